@@ -1,0 +1,63 @@
+# make            build/taskwell and build/taskwell-stub
+# make test       every test; TESTS='suite/*' picks some, SANITIZE=1 runs them under ASan and UBSan
+
+BUILD := build$(if $(SANITIZE),/sanitize)
+
+CFLAGS ?= -O2 -g
+LIBRARIES := libevent_core libevent_extra libevent_openssl libpq libcurl openssl inih
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes -Werror
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
+
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -I. -Iworker $(WARNINGS) \
+	$(patsubst -I%,-isystem%,$(shell pkg-config --cflags $(LIBRARIES)))
+CODE_FLAGS := -pthread $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS),$(HARDENING))
+LINK_FLAGS := -pie -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+sources = $(sort $(foreach folder,$(1),$(wildcard $(folder)/*.c $(folder)/*/*.c)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
+
+EMBEDDED := $(sort $(wildcard sql/*/*.sql worker/console/* worker/api/*.json))
+PRODUCT := $(call objects,master worker shm) $(BUILD)/obj/embedded.o
+
+.PHONY: all test clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/taskwell $(BUILD)/taskwell-stub
+
+$(BUILD)/libtaskwell.a: $(filter-out %/master/main.o,$(PRODUCT))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/taskwell: $(BUILD)/obj/master/main.o $(BUILD)/libtaskwell.a
+$(BUILD)/taskwell-stub: $(call objects,test/stub) $(BUILD)/libtaskwell.a
+$(BUILD)/unit-tests: $(call objects,test/unit) $(BUILD)/libtaskwell.a
+$(BUILD)/system-tests: $(call objects,test/system test/support) $(BUILD)/libtaskwell.a
+$(BUILD)/%-tests: LDLIBS += -lcriterion
+
+$(addprefix $(BUILD)/,taskwell taskwell-stub unit-tests system-tests):
+	@echo "link $@"
+	@$(CC) $(CODE_FLAGS) $(LINK_FLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "cc   $<"
+	@$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CODE_FLAGS) -MMD -MP -c -o $@ $<
+
+# The folders are prerequisites too, so that a removed file leaves the program.
+$(BUILD)/obj/embedded.o: scripts/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	@scripts/embed $(EMBEDDED) | $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -xc -c -o $@ -
+
+TESTS ?= *
+test: export ASAN_OPTIONS := abort_on_error=1
+test: all $(BUILD)/unit-tests $(BUILD)/system-tests
+	timeout 120 $(BUILD)/unit-tests --filter '$(TESTS)'
+	timeout 900 $(BUILD)/system-tests --filter '$(TESTS)'
+
+clean:
+	rm -rf build
+
+-include $(patsubst %.o,%.d,$(call objects,master worker shm test))

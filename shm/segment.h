@@ -1,0 +1,20 @@
+/* shm/segment.h - the memory that one daemon's processes share: its present, never its record.
+ *
+ * The master creates it before it forks. It has no name, so nothing is left behind. Everything held in it
+ * names its holder's seat, and any process may be killed at any instruction without leaking. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct segment;
+
+/* Returns NULL and sets errno on failure. */
+struct segment *segment_create(unsigned seat_count, unsigned slot_count);
+void segment_destroy(struct segment *segment);
+
+/* For the master, once it has reaped the seat's worker: frees the seat and all that it held, and rings the
+ * other seats with BELL_SLOTS and BELL_LEASES. Returns false, having done nothing, if a stuck worker holds
+ * the lock; its pid is then in *stuck. */
+bool segment_reclaim(struct segment *segment, unsigned seat, int *stuck);

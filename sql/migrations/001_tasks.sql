@@ -1,0 +1,54 @@
+-- A task that goes well is Running and then Succeeded. Any other state is a detour.
+CREATE TYPE taskwell.detour AS ENUM ('Queued', 'Unknown', 'Failed', 'Cancelled');
+
+-- Succeeding changes no indexed column, so PostgreSQL can do it within the page and touch no index.
+-- That is why the state is derived (see state_of) and why a finished task keeps its owner and ticket.
+-- The daemon reads rows by position: add columns at the end.
+CREATE TABLE taskwell.task (
+    created_at       timestamptz NOT NULL,
+    started_at       timestamptz,      -- when it first got a slot
+    finished_at      timestamptz,      -- set exactly when the state is terminal
+    due_at           timestamptz,      -- set exactly when it waits to be claimed
+    owner            bigint,           -- the lease that holds it, or last did
+    ticket           bigint,           -- that lease's commit which took it
+    fence            integer NOT NULL, -- raised by every write but a cancel request
+    starts           integer NOT NULL, -- how often it got a slot
+    detour           taskwell.detour,
+    priority         smallint NOT NULL,
+    doubtful         boolean NOT NULL, -- while Running: it is Unknown if its owner vanishes
+    cancel_requested boolean NOT NULL,
+    id               text COLLATE "C" NOT NULL,
+    tenant           text COLLATE "C" NOT NULL,
+    lane             text COLLATE "C" NOT NULL, -- the kind, then '/' and the supplier or command if it has one
+    request_id       text,
+    draft            text NOT NULL,             -- as submitted; json types would rewrite or refuse payloads
+    progress         text,                      -- JSON that only the kind reads
+    inherited_key    text,
+    result           text,
+    error_code       text,
+    error_message    text,
+    reason           text COLLATE "C",
+    order_id         text COLLATE "C",
+    notify           text,
+    labels           jsonb,
+    PRIMARY KEY (id, tenant)
+) WITH (fillfactor = 70);
+
+CREATE INDEX task_due ON taskwell.task (lane, priority, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX task_taken ON taskwell.task (owner, ticket) WHERE owner IS NOT NULL;
+CREATE INDEX task_listed ON taskwell.task (tenant, lane, created_at);
+CREATE INDEX task_detoured ON taskwell.task (tenant, detour, lane, coalesce(reason, ''), (due_at IS NULL), created_at)
+    WHERE detour IS NOT NULL;
+CREATE INDEX task_ordered ON taskwell.task (order_id) WHERE order_id IS NOT NULL;
+CREATE INDEX task_labelled ON taskwell.task USING gin (labels jsonb_path_ops) WHERE labels IS NOT NULL;
+
+-- One row for each worker. It numbers the commits in which it takes tasks: those are its tickets.
+-- Every task that it still runs has a ticket that is in `held` or not below `floor`.
+CREATE TABLE taskwell.lease (
+    id         bigint PRIMARY KEY,
+    home       text NOT NULL, -- two daemons with one home are never alive at once
+    expires_at timestamptz NOT NULL,
+    floor      bigint NOT NULL,
+    held       bigint[] NOT NULL,
+    lanes      text[] NOT NULL -- those that its settings have
+);

@@ -1,0 +1,47 @@
+/* base/text.h - borrowed bytes, and bytes that grow. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
+
+/* Somebody else's bytes. Not NUL-terminated. `at` is NULL for an absent value. */
+struct span {
+    const char *at;
+    size_t size;
+};
+
+/* NULL gives the absent span. */
+struct span span_of(const char *string);
+bool span_is(struct span span, const char *string);
+
+/* Both return a string to free, or NULL for an absent value. */
+char *span_copy(struct span span);
+char *string_copy(const char *string);
+
+char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Starts out zeroed. Once anything was added, `bytes` is NUL-terminated. */
+struct buffer {
+    char *bytes;
+    size_t size, room;
+};
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_add_string(struct buffer *buffer, const char *string);
+void buffer_add_span(struct buffer *buffer, struct span span);
+void buffer_add_char(struct buffer *buffer, char character);
+void buffer_add_integer(struct buffer *buffer, int64_t number);
+void buffer_add_hex(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+
+struct span buffer_span(const struct buffer *buffer);
+void buffer_truncate(struct buffer *buffer, size_t size);
+
+/* Hands the bytes over as a string to free, never NULL, and leaves the buffer empty. */
+char *buffer_take(struct buffer *buffer);
+void buffer_free(struct buffer *buffer);

@@ -1,0 +1,26 @@
+/* store/listing.h - reads that look at many tasks. They have a connection of their own, so a slow one delays
+ * no task. Callbacks are called exactly once and borrow what they are given. A problem is a 503. */
+#pragma once
+
+#include "task/filter.h"
+
+struct store;
+
+struct page {
+    struct task **tasks; /* newest first; fewer than the limit if they are large */
+    size_t count;
+    bool more;
+};
+
+typedef void page_fn(void *arg, const struct problem *problem, const struct page *page);
+void store_list(struct store *store, const struct filter *filter, page_fn *answered, void *arg);
+
+/* The open tasks of one lane, state and reason. */
+struct tally {
+    const char *lane, *reason;
+    enum state state;
+    int64_t count, needs_person;
+};
+
+typedef void summary_fn(void *arg, const struct problem *problem, const struct tally *tallies, size_t count);
+void store_summary(struct store *store, const char *tenant, summary_fn *answered, void *arg);

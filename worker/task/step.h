@@ -1,0 +1,118 @@
+/* task/step.h - the conversation between a kind, which decides, and run/, which acts.
+ *
+ * An event goes in and a step comes out. run/ commits the step's progress before it acts on it, and answers
+ * every action with exactly one EVENT_OBSERVED, unless the worker dies or the task changes hands.
+ *
+ * There is one exception, which saves a commit: the progress of an action that answers EVENT_START is kept
+ * in memory only. So a task with a `started_at` and no `progress` may have begun its first action. */
+#pragma once
+
+#include "task/task.h"
+
+enum { KEY_DIGITS = 32 };
+
+enum action_type { ACTION_TIMER, ACTION_CALL, ACTION_CHILD };
+enum call_type { CALL_SEND, CALL_QUERY, CALL_PRECHECK };
+
+struct action {
+    enum action_type type;
+    usec duration; /* a timer's length, which may be FOREVER, or the most that a call may take */
+
+    /* ACTION_CALL */
+    enum call_type call;
+    const struct supplier *supplier;
+    char key[KEY_DIGITS + 1];
+    char *reference; /* owned by the step */
+
+    /* ACTION_CHILD */
+    const struct command *command;
+};
+
+enum ending {
+    ENDING_COMPLETE,    /* the timer ran out, a whole reply came, or the child ended by itself */
+    ENDING_WITHHELD,    /* never begun: a cancel, a stop, a reload or a slow commit came first */
+    ENDING_INTERRUPTED, /* begun, then cut short by a cancel, a stop or a reload */
+    ENDING_DNS_FAILED,
+    ENDING_CONNECT_FAILED,
+    ENDING_TLS_FAILED,
+    ENDING_TIMED_OUT,
+    ENDING_DISCONNECTED,
+    ENDING_TRUNCATED,
+    ENDING_TOO_LARGE,
+    ENDING_NOT_SPAWNED,
+};
+
+struct observation {
+    enum ending ending;
+    bool sent;          /* a connection was ready for the request, or the child began to run */
+    int status;         /* HTTP status or 0; exit status, or minus the signal that ended the child */
+    struct span output; /* the reply's body, or standard output */
+    struct span errors; /* the tail of standard error, or why there was no child */
+    usec retry_after;   /* 0 if none was asked for */
+};
+
+/* Borrows the observation. The action is over, and another may be started from here. */
+typedef void observed_fn(void *arg, const struct observation *seen);
+
+enum resolve_action { RESOLVE_CONFIRM, RESOLVE_ABANDON, RESOLVE_QUERY, RESOLVE_RESEND };
+
+struct resolution {
+    enum resolve_action action;
+    const char *reference, *note; /* may be NULL */
+    const char *actor;
+    bool force;
+};
+
+enum event_type {
+    EVENT_START,    /* it has its first slot, and nothing was done yet */
+    EVENT_RESUMED,  /* it has a slot again, after it was parked or after its worker vanished */
+    EVENT_OBSERVED, /* the action has ended */
+    EVENT_RESOLVE,  /* a person decides about an Unknown task, which has no slot: answer with no action */
+};
+
+/* A worker that is leaving withholds every action and interrupts timers at once. On a stop it also interrupts
+ * calls and children when `grace` is over. A cancel interrupts timers and children, but never a call. */
+enum leaving { LEAVING_NOT, LEAVING_FOR_RELOAD, LEAVING_FOR_STOP };
+
+struct task_event {
+    enum event_type type;
+    struct observation seen;      /* EVENT_OBSERVED */
+    struct resolution resolution; /* EVENT_RESOLVE */
+
+    const struct settings *settings;
+    usec now; /* the store's time, which never jumps while the task holds its slot */
+    enum leaving leaving;
+    uint32_t dice; /* random, for jitter */
+};
+
+enum step_type {
+    STEP_ACT,
+    STEP_PARK,   /* give up the slot, as Queued or Unknown */
+    STEP_FINISH, /* in a terminal state */
+    STEP_REFUSE, /* only for EVENT_RESOLVE: nothing changes, and the error is a 409 */
+};
+
+/* The store itself cancels a Queued task, and one that is parked as Queued after a cancel was requested.
+ * So Queued must mean that it is safe to say Cancelled. */
+struct step {
+    enum step_type type;
+    char *progress;     /* NULL leaves it as it is */
+    const char *reason; /* a literal or `reason_text`; see step_reason() */
+    char reason_text[16];
+
+    struct action action; /* STEP_ACT */
+    bool doubtful;        /* STEP_ACT: should the worker vanish now, the task is Unknown rather than Queued */
+
+    enum state state; /* STEP_PARK, STEP_FINISH */
+    usec delay;       /* STEP_PARK: until it is due again; FOREVER if it needs a person */
+
+    char *result;
+    const char *error_code; /* a literal */
+    char *error_message;
+};
+
+/* The literal `reason`, else `reason_text` (such as "http_503"), else NULL. */
+const char *step_reason(const struct step *step);
+
+/* Frees the progress, reference, result and message, all of which must be text that utf8_is_text() takes. */
+void step_free(struct step *step);

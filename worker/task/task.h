@@ -1,0 +1,48 @@
+/* task/task.h - a task as the store holds it. Pure. */
+#pragma once
+
+#include "base/settings.h"
+#include "task/draft.h"
+
+/* The terminal states come last. */
+enum state { STATE_QUEUED, STATE_RUNNING, STATE_UNKNOWN, STATE_SUCCEEDED, STATE_FAILED, STATE_CANCELLED };
+
+const char *state_name(enum state state);
+bool state_parse(struct span name, enum state *state);
+bool state_is_terminal(enum state state);
+
+/* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are the store's. */
+struct task {
+    char *tenant, *id, *request_id;
+    char *lane;   /* what it needs: "echo", "fail", "wait", "deliver/SUPPLIER" or "command/NAME" */
+    char *source; /* the draft as it was submitted */
+    struct draft draft;
+    bool valid; /* false for a bad draft from taskwell.submit(); `draft` is then empty */
+
+    enum state state;
+    bool cancel_requested;
+    char *progress;      /* JSON that only the kind reads */
+    char *inherited_key; /* from the delivery that this one retries */
+    char *result, *error_code, *error_message;
+    char *reason; /* why it waits or did not succeed */
+    usec created_at, finished_at, due_at;
+    usec started_at; /* when it first got a slot */
+
+    int32_t starts;        /* how often it got a slot */
+    int32_t fence;         /* raised by every write, so that a stale one is refused */
+    int64_t owner, ticket; /* the lease that last held it, and the commit that gave it to that lease */
+};
+
+/* A task that is not stored yet. The arguments are copied. Returns NULL with draft_parse()'s problem, and
+ * then, unless `bad_id` is NULL, leaves there the draft's id to free, if it had one. */
+struct task *task_new(const char *tenant, struct span source, enum draft_origin origin,
+                      const char *request_id, struct problem *problem, char **bad_id);
+
+/* Fills in `draft` and `valid` from `source`, for a task that the store has read. */
+bool task_read_draft(struct task *task, struct problem *problem);
+
+void task_free(struct task *task);
+
+/* Adds the task as the API shows it. */
+enum task_view { TASK_WHOLE, TASK_WITHOUT_PAYLOAD };
+void task_write(struct buffer *out, const struct task *task, enum task_view view);
