@@ -1,0 +1,46 @@
+/* support/process.h - programs that a test runs. They inherit its environment, so setenv() reaches them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "test/support/story.h"
+
+#define ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+struct outcome {
+    int status; /* the exit status, or 128 plus the signal */
+    const char *out, *err;
+};
+
+/* run_program(ARGS("curl", "--version"), NULL): searches PATH, feeds it `input`, and waits for its end. */
+struct outcome run_program(const char *const argv[], const char *input);
+
+/* taskwell("check", "--config", path) */
+#define taskwell(...) run_program(ARGS(built("taskwell"), __VA_ARGS__), NULL)
+
+#define assert_exit(outcome, expected)                                                                       \
+    do {                                                                                                     \
+        struct outcome outcome_ = (outcome);                                                                 \
+        cr_assert(outcome_.status == (expected), "exit status %d, not %d: %.2000s%.2000s", outcome_.status,  \
+                  (expected), outcome_.out, outcome_.err);                                                   \
+    } while (0)
+
+/* Starts a program that appends both its outputs to a file. It is ended with the test. */
+pid_t process_start(const char *const argv[], const char *output_path);
+
+/* Waits for a child, or an orphan of one, and returns its status as in struct outcome. */
+int process_wait(pid_t pid);
+
+/* A zombie is not alive. */
+bool process_is_alive(pid_t pid);
+
+/* SIGSTOP, and returns once it has taken effect. */
+void process_freeze(pid_t pid);
+
+struct pids {
+    pid_t *items;
+    size_t count;
+};
+
+/* The living ones. */
+struct pids process_children(pid_t parent);
