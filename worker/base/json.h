@@ -16,12 +16,17 @@ struct json {
     struct span name; /* of an object's member: the key as in the source, quotes included */
 };
 
-enum { JSON_MAX_DEPTH = 64 };
+/* Values inside closed arrays and objects are not counted. No text of 1 MiB has too many. */
+enum { JSON_MAX_DEPTH = 64, JSON_MAX_VALUES = 1 << 19 };
 
 /* Returns the root, to free(), which borrows `text`. Else NULL, with a 400 invalid_json that gives the place.
  * Arrays and objects `levels` below the root are checked but left closed: they have `raw` and no children.
  * That keeps a large payload from costing more than its bytes. */
 struct json *json_parse(struct span text, unsigned levels, struct problem *problem);
+
+/* The same for a text that holds other documents `wrappers` levels down, each of which may be 64 deep. */
+struct json *json_parse_wrapped(struct span text, unsigned levels, unsigned wrappers,
+                                struct problem *problem);
 
 /* The elements of an array or the members of an object. */
 #define JSON_EACH(child, parent)                                                                             \
@@ -30,6 +35,9 @@ const struct json *json_first(const struct json *parent);
 const struct json *json_next(const struct json *parent, const struct json *child);
 
 const struct json *json_member(const struct json *object, const char *name);
+
+/* Whether a member's name, once decoded, is this one. */
+bool json_is_named(const struct json *member, const char *name);
 
 /* RFC 6901. */
 const struct json *json_pointer(const struct json *root, const char *pointer);

@@ -18,6 +18,12 @@ struct span {
 struct span span_of(const char *string);
 bool span_is(struct span span, const char *string);
 
+/* What is left after the first `count` bytes, which must exist. */
+static inline struct span span_after(struct span span, size_t count)
+{
+    return (struct span){ span.at + count, span.size - count };
+}
+
 /* Both return a string to free, or NULL for an absent value. */
 char *span_copy(struct span span);
 char *string_copy(const char *string);

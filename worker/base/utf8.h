@@ -3,6 +3,12 @@
 
 #include "base/text.h"
 
+#define UTF8_REPLACEMENT "\xEF\xBF\xBD"
+
+/* The size of the well-formed character that the bytes begin with, or 0 if they begin with none. */
+size_t utf8_decode(struct span bytes, uint32_t *character);
+void utf8_encode(struct buffer *out, uint32_t character);
+
 /* Well-formed UTF-8 without a NUL: what PostgreSQL can store as text. */
 bool utf8_is_text(struct span bytes);
 

@@ -6,6 +6,8 @@
 
 enum { DRAFT_MAX_SIZE = 1 << 20, DRAFT_MAX_ID = 200, BATCH_MAX_SIZE = 16 << 20, BATCH_MAX_DRAFTS = 1000 };
 
+enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 1000, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 13 };
+
 struct kind;
 
 /* Strings are owned and decoded; spans borrow the source and are JSON. Absent ones are NULL. */
@@ -17,6 +19,7 @@ struct draft {
     usec run_at, delay;
     usec duration; /* the field `for`; FOREVER if absent */
     int priority;
+    struct span submitted[DRAFT_FIELDS]; /* each field as it came, for draft_write() */
 };
 
 enum draft_origin {
@@ -31,6 +34,11 @@ void draft_free(struct draft *draft);
 
 /* A 400 invalid_task unless the bytes are a valid id of that origin. */
 bool draft_check_id(struct span id, enum draft_origin origin, struct problem *problem);
+
+enum draft_omit { DRAFT_OMIT_NOTHING = 0, DRAFT_OMIT_PAYLOAD = 1 << 0, DRAFT_OMIT_SCHEDULE = 1 << 1 };
+
+/* Adds a valid draft's members, all but the id, to an open object. The kind is always among them. */
+void draft_write(struct buffer *out, const struct draft *draft, enum draft_omit omit);
 
 /* The source of a valid draft with another id and without run_at and delay, to free. */
 char *draft_reissue(struct span source, const char *id);

@@ -1,0 +1,299 @@
+#include "task/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/times.h"
+#include "base/utf8.h"
+#include "task/kind.h"
+
+#define refuse(problem, ...) problem_set(problem, 400, "invalid_task", __VA_ARGS__)
+
+enum { MAX_PRIORITY = 100, MAX_QUOTED = 80 };
+
+/* In the order in which a task shows them. */
+enum place { ID, KIND, TEXT, LABELS, RUN_AT, DELAY, PRIORITY, NOTIFY, FOR, TO, ORDER_ID, COMMAND, PAYLOAD };
+
+static const struct {
+    const char *name;
+    enum field only_with; /* 0 if every kind has it */
+} fields[DRAFT_FIELDS] = {
+    [ID] = { "id", 0 },
+    [KIND] = { "kind", 0 },
+    [TEXT] = { "text", FIELD_TEXT },
+    [LABELS] = { "labels", 0 },
+    [RUN_AT] = { "run_at", 0 },
+    [DELAY] = { "delay", 0 },
+    [PRIORITY] = { "priority", 0 },
+    [NOTIFY] = { "notify", 0 },
+    [FOR] = { "for", FIELD_FOR },
+    [TO] = { "to", FIELD_TO },
+    [ORDER_ID] = { "order_id", FIELD_ORDER_ID },
+    [COMMAND] = { "command", FIELD_COMMAND },
+    [PAYLOAD] = { "payload", FIELD_PAYLOAD },
+};
+
+/* How much of the user's JSON a problem quotes. */
+static int quoted_size(struct span json)
+{
+    return json.size < MAX_QUOTED ? (int)json.size : MAX_QUOTED;
+}
+
+static bool check_identifier(const char *field, struct span value, size_t longest, struct problem *problem)
+{
+    if (value.size > longest)
+        return refuse(problem, "field \"%s\" is longer than %zu bytes", field, longest);
+    if (utf8_has_control(value))
+        return refuse(problem, "field \"%s\" holds a control character", field);
+    if (!utf8_is_text(value))
+        return refuse(problem, "field \"%s\" is not valid UTF-8", field);
+    return !utf8_is_blank(value) || refuse(problem, "field \"%s\" is blank", field);
+}
+
+bool draft_check_id(struct span id, enum draft_origin origin, struct problem *problem)
+{
+    bool derived = id.size > 0 && memchr(id.at, '~', id.size) != NULL;
+
+    if (derived && origin == DRAFT_NEW)
+        return refuse(problem, "field \"id\" holds \"~\", which marks the ids that taskwell derives");
+    if (span_is(id, ".") || span_is(id, ".."))
+        return refuse(problem, "field \"id\" cannot be \".\" or \"..\", which no URL can carry");
+    return check_identifier("id", id, derived ? DRAFT_MAX_DERIVED_ID : DRAFT_MAX_ID, problem);
+}
+
+/* Each of these readers takes an absent value, and then leaves its result alone. */
+
+static bool read_string(const struct json *const values[], enum place place, char **string,
+                        struct problem *problem)
+{
+    const char *field = fields[place].name;
+
+    if (values[place] == NULL)
+        return true;
+    if (values[place]->type != JSON_STRING)
+        return refuse(problem, "field \"%s\" must be a string", field);
+    *string = json_text(values[place]);
+    if (*string == NULL)
+        return refuse(problem, "field \"%s\" holds \\u0000", field);
+    return !utf8_is_blank(span_of(*string)) || refuse(problem, "field \"%s\" is blank", field);
+}
+
+static bool read_duration(const struct json *const values[], enum place place, usec *duration,
+                          struct problem *problem)
+{
+    const struct json *value = values[place];
+
+    if (value == NULL)
+        return true;
+
+    char *text = json_text(value);
+    bool valid = duration_parse(text ? span_of(text) : value->raw, duration);
+    free(text);
+    return valid || refuse(problem,
+                           "field \"%s\" must be a duration such as \"250ms\", \"10s\", \"5m\", \"2h\" or "
+                           "\"7d\", or a number of seconds, up to 100 years",
+                           fields[place].name);
+}
+
+static bool read_moment(const struct json *value, usec *moment, struct problem *problem)
+{
+    char *text = json_text(value);
+    bool valid = value == NULL || moment_parse(span_of(text), moment);
+
+    free(text);
+    return valid ||
+           refuse(problem, "field \"run_at\" must be an RFC 3339 time such as \"2030-01-31T09:00:00Z\"");
+}
+
+static bool read_priority(const struct json *value, int *priority, struct problem *problem)
+{
+    int64_t number = 0;
+
+    if (value != NULL && (!json_integer(value, &number) || number < -MAX_PRIORITY || number > MAX_PRIORITY))
+        return refuse(problem, "field \"priority\" must be a whole number from %d to %d", -MAX_PRIORITY,
+                      MAX_PRIORITY);
+    *priority = (int)number;
+    return true;
+}
+
+static bool read_kind(const struct json *value, const struct kind **kind, struct problem *problem)
+{
+    char *name = json_text(value);
+
+    *kind = value == NULL ? &kind_echo : name != NULL ? kind_named(span_of(name)) : NULL;
+    free(name);
+    if (value == NULL || *kind != NULL)
+        return true;
+    refuse(problem, "field \"kind\" has the unknown value %.*s", quoted_size(value->raw), value->raw.at);
+    return problem_hint(problem, "The kinds are echo, fail, wait, deliver and command.");
+}
+
+/* What is wrong with one label, or NULL. */
+static const char *label_fault(const struct json *labels, const struct json *label)
+{
+    char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = label->name });
+    char *value = json_text(label);
+    const char *fault = NULL;
+
+    if (label->type != JSON_STRING)
+        fault = "must be a string";
+    else if (name == NULL || value == NULL)
+        fault = "holds \\u0000";
+    else if (json_member(labels, name) != label)
+        fault = "is repeated";
+    free(name);
+    free(value);
+    return fault;
+}
+
+static bool check_labels(const struct json *value, struct problem *problem)
+{
+    if (value == NULL)
+        return true;
+
+    struct json *labels = value->type == JSON_OBJECT ? json_parse(value->raw, 1, problem) : NULL;
+    bool valid = (labels != NULL && labels->extent - 1 <= DRAFT_MAX_LABELS) ||
+                 refuse(problem, "field \"labels\" must be an object of up to %d strings", DRAFT_MAX_LABELS);
+
+    JSON_EACH (label, labels) {
+        const char *fault = valid ? label_fault(labels, label) : NULL;
+        if (fault != NULL)
+            valid = refuse(problem, "in field \"labels\", %.*s %s", quoted_size(label->name), label->name.at,
+                           fault);
+    }
+    free(labels);
+    return valid;
+}
+
+/* Puts each member that is not null at its place. */
+static bool sort_members(const struct json *root, const struct json *values[], struct problem *problem)
+{
+    bool seen[DRAFT_FIELDS] = { false };
+
+    if (root->type != JSON_OBJECT)
+        return refuse(problem, "a task must be a JSON object");
+    JSON_EACH (member, root) {
+        size_t place = 0;
+
+        while (place < DRAFT_FIELDS && !json_is_named(member, fields[place].name))
+            place++;
+        if (place == DRAFT_FIELDS)
+            return refuse(problem, "unknown field %.*s", quoted_size(member->name), member->name.at);
+        if (seen[place])
+            return refuse(problem, "field \"%s\" is repeated", fields[place].name);
+        seen[place] = true;
+        values[place] = member->type == JSON_NULL ? NULL : member;
+    }
+    return true;
+}
+
+static bool check_presence(const struct draft *draft, const struct json *const values[],
+                           struct problem *problem)
+{
+    const struct kind *kind = draft->kind;
+    unsigned required = kind->required;
+
+    if (strstr(draft->id, "~notify") != NULL) /* Its payload is the finished task, read when it is sent. */
+        required &= ~(unsigned)FIELD_PAYLOAD;
+    for (size_t place = 0; place < DRAFT_FIELDS; place++)
+        if (values[place] != NULL && (fields[place].only_with & ~kind->allowed) != 0)
+            return refuse(problem, "field \"%s\" does not belong to the kind \"%s\"", fields[place].name,
+                          kind->name);
+    for (size_t place = 0; place < DRAFT_FIELDS; place++)
+        if (values[place] == NULL && (fields[place].only_with & required) != 0)
+            return refuse(problem, "field \"%s\" is required for the kind \"%s\"", fields[place].name,
+                          kind->name);
+    return values[RUN_AT] == NULL || values[DELAY] == NULL ||
+           refuse(problem, "fields \"run_at\" and \"delay\" cannot both be given");
+}
+
+static bool read_fields(struct draft *draft, const struct json *root, enum draft_origin origin,
+                        struct problem *problem)
+{
+    const struct json *values[DRAFT_FIELDS] = { NULL };
+
+    if (!sort_members(root, values, problem)) {
+        draft->id = json_text(json_member(root, "id"));
+        return false;
+    }
+    for (size_t place = 0; place < DRAFT_FIELDS; place++)
+        if (values[place] != NULL)
+            draft->submitted[place] = values[place]->raw;
+    draft->labels = draft->submitted[LABELS];
+    draft->payload = draft->submitted[PAYLOAD];
+    draft->scheduled = values[RUN_AT] != NULL || values[DELAY] != NULL;
+
+    if (values[ID] == NULL)
+        return refuse(problem, "field \"id\" is required");
+    return read_string(values, ID, &draft->id, problem) &&               //
+           draft_check_id(span_of(draft->id), origin, problem) &&        //
+           read_kind(values[KIND], &draft->kind, problem) &&             //
+           check_presence(draft, values, problem) &&                     //
+           read_string(values, TEXT, &draft->text, problem) &&           //
+           check_labels(values[LABELS], problem) &&                      //
+           read_moment(values[RUN_AT], &draft->run_at, problem) &&       //
+           read_duration(values, DELAY, &draft->delay, problem) &&       //
+           read_priority(values[PRIORITY], &draft->priority, problem) && //
+           read_string(values, NOTIFY, &draft->notify, problem) &&       //
+           read_duration(values, FOR, &draft->duration, problem) &&      //
+           read_string(values, TO, &draft->to, problem) &&               //
+           read_string(values, COMMAND, &draft->command, problem) &&     //
+           read_string(values, ORDER_ID, &draft->order_id, problem) &&   //
+           (draft->order_id == NULL ||
+            check_identifier("order_id", span_of(draft->order_id), DRAFT_MAX_ORDER_ID, problem));
+}
+
+bool draft_parse(struct draft *draft, struct span source, enum draft_origin origin, struct problem *problem)
+{
+    /* A reissued draft has a longer id than the one that was let in. */
+    size_t largest = DRAFT_MAX_SIZE + (origin == DRAFT_STORED ? 2 * DRAFT_MAX_DERIVED_ID : 0);
+
+    *draft = (struct draft){ .duration = FOREVER };
+    if (source.size > largest)
+        return problem_set(problem, 413, "too_large", "the task has %zu bytes, and the limit is 1 MiB",
+                           source.size);
+
+    struct json *root = json_parse(source, 1, problem);
+    bool valid = root != NULL && read_fields(draft, root, origin, problem);
+    free(root);
+    return valid;
+}
+
+void draft_free(struct draft *draft)
+{
+    free(draft->id);
+    free(draft->text);
+    free(draft->notify);
+    free(draft->to);
+    free(draft->order_id);
+    free(draft->command);
+    *draft = (struct draft){ 0 };
+}
+
+void draft_write(struct buffer *out, const struct draft *draft, enum draft_omit omit)
+{
+    json_put_text(out, "kind", draft->kind->name);
+    for (size_t place = TEXT; place < DRAFT_FIELDS; place++) {
+        if (draft->submitted[place].at == NULL || (place == PAYLOAD && (omit & DRAFT_OMIT_PAYLOAD)) ||
+            ((place == RUN_AT || place == DELAY) && (omit & DRAFT_OMIT_SCHEDULE)))
+            continue;
+        json_add_name(out, fields[place].name);
+        buffer_add_span(out, draft->submitted[place]);
+    }
+}
+
+char *draft_reissue(struct span source, const char *id)
+{
+    struct buffer out = { 0 };
+    struct draft draft;
+    struct problem problem;
+
+    buffer_add_char(&out, '{');
+    json_put_text(&out, "id", id);
+    if (draft_parse(&draft, source, DRAFT_STORED, &problem))
+        draft_write(&out, &draft, DRAFT_OMIT_SCHEDULE);
+    buffer_add_char(&out, '}');
+    draft_free(&draft);
+    return buffer_take(&out);
+}

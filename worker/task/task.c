@@ -1,0 +1,124 @@
+#include "task/task.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "task/kind.h"
+
+static const char *const state_names[] = {
+    [STATE_QUEUED] = "Queued",       [STATE_RUNNING] = "Running", [STATE_UNKNOWN] = "Unknown",
+    [STATE_SUCCEEDED] = "Succeeded", [STATE_FAILED] = "Failed",   [STATE_CANCELLED] = "Cancelled",
+};
+
+const char *state_name(enum state state)
+{
+    return state_names[state];
+}
+
+bool state_parse(struct span name, enum state *state)
+{
+    for (size_t i = 0; i < COUNT_OF(state_names); i++) {
+        if (span_is(name, state_names[i])) {
+            *state = (enum state)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool state_is_terminal(enum state state)
+{
+    return state >= STATE_SUCCEEDED;
+}
+
+static char *lane_of(const struct draft *draft)
+{
+    const char *target = draft->to ? draft->to : draft->command;
+    struct buffer lane = { 0 };
+
+    if (target == NULL)
+        return string_copy(draft->kind->name);
+    buffer_add_string(&lane, draft->kind->name);
+    buffer_add_char(&lane, '/');
+    buffer_add_string(&lane, target);
+    return buffer_take(&lane);
+}
+
+struct task *task_new(const char *tenant, struct span source, enum draft_origin origin,
+                      const char *request_id, struct problem *problem, char **bad_id)
+{
+    struct task *task = memory_new(1, sizeof *task);
+
+    source = utf8_without_bom(source);
+    task->source = span_copy(source);
+    task->valid = draft_parse(&task->draft, (struct span){ task->source, source.size }, origin, problem);
+    if (!task->valid) {
+        if (bad_id != NULL)
+            *bad_id = string_copy(task->draft.id);
+        task_free(task);
+        return NULL;
+    }
+    task->tenant = string_copy(tenant);
+    task->id = string_copy(task->draft.id);
+    task->request_id = string_copy(request_id);
+    task->lane = lane_of(&task->draft);
+    return task;
+}
+
+bool task_read_draft(struct task *task, struct problem *problem)
+{
+    draft_free(&task->draft);
+    task->valid = draft_parse(&task->draft, span_of(task->source), DRAFT_STORED, problem);
+    if (!task->valid)
+        draft_free(&task->draft);
+    return task->valid;
+}
+
+void task_free(struct task *task)
+{
+    if (task == NULL)
+        return;
+    draft_free(&task->draft);
+    free(task->tenant);
+    free(task->id);
+    free(task->request_id);
+    free(task->lane);
+    free(task->source);
+    free(task->progress);
+    free(task->inherited_key);
+    free(task->result);
+    free(task->error_code);
+    free(task->error_message);
+    free(task->reason);
+    free(task);
+}
+
+void task_write(struct buffer *out, const struct task *task, enum task_view view)
+{
+    buffer_add_char(out, '{');
+    json_put_text(out, "id", task->id);
+    if (task->valid)
+        draft_write(out, &task->draft, view == TASK_WHOLE ? DRAFT_OMIT_NOTHING : DRAFT_OMIT_PAYLOAD);
+
+    json_put_text(out, "state", state_name(task->state));
+    json_put_text(out, "result", task->result);
+    if (task->error_code != NULL) {
+        json_add_name(out, "error");
+        buffer_add_char(out, '{');
+        json_put_text(out, "code", task->error_code);
+        json_put_text(out, "message", task->error_message);
+        buffer_add_char(out, '}');
+    }
+    json_put_text(out, "request_id", task->request_id);
+    json_put_moment(out, "created_at", task->created_at);
+    json_put_moment(out, "finished_at", task->finished_at);
+    json_put_moment(out, "next_run_at", task->due_at);
+    if (task->cancel_requested)
+        json_put_bool(out, "cancel_requested", true);
+
+    if (task->valid && task->draft.kind->describe != NULL)
+        task->draft.kind->describe(out, task);
+    buffer_add_char(out, '}');
+}
