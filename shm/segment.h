@@ -15,6 +15,9 @@ struct segment *segment_create(unsigned seat_count, unsigned slot_count);
 void segment_destroy(struct segment *segment);
 
 /* For the master, once it has reaped the seat's worker: frees the seat and all that it held, and rings the
- * other seats with BELL_SLOTS and BELL_LEASES. Returns false, having done nothing, if a stuck worker holds
- * the lock; its pid is then in *stuck. */
+ * other seats with every bell. Returns false, having done nothing, if a stuck worker holds the lock; its pid
+ * is then in *stuck. */
 bool segment_reclaim(struct segment *segment, unsigned seat, int *stuck);
+
+/* For the master: the pid of a worker that keeps the lock, and so holds up all the others. Else 0. */
+int segment_stuck_holder(struct segment *segment);

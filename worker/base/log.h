@@ -10,7 +10,13 @@ enum log_level { LOG_LEVEL_INFO, LOG_LEVEL_WARN, LOG_LEVEL_ERROR };
 
 /* NULL means standard error, which is also where lines go before this is called. */
 bool log_open(const char *path, struct problem *problem);
+
+/* Opens the path again. A child of the process that called log_open() instead takes whatever that process
+ * opened last, so it needs no right to the file. */
 void log_reopen(void);
+
+/* Makes standard error follow the log file, for the last words of a crash. */
+void log_capture_stderr(void);
 
 /* log_info("TASK_FINAL", "id", id, "state", state): an event, then pairs of strings. A NULL value leaves its
  * pair out. */
