@@ -1,7 +1,7 @@
 /* run/child.h - runs a configured command on the worker's loop, in a process group of its own.
  *
- * The command gets no shell, no secret and no descriptor but its three pipes. Its whole group ends with it,
- * at its time-out, on an interrupt, and with the worker, however that dies. */
+ * The command gets no shell, no secret and no descriptor but the standard three. Its whole group ends with
+ * it, at its time-out, on an interrupt, and with the worker, however that dies. */
 #pragma once
 
 #include "task/step.h"

@@ -45,7 +45,7 @@ enum ending {
 struct observation {
     enum ending ending;
     bool sent;          /* a connection was ready for the request, or the child began to run */
-    int status;         /* HTTP status or 0; exit status, or minus the signal that ended the child */
+    int status;         /* HTTP status or 0; exit status, minus the fatal signal, or a failed spawn's errno */
     struct span output; /* the reply's body, or standard output */
     struct span errors; /* the tail of standard error, or why there was no child */
     usec retry_after;   /* 0 if none was asked for */
