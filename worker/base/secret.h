@@ -14,5 +14,8 @@ void secret_free(struct secret *secret);
 /* Reads a file again if it has changed. If that fails, the last value stays and the log says so. */
 void secret_refresh(struct secret *secret);
 
+/* NULL for a variable. */
+const char *secret_path(const struct secret *secret);
+
 /* Does no I/O. Never empty, and without the line end that editors add. Good until the next refresh. */
 const char *secret_value(const struct secret *secret);

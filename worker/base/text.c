@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,15 @@ struct span span_of(const char *string)
 bool span_is(struct span span, const char *string)
 {
     return span.at != NULL && span.size == strlen(string) && memcmp(span.at, string, span.size) == 0;
+}
+
+struct span span_trim(struct span span)
+{
+    while (span.size > 0 && isspace((unsigned char)span.at[span.size - 1]))
+        span.size--;
+    while (span.size > 0 && isspace((unsigned char)span.at[0]))
+        span = span_after(span, 1);
+    return span;
 }
 
 char *span_copy(struct span span)

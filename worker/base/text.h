@@ -24,6 +24,9 @@ static inline struct span span_after(struct span span, size_t count)
     return (struct span){ span.at + count, span.size - count };
 }
 
+/* Without the ASCII white space at both ends. */
+struct span span_trim(struct span span);
+
 /* Both return a string to free, or NULL for an absent value. */
 char *span_copy(struct span span);
 char *string_copy(const char *string);
