@@ -1,0 +1,149 @@
+#include "supplier/message.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "supplier/signature.h"
+#include "task/digest.h"
+
+/* Whether a byte of a value may stand as it is. The others are percent-encoded. */
+typedef bool fits_fn(unsigned char byte);
+
+static bool fits_url(unsigned char byte)
+{
+    return (byte < 0x80 && isalnum(byte)) || byte == '-' || byte == '.' || byte == '_' || byte == '~';
+}
+
+static bool fits_header(unsigned char byte)
+{
+    return byte >= ' ' && byte != 0x7F;
+}
+
+static void add_encoded(struct buffer *out, const char *value, fits_fn *fits)
+{
+    static const char digits[] = "0123456789ABCDEF";
+
+    for (const unsigned char *byte = (const unsigned char *)value; *byte != '\0'; byte++) {
+        if (fits(*byte))
+            buffer_add_char(out, (char)*byte);
+        else
+            buffer_add(out, (char[]){ '%', digits[*byte >> 4], digits[*byte & 15] }, 3);
+    }
+}
+
+static void expand(struct buffer *out, const char *template, const struct call_request *request,
+                   fits_fn *fits)
+{
+    const struct {
+        const char *name, *value;
+    } holes[] = {
+        { "{key}", request->action->key },
+        { "{order_id}", request->order_id },
+        { "{reference}", request->action->reference },
+        { "{", "{" },
+    };
+
+    for (const char *hole; (hole = strchr(template, '{')) != NULL;) {
+        size_t i = 0;
+
+        while (strncmp(hole, holes[i].name, strlen(holes[i].name)) != 0)
+            i++;
+        buffer_add(out, template, (size_t)(hole - template));
+        add_encoded(out, holes[i].value ? holes[i].value : "", fits);
+        template = hole + strlen(holes[i].name);
+    }
+    buffer_add_string(out, template);
+}
+
+static void begin_header(struct buffer *line, const char *name)
+{
+    buffer_truncate(line, 0);
+    buffer_add_string(line, name);
+    buffer_add_string(line, ": ");
+}
+
+static void add_header(struct message *message, const char *line)
+{
+    message->headers = memory_require(curl_slist_append(message->headers, line));
+}
+
+/* Adds a header unless the settings give one of that name. */
+static void add_usual_header(struct message *message, struct buffer *line, const struct supplier *supplier,
+                             const char *name, const char *value)
+{
+    for (size_t i = 0; i < supplier->header_count; i++) {
+        if (strcasecmp(supplier->headers[i].name, name) == 0)
+            return;
+    }
+    begin_header(line, name);
+    buffer_add_string(line, value);
+    add_header(message, line->bytes);
+}
+
+static void add_webhook_headers(struct message *message, struct buffer *line, const struct action *action,
+                                int64_t seconds)
+{
+    const struct secrets *secrets = &action->supplier->signing;
+
+    add_usual_header(message, line, action->supplier, "webhook-id", action->key);
+    begin_header(line, "webhook-timestamp");
+    buffer_add_integer(line, seconds);
+    add_header(message, line->bytes);
+    if (secrets->count == 0)
+        return;
+
+    buffer_truncate(line, 0);
+    buffer_add_string(line, "webhook-signature:");
+    for (size_t i = 0; i < secrets->count; i++)
+        signature_add(line, secret_value(secrets->items[i]), action->key, seconds, message->body);
+    add_header(message, line->bytes);
+}
+
+static const char *url_template(const struct action *action)
+{
+    if (action->call == CALL_SEND)
+        return action->supplier->url;
+    return action->call == CALL_QUERY ? action->supplier->query_url : action->supplier->precheck_url;
+}
+
+void message_compose(struct message *message, const struct call_request *request, usec now)
+{
+    const struct action *action = request->action;
+    const struct supplier *supplier = action->supplier;
+    struct buffer line = { 0 };
+
+    *message = (struct message){ .body = span_of("") };
+    expand(&message->url, url_template(action), request, fits_url);
+    if (action->call == CALL_SEND) {
+        message->body = request_body(supplier, request->payload, &message->decoded);
+        add_usual_header(message, &line, supplier, "Content-Type", supplier->content_type);
+        add_header(message, "Expect:"); /* Else libcurl holds a large body back for a second. */
+    }
+    add_usual_header(message, &line, supplier, "Accept", "application/json");
+    add_usual_header(message, &line, supplier, "Idempotency-Key", action->key);
+
+    for (size_t i = 0; i < supplier->header_count; i++) {
+        const struct header *header = &supplier->headers[i];
+
+        begin_header(&line, header->name);
+        if (header->secret != NULL)
+            add_encoded(&line, secret_value(header->secret), fits_header);
+        else
+            expand(&line, header->text, request, fits_header);
+        add_header(message, line.bytes); /* libcurl leaves out a header without a value. */
+    }
+    if (supplier->contract == CONTRACT_WEBHOOK || supplier->signing.count > 0)
+        add_webhook_headers(message, &line, action, now / SECOND);
+    buffer_free(&line);
+}
+
+void message_free(struct message *message)
+{
+    buffer_free(&message->url);
+    buffer_free(&message->decoded);
+    curl_slist_free_all(message->headers);
+    message->headers = NULL;
+}
