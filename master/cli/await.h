@@ -1,0 +1,14 @@
+/* master/cli/await.h - reads tasks, and for --wait goes on until they are finished or Unknown. */
+#pragma once
+
+#include "master/cli/remote.h"
+#include "master/cli/report.h"
+
+/* The monotonic time at which to stop waiting: long past without --wait. */
+usec await_deadline(const struct options *options);
+
+/* Fills in a zeroed exchange with the task as it is when the wait ends. */
+void await_task(struct remote *remote, const char *id, usec deadline, struct exchange *exchange);
+
+/* What the state of an awaited task means for the exit status. */
+enum verdict await_verdict(const struct json *task);

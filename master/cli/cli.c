@@ -1,0 +1,165 @@
+#include "master/cli/cli.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "master/cli/commands.h"
+#include "master/cli/pages.h"
+
+#define WAIT_FLAGS (FLAG(WAIT) | FLAG(TIMEOUT))
+#define LIST_FLAGS (FILTER_FLAGS | FLAG(LIMIT) | FLAG(ALL))
+#define BULK_FLAGS (LIST_FLAGS | FLAG(DRY_RUN))
+
+static const struct client_command {
+    const char *name, *arguments, *purpose;
+    command_fn *run;
+    uint64_t flags;
+    const char *details, *examples;
+} commands[] = {
+    {
+        .name = "submit",
+        .arguments = "[TEXT | --file FILE]",
+        .purpose = "submit a task, or a file of them",
+        .run = command_submit,
+        .flags = DRAFT_FLAGS | FLAG(FILE) | FLAG(DRY_RUN) | WAIT_FLAGS,
+        .details =
+            "Submits one task, or every draft in a file or on standard input. A bad draft is named by\n"
+            "its line and does not stop the others. Submitting a file twice makes no task twice.\n"
+            "--dry-run only checks the input, and needs no daemon.\n",
+        .examples =
+            "  taskwell submit hello --wait\n"
+            "  taskwell submit --id A-1 --to acme --order-id A-1 --payload '{\"order_id\": \"A-1\"}'\n"
+            "  taskwell submit --file orders.jsonl --dry-run\n",
+    },
+    {
+        .name = "get",
+        .arguments = "ID...",
+        .purpose = "show a task and its attempts",
+        .run = command_get,
+        .flags = WAIT_FLAGS,
+        .details = "Shows each task, with its calls to the supplier as a timeline.\n",
+        .examples = "  taskwell get A-1\n"
+                    "  taskwell get A-1 --timeout 1m --json\n",
+    },
+    {
+        .name = "list",
+        .arguments = "[FILTERS]",
+        .purpose = "list tasks, newest first",
+        .run = command_list,
+        .flags = LIST_FLAGS,
+        .details = "Lists the newest 50 tasks that pass every filter, or as many as --limit or --all say.\n",
+        .examples = "  taskwell list --needs-person --to acme\n"
+                    "  taskwell list --state failed --since 2h --all --json\n",
+    },
+    {
+        .name = "summary",
+        .arguments = "",
+        .purpose = "count the open tasks by supplier, state and reason",
+        .run = command_summary,
+        .details = "Counts the tasks that are not finished, and those among them that need a person.\n",
+        .examples = "  watch taskwell summary\n",
+    },
+    {
+        .name = "cancel",
+        .arguments = "ID... | FILTERS | --all",
+        .purpose = "cancel tasks",
+        .run = command_cancel,
+        .flags = BULK_FLAGS,
+        .details =
+            "Cancels the named tasks, or the open ones that pass every filter, and shows how they stand.\n"
+            "A finished task stays as it is. An order in doubt stays Unknown until the supplier answers.\n",
+        .examples = "  taskwell cancel A-1\n"
+                    "  taskwell cancel --label import:march --dry-run\n",
+    },
+    {
+        .name = "resolve",
+        .arguments = "ACTION ID... | FILTERS | --all",
+        .purpose = "decide about Unknown tasks",
+        .run = command_resolve,
+        .flags = BULK_FLAGS | FLAG(REFERENCE) | FLAG(NOTE) | FLAG(FORCE),
+        .details = "Acts on the named tasks, or on the Unknown ones that pass every filter. The actions:\n"
+                   "  query     ask the supplier again now; start with this\n"
+                   "  confirm   record that the supplier has the order\n"
+                   "  resend    permit one more send, under the same key\n"
+                   "  abandon   close the task as having had no effect\n"
+                   "The last two are refused as unsafe where they could order twice or be proved wrong.\n",
+        .examples = "  taskwell resolve query --to acme --needs-person\n"
+                    "  taskwell resolve resend --to acme --needs-person --dry-run\n"
+                    "  taskwell resolve confirm A-1 --reference S-77 --note 'seen in their portal'\n",
+    },
+    {
+        .name = "retry",
+        .arguments = "ID... | FILTERS | --all",
+        .purpose = "submit failed or cancelled tasks again",
+        .run = command_retry,
+        .flags = BULK_FLAGS,
+        .details =
+            "Submits each task's draft again as ID~retry, so asking twice makes one task. Filters select\n"
+            "Failed tasks, unless you add --state cancelled.\n",
+        .examples = "  taskwell retry A-1\n"
+                    "  taskwell retry --to acme --since 1d --dry-run\n",
+    },
+};
+
+static const struct client_command *command_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+bool cli_has_command(const char *name)
+{
+    return command_named(name) != NULL;
+}
+
+void cli_print_commands(FILE *out)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+}
+
+static enum verdict print_help(const struct client_command *command)
+{
+    printf("usage: taskwell %s [FLAGS] %s\n\n%s\nExamples:\n%s", command->name, command->arguments,
+           command->details, command->examples);
+    options_print(stdout, "The task", command->flags & DRAFT_FLAGS);
+    options_print(stdout, "Filters", command->flags & FILTER_FLAGS);
+    options_print(stdout, "Flags", (command->flags & ~(DRAFT_FLAGS | FILTER_FLAGS)) | COMMON_FLAGS);
+    puts("\nA tenant's token goes in TASK_TOKEN.\n"
+         "Exit status: 0 done, 1 refused, 2 bad usage, 3 daemon unavailable;\n"
+         "after --wait also 4 Failed or Cancelled, 5 Unknown or still open.");
+    return VERDICT_DONE;
+}
+
+static enum verdict run(const struct client_command *command, int argc, char **argv)
+{
+    struct options options;
+    struct problem problem;
+
+    if (!options_parse(&options, command->flags | COMMON_FLAGS, argc, argv, &problem) ||
+        !pages_check(&options, &problem))
+        return report_usage("--help lists the flags.", "%s", problem.detail);
+    if (options.value[FLAG_HELP])
+        return print_help(command);
+
+    struct remote *remote = remote_new(&options);
+    enum verdict verdict = command->run(remote, &options);
+    remote_free(remote);
+    return verdict;
+}
+
+int cli_main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for the width of characters in tables */
+
+    enum verdict verdict = run(command_named(argv[0]), argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        report("could not write the output: %s", strerror(errno));
+        verdict = report_worse(verdict, VERDICT_REFUSED);
+    }
+    return (int)verdict;
+}

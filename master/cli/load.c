@@ -1,0 +1,316 @@
+/* master/cli/load.c - submits a file of drafts, one batch at a time, in the file's order. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "master/cli/await.h"
+#include "master/cli/commands.h"
+#include "master/cli/show.h"
+#include "master/cli/splitter.h"
+#include "task/draft.h"
+
+enum { READ_SIZE = 1 << 16, BATCH_GOOD_SIZE = 2 << 20, QUIET_INPUT_MS = 100 };
+
+struct entry {
+    size_t start, size; /* in `drafts` */
+    int64_t line, last_line;
+    char *id;
+};
+
+struct load {
+    struct remote *remote;
+    const struct options *options;
+    const char *name;
+
+    struct buffer drafts;
+    struct entry entries[BATCH_MAX_DRAFTS];
+    size_t count;
+
+    FILE *awaited; /* for --wait: the ids of the stored tasks, one a line */
+    int64_t fresh, known, refused;
+    enum verdict verdict;
+};
+
+static void note_refusal(struct load *load, const struct entry *entry, const struct problem *problem)
+{
+    load->refused++;
+    load->verdict = report_worse(load->verdict, VERDICT_REFUSED);
+    if (load->options->value[FLAG_JSON])
+        show_json_refusal(entry->line, entry->id, problem);
+    else if (entry->line == entry->last_line)
+        report("%s, line %" PRId64 ": %s", load->name, entry->line, problem->detail);
+    else
+        report("%s, the draft on lines %" PRId64 "-%" PRId64 ": %s", load->name, entry->line,
+               entry->last_line, problem->detail);
+}
+
+/* `status` is 0 for a draft that was only checked. */
+static void note_good(struct load *load, const struct entry *entry, int status)
+{
+    struct buffer out = { 0 };
+
+    *(status == 200 ? &load->known : &load->fresh) += 1;
+    if (load->awaited != NULL) {
+        fprintf(load->awaited, "%s\n", entry->id);
+    } else if (load->options->value[FLAG_JSON]) {
+        buffer_add_char(&out, '{');
+        json_put_integer(&out, "line", entry->line);
+        json_put_text(&out, "id", entry->id);
+        if (status != 0)
+            json_put_integer(&out, "status", status);
+        buffer_add_char(&out, '}');
+        show_json(buffer_span(&out));
+        buffer_free(&out);
+    }
+}
+
+/* Returns false if the daemon is too busy for this draft, and then `busy` says why. */
+static bool note_result(struct load *load, const struct entry *entry, const struct json *result,
+                        struct problem *busy)
+{
+    int64_t status = 502;
+    struct problem problem;
+
+    json_integer(json_member(result, "status"), &status);
+    if (status / 100 == 2) {
+        note_good(load, entry, (int)status);
+        return true;
+    }
+    char *code = json_text(json_member(result, "code")), *detail = json_text(json_member(result, "detail"));
+    problem_set(&problem, (int)status, code, "%s",
+                detail ? detail
+                : code ? code
+                       : "the reply has no result for it");
+    if (status >= 500)
+        problem_set(busy, 503, "unavailable", "%s", problem.detail);
+    else
+        note_refusal(load, entry, &problem);
+    free(code);
+    free(detail);
+    return status < 500;
+}
+
+/* Keeps only the entries that have to be sent again. */
+static void note_results(struct load *load, const struct json *results, struct problem *busy)
+{
+    const struct json *result = json_first(results);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < load->count; i++) {
+        if (note_result(load, &load->entries[i], result, busy))
+            free(load->entries[i].id);
+        else
+            load->entries[kept++] = load->entries[i];
+        result = result ? json_next(results, result) : NULL;
+    }
+    load->count = kept;
+}
+
+/* An array rather than JSON Lines, so that a payload keeps its line breaks. */
+static void write_batch(struct buffer *body, const struct load *load)
+{
+    for (size_t i = 0; i < load->count; i++) {
+        buffer_add_char(body, i == 0 ? '[' : ',');
+        buffer_add(body, load->drafts.bytes + load->entries[i].start, load->entries[i].size);
+    }
+    buffer_add_char(body, ']');
+}
+
+static void stop_loading(struct load *load, const struct problem *problem)
+{
+    report_problem(problem);
+    if (load->fresh + load->known > 0 || problem->hint == NULL)
+        report("stopped at line %" PRId64 "; it is safe to submit all of %s again", load->entries[0].line,
+               load->name);
+    load->verdict =
+        report_worse(load->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
+    while (load->count > 0)
+        free(load->entries[--load->count].id);
+}
+
+/* Returns false if there is no point in going on. */
+static bool send_batch(struct load *load)
+{
+    usec stuck_since = clock_monotonic();
+    bool going = true;
+
+    while (load->count > 0) {
+        struct buffer body = { 0 };
+        struct problem busy = { 0 };
+        size_t sent = load->count;
+
+        write_batch(&body, load);
+        struct exchange exchange = { .body = buffer_span(&body) };
+        buffer_add_string(&exchange.path, "/batch");
+        remote_exchange(load->remote, &exchange, 1);
+        if (exchange.reply != NULL)
+            note_results(load, json_member(exchange.reply, "results"), &busy);
+        if (load->count < sent)
+            stuck_since = clock_monotonic();
+        going = exchange.reply != NULL && (load->count == 0 || remote_pause(load->remote, stuck_since));
+        if (!going)
+            stop_loading(load, exchange.reply ? &busy : &exchange.problem);
+        exchange_free(&exchange);
+        buffer_free(&body);
+    }
+    buffer_truncate(&load->drafts, 0);
+    report_progress(load->fresh + load->known, load->options->value[FLAG_DRY_RUN] ? "checked" : "submitted");
+    return going;
+}
+
+static bool take_draft(struct load *load, const struct piece *piece)
+{
+    struct entry entry = { load->drafts.size, piece->text.size, piece->line, piece->last_line, NULL };
+    struct draft draft;
+    struct problem problem;
+    bool valid = draft_parse(&draft, piece->text, DRAFT_NEW, &problem);
+
+    entry.id = draft.id;
+    if (!valid) {
+        note_refusal(load, &entry, &problem);
+    } else if (load->options->value[FLAG_DRY_RUN]) {
+        note_good(load, &entry, 0);
+    } else {
+        entry.id = string_copy(draft.id);
+        load->entries[load->count++] = entry;
+        buffer_add_span(&load->drafts, piece->text);
+    }
+    draft_free(&draft);
+    return (load->count < BATCH_MAX_DRAFTS && load->drafts.size < BATCH_GOOD_SIZE) || send_batch(load);
+}
+
+static bool read_more(struct load *load, int input, struct splitter *splitter)
+{
+    char bytes[READ_SIZE];
+
+    /* Drafts from a slow pipe do not wait for their batch to fill. */
+    if (load->count > 0 && poll(&(struct pollfd){ .fd = input, .events = POLLIN }, 1, QUIET_INPUT_MS) == 0 &&
+        !send_batch(load))
+        return false;
+
+    ssize_t size = read(input, bytes, sizeof bytes);
+    if (size < 0) {
+        report("could not read %s: %s", load->name, strerror(errno));
+        load->verdict = report_worse(load->verdict, VERDICT_REFUSED);
+        send_batch(load);
+        return false;
+    }
+    splitter_feed(splitter, (struct span){ bytes, (size_t)size });
+    return true;
+}
+
+/* Returns whether all of the input was dealt with. */
+static bool load_all(struct load *load, int input)
+{
+    struct splitter splitter = { 0 };
+    struct piece piece;
+    bool going = true;
+
+    for (enum split split; going && (split = splitter_next(&splitter, &piece)) != SPLIT_END;) {
+        if (split == SPLIT_HUNGRY)
+            going = read_more(load, input, &splitter);
+        else if (split == SPLIT_DRAFT)
+            going = take_draft(load, &piece);
+        else
+            note_refusal(load, &(struct entry){ .line = piece.line, .last_line = piece.last_line },
+                         &piece.problem);
+    }
+    splitter_free(&splitter);
+    return going && send_batch(load);
+}
+
+static void show_totals(const struct load *load)
+{
+    int64_t total = load->fresh + load->known + load->refused;
+
+    if (load->options->value[FLAG_DRY_RUN])
+        printf("%" PRId64 " draft%s: %" PRId64 " valid, %" PRId64 " bad. Nothing was submitted.\n", total,
+               plural(total), load->fresh, load->refused);
+    else
+        printf("%" PRId64 " draft%s: %" PRId64 " new, %" PRId64 " there already, %" PRId64 " refused.\n",
+               total, plural(total), load->fresh, load->known, load->refused);
+    fflush(stdout);
+}
+
+static void await_all(struct load *load)
+{
+    int64_t ended[VERDICT_OPEN + 1] = { 0 }, done = 0;
+    usec deadline = await_deadline(load->options);
+    char id[DRAFT_MAX_ID + 2];
+
+    if (fseek(load->awaited, 0, SEEK_SET) != 0 || ferror(load->awaited)) {
+        report("could not keep the ids to wait for: %s", strerror(errno));
+        load->verdict = report_worse(load->verdict, VERDICT_OPEN);
+        return;
+    }
+    while (load->verdict != VERDICT_UNAVAILABLE && fgets(id, sizeof id, load->awaited) != NULL) {
+        struct exchange exchange = { 0 };
+
+        id[strcspn(id, "\n")] = '\0';
+        await_task(load->remote, id, deadline, &exchange);
+        enum verdict verdict =
+            exchange.reply ? await_verdict(exchange.reply) : report_problem(&exchange.problem);
+        if (exchange.reply != NULL && load->options->value[FLAG_JSON])
+            show_json(exchange.reply->raw);
+        ended[verdict]++;
+        load->verdict = report_worse(load->verdict, verdict);
+        report_progress(++done, "finished");
+        exchange_free(&exchange);
+    }
+    report_progress_end();
+    if (!load->options->value[FLAG_JSON])
+        printf("%" PRId64 " succeeded, %" PRId64 " failed or cancelled, %" PRId64 " unknown or still open.\n",
+               ended[VERDICT_DONE], ended[VERDICT_FAILED], ended[VERDICT_OPEN]);
+}
+
+static enum verdict load_from(struct remote *remote, const struct options *options, int input,
+                              const char *name)
+{
+    struct load *load = memory_new(1, sizeof *load);
+    bool waits = options->value[FLAG_WAIT] && !options->value[FLAG_DRY_RUN];
+
+    load->remote = remote;
+    load->options = options;
+    load->name = name;
+    if (waits && (load->awaited = tmpfile()) == NULL) {
+        report("could not make a temporary file: %s", strerror(errno));
+        free(load);
+        return VERDICT_REFUSED;
+    }
+
+    bool whole = load_all(load, input);
+    report_progress_end();
+    if (!options->value[FLAG_JSON] && (whole || load->fresh + load->known > 0))
+        show_totals(load);
+    if (waits && whole)
+        await_all(load);
+
+    enum verdict verdict = load->verdict;
+    if (waits)
+        fclose(load->awaited);
+    buffer_free(&load->drafts);
+    free(load);
+    return verdict;
+}
+
+enum verdict command_submit_file(struct remote *remote, const struct options *options)
+{
+    const char *path = options->value[FLAG_FILE];
+
+    if (path == NULL || strcmp(path, "-") == 0)
+        return load_from(remote, options, STDIN_FILENO, "standard input");
+
+    int input = open(path, O_RDONLY | O_CLOEXEC);
+    if (input < 0) {
+        report("could not open \"%s\": %s", path, strerror(errno));
+        return VERDICT_REFUSED;
+    }
+    enum verdict verdict = load_from(remote, options, input, path);
+    close(input);
+    return verdict;
+}

@@ -1,0 +1,188 @@
+#include "master/cli/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/times.h"
+
+static const struct {
+    const char *name, *argument, *field, *help, *variable, *preset;
+} flags[FLAG_COUNT] = {
+    [FLAG_ID] = { "--id", "ID", .field = "id",
+                  .help = "the same id never makes a second task (default: a new id)" },
+    [FLAG_KIND] = { "--kind", "KIND", .field = "kind", .help = "echo, fail, wait, deliver or command" },
+    [FLAG_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliver the payload to this supplier" },
+    [FLAG_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "the order that is delivered" },
+    [FLAG_COMMAND] = { "--command", "NAME", .field = "command", .help = "run this configured command" },
+    [FLAG_PAYLOAD] = { "--payload", "JSON", .field = "payload",
+                       .help = "sent, or given to the command, byte for byte" },
+    [FLAG_FOR] = { "--for", "DURATION", .field = "for", .help = "how long a wait task lasts" },
+    [FLAG_DELAY] = { "--delay", "DURATION", .field = "delay",
+                     .help = "start after this, such as 30s, 5m or 2h" },
+    [FLAG_RUN_AT] = { "--run-at", "TIME", .field = "run_at", .help = "start at this RFC 3339 time" },
+    [FLAG_PRIORITY] = { "--priority", "N", .field = "priority",
+                        .help = "-100 to 100; the highest starts first" },
+    [FLAG_NOTIFY] = { "--notify", "SUPPLIER", .field = "notify",
+                      .help = "send the finished task to this webhook" },
+    [FLAG_LABEL] = { "--label", "KEY:VALUE", .field = "labels", .help = "add a label; may be repeated" },
+
+    [FLAG_IF_STATE] = { "--state", "STATE", .field = "state",
+                        .help = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
+    [FLAG_IF_KIND] = { "--kind", "KIND", .field = "kind", .help = "echo, fail, wait, deliver or command" },
+    [FLAG_IF_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliveries to this supplier" },
+    [FLAG_IF_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "deliveries of this order" },
+    [FLAG_IF_REASON] = { "--reason", "REASON", .field = "reason", .help = "as `taskwell summary` shows it" },
+    [FLAG_IF_SINCE] = { "--since", "WHEN", .field = "since",
+                        .help = "created since an RFC 3339 time, or in the last 2h, 7d..." },
+    [FLAG_IF_NEEDS_PERSON] = { "--needs-person", .field = "needs_person",
+                               .help = "Unknown, and taskwell will not ask again" },
+    [FLAG_IF_LABEL] = { "--label", "KEY:VALUE", .field = "label",
+                        .help = "with this label; may be repeated" },
+
+    [FLAG_FILE] = { "--file", "FILE", .help = "drafts as JSON or JSON Lines; - is standard input" },
+    [FLAG_LIMIT] = { "--limit", "N", .help = "only the newest N tasks" },
+    [FLAG_ALL] = { "--all", .help = "every task that the command applies to" },
+    [FLAG_REFERENCE] = { "--reference", "TEXT", .field = "reference",
+                         .help = "the supplier's own number for the order" },
+    [FLAG_NOTE] = { "--note", "TEXT", .field = "note", .help = "why; kept with the task" },
+    [FLAG_FORCE] = { "--force", .field = "force", .help = "abandon or resend even where that is unsafe" },
+    [FLAG_DRY_RUN] = { "--dry-run", .help = "check or preview, and change nothing" },
+    [FLAG_WAIT] = { "--wait", .help = "wait until finished or Unknown; the exit status tells which" },
+    [FLAG_TIMEOUT] = { "--timeout", "DURATION", .help = "as --wait, for at most this long" },
+
+    [FLAG_JSON] = { "--json", .help = "print one JSON object a line" },
+    [FLAG_URL] = { "--url", "URL", .help = "the daemon", .variable = "TASK_URL",
+                   .preset = "http://127.0.0.1:8080" },
+    [FLAG_CA_FILE] = { "--ca-file", "FILE", .help = "the certificates to trust for HTTPS",
+                       .variable = "TASK_CA_FILE" },
+    [FLAG_TENANT] = { "--tenant", "NAME", .help = "act for this tenant; needs an admin's token" },
+    [FLAG_RETRY_FOR] = { "--retry-for", "DURATION", .help = "how long to try a busy daemon",
+                         .preset = "30s" },
+    [FLAG_HELP] = { "--help", .help = "show this" },
+};
+
+static bool set_has(uint64_t set, enum flag flag)
+{
+    return (set >> flag & 1) != 0;
+}
+
+const char *options_field(enum flag flag)
+{
+    return flags[flag].field;
+}
+
+void options_print(FILE *out, const char *heading, uint64_t set)
+{
+    if (set != 0)
+        fprintf(out, "\n%s:\n", heading);
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        if (!set_has(set, flag))
+            continue;
+        int width =
+            fprintf(out, "  %s %s", flags[flag].name, flags[flag].argument ? flags[flag].argument : "");
+        fprintf(out, "%*s%s", 24 - width, "", flags[flag].help);
+        if (flags[flag].variable != NULL)
+            fprintf(out, " [%s]", flags[flag].variable);
+        if (flags[flag].preset != NULL)
+            fprintf(out, " (default: %s)", flags[flag].preset);
+        fputc('\n', out);
+    }
+}
+
+static bool add_label(struct options *options, const char *text, struct problem *problem)
+{
+    const char *mark = strchr(text, ':') ? strchr(text, ':') : strchr(text, '=');
+
+    if (mark == NULL)
+        return problem_say(problem, "label \"%s\" is not KEY:VALUE", text);
+    if (options->label_count == OPTIONS_MAX_LABELS)
+        return problem_say(problem, "there are more than %d labels", OPTIONS_MAX_LABELS);
+    options->labels[options->label_count++] =
+        (struct label){ { text, (size_t)(mark - text) }, span_of(mark + 1) };
+    return true;
+}
+
+static enum flag flag_named(struct span name, uint64_t allowed)
+{
+    enum flag flag = 0;
+
+    if (span_is(name, "-h"))
+        return FLAG_HELP;
+    while (flag < FLAG_COUNT && !(set_has(allowed, flag) && span_is(name, flags[flag].name)))
+        flag++;
+    return flag;
+}
+
+/* Reads the flag at argv[*at], and leaves *at on its last argument. */
+static bool read_flag(struct options *options, uint64_t allowed, char **argv, int *at,
+                      struct problem *problem)
+{
+    struct span name = { argv[*at], strcspn(argv[*at], "=") };
+    const char *value = name.at[name.size] == '=' ? name.at + name.size + 1 : NULL;
+    enum flag flag = flag_named(name, allowed);
+
+    if (flag == FLAG_COUNT)
+        return problem_say(problem, "%s has no flag \"%.*s\"", argv[0], (int)name.size, name.at);
+    if (flags[flag].argument == NULL && value != NULL)
+        return problem_say(problem, "%s takes no value", flags[flag].name);
+    if (flags[flag].argument == NULL)
+        value = "true";
+    else if (value == NULL && argv[*at + 1] != NULL && strncmp(argv[*at + 1], "--", 2) != 0)
+        value = argv[++*at];
+
+    /* An unset shell variable must neither widen a filter nor swallow the --dry-run after it. */
+    if (value == NULL || value[0] == '\0')
+        return problem_say(problem, "%s needs a value: %s", flags[flag].name, flags[flag].argument);
+
+    bool repeated = set_has(options->given, flag);
+    options->given |= UINT64_C(1) << flag;
+    options->value[flag] = value;
+    if (flag == FLAG_LABEL || flag == FLAG_IF_LABEL)
+        return add_label(options, value, problem);
+    return !repeated || problem_say(problem, "%s is given twice", flags[flag].name);
+}
+
+static bool read_duration(const struct options *options, enum flag flag, usec *duration,
+                          struct problem *problem)
+{
+    const char *text = options->value[flag];
+
+    return text == NULL || duration_parse(span_of(text), duration) ||
+           problem_say(problem, "%s \"%s\" is not a duration such as 30s or 5m", flags[flag].name, text);
+}
+
+static bool read_limit(struct options *options, struct problem *problem)
+{
+    const char *text = options->value[FLAG_LIMIT];
+    char *end = NULL;
+
+    if (text == NULL)
+        return true;
+    options->limit = strtoll(text, &end, 10);
+    return (*end == '\0' && options->limit > 0) ||
+           problem_say(problem, "--limit \"%s\" is not a whole number above zero", text);
+}
+
+bool options_parse(struct options *options, uint64_t allowed, int argc, char **argv, struct problem *problem)
+{
+    bool only_words = false;
+
+    *options = (struct options){ .words = argv + 1, .timeout = FOREVER };
+    for (int at = 1; at < argc; at++) {
+        if (only_words || argv[at][0] != '-' || argv[at][1] == '\0')
+            options->words[options->word_count++] = argv[at];
+        else if (strcmp(argv[at], "--") == 0)
+            only_words = true;
+        else if (!read_flag(options, allowed, argv, &at, problem))
+            return false;
+    }
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const char *variable = flags[flag].variable ? getenv(flags[flag].variable) : NULL;
+        if (options->value[flag] == NULL)
+            options->value[flag] = variable != NULL && variable[0] != '\0' ? variable : flags[flag].preset;
+    }
+    if (options->value[FLAG_TIMEOUT] != NULL)
+        options->value[FLAG_WAIT] = "true";
+    return read_limit(options, problem) && read_duration(options, FLAG_TIMEOUT, &options->timeout, problem) &&
+           read_duration(options, FLAG_RETRY_FOR, &options->retry_for, problem);
+}

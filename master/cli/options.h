@@ -1,0 +1,86 @@
+/* master/cli/options.h - the client's flags. One table feeds the parser and --help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/problem.h"
+
+enum flag {
+    /* The fields of a draft. */
+    FLAG_ID,
+    FLAG_KIND,
+    FLAG_TO,
+    FLAG_ORDER_ID,
+    FLAG_COMMAND,
+    FLAG_PAYLOAD,
+    FLAG_FOR,
+    FLAG_DELAY,
+    FLAG_RUN_AT,
+    FLAG_PRIORITY,
+    FLAG_NOTIFY,
+    FLAG_LABEL,
+
+    /* Filters. */
+    FLAG_IF_STATE,
+    FLAG_IF_KIND,
+    FLAG_IF_TO,
+    FLAG_IF_ORDER_ID,
+    FLAG_IF_REASON,
+    FLAG_IF_SINCE,
+    FLAG_IF_NEEDS_PERSON,
+    FLAG_IF_LABEL,
+
+    FLAG_FILE,
+    FLAG_LIMIT,
+    FLAG_ALL,
+    FLAG_REFERENCE,
+    FLAG_NOTE,
+    FLAG_FORCE,
+    FLAG_DRY_RUN,
+    FLAG_WAIT,
+    FLAG_TIMEOUT,
+
+    /* Every command has these. */
+    FLAG_JSON,
+    FLAG_URL,
+    FLAG_CA_FILE,
+    FLAG_TENANT,
+    FLAG_RETRY_FOR,
+    FLAG_HELP,
+    FLAG_COUNT
+};
+
+/* Sets of flags. */
+#define FLAG(name) (UINT64_C(1) << FLAG_##name)
+#define FLAGS_BETWEEN(first, last) (2 * FLAG(last) - FLAG(first))
+#define DRAFT_FLAGS FLAGS_BETWEEN(ID, LABEL)
+#define FILTER_FLAGS FLAGS_BETWEEN(IF_STATE, IF_LABEL)
+#define COMMON_FLAGS FLAGS_BETWEEN(JSON, HELP)
+
+enum { OPTIONS_MAX_LABELS = 32 };
+
+struct label {
+    struct span key, value;
+};
+
+/* Borrows argv and the environment. */
+struct options {
+    uint64_t given;
+    const char *value[FLAG_COUNT]; /* NULL if not given; "true" for a switch */
+    struct label labels[OPTIONS_MAX_LABELS];
+    size_t label_count;
+    char **words; /* the arguments that are not flags */
+    size_t word_count;
+
+    int64_t limit;           /* 0 if not given */
+    usec timeout, retry_for; /* the first may be FOREVER */
+};
+
+/* Takes the flags in `allowed`, and reorders argv. Names are never abbreviated: --for is not --force. */
+bool options_parse(struct options *options, uint64_t allowed, int argc, char **argv, struct problem *problem);
+
+void options_print(FILE *out, const char *heading, uint64_t set);
+
+/* What the API calls the field or filter. */
+const char *options_field(enum flag flag);

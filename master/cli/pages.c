@@ -1,0 +1,110 @@
+#include "master/cli/pages.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/times.h"
+#include "task/filter.h"
+
+/* As the API spells it, or NULL. */
+static const char *state_meant(const char *text)
+{
+    for (enum state state = STATE_QUEUED; state <= STATE_CANCELLED; state++)
+        if (strcasecmp(text, state_name(state)) == 0)
+            return state_name(state);
+    return NULL;
+}
+
+static bool since_parse(const char *text, usec *moment)
+{
+    usec ago = 0;
+
+    if (!duration_parse(span_of(text), &ago))
+        return moment_parse(span_of(text), moment);
+    *moment = clock_wall() - ago;
+    return true;
+}
+
+bool pages_check(const struct options *options, struct problem *problem)
+{
+    const char *state = options->value[FLAG_IF_STATE], *since = options->value[FLAG_IF_SINCE];
+    usec moment = 0;
+
+    if (state != NULL && state_meant(state) == NULL)
+        return problem_say(problem,
+                           "--state \"%s\" is none of Queued, Running, Unknown, Succeeded, Failed, Cancelled",
+                           state);
+    if (since != NULL && !since_parse(since, &moment))
+        return problem_say(
+            problem,
+            "--since \"%s\" is neither a time such as 2027-01-31T09:00:00Z nor a duration such as 2h", since);
+    return true;
+}
+
+/* Empties the value. */
+static void take_query(struct exchange *exchange, const char *name, struct buffer *value)
+{
+    exchange_add_query(exchange, name, buffer_span(value));
+    buffer_free(value);
+}
+
+static void add_filters(struct exchange *exchange, const struct options *options, const char *state)
+{
+    struct buffer text = { 0 };
+    usec since = 0;
+
+    if (options->value[FLAG_IF_STATE] != NULL)
+        state = state_meant(options->value[FLAG_IF_STATE]);
+    if (state != NULL)
+        exchange_add_query(exchange, "state", span_of(state));
+    for (enum flag flag = FLAG_IF_KIND; flag < FLAG_IF_LABEL; flag++)
+        if (flag != FLAG_IF_SINCE && options->value[flag] != NULL)
+            exchange_add_query(exchange, options_field(flag), span_of(options->value[flag]));
+    if (options->value[FLAG_IF_SINCE] != NULL && since_parse(options->value[FLAG_IF_SINCE], &since)) {
+        moment_write(&text, since);
+        take_query(exchange, "since", &text);
+    }
+    for (size_t i = 0; i < options->label_count; i++) {
+        buffer_add_span(&text, options->labels[i].key);
+        buffer_add_char(&text, ':');
+        buffer_add_span(&text, options->labels[i].value);
+        take_query(exchange, "label", &text);
+    }
+}
+
+const struct json *pages_next(struct pages *pages, const struct problem **failure)
+{
+    struct exchange *exchange = &pages->exchange;
+    struct buffer limit = { 0 };
+
+    *failure = NULL;
+    if (pages->room == 0 || (pages->begun && !pages->more))
+        return NULL;
+
+    char *cursor = json_text(json_member(exchange->reply, "next"));
+    exchange_free(exchange);
+    buffer_add_string(&exchange->path, "/tasks");
+    buffer_add_integer(&limit, pages->room < FILTER_MAX_LIMIT ? pages->room : FILTER_MAX_LIMIT);
+    take_query(exchange, "limit", &limit);
+    add_filters(exchange, pages->options, pages->state);
+    if (cursor != NULL)
+        exchange_add_query(exchange, "cursor", span_of(cursor));
+    free(cursor);
+
+    remote_exchange(pages->remote, exchange, 1);
+    if (exchange->reply == NULL)
+        *failure = &exchange->problem;
+
+    const struct json *tasks = json_member(exchange->reply, "tasks"),
+                      *next = json_member(exchange->reply, "next");
+    pages->begun = true;
+    pages->more = next != NULL && next->type == JSON_STRING;
+    JSON_EACH (task, tasks)
+        pages->room--;
+    return tasks;
+}
+
+void pages_free(struct pages *pages)
+{
+    exchange_free(&pages->exchange);
+}

@@ -1,0 +1,293 @@
+#include "master/cli/remote.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/version.h"
+#include "master/cli/report.h"
+
+#define CONNECT_TIMEOUT (5 * SECOND)
+#define REPLY_TIMEOUT MINUTE
+#define SHORTEST_PAUSE (50 * MILLISECOND)
+#define LONGEST_PAUSE SECOND
+
+/* Deep enough for the attempts of a listed task, which stands in an array in an object. */
+enum { REPLY_LEVELS = 6, REPLY_WRAPPERS = 2 };
+
+struct remote {
+    const struct options *options;
+    CURLM *multi;
+    bool answered;
+};
+
+/* One try at an exchange. */
+struct transfer {
+    struct exchange *exchange;
+    CURL *curl;
+    struct curl_slist *headers;
+    int sends;
+    CURLcode result;
+    char error[CURL_ERROR_SIZE];
+};
+
+static void add_escaped(struct buffer *out, struct span text)
+{
+    char *escaped = memory_require(curl_easy_escape(NULL, text.size ? text.at : "", (int)text.size));
+
+    buffer_add_string(out, escaped);
+    curl_free(escaped);
+}
+
+static void add_query(struct buffer *url, const char *name, struct span value)
+{
+    buffer_printf(url, "%c%s=", strchr(url->bytes, '?') ? '&' : '?', name);
+    add_escaped(url, value);
+}
+
+void exchange_about(struct exchange *exchange, const char *id, const char *suffix)
+{
+    buffer_add_string(&exchange->path, "/tasks/");
+    add_escaped(&exchange->path, span_of(id));
+    buffer_add_string(&exchange->path, suffix);
+}
+
+void exchange_add_query(struct exchange *exchange, const char *name, struct span value)
+{
+    add_query(&exchange->path, name, value);
+}
+
+static void forget_reply(struct exchange *exchange)
+{
+    free(exchange->reply);
+    free(exchange->code);
+    free(exchange->hint);
+    exchange->reply = NULL;
+    exchange->code = exchange->hint = NULL;
+    buffer_free(&exchange->bytes);
+}
+
+void exchange_free(struct exchange *exchange)
+{
+    forget_reply(exchange);
+    buffer_free(&exchange->path);
+    *exchange = (struct exchange){ 0 };
+}
+
+struct remote *remote_new(const struct options *options)
+{
+    struct remote *remote = memory_new(1, sizeof *remote);
+
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    remote->options = options;
+    remote->multi = memory_require(curl_multi_init());
+    curl_multi_setopt(remote->multi, CURLMOPT_MAXCONNECTS, (long)REMOTE_AT_ONCE);
+    return remote;
+}
+
+void remote_free(struct remote *remote)
+{
+    curl_multi_cleanup(remote->multi);
+    curl_global_cleanup();
+    free(remote);
+}
+
+static size_t on_bytes(const char *bytes, size_t size, size_t count, void *arg)
+{
+    buffer_add(arg, bytes, size * count);
+    return size * count;
+}
+
+/* libcurl sends a request again by itself when a reused connection dies. Whether to is our decision. */
+static int on_connected(void *arg, const char *peer, const char *local, int peer_port, int local_port)
+{
+    struct transfer *transfer = arg;
+
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    return transfer->sends++ == 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
+/* Takes the line. */
+static void add_header(struct transfer *transfer, char *line)
+{
+    transfer->headers = memory_require(curl_slist_append(transfer->headers, line));
+    free(line);
+}
+
+static void set_headers(struct transfer *transfer)
+{
+    const char *token = getenv("TASK_TOKEN");
+    usec wait = transfer->exchange->wait;
+
+    add_header(transfer, string_copy("Content-Type: application/json"));
+    add_header(transfer, string_copy("Expect:"));
+    if (token != NULL && token[0] != '\0')
+        add_header(transfer, string_format("Authorization: Bearer %.*s", (int)strcspn(token, "\r\n"), token));
+    if (wait > 0)
+        add_header(transfer, string_format("Prefer: wait=%d", (int)((wait + SECOND - 1) / SECOND)));
+    curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER, transfer->headers);
+}
+
+static void set_url(struct transfer *transfer, const struct options *options)
+{
+    struct buffer url = { 0 };
+
+    buffer_add_string(&url, options->value[FLAG_URL]);
+    if (url.bytes[url.size - 1] == '/')
+        buffer_truncate(&url, url.size - 1);
+    buffer_add_span(&url, buffer_span(&transfer->exchange->path));
+    if (options->value[FLAG_TENANT] != NULL)
+        add_query(&url, "tenant", span_of(options->value[FLAG_TENANT]));
+    curl_easy_setopt(transfer->curl, CURLOPT_URL, url.bytes);
+    buffer_free(&url);
+}
+
+static void start(struct remote *remote, struct transfer *transfer, struct exchange *exchange)
+{
+    CURL *curl = memory_require(curl_easy_init());
+
+    *transfer = (struct transfer){ .exchange = exchange, .curl = curl, .result = CURLE_RECV_ERROR };
+    forget_reply(exchange);
+    set_url(transfer, remote->options);
+    set_headers(transfer);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "taskwell/" TASKWELL_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(CONNECT_TIMEOUT / MILLISECOND));
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)((exchange->wait + REPLY_TIMEOUT) / MILLISECOND));
+    curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    if (remote->options->value[FLAG_CA_FILE] != NULL)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, remote->options->value[FLAG_CA_FILE]);
+    if (exchange->body.at != NULL) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)exchange->body.size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->body.at);
+    }
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange->bytes);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->error);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
+    curl_multi_add_handle(remote->multi, curl);
+}
+
+static void run_transfers(CURLM *multi)
+{
+    int running = 0, left = 0;
+
+    while (curl_multi_perform(multi, &running) == CURLM_OK && running > 0)
+        curl_multi_poll(multi, NULL, 0, 1000, NULL);
+    for (const CURLMsg *done; (done = curl_multi_info_read(multi, &left)) != NULL;) {
+        char *transfer = NULL;
+        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &transfer);
+        ((struct transfer *)transfer)->result = done->data.result;
+    }
+}
+
+static void read_failure(const struct transfer *transfer, const char *url)
+{
+    struct exchange *exchange = transfer->exchange;
+    const char *cause = transfer->error[0] ? transfer->error : curl_easy_strerror(transfer->result);
+
+    exchange->doubtful |= transfer->sends > 0;
+    problem_set(&exchange->problem, 503, "unreachable", "no answer from \"%s\": %s", url,
+                transfer->sends > 1 ? "the connection broke" : cause);
+    if (transfer->result == CURLE_PEER_FAILED_VERIFICATION)
+        problem_hint(&exchange->problem, "Name the certificate to trust with --ca-file or TASK_CA_FILE.");
+    else if (!exchange->doubtful)
+        problem_hint(&exchange->problem, "Start the daemon with `taskwell start`, or set TASK_URL.");
+}
+
+static void read_reply(struct exchange *exchange, const char *url)
+{
+    struct problem *problem = &exchange->problem;
+    struct json *root =
+        json_parse_wrapped(buffer_span(&exchange->bytes), REPLY_LEVELS, REPLY_WRAPPERS, problem);
+
+    if (root != NULL && exchange->status / 100 == 2) {
+        exchange->reply = root;
+        return;
+    }
+    char *detail = json_text(json_member(root, "detail"));
+    exchange->code = json_text(json_member(root, "code"));
+    exchange->hint = json_text(json_member(root, "hint"));
+    if (exchange->code != NULL && detail != NULL) {
+        problem_set(problem, exchange->status, exchange->code, "%s", detail);
+        problem_hint(problem,
+                     exchange->status == 401 ? "Put a tenant's token in TASK_TOKEN." : exchange->hint);
+        exchange->doubtful |= strcmp(exchange->code, "commit_unknown") == 0;
+    } else {
+        problem_set(problem, 502, "unreachable", "\"%s\" answered with status %d, but not as taskwell does",
+                    url, exchange->status);
+        exchange->doubtful |=
+            exchange->status >= 500; /* from a proxy, which may have passed the request on */
+    }
+    free(detail);
+    free(root);
+}
+
+/* Returns whether another try is both safe and worth it. */
+static bool finish(struct remote *remote, struct transfer *transfer)
+{
+    struct exchange *exchange = transfer->exchange;
+    const char *url = remote->options->value[FLAG_URL];
+    long status = 0;
+
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    exchange->status = (int)status;
+    if (transfer->result == CURLE_OK) {
+        read_reply(exchange, url);
+        remote->answered |= exchange->reply != NULL || exchange->code != NULL;
+    } else {
+        read_failure(transfer, url);
+    }
+    curl_multi_remove_handle(remote->multi, transfer->curl);
+    curl_easy_cleanup(transfer->curl);
+    curl_slist_free_all(transfer->headers);
+    return exchange->reply == NULL && exchange->problem.status >= 500 && remote->answered &&
+           !(exchange->once && exchange->doubtful);
+}
+
+bool remote_pause(const struct remote *remote, usec since)
+{
+    usec spent = clock_monotonic() - since;
+    usec pause = spent < LONGEST_PAUSE ? SHORTEST_PAUSE + spent : LONGEST_PAUSE;
+
+    if (spent + pause > remote->options->retry_for)
+        return false;
+    usleep((useconds_t)pause);
+    return true;
+}
+
+void remote_exchange(struct remote *remote, struct exchange *exchanges, size_t count)
+{
+    struct transfer transfers[REMOTE_AT_ONCE];
+    struct exchange *due[REMOTE_AT_ONCE];
+    usec refused_at = 0;
+    bool told = false;
+
+    for (size_t i = 0; i < count; i++)
+        due[i] = &exchanges[i];
+    do {
+        size_t started = count;
+
+        for (size_t i = 0; i < started; i++)
+            start(remote, &transfers[i], due[i]);
+        run_transfers(remote->multi);
+        count = 0;
+        for (size_t i = 0; i < started; i++)
+            if (finish(remote, &transfers[i]))
+                due[count++] = transfers[i].exchange;
+
+        if (refused_at == 0)
+            refused_at = clock_monotonic();
+        if (count > 0 && !told && clock_monotonic() - refused_at > SECOND) {
+            report("%s; trying again", due[0]->problem.detail);
+            told = true;
+        }
+    } while (count > 0 && remote_pause(remote, refused_at));
+}

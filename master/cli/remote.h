@@ -1,0 +1,43 @@
+/* master/cli/remote.h - requests to the daemon, several at a time, repeated where that is safe. */
+#pragma once
+
+#include "base/json.h"
+#include "master/cli/options.h"
+
+enum { REMOTE_AT_ONCE = 32 };
+
+/* One request and its reply. The caller fills in the first part. */
+struct exchange {
+    struct buffer path; /* with its query */
+    struct span body;   /* absent for a GET */
+    usec wait;          /* for `Prefer: wait` */
+    bool once;          /* doing it twice is not the same as doing it once */
+
+    struct json *reply;     /* NULL unless the request was granted */
+    struct problem problem; /* why not; with no reply at all, a 503 `unreachable` */
+    int status;
+    bool doubtful; /* a try without a clear answer may have taken effect */
+
+    struct buffer bytes;
+    char *code, *hint; /* behind the problem's */
+};
+
+/* Starts a zeroed exchange for /tasks/ID, followed by `suffix`. */
+void exchange_about(struct exchange *exchange, const char *id, const char *suffix);
+void exchange_add_query(struct exchange *exchange, const char *name, struct span value);
+
+/* Leaves it zeroed. */
+void exchange_free(struct exchange *exchange);
+
+struct remote;
+
+/* Borrows the options. Connects only when there is a request to make. */
+struct remote *remote_new(const struct options *options);
+void remote_free(struct remote *remote);
+
+/* Makes up to REMOTE_AT_ONCE exchanges together. Those that meet a 503 or a broken connection are tried again
+ * for --retry-for, unless the daemon has never answered, or one that is `once` may have taken effect. */
+void remote_exchange(struct remote *remote, struct exchange *exchanges, size_t count);
+
+/* Sleeps before another try at what has been refused since the monotonic `since`. False if it is too late. */
+bool remote_pause(const struct remote *remote, usec since);

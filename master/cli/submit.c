@@ -1,0 +1,154 @@
+/* master/cli/submit.c - submits one task, made from the command line. */
+#include <openssl/rand.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "master/cli/await.h"
+#include "master/cli/commands.h"
+#include "master/cli/show.h"
+#include "task/draft.h"
+
+static char *new_id(void)
+{
+    unsigned char dice[10];
+    struct buffer id = { 0 };
+
+    if (RAND_bytes(dice, sizeof dice) != 1)
+        abort();
+    buffer_add_hex(&id, dice, sizeof dice);
+    return buffer_take(&id);
+}
+
+static const char *kind_implied(const struct options *options)
+{
+    if (options->value[FLAG_TO] != NULL)
+        return "deliver";
+    if (options->value[FLAG_COMMAND] != NULL)
+        return "command";
+    return options->value[FLAG_FOR] != NULL ? "wait" : NULL;
+}
+
+/* Adds a flag's value as it stands, once it is known to be one whole JSON value. */
+static bool put_json(struct buffer *out, const struct options *options, enum flag flag,
+                     struct problem *problem)
+{
+    struct json *value = json_parse(span_of(options->value[flag]), 0, problem);
+
+    if (value == NULL)
+        return problem_set(problem, 400, "invalid_json", "--%s: %s", options_field(flag), problem->detail);
+    json_add_name(out, options_field(flag));
+    buffer_add_span(out, value->raw);
+    free(value);
+    return true;
+}
+
+static void put_labels(struct buffer *out, const struct options *options)
+{
+    json_add_name(out, "labels");
+    for (size_t i = 0; i < options->label_count; i++) {
+        buffer_add_char(out, i == 0 ? '{' : ',');
+        json_add_string(out, options->labels[i].key);
+        buffer_add_char(out, ':');
+        json_add_string(out, options->labels[i].value);
+    }
+    buffer_add_char(out, '}');
+}
+
+static bool write_draft(struct buffer *out, const struct options *options, const char *id,
+                        struct problem *problem)
+{
+    buffer_add_char(out, '{');
+    json_put_text(out, "id", id);
+    json_put_text(out, "kind", options->value[FLAG_KIND] ? options->value[FLAG_KIND] : kind_implied(options));
+    json_put_text(out, "text", options->word_count > 0 ? options->words[0] : NULL);
+    for (enum flag flag = FLAG_TO; flag <= FLAG_LABEL; flag++) {
+        if (options->value[flag] == NULL)
+            continue;
+        if (flag == FLAG_LABEL)
+            put_labels(out, options);
+        else if (flag != FLAG_PAYLOAD && flag != FLAG_PRIORITY)
+            json_put_text(out, options_field(flag), options->value[flag]);
+        else if (!put_json(out, options, flag, problem))
+            return false;
+    }
+    buffer_add_char(out, '}');
+
+    struct draft draft;
+    bool valid = draft_parse(&draft, buffer_span(out), DRAFT_NEW, problem);
+    draft_free(&draft);
+    return valid;
+}
+
+static enum verdict send_draft(struct remote *remote, const struct options *options, const char *id,
+                               struct span draft)
+{
+    struct exchange exchange = { .body = draft };
+    enum verdict verdict = VERDICT_DONE;
+
+    buffer_add_string(&exchange.path, "/tasks?when_full=queue");
+    remote_exchange(remote, &exchange, 1);
+
+    bool stored = exchange.reply != NULL, doubtful = exchange.doubtful;
+    if (stored && exchange.status == 200 && !doubtful)
+        report("task \"%s\" was there already, and does not run again", id);
+    if (stored && options->value[FLAG_WAIT]) {
+        exchange_free(&exchange);
+        await_task(remote, id, await_deadline(options), &exchange);
+        verdict = await_verdict(exchange.reply);
+    }
+
+    if (exchange.reply == NULL)
+        verdict = report_problem(&exchange.problem);
+    else if (options->value[FLAG_JSON])
+        show_json(exchange.reply->raw);
+    else
+        show_task(exchange.reply);
+
+    if (exchange.reply == NULL && stored)
+        report("the task is stored, with id \"%s\"", id);
+    else if (exchange.reply == NULL && doubtful)
+        report("the task may be stored; submit it again with --id \"%s\", which cannot make a second one",
+               id);
+    exchange_free(&exchange);
+    return verdict;
+}
+
+static bool reads_drafts(const struct options *options)
+{
+    if (options->word_count == 1 && strcmp(options->words[0], "-") == 0)
+        return true;
+    if (options->word_count == 0 && !(options->given & DRAFT_FLAGS) && !isatty(STDIN_FILENO))
+        return true;
+    return options->value[FLAG_FILE] != NULL;
+}
+
+enum verdict command_submit(struct remote *remote, const struct options *options)
+{
+    if (options->value[FLAG_FILE] != NULL && options->word_count > 0)
+        return report_usage(NULL, "--file takes one file, and no text such as \"%s\"", options->words[0]);
+    if (reads_drafts(options) && (options->given & DRAFT_FLAGS))
+        return report_usage("Put the field in each draft.",
+                            "flags for a task's fields do not apply to a file");
+    if (reads_drafts(options))
+        return command_submit_file(remote, options);
+    if (options->word_count > 1)
+        return report_usage("Put quotes around a text that has spaces.", "submit takes one text");
+    if (options->word_count == 0 && !(options->given & DRAFT_FLAGS))
+        return report_usage("See `taskwell submit --help`.", "submit needs a text, or --file");
+
+    char *id = options->value[FLAG_ID] ? string_copy(options->value[FLAG_ID]) : new_id();
+    struct buffer draft = { 0 };
+    struct problem problem;
+    enum verdict verdict = VERDICT_DONE;
+
+    if (!write_draft(&draft, options, id, &problem))
+        verdict = report_problem(&problem);
+    else if (options->value[FLAG_DRY_RUN])
+        show_json(buffer_span(&draft));
+    else
+        verdict = send_draft(remote, options, id, buffer_span(&draft));
+    buffer_free(&draft);
+    free(id);
+    return verdict;
+}
