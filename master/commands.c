@@ -1,0 +1,132 @@
+#include "master/commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "master/daemon.h"
+#include "master/launcher.h"
+#include "master/pid_file.h"
+#include "master/postgres.h"
+#include "master/process.h"
+#include "master/schema.h"
+
+void command_complain(const char *prefix, const struct problem *problem)
+{
+    struct buffer detail = { 0 };
+
+    utf8_add_printable(&detail, span_of(problem->detail));
+    fprintf(stderr, "taskwell: %s%s\n", prefix, buffer_span(&detail).at);
+    if (problem->hint != NULL)
+        fprintf(stderr, "hint: %s\n", problem->hint);
+    buffer_free(&detail);
+}
+
+static struct config *load_and_warn(const struct options *options, struct problem *problem)
+{
+    process_block_signals();
+
+    struct config *config = config_load(options, problem);
+    if (config != NULL && config->warning.code != NULL)
+        command_complain("warning: ", &config->warning);
+    return config;
+}
+
+static int run_as_master(const struct options *options, struct config *config, int channel,
+                         struct problem *problem)
+{
+    if (daemon_run(options, config, &channel, problem))
+        return EXIT_SUCCESS;
+    if (channel < 0)
+        return EXIT_FAILURE;
+    launcher_release(&channel, problem);
+    exit(EXIT_FAILURE); /* The launcher says why. */
+}
+
+int command_start(const struct options *options, struct problem *problem)
+{
+    struct config *config = load_and_warn(options, problem);
+    int channel = -1;
+
+    if (config == NULL)
+        return EXIT_FAILURE;
+    bool good = options->foreground || launcher_detach(&channel, problem);
+    if (options->foreground || channel >= 0)
+        return run_as_master(options, config, channel, problem);
+
+    config_free(config);
+    return good && command_status(options, problem) != EXIT_FAILURE ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool migrate_job(const void *db_url, struct problem *problem)
+{
+    bool changed;
+
+    if (!schema_migrate(db_url, &changed, problem))
+        return false;
+    puts(changed ? "the schema was installed or upgraded" : "the schema is up to date");
+    return true;
+}
+
+static bool migrate_private_store(const struct server_settings *server, const struct account *account,
+                                  struct problem *problem)
+{
+    pid_t master;
+
+    if (!pid_file_find(server->pid_file, &master, problem))
+        return false;
+    if (master != 0) {
+        puts("the private store is in use, and each start brings its schema up to date");
+        return true;
+    }
+    struct home *home = home_enter(server->state_dir, problem);
+    struct postgres *postgres =
+        home ? postgres_open(&(struct postgres_setup){ home, account, server->workers, false }, problem)
+             : NULL;
+    bool done = postgres != NULL && process_run_as(account, migrate_job, postgres_url(postgres), problem);
+
+    postgres_close(postgres);
+    home_leave(home);
+    return done;
+}
+
+/* It connects as `user` where that is set, so that peer authentication gives the workers' role. */
+static bool migrate(const struct server_settings *server, struct problem *problem)
+{
+    struct account account;
+
+    if (server->db_url != NULL && server->user == NULL)
+        return migrate_job(server->db_url, problem);
+    if (!account_find(server->user, &account, problem))
+        return false;
+    process_block_signals();
+
+    bool done = server->db_url ? process_run_as(&account, migrate_job, server->db_url, problem)
+                               : migrate_private_store(server, &account, problem);
+    account_free(&account);
+    return done;
+}
+
+int command_migrate(const struct options *options, struct problem *problem)
+{
+    struct settings *settings = settings_load(options->flag_count, options->flags, problem);
+
+    if (settings == NULL)
+        return EXIT_FAILURE;
+    bool done = migrate(&settings->server, problem);
+    settings_free(settings);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int command_check(const struct options *options, struct problem *problem)
+{
+    struct config *config = load_and_warn(options, problem);
+
+    if (config == NULL)
+        return EXIT_FAILURE;
+    const struct settings *settings = config->settings;
+    printf("the settings are good (tenants: %zu, suppliers: %zu, commands: %zu)\n",
+           settings->open ? 0 : settings->tenant_count, settings->supplier_count, settings->command_count);
+    config_free(config);
+    return EXIT_SUCCESS;
+}

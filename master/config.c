@@ -1,0 +1,80 @@
+#include "master/config.h"
+
+#include <openssl/ssl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "http/tls.h"
+#include "master/access.h"
+
+/* Takes over the settings, which may be NULL. */
+static struct config *complete(struct settings *settings, struct problem *problem)
+{
+    if (settings == NULL)
+        return NULL;
+
+    const struct server_settings *server = &settings->server;
+    struct config *config = memory_new(1, sizeof *config);
+
+    config->settings = settings;
+    if (account_find(server->user, &config->account, problem) &&
+        (server->tls_cert == NULL ||
+         (config->tls = tls_load(server->tls_cert, server->tls_key, problem)) != NULL) &&
+        access_check_files(settings, &config->account, problem)) {
+        access_check_secrets(settings, &config->account, &config->warning);
+        return config;
+    }
+    config_free(config);
+    return NULL;
+}
+
+struct config *config_load(const struct options *options, struct problem *problem)
+{
+    return complete(settings_load(options->flag_count, options->flags, problem), problem);
+}
+
+static void keep_text(const char *name, char **fresh, const char *running)
+{
+    if (strcmp(*fresh ? *fresh : "", running ? running : "") == 0)
+        return;
+    log_warn("SETTING_NEEDS_RESTART", "setting", name);
+    free(*fresh);
+    *fresh = string_copy(running);
+}
+
+static void keep_number(const char *name, int64_t *fresh, int64_t running)
+{
+    if (*fresh != running)
+        log_warn("SETTING_NEEDS_RESTART", "setting", name);
+    *fresh = running;
+}
+
+struct config *config_reload(const struct options *options, const struct config *running,
+                             struct problem *problem)
+{
+    const struct server_settings *old = &running->settings->server;
+    struct settings *settings = settings_load(options->flag_count, options->flags, problem);
+
+    if (settings == NULL)
+        return NULL;
+    keep_text("listen", &settings->server.listen, old->listen);
+    keep_text("db_url", &settings->server.db_url, old->db_url);
+    keep_text("state_dir", &settings->server.state_dir, old->state_dir);
+    keep_text("pid_file", &settings->server.pid_file, old->pid_file);
+    keep_text("user", &settings->server.user, old->user);
+    keep_number("workers", &settings->server.workers, old->workers);
+    keep_number("max_active", &settings->server.max_active, old->max_active);
+    return complete(settings, problem);
+}
+
+void config_free(struct config *config)
+{
+    if (config == NULL)
+        return;
+    SSL_CTX_free(config->tls);
+    account_free(&config->account);
+    settings_free(config->settings);
+    free(config);
+}

@@ -1,0 +1,30 @@
+/* master/config.h - all that a start or a reload reads from disk, checked. */
+#pragma once
+
+#include <openssl/types.h>
+
+#include "base/settings.h"
+#include "master/account.h"
+
+/* What came after the command's name. */
+struct options {
+    int flag_count;
+    char **flags; /* for settings_load() */
+    bool foreground, ephemeral;
+};
+
+struct config {
+    struct settings *settings;
+    struct account account;
+    SSL_CTX *tls;
+    struct problem warning; /* its `code` is NULL if there is none */
+};
+
+/* Both return NULL on failure. */
+struct config *config_load(const struct options *options, struct problem *problem);
+
+/* What needs a restart is carried over from `running`, and the log names it if it differs. */
+struct config *config_reload(const struct options *options, const struct config *running,
+                             struct problem *problem);
+
+void config_free(struct config *config);

@@ -1,0 +1,19 @@
+/* master/files.h - the few things that the master does with small files. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/problem.h"
+
+/* The file's last few KiB, as a string to free. Empty if it cannot be read. `folder` is as for openat(). */
+char *file_tail(int folder, const char *path);
+
+/* With its parents. Returns false and sets errno on failure. */
+bool folder_make(const char *path);
+
+/* The pid that holds a POSIX lock on the file; 0 if none does, and -1 if it is in another pid namespace. */
+pid_t file_locker(int fd);
+
+/* Takes a POSIX lock, which ends with this process and says that a master lives. If another has it, says so.
+ */
+bool file_lock(int fd, const char *path, struct problem *problem);

@@ -1,0 +1,117 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/version.h"
+#include "master/cli/cli.h"
+#include "master/commands.h"
+
+static const struct daemon_command {
+    const char *name;
+    command_fn *run;
+    const char *help;
+} commands[] = {
+    { "start", command_start, "Start the daemon, and return once it serves." },
+    { "stop", command_stop, "Stop it gracefully, and wait for its end." },
+    { "reload", command_reload, "Have it read the settings again, without dropping anything." },
+    { "status", command_status, "Say whether it runs, and where. Exits 3 if it does not." },
+    { "migrate", command_migrate, "Create or upgrade the schema in the database." },
+    { "check", command_check, "Validate the settings." },
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("usage: taskwell COMMAND [FLAG]...\n\n"
+          "Runs tasks and delivers orders durably, on PostgreSQL.\n\n"
+          "The daemon on this host:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].help);
+    fputs("\nIts client:\n", out);
+    cli_print_commands(out);
+    fputs("\nExamples:\n"
+          "  taskwell start\n"
+          "  taskwell submit --wait hello\n"
+          "  taskwell stop\n\n"
+          "`taskwell COMMAND --help` lists a command's flags, and `taskwell --version` gives the version.\n",
+          out);
+}
+
+static void print_help(const struct daemon_command *command)
+{
+    printf("usage: taskwell %s [FLAG]...\n\n%s\n\n", command->name, command->help);
+    if (command->run == command_start)
+        fputs("  --foreground           Stay attached, and log to standard error.\n"
+              "  --ephemeral            Use a throwaway store that is gone at exit, whatever db_url says.\n",
+              stdout);
+    settings_print_flags(stdout);
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* Every command takes the flags of `start`, so that one list of them can serve them all. */
+static int run(const struct daemon_command *command, int count, char **words)
+{
+    struct options options = { .flags = words };
+    struct problem problem;
+
+    for (int i = 0; i < count; i++) {
+        if (is_help(words[i])) {
+            print_help(command);
+            return EXIT_SUCCESS;
+        }
+        if (strcmp(words[i], "--foreground") == 0)
+            options.foreground = true;
+        else if (strcmp(words[i], "--ephemeral") == 0)
+            options.ephemeral = true;
+        else
+            options.flags[options.flag_count++] = words[i];
+    }
+    int status = command->run(&options, &problem);
+    if (status == EXIT_FAILURE)
+        command_complain("", &problem);
+    return status;
+}
+
+/* Otherwise a socket could get the number of standard error, and the log with it. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
+int main(int argc, char **argv)
+{
+    struct problem problem;
+
+    fill_standard_descriptors();
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = argv[1];
+    if (is_help(name) || strcmp(name, "help") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(name, "--version") == 0 || strcmp(name, "version") == 0) {
+        puts("taskwell " TASKWELL_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (cli_has_command(name))
+        return cli_main(argc - 1, argv + 1);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return run(&commands[i], argc - 2, argv + 2);
+
+    problem_say(&problem, "unknown command \"%s\"", name);
+    problem_hint(&problem, "The command comes first, then its flags. `taskwell --help` lists the commands.");
+    command_complain("", &problem);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,1 @@
+SELECT name, digest, version FROM taskwell.installed;
