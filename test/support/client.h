@@ -69,24 +69,24 @@ int count_at(const struct reply *reply, const char *pointer); /* of elements or 
 /* Lets at() read JSON that came some other way, such as a program's output. */
 struct reply *reply_of(const char *json);
 
-#define assert_status(reply, expected)                                                                       \
+#define assert_status(given, expected)                                                                       \
     do {                                                                                                     \
-        const struct reply *reply_ = (reply);                                                                \
+        const struct reply *reply_ = (given);                                                                \
         cr_assert(reply_->status == (expected), "status %d, not %d: %.2000s", reply_->status, (expected),    \
                   reply_->body);                                                                             \
     } while (0)
 
-#define assert_at(reply, pointer, expected)                                                                  \
+#define assert_at(given, pointer, expected)                                                                  \
     do {                                                                                                     \
-        const struct reply *reply_ = (reply);                                                                \
+        const struct reply *reply_ = (given);                                                                \
         const char *pointer_ = (pointer), *expected_ = (expected);                                           \
         cr_assert(same(at(reply_, pointer_), expected_), "%s is not \"%s\" in: %d %.2000s", pointer_,        \
                   expected_, reply_->status, reply_->body);                                                  \
     } while (0)
 
-#define assert_problem(reply, status, code)                                                                  \
+#define assert_problem(given, status, code)                                                                  \
     do {                                                                                                     \
-        const struct reply *problem_ = (reply);                                                              \
+        const struct reply *problem_ = (given);                                                              \
         assert_status(problem_, status);                                                                     \
         assert_at(problem_, "/code", code);                                                                  \
     } while (0)

@@ -12,6 +12,8 @@ struct database {
     const char *name;
     int port;
     const char *url; /* what daemons are given */
+    int url_port;
+    bool pooled;
     PGconn *connection;
 };
 

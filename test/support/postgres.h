@@ -5,7 +5,7 @@
 #include "test/support/process.h"
 
 struct postgres {
-    const char *folder;
+    const char *folder, *log_file; /* each line of the log names its SQLSTATE */
     int port;
     pid_t pid; /* 0 while it is down */
 };

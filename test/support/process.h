@@ -18,9 +18,9 @@ struct outcome run_program(const char *const argv[], const char *input);
 /* taskwell("check", "--config", path) */
 #define taskwell(...) run_program(ARGS(built("taskwell"), __VA_ARGS__), NULL)
 
-#define assert_exit(outcome, expected)                                                                       \
+#define assert_exit(given, expected)                                                                         \
     do {                                                                                                     \
-        struct outcome outcome_ = (outcome);                                                                 \
+        struct outcome outcome_ = (given);                                                                   \
         cr_assert(outcome_.status == (expected), "exit status %d, not %d: %.2000s%.2000s", outcome_.status,  \
                   (expected), outcome_.out, outcome_.err);                                                   \
     } while (0)

@@ -1,0 +1,36 @@
+/* stub/faults.h - the ways in which the stub can be told to misbehave, and which of them are armed. Pure. */
+#pragma once
+
+#include "base/json.h"
+
+/* What becomes of a reply. */
+enum manner { SEND_REPLY, HOLD_REPLY, DROP_REPLY, TRUNCATE_REPLY };
+
+struct fault {
+    const char *mode;
+    bool on_lookups;  /* rather than on sends */
+    bool refuses;     /* no order is made */
+    bool wrong_order; /* the reply names another order */
+    int status;       /* in place of the usual one, or 0 */
+    enum manner manner;
+    int64_t retry_after; /* seconds, or 0 for no such header */
+};
+
+struct armed {
+    struct fault fault;
+    int64_t count;
+};
+
+/* Starts out zeroed. */
+struct faults {
+    struct armed *armed;
+    size_t count;
+};
+
+/* Takes {"mode", "count", "retry_after"}. They queue up; a count of 0 disarms the mode. */
+bool faults_arm(struct faults *faults, const struct json *order, struct problem *problem);
+
+/* Uses up the next that applies. With none, all its fields are zero. */
+struct fault faults_take(struct faults *faults, bool is_lookup);
+
+void faults_free(struct faults *faults);
