@@ -2,7 +2,7 @@
 CREATE TYPE taskwell.detour AS ENUM ('Queued', 'Unknown', 'Failed', 'Cancelled');
 
 -- Succeeding changes no indexed column, so PostgreSQL can do it within the page and touch no index.
--- That is why the state is derived (see state_of) and why a finished task keeps its owner and ticket.
+-- That is why the state is derived (see the view) and why a finished task keeps its owner and ticket.
 -- The daemon reads rows by position: add columns at the end.
 CREATE TABLE taskwell.task (
     created_at       timestamptz NOT NULL,
@@ -28,15 +28,17 @@ CREATE TABLE taskwell.task (
     error_code       text,
     error_message    text,
     reason           text COLLATE "C",
-    order_id         text COLLATE "C",
+    order_id         text COLLATE "C",          -- its first 500 characters, which fit an index
     notify           text,
     labels           jsonb,
     PRIMARY KEY (id, tenant)
-) WITH (fillfactor = 70);
+) WITH (fillfactor = 80);
 
 CREATE INDEX task_due ON taskwell.task (lane, priority, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX task_taken ON taskwell.task (owner, ticket) WHERE owner IS NOT NULL;
-CREATE INDEX task_listed ON taskwell.task (tenant, lane, created_at);
+-- Only a query that spells this collation can use the index. Otherwise a plan cached while the table was
+-- small might find a task by its tenant or lane here, and stay that way when it is large.
+CREATE INDEX task_listed ON taskwell.task (tenant COLLATE "POSIX", lane COLLATE "POSIX", created_at);
 CREATE INDEX task_detoured ON taskwell.task (tenant, detour, lane, coalesce(reason, ''), (due_at IS NULL), created_at)
     WHERE detour IS NOT NULL;
 CREATE INDEX task_ordered ON taskwell.task (order_id) WHERE order_id IS NOT NULL;

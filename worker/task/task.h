@@ -21,6 +21,7 @@ struct task {
 
     enum state state;
     bool cancel_requested;
+    bool doubtful;       /* while Running: it is Unknown if its worker vanishes */
     char *progress;      /* JSON that only the kind reads */
     char *inherited_key; /* from the delivery that this one retries */
     char *result, *error_code, *error_message;

@@ -1,0 +1,31 @@
+-- The settings that the daemon's statements rely on. Returns true if they now hold for the whole session.
+-- Behind a pooler, which shows by giving out a process id of its own, they hold for this transaction only.
+CREATE OR REPLACE FUNCTION taskwell.configure(client_sees_pid integer, statement_ms bigint, lock_ms bigint)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    pooled CONSTANT boolean := client_sees_pid <> pg_backend_pid();
+    isolated CONSTANT boolean := current_setting('transaction_isolation') <> 'read committed';
+BEGIN
+    IF pooled AND isolated THEN
+        RAISE 'behind a pooler, the default_transaction_isolation of the role must be read committed'
+            USING ERRCODE = 'invalid_transaction_state';
+    END IF;
+
+    PERFORM set_config('statement_timeout', statement_ms::text, pooled),
+            set_config('lock_timeout', lock_ms::text, pooled),
+            set_config('default_transaction_isolation', 'read committed', pooled),
+            set_config('client_connection_check_interval', '1s', pooled),
+            CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')
+                 THEN set_config('synchronous_commit', 'on', pooled) END,
+            -- Plans are cached, perhaps while the table is empty. Leave them no way but through the indexes.
+            set_config('plan_cache_mode', 'force_generic_plan', pooled),
+            set_config('enable_seqscan', 'off', pooled),
+            set_config('enable_bitmapscan', 'off', pooled),
+            set_config('enable_hashjoin', 'off', pooled),
+            set_config('enable_mergejoin', 'off', pooled),
+            set_config('enable_material', 'off', pooled),
+            set_config('enable_memoize', 'off', pooled),
+            set_config('jit', 'off', pooled);
+    RETURN NOT pooled;
+END
+$$;

@@ -1,0 +1,403 @@
+#include "store/link.h"
+
+#include <assert.h>
+#include <event2/event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "store/dial.h"
+#include "store/row.h"
+
+#define REDIAL_PAUSE (100 * MILLISECOND)
+#define COMMIT_ALLOWANCE SECOND /* statement_timeout covers neither the commit nor a frozen server */
+
+enum { MAX_PREPARED = 32, BINARY = 1 };
+
+/* What a result that is still to come belongs to. */
+struct awaited {
+    struct statement *statement;
+    bool preparing;
+};
+
+struct link {
+    struct link_setup setup;
+    TAILQ_HEAD(, query) waiting;
+    struct event *alarm, *readable, *writable;
+    usec alarm_at; /* FOREVER while it is not set */
+
+    int dial; /* -1 unless connecting */
+    usec redial_at;
+    char trouble[256]; /* why there is no connection */
+
+    PGconn *connection;
+    struct statement configure;
+    bool configured; /* for the session, which also shows that no pooler is in between */
+    const char *prepared[MAX_PREPARED];
+    size_t prepared_count;
+
+    struct query *flying;
+    struct awaited awaited[2 * QUERY_MAX_STATEMENTS + 1];
+    size_t awaited_count, answered_count;
+    bool read_only;
+};
+
+static void advance(struct link *link);
+
+struct statement *query_add(struct query *query, const char *sql)
+{
+    assert(query->count < QUERY_MAX_STATEMENTS);
+    query->statements[query->count] = (struct statement){ .sql = sql };
+    return &query->statements[query->count++];
+}
+
+void query_clear(struct query *query)
+{
+    while (query->count > 0)
+        statement_free(&query->statements[--query->count]);
+}
+
+static void set_fate(struct query *query, enum fate fate, const char *cause)
+{
+    query->fate = fate;
+    problem_set(&query->problem, 503, "store_unavailable", "the store is unavailable: %s", cause);
+}
+
+/* The alarm is only ever brought forward, so a busy link does not pay for a timer with each query. */
+static void wake_by(struct link *link, usec time)
+{
+    if (time < link->alarm_at) {
+        struct timeval delay = clock_timeval(time - clock_monotonic());
+        link->alarm_at = time;
+        evtimer_add(link->alarm, &delay);
+    }
+}
+
+static void note_trouble(struct link *link, const char *message)
+{
+    snprintf(link->trouble, sizeof link->trouble, "%.*s", (int)strcspn(message, "\n"), message);
+}
+
+static void disconnect(struct link *link)
+{
+    event_del(link->readable);
+    event_del(link->writable);
+    PQfinish(link->connection);
+    link->connection = NULL;
+    link->configured = link->read_only = false;
+    link->prepared_count = 0;
+}
+
+static void land(struct link *link)
+{
+    struct query *query = link->flying;
+
+    link->flying = NULL;
+    query->done(query);
+}
+
+static void break_off(struct link *link, const char *cause)
+{
+    note_trouble(link, cause);
+    disconnect(link);
+    if (link->flying != NULL) {
+        set_fate(link->flying, FATE_IN_DOUBT, link->trouble);
+        land(link);
+    }
+}
+
+static enum fate fate_of_error(const char *state)
+{
+    if (strcmp(state, "55P03") == 0 || strncmp(state, "40", 2) == 0)
+        return FATE_BLOCKED;
+    if (strncmp(state, "22", 2) == 0 || strncmp(state, "23", 2) == 0 || strncmp(state, "54", 2) == 0)
+        return FATE_REFUSED;
+    return FATE_UNAVAILABLE;
+}
+
+static void note_error(struct link *link, const PGresult *result)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+
+    if (state == NULL || message == NULL) { /* libpq's own: the connection is about to break */
+        set_fate(link->flying, FATE_IN_DOUBT, "the connection failed");
+        return;
+    }
+    /* A data error's message may quote the data. */
+    enum fate fate = fate_of_error(state);
+    char *cause = string_format("%s (SQLSTATE %s)", fate == FATE_REFUSED ? "bad data" : message, state);
+    set_fate(link->flying, fate, cause);
+    if (fate != FATE_BLOCKED)
+        log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
+    free(cause);
+    link->read_only = strcmp(state, "25006") == 0;
+}
+
+static void take_result(struct link *link, PGresult *result)
+{
+    ExecStatusType status = PQresultStatus(result);
+
+    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) {
+        struct awaited awaited = link->awaited[link->answered_count++];
+        if (!awaited.preparing) {
+            PQclear(awaited.statement->result);
+            awaited.statement->result = result;
+            return;
+        }
+        link->prepared[link->prepared_count++] = awaited.statement->sql;
+    } else if (status != PGRES_PIPELINE_ABORTED) {
+        note_error(link, result);
+    }
+    PQclear(result);
+}
+
+/* Only a Sync with no error before it is a commit. */
+static void end_transaction(struct link *link)
+{
+    if (link->flying->fate == FATE_COMMITTED && !link->configured)
+        link->configured = row_bool(&(struct row){ .result = link->configure.result });
+    if (link->read_only) /* a primary that became a standby: look for the new one */
+        disconnect(link);
+    land(link);
+}
+
+static void on_readable(evutil_socket_t socket, short what, void *arg)
+{
+    struct link *link = arg;
+    bool alive = PQconsumeInput(link->connection);
+
+    (void)socket, (void)what;
+    while (alive && link->flying != NULL && !PQisBusy(link->connection)) {
+        PGresult *result = PQgetResult(link->connection);
+        if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+            PQclear(result);
+            end_transaction(link);
+            advance(link);
+            return;
+        }
+        if (result != NULL)
+            take_result(link, result);
+        alive = PQstatus(link->connection) == CONNECTION_OK;
+    }
+    /* All that a server says unasked is that it is closing. Better to know before a commit is sent. */
+    if (!alive || link->flying == NULL) {
+        break_off(link, "the connection was closed");
+        advance(link);
+    }
+}
+
+static void flush(struct link *link)
+{
+    int unsent = PQflush(link->connection);
+
+    if (unsent > 0)
+        event_add(link->writable, NULL);
+    else if (unsent < 0)
+        event_active(link->readable, EV_READ, 0);
+}
+
+static void on_writable(evutil_socket_t socket, short what, void *arg)
+{
+    struct link *link = arg;
+
+    (void)socket, (void)what;
+    flush(link);
+    event_active(link->readable, EV_READ, 0); /* libpq reads while it waits to write */
+}
+
+static void send_statement(struct link *link, struct statement *statement)
+{
+    const char *values[STATEMENT_MAX_PARAMETERS];
+    int sizes[STATEMENT_MAX_PARAMETERS], formats[STATEMENT_MAX_PARAMETERS];
+
+    for (int i = 0; i < statement->count; i++) {
+        values[i] = statement->values[i].bytes;
+        sizes[i] = (int)statement->values[i].size;
+        formats[i] = BINARY;
+    }
+    if (link->configured) {
+        char name[24];
+        size_t known = 0;
+        snprintf(name, sizeof name, "%p", (const void *)statement->sql);
+        while (known < link->prepared_count && link->prepared[known] != statement->sql)
+            known++;
+        if (known == link->prepared_count) {
+            assert(known + QUERY_MAX_STATEMENTS <= MAX_PREPARED);
+            PQsendPrepare(link->connection, name, statement->sql, statement->count, statement->types);
+            link->awaited[link->awaited_count++] = (struct awaited){ statement, true };
+        }
+        PQsendQueryPrepared(link->connection, name, statement->count, values, sizes, formats, BINARY);
+    } else {
+        PQsendQueryParams(link->connection, statement->sql, statement->count, statement->types, values, sizes,
+                          formats, BINARY);
+    }
+    link->awaited[link->awaited_count++] = (struct awaited){ statement, false };
+}
+
+static void launch(struct link *link, struct query *query)
+{
+    TAILQ_REMOVE(&link->waiting, query, queue);
+    link->flying = query;
+    link->awaited_count = link->answered_count = 0;
+    query->fate = FATE_COMMITTED;
+    query->sent_at = clock_monotonic();
+    query->deadline = query->sent_at + link->setup.timeout + COMMIT_ALLOWANCE;
+    wake_by(link, query->deadline);
+
+    if (!link->configured)
+        send_statement(link, &link->configure);
+    for (size_t i = 0; i < query->count; i++)
+        send_statement(link, &query->statements[i]);
+    PQpipelineSync(link->connection);
+    if (PQstatus(link->connection) != CONNECTION_OK)
+        event_active(link->readable, EV_READ, 0);
+    else
+        flush(link);
+}
+
+static void ignore_notice(void *arg, const char *message)
+{
+    (void)arg, (void)message;
+}
+
+static void adopt(struct link *link, PGconn *connection)
+{
+    link->connection = connection;
+    PQsetnonblocking(connection, true);
+    PQenterPipelineMode(connection);
+    PQsetNoticeProcessor(connection, ignore_notice, NULL);
+
+    statement_free(&link->configure);
+    link->configure = (struct statement){ .sql = "SELECT taskwell.configure($1, $2, $3)" };
+    statement_integer(&link->configure, PQbackendPID(connection));
+    statement_bigint(&link->configure, (link->setup.timeout + MILLISECOND - 1) / MILLISECOND);
+    statement_bigint(&link->configure, link->setup.lock_timeout / MILLISECOND);
+
+    event_assign(link->readable, link->setup.loop, PQsocket(connection), EV_READ | EV_PERSIST, on_readable,
+                 link);
+    event_assign(link->writable, link->setup.loop, PQsocket(connection), EV_WRITE, on_writable, link);
+    event_add(link->readable, NULL);
+}
+
+/* Fails the queries whose deadline is no later than `time`, but none that their callbacks add. */
+static void fail_waiting(struct link *link, usec time, const char *cause)
+{
+    TAILQ_HEAD(, query) failed = TAILQ_HEAD_INITIALIZER(failed);
+    struct query *query;
+
+    while ((query = TAILQ_FIRST(&link->waiting)) != NULL && query->deadline <= time) {
+        TAILQ_REMOVE(&link->waiting, query, queue);
+        TAILQ_INSERT_TAIL(&failed, query, queue);
+        set_fate(query, FATE_UNAVAILABLE, cause);
+    }
+    while ((query = TAILQ_FIRST(&failed)) != NULL) {
+        TAILQ_REMOVE(&failed, query, queue);
+        query->done(query);
+    }
+}
+
+static void dial_failed(struct link *link, const char *cause)
+{
+    note_trouble(link, cause);
+    link->redial_at = clock_monotonic() + REDIAL_PAUSE;
+    wake_by(link, 0);
+}
+
+static void on_dialled(evutil_socket_t socket, short what, void *arg)
+{
+    struct link *link = arg;
+    PGconn *connection = dial_finish(socket);
+
+    (void)what;
+    link->dial = -1;
+    if (PQstatus(connection) == CONNECTION_OK) {
+        adopt(link, connection);
+        advance(link);
+    } else {
+        dial_failed(link, PQerrorMessage(connection));
+        PQfinish(connection);
+    }
+}
+
+static bool is_resting(const struct link *link)
+{
+    return link->connection == NULL && link->dial < 0 && clock_monotonic() < link->redial_at;
+}
+
+/* Never calls back. */
+static void advance(struct link *link)
+{
+    struct query *next = TAILQ_FIRST(&link->waiting);
+
+    if (next == NULL)
+        return;
+    if (link->connection != NULL && link->flying == NULL) {
+        launch(link, next);
+        return;
+    }
+    wake_by(link, is_resting(link) ? 0 : next->deadline);
+    if (link->connection != NULL || link->dial >= 0 || is_resting(link))
+        return;
+
+    link->dial = dial_start(link->setup.url, link->setup.name);
+    if (link->dial < 0) {
+        dial_failed(link, "the worker is out of descriptors or threads");
+        return;
+    }
+    event_assign(link->readable, link->setup.loop, link->dial, EV_READ, on_dialled, link);
+    event_add(link->readable, NULL);
+}
+
+static void on_alarm(evutil_socket_t socket, short what, void *arg)
+{
+    struct link *link = arg;
+    usec now = clock_monotonic();
+
+    (void)socket, (void)what;
+    link->alarm_at = FOREVER;
+    if (link->flying != NULL && link->flying->deadline <= now)
+        break_off(link, "it did not answer in time");
+    if (is_resting(link))
+        fail_waiting(link, FOREVER, link->trouble);
+    else
+        fail_waiting(link, now, "it did not answer in time");
+
+    if (link->flying != NULL)
+        wake_by(link, link->flying->deadline);
+    advance(link);
+}
+
+struct link *link_new(struct link_setup setup)
+{
+    struct link *link = memory_new(1, sizeof *link);
+
+    *link = (struct link){ .setup = setup, .dial = -1, .alarm_at = FOREVER };
+    TAILQ_INIT(&link->waiting);
+    link->alarm = memory_require(evtimer_new(setup.loop, on_alarm, link));
+    link->readable = memory_require(event_new(setup.loop, -1, 0, on_readable, link));
+    link->writable = memory_require(event_new(setup.loop, -1, 0, on_writable, link));
+    return link;
+}
+
+void link_send(struct link *link, struct query *query)
+{
+    query->deadline = clock_monotonic() + link->setup.timeout;
+    TAILQ_INSERT_TAIL(&link->waiting, query, queue);
+    advance(link);
+}
+
+void link_free(struct link *link)
+{
+    break_off(link, "the worker is ending");
+    fail_waiting(link, FOREVER, link->trouble);
+    if (link->dial >= 0)
+        PQfinish(dial_finish(link->dial));
+    statement_free(&link->configure);
+    event_free(link->alarm);
+    event_free(link->readable);
+    event_free(link->writable);
+    free(link);
+}

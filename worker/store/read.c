@@ -1,0 +1,155 @@
+#include "store/read.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/private.h"
+#include "store/row.h"
+
+enum { READS_AT_ONCE = 64 }; /* each may bring two megabytes */
+
+struct reader {
+    struct store *store;
+    struct event *flush;
+    TAILQ_HEAD(, read) pending;
+    struct read *flying[READS_AT_ONCE];
+    size_t flying_count;
+    struct query query;
+};
+
+static void answer(struct reader *reader, struct read *read, const struct problem *problem)
+{
+    reader->store->load--;
+    read->done(read, read->found, problem);
+}
+
+static void fail_pending(struct reader *reader, usec asked_before, const struct problem *problem)
+{
+    struct read *read;
+
+    while ((read = TAILQ_FIRST(&reader->pending)) != NULL && read->asked_at < asked_before) {
+        TAILQ_REMOVE(&reader->pending, read, queue);
+        answer(reader, read, problem);
+    }
+}
+
+static void on_read(struct query *query)
+{
+    struct reader *reader = query->arg;
+    const struct problem *problem = query->fate == FATE_COMMITTED ? NULL : &query->problem;
+
+    if (problem == NULL) {
+        ROW_EACH (row, query->statements[0].result) {
+            struct read *read = reader->flying[row_number(&row) - 1];
+            read->found = row_task(&row);
+        }
+    }
+    query_clear(query);
+    for (size_t i = 0; i < reader->flying_count; i++)
+        answer(reader, reader->flying[i], problem);
+    if (problem != NULL)
+        fail_pending(reader, clock_monotonic() - reader->store->setup.server->db_timeout / 2, problem);
+    reader->flying_count = 0;
+    if (!TAILQ_EMPTY(&reader->pending))
+        event_active(reader->flush, 0, 0);
+}
+
+static void on_flush(evutil_socket_t socket, short what, void *arg)
+{
+    struct reader *reader = arg;
+    struct statement *statement = query_add(&reader->query, "SELECT * FROM taskwell.read($1, $2)");
+    struct read *read;
+
+    (void)socket, (void)what;
+    while (reader->flying_count < READS_AT_ONCE && (read = TAILQ_FIRST(&reader->pending)) != NULL) {
+        TAILQ_REMOVE(&reader->pending, read, queue);
+        reader->flying[reader->flying_count++] = read;
+        statement_begin_row(statement);
+        statement_text(statement, read->id);
+        statement_text(statement, read->tenant);
+    }
+    link_send(reader->store->read_link, &reader->query);
+}
+
+void store_read(struct store *store, struct read *read)
+{
+    struct reader *reader = store->reader;
+
+    store->load++;
+    read->found = NULL;
+    read->asked_at = clock_monotonic();
+    TAILQ_INSERT_TAIL(&reader->pending, read, queue);
+    if (reader->flying_count == 0)
+        event_active(reader->flush, 0, 0);
+}
+
+struct reader *reader_new(struct store *store)
+{
+    struct reader *reader = memory_new(1, sizeof *reader);
+
+    reader->store = store;
+    reader->flush = memory_require(event_new(store->setup.loop, -1, 0, on_flush, reader));
+    reader->query = (struct query){ .done = on_read, .arg = reader };
+    TAILQ_INIT(&reader->pending);
+    return reader;
+}
+
+void reader_free(struct reader *reader)
+{
+    struct problem problem;
+
+    problem_set(&problem, 503, "store_unavailable", "the store is unavailable: the worker is ending");
+    fail_pending(reader, FOREVER, &problem);
+    event_free(reader->flush);
+    free(reader);
+}
+
+struct survey {
+    struct query query;
+    struct survey_callbacks callbacks;
+};
+
+static void on_surveyed(struct query *query)
+{
+    struct survey *survey = query->arg;
+
+    if (query->fate == FATE_COMMITTED) {
+        ROW_EACH (row, query->statements[0].result) {
+            struct task *task = row_task(&row);
+            survey->callbacks.changed(survey->callbacks.arg, task);
+            task_free(task);
+        }
+    }
+    survey->callbacks.done(survey->callbacks.arg);
+    query_clear(query);
+    free(survey);
+}
+
+struct survey *survey_new(struct survey_callbacks callbacks)
+{
+    struct survey *survey = memory_new(1, sizeof *survey);
+
+    survey->callbacks = callbacks;
+    survey->query.done = on_surveyed;
+    survey->query.arg = survey;
+    query_add(&survey->query, "SELECT task FROM taskwell.changes($1, $2, $3, $4)");
+    return survey;
+}
+
+void survey_add(struct survey *survey, const char *tenant, const char *id, int32_t fence,
+                bool cancel_requested)
+{
+    struct statement *statement = survey->query.statements;
+
+    statement_begin_row(statement);
+    statement_text(statement, id);
+    statement_text(statement, tenant);
+    statement_integer(statement, fence);
+    statement_bool(statement, cancel_requested);
+}
+
+void store_survey(struct store *store, struct survey *survey)
+{
+    link_send(store->read_link, &survey->query);
+}

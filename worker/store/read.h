@@ -1,0 +1,39 @@
+/* store/read.h - looks tasks up by id. The reads of one turn of the loop share one statement. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "task/task.h"
+
+struct store;
+
+struct read {
+    const char *tenant, *id;
+
+    /* The task is the callback's to free. Both are NULL if there is no such task. A problem is a 503. */
+    void (*done)(struct read *read, struct task *task, const struct problem *problem);
+    void *arg;
+
+    usec asked_at;
+    struct task *found;
+    TAILQ_ENTRY(read) queue;
+};
+
+/* The read and its strings must stay until it is answered. */
+void store_read(struct store *store, struct read *read);
+
+/* Asks which of some tasks have changed. */
+struct survey;
+
+struct survey_callbacks {
+    void (*changed)(void *arg, const struct task *task); /* borrows the task */
+    void (*done)(void *arg);                             /* also if the store could not say */
+    void *arg;
+};
+
+struct survey *survey_new(struct survey_callbacks callbacks);
+void survey_add(struct survey *survey, const char *tenant, const char *id, int32_t fence,
+                bool cancel_requested);
+
+/* Takes over the survey, which has at least one task. */
+void store_survey(struct store *store, struct survey *survey);

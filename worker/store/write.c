@@ -1,0 +1,250 @@
+#include "store/write.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "store/batch.h"
+#include "store/private.h"
+
+#define SHORT_LOCK_TIMEOUT (20 * MILLISECOND)
+
+/* Queued drafts that would take a transaction past this wait for the next. */
+enum { BATCH_BYTES = 4 << 20 };
+
+enum role { SHARED, SIDE, PATIENT, ROLES };
+
+struct writer {
+    struct writers *all;
+    struct link *link;
+    struct event *flush;
+    struct write_list pending;
+    struct batch batch;
+    bool busy;
+};
+
+struct writers {
+    struct store *store;
+    struct writer of[ROLES];
+    unsigned last_group; /* apart from the shared writer, a transaction is one group's writes */
+};
+
+static enum role role_of(const struct writer *writer)
+{
+    return (enum role)(writer - writer->all->of);
+}
+
+/* Runs after whatever else is ready in this turn of the loop, so a busy worker batches by itself. */
+static void schedule(struct writer *writer)
+{
+    if (!writer->busy)
+        event_active(writer->flush, 0, 0);
+}
+
+static void enqueue(struct writer *writer, struct write *write)
+{
+    TAILQ_INSERT_TAIL(&writer->pending, write, queue);
+    schedule(writer);
+}
+
+static void answer(struct writers *all, struct write_list *list, struct write *write,
+                   enum write_outcome outcome, const struct problem *problem)
+{
+    TAILQ_REMOVE(list, write, queue);
+    all->store->load--;
+    write->done(write, outcome, problem);
+}
+
+static void answer_all(struct writers *all, struct write_list *list, enum write_outcome outcome,
+                       const struct problem *problem)
+{
+    for (struct write *write = TAILQ_FIRST(list), *next; write != NULL; write = next) {
+        next = TAILQ_NEXT(write, queue);
+        if (write->type == WRITE_SAVE)
+            answer(all, list, write, outcome, problem);
+    }
+    while (!TAILQ_EMPTY(list))
+        answer(all, list, TAILQ_FIRST(list), outcome, problem);
+}
+
+/* Narrows down which write was blocked or refused. */
+static void set_aside(struct writer *writer)
+{
+    struct writers *all = writer->all;
+    struct write_list *writes = &writer->batch.writes;
+    const struct query *query = &writer->batch.query;
+    size_t count = 0;
+
+    for (struct write *write = TAILQ_FIRST(writes), *next; write != NULL; write = next) {
+        next = TAILQ_NEXT(write, queue);
+        if (write->rides)
+            answer(all, writes, write, WRITE_BOUNCED, &query->problem);
+        else
+            count++;
+    }
+    bool culprit = role_of(writer) != SHARED && count == 1;
+    if (culprit && (role_of(writer) == PATIENT || query->fate != FATE_BLOCKED)) {
+        answer_all(all, writes, WRITE_FAILED, &query->problem);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct write *write = TAILQ_FIRST(writes);
+        TAILQ_REMOVE(writes, write, queue);
+        all->last_group += i == 0 || i == count / 2;
+        write->group = all->last_group;
+        enqueue(&all->of[culprit ? PATIENT : SIDE], write);
+    }
+}
+
+static void doubt_ticket(struct tickets *tickets, int64_t ticket)
+{
+    tickets->doubted = memory_resize(tickets->doubted, tickets->doubted_count + 1, sizeof ticket);
+    tickets->doubted[tickets->doubted_count++] = ticket;
+}
+
+static void on_batch_done(struct query *query)
+{
+    struct writer *writer = query->arg;
+    struct store *store = writer->all->store;
+    struct batch *batch = &writer->batch;
+
+    switch (query->fate) {
+    case FATE_COMMITTED:
+        histogram_add(&store->setup.counters->commits, clock_monotonic() - query->sent_at);
+        batch_decode(batch, &store->setup);
+        answer_all(writer->all, &batch->writes, WRITE_COMMITTED, NULL);
+        break;
+    case FATE_BLOCKED:
+    case FATE_REFUSED:
+        set_aside(writer);
+        break;
+    case FATE_UNAVAILABLE:
+        answer_all(writer->all, &batch->writes, WRITE_FAILED, &query->problem);
+        break;
+    case FATE_IN_DOUBT:
+        if (batch->ticket != 0)
+            doubt_ticket(&store->tickets, batch->ticket);
+        answer_all(writer->all, &batch->writes, WRITE_IN_DOUBT, &query->problem);
+        break;
+    }
+    batch_clear(batch);
+    writer->busy = false;
+    if (role_of(writer) == SHARED)
+        store->setup.after_commit(store->setup.arg);
+    schedule(writer);
+}
+
+static void fail_overdue(struct writer *writer)
+{
+    usec cutoff = clock_monotonic() - writer->all->store->setup.server->db_timeout;
+    struct problem problem;
+    struct write *write;
+
+    while ((write = TAILQ_FIRST(&writer->pending)) != NULL && write->asked_at < cutoff) {
+        problem_set(&problem, 503, "store_unavailable",
+                    "the store is unavailable: it did not answer in time");
+        answer(writer->all, &writer->pending, write, WRITE_FAILED, &problem);
+    }
+}
+
+static size_t deferrable_size(const struct write *write)
+{
+    bool slotless = write->type == WRITE_INSERT && write->insert.entries->mode != ENTRY_RUN;
+
+    return slotless ? strlen(write->insert.entries->task->source) : 0;
+}
+
+static void gather(struct writer *writer)
+{
+    struct write *first = TAILQ_FIRST(&writer->pending);
+    size_t bytes = 0;
+
+    for (struct write *write = first, *next; write != NULL && write->group == first->group; write = next) {
+        size_t size = deferrable_size(write);
+        next = TAILQ_NEXT(write, queue);
+        if (size > 0 && bytes > BATCH_BYTES)
+            continue;
+        bytes += size;
+        TAILQ_REMOVE(&writer->pending, write, queue);
+        TAILQ_INSERT_TAIL(&writer->batch.writes, write, queue);
+    }
+}
+
+static void on_flush(evutil_socket_t socket, short what, void *arg)
+{
+    struct writer *writer = arg;
+    struct store *store = writer->all->store;
+
+    (void)socket, (void)what;
+    writer->busy = true;
+    fail_overdue(writer);
+    if (role_of(writer) == SHARED)
+        store->setup.before_commit(store->setup.arg);
+    gather(writer);
+    if (TAILQ_EMPTY(&writer->batch.writes)) {
+        writer->busy = false;
+        return;
+    }
+    if (batch_takes_tasks(&writer->batch))
+        writer->batch.ticket = store->tickets.next++;
+    batch_encode(&writer->batch, &store->setup, writers_floor(writer->all));
+    link_send(writer->link, &writer->batch.query);
+}
+
+void store_write(struct store *store, struct write *write)
+{
+    store->load++;
+    write->asked_at = clock_monotonic();
+    write->group = write->apart ? ++store->writers->last_group : 0;
+    enqueue(&store->writers->of[write->apart ? SIDE : SHARED], write);
+}
+
+void store_nudge(struct store *store)
+{
+    schedule(&store->writers->of[SHARED]);
+}
+
+int64_t writers_floor(const struct writers *writers)
+{
+    int64_t floor = writers->store->tickets.next;
+
+    for (enum role role = 0; role < ROLES; role++) {
+        int64_t ticket = writers->of[role].batch.ticket;
+        if (ticket != 0 && ticket < floor)
+            floor = ticket;
+    }
+    return floor;
+}
+
+struct writers *writers_new(struct store *store)
+{
+    static const char *const names[ROLES] = { "taskwell write", "taskwell side", "taskwell patient" };
+    struct writers *writers = memory_new(1, sizeof *writers);
+
+    writers->store = store;
+    for (enum role role = 0; role < ROLES; role++) {
+        struct writer *writer = &writers->of[role];
+        writer->all = writers;
+        writer->link = store_link_new(store, names[role], role == PATIENT ? 0 : SHORT_LOCK_TIMEOUT);
+        writer->flush = memory_require(event_new(store->setup.loop, -1, 0, on_flush, writer));
+        writer->batch.query = (struct query){ .done = on_batch_done, .arg = writer };
+        TAILQ_INIT(&writer->pending);
+        TAILQ_INIT(&writer->batch.writes);
+    }
+    return writers;
+}
+
+void writers_free(struct writers *writers)
+{
+    struct problem problem;
+
+    problem_set(&problem, 503, "store_unavailable", "the store is unavailable: the worker is ending");
+    for (enum role role = 0; role < ROLES; role++) {
+        link_free(writers->of[role].link);
+        answer_all(writers, &writers->of[role].pending, WRITE_FAILED, &problem);
+    }
+    for (enum role role = 0; role < ROLES; role++)
+        event_free(writers->of[role].flush);
+    free(writers);
+}
