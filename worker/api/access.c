@@ -1,0 +1,108 @@
+#include "api/access.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <strings.h>
+
+static bool names_loopback(const char *host)
+{
+    const char *bracket = host[0] == '[' ? strchr(host, ']') : NULL;
+    size_t size = bracket ? (size_t)(bracket - host) + 1 : strcspn(host, ":");
+    const char *port = host + size;
+    char name[INET_ADDRSTRLEN] = "";
+    struct in_addr address;
+
+    if (size >= sizeof name || (*port != '\0' && (*port != ':' || port[1 + strspn(port + 1, "0123456789")])))
+        return false;
+    memcpy(name, host, size);
+    if (inet_pton(AF_INET, name, &address) == 1)
+        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0;
+}
+
+static bool is_same_site(const struct settings *settings, const char *host, const char *origin)
+{
+    const char *scheme = settings->server.tls_cert ? "https://" : "http://";
+
+    return host != NULL && strncasecmp(origin, scheme, strlen(scheme)) == 0 &&
+           strcasecmp(origin + strlen(scheme), host) == 0;
+}
+
+bool access_check_site(const struct settings *settings, const char *host, const char *origin,
+                       struct problem *problem)
+{
+    if (!settings->open)
+        return true;
+    if (host != NULL && !names_loopback(host))
+        problem_set(problem, 403, "not_allowed", "host \"%.100s\" is not a loopback name", host);
+    else if (origin != NULL && !is_same_site(settings, host, origin))
+        problem_set(problem, 403, "not_allowed", "origin \"%.100s\" is another site", origin);
+    else
+        return true;
+    return problem_hint(problem, "To serve other hosts and sites, configure a tenant with a token.");
+}
+
+/* The time taken depends on the length of what was given, and on nothing in the token. */
+static bool is_token(const char *token, struct span given)
+{
+    size_t size = strlen(token), at = 0;
+    volatile size_t difference = size ^ given.size;
+
+    for (size_t i = 0; i < given.size; i++) {
+        difference |= (unsigned char)(token[at] ^ given.at[i]);
+        at += at < size;
+    }
+    return difference == 0;
+}
+
+const struct tenant *access_caller(const struct settings *settings, const char *authorization,
+                                   struct problem *problem)
+{
+    static const char scheme[] = "Bearer ";
+    const struct tenant *caller = NULL;
+
+    if (settings->open)
+        return &settings->tenants[0];
+    if (authorization == NULL || strncasecmp(authorization, scheme, strlen(scheme)) != 0) {
+        problem_set(problem, 401, "unauthorized", "the request has no bearer token");
+        problem_hint(problem, "Send the header \"Authorization: Bearer TOKEN\".");
+        return NULL;
+    }
+
+    const char *rest = authorization + strlen(scheme);
+    struct span given = span_of(rest + strspn(rest, " "));
+    size_t matches = 0;
+    for (size_t i = 0; i < settings->tenant_count; i++) {
+        if (is_token(secret_value(settings->tenants[i].token), given)) {
+            caller = &settings->tenants[i];
+            matches++;
+        }
+    }
+    /* Token files can change, so two tenants may come to share one. It then proves neither. */
+    if (matches == 1)
+        return caller;
+    problem_set(problem, 401, "unauthorized", "the bearer token belongs to %s",
+                matches == 0 ? "no tenant" : "several tenants");
+    return NULL;
+}
+
+bool access_is_admin(const struct settings *settings, const struct tenant *caller)
+{
+    return settings->open || caller->admin;
+}
+
+const struct tenant *access_subject(const struct settings *settings, const struct tenant *caller,
+                                    const char *named, struct problem *problem)
+{
+    if (named == NULL || strcmp(named, caller->name) == 0)
+        return caller;
+    if (!access_is_admin(settings, caller)) {
+        problem_set(problem, 403, "not_allowed", "tenant \"%s\" is no admin, and cannot act for another",
+                    caller->name);
+        return NULL;
+    }
+    const struct tenant *subject = settings_tenant(settings, named);
+    if (subject == NULL)
+        problem_set(problem, 400, "invalid_request", "tenant \"%.100s\" is not configured", named);
+    return subject;
+}

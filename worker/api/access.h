@@ -1,0 +1,19 @@
+/* api/access.h - who is calling, and for whom they may act. Pure. */
+#pragma once
+
+#include "base/settings.h"
+
+/* A daemon without tenants asks for no token, so it must not answer a web page that merely reaches loopback,
+ * by a form or by a name of its own. The headers may be NULL. A problem is a 403 not_allowed. */
+bool access_check_site(const struct settings *settings, const char *host, const char *origin,
+                       struct problem *problem);
+
+/* The tenant that the header proves, or NULL with a 401 unauthorized. */
+const struct tenant *access_caller(const struct settings *settings, const char *authorization,
+                                   struct problem *problem);
+
+bool access_is_admin(const struct settings *settings, const struct tenant *caller);
+
+/* The tenant whose tasks are meant: the caller, unless an admin names another. NULL with a problem. */
+const struct tenant *access_subject(const struct settings *settings, const struct tenant *caller,
+                                    const char *named, struct problem *problem);

@@ -1,0 +1,140 @@
+#include "api/api.h"
+
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "api/access.h"
+#include "api/routes.h"
+#include "base/memory.h"
+
+enum { DESCRIPTORS_FOR_WORKER = 320, DESCRIPTORS_FOR_TASK = 4 };
+
+static const struct route *find_route(enum http_method method, struct span path, struct span *segment)
+{
+    for (const struct route *route = routes; route->path != NULL; route++) {
+        *segment = span_of("");
+        if (route->method == method && target_matches(path, route->path, segment))
+            return route;
+    }
+    return NULL;
+}
+
+static bool explain_no_route(struct exchange *exchange, struct span path, struct problem *problem)
+{
+    struct span segment;
+    bool gets = find_route(HTTP_GET, path, &segment), posts = find_route(HTTP_POST, path, &segment);
+    const char *allowed = !gets ? "POST" : posts ? "GET, HEAD, POST" : "GET, HEAD";
+    int shown = path.size < 200 ? (int)path.size : 200;
+
+    if (!gets && !posts) {
+        problem_set(problem, 404, "not_found", "there is nothing at \"%.*s\"", shown, path.at);
+        return problem_hint(problem, "The paths are listed in /openapi.json. In an id, write \"/\" as %2F.");
+    }
+    buffer_printf(exchange_headers(exchange), "Allow: %s\r\n", allowed);
+    return problem_set(problem, 405, "method_not_allowed", "path \"%.*s\" takes only %s", shown, path.at,
+                       allowed);
+}
+
+static bool authorize(struct exchange *exchange, const struct route *route, struct span query_text,
+                      struct query *query, struct problem *problem)
+{
+    const struct settings *settings = exchange->api->setup.settings;
+
+    exchange->caller = access_caller(settings, exchange->request->authorization, problem);
+    if (exchange->caller == NULL)
+        return false;
+    if (route->audience == FOR_ADMINS && !access_is_admin(settings, exchange->caller))
+        return problem_set(problem, 403, "not_allowed", "tenant \"%s\" is no admin, and cannot read %s",
+                           exchange->caller->name, route->path);
+    if (!query_parse(query, query_text, route->parameters, problem))
+        return false;
+    exchange->tenant = access_subject(settings, exchange->caller, query->tenant, problem);
+    return exchange->tenant != NULL;
+}
+
+/* Hands the request to its route, unless there is a problem. */
+static bool dispatch(struct exchange *exchange, struct arguments *arguments, struct problem *problem)
+{
+    struct api *api = exchange->api;
+    const struct http_request *request = exchange->request;
+    struct target target = target_split(span_of(request->target));
+    struct span segment;
+
+    if (request->fault != NULL)
+        return problem_set(problem, 400, "invalid_request", "%s", request->fault);
+    if (!access_check_site(api->setup.settings, request->host, request->origin, problem))
+        return false;
+
+    const struct route *route =
+        find_route(request->method == HTTP_HEAD ? HTTP_GET : request->method, target.path, &segment);
+    if (route == NULL)
+        return explain_no_route(exchange, target.path, problem);
+    if (route->audience != FOR_ANYONE &&
+        !authorize(exchange, route, target.query, &arguments->query, problem))
+        return false;
+
+    buffer_truncate(&api->segment, 0);
+    if (!target_decode(&api->segment, segment, false))
+        return problem_set(problem, 400, "invalid_request", "the path has a \"%%\" without two hex digits");
+    arguments->segment = buffer_span(&api->segment);
+
+    if (route->makes_tasks && api->stopping)
+        return problem_set(problem, 503, "stopping", "the daemon is stopping, and takes no new tasks");
+    if (request->excess)
+        return problem_set(problem, 503, "overloaded",
+                           "too many large requests are waiting for their replies");
+    route->handle(exchange, arguments);
+    return true;
+}
+
+static void on_request(void *arg, struct http_request *request)
+{
+    struct exchange *exchange = exchange_new(arg, request);
+    struct arguments arguments = { 0 };
+    struct problem problem;
+
+    if (!dispatch(exchange, &arguments, &problem))
+        exchange_refuse(exchange, &problem);
+    query_free(&arguments.query);
+}
+
+struct api *api_new(const struct api_setup *setup)
+{
+    struct api *api = memory_new(1, sizeof *api);
+
+    api->setup = *setup;
+    api->counters = counters_of(setup->segment);
+    if (getrandom(api->next_request_id, sizeof api->next_request_id, 0) < 0)
+        abort();
+    api->server = http_server_new(&(struct http_setup){
+        .loop = setup->loop,
+        .listener = setup->listener,
+        .tls = setup->tls,
+        .max_body = BATCH_MAX_SIZE,
+        .other_descriptors =
+            DESCRIPTORS_FOR_WORKER + DESCRIPTORS_FOR_TASK * (size_t)setup->settings->server.max_active,
+        .handle = on_request,
+        .arg = api,
+    });
+    return api;
+}
+
+void api_leave(struct api *api, enum leaving why)
+{
+    api->stopping |= why == LEAVING_FOR_STOP;
+    http_server_drain(api->server, api->stopping);
+}
+
+bool api_is_drained(const struct api *api)
+{
+    return http_server_is_drained(api->server);
+}
+
+void api_free(struct api *api)
+{
+    http_server_free(api->server);
+    buffer_free(&api->body);
+    buffer_free(&api->headers);
+    buffer_free(&api->segment);
+    free(api);
+}

@@ -1,0 +1,182 @@
+/* api/metrics.c - the figures in shared memory, in Prometheus's text format. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/routes.h"
+#include "base/memory.h"
+#include "base/version.h"
+#include "shm/lanes.h"
+#include "shm/seats.h"
+#include "shm/slots.h"
+
+struct lane_figures {
+    char *labels;
+    bool has_supplier;
+    struct lane_view view;
+    const struct lane_counters *counters;
+};
+
+static double seconds(int64_t microseconds)
+{
+    return (double)microseconds / SECOND;
+}
+
+static void describe(struct buffer *out, const char *name, const char *type, const char *help)
+{
+    buffer_printf(out, "# HELP taskwell_%s %s\n# TYPE taskwell_%s %s\n", name, help, name, type);
+}
+
+static void write_single(struct buffer *out, const char *name, const char *type, const char *help,
+                         double value)
+{
+    describe(out, name, type, help);
+    buffer_printf(out, "taskwell_%s %.15g\n", name, value);
+}
+
+/* `labels` may be empty. */
+static void write_histogram(struct buffer *out, const char *name, const char *labels,
+                            const struct histogram *histogram)
+{
+    bool labelled = *labels != '\0';
+    const char *open = labelled ? "{" : "", *close = labelled ? "}" : "";
+    int64_t count = 0;
+
+    for (size_t i = 0; i <= HISTOGRAM_BOUNDS; i++) {
+        count += histogram->counts[i];
+        buffer_printf(out, "taskwell_%s_bucket{%s%sle=", name, labels, labelled ? "," : "");
+        if (i < HISTOGRAM_BOUNDS)
+            buffer_printf(out, "\"%g\"} %" PRId64 "\n", seconds(histogram_bounds[i]), count);
+        else
+            buffer_printf(out, "\"+Inf\"} %" PRId64 "\n", count);
+    }
+    buffer_printf(out, "taskwell_%s_sum%s%s%s %.6f\n", name, open, labels, close, seconds(histogram->sum));
+    buffer_printf(out, "taskwell_%s_count%s%s%s %" PRId64 "\n", name, open, labels, close, count);
+}
+
+static void write_requests(struct buffer *out, const struct counters *counters)
+{
+    describe(out, "http_requests_total", "counter", "Requests answered, by HTTP status.");
+    for (int status = 0; status < COUNTED_STATUSES; status++)
+        if (counters->requests[status] > 0 || status == 200 || status == 202 || status == 503)
+            buffer_printf(out, "taskwell_http_requests_total{status=\"%d\"} %lld\n", status,
+                          (long long)counters->requests[status]);
+
+    describe(out, "refusals_total", "counter", "Requests answered with 503, by code.");
+    for (size_t i = 0; i < REFUSAL_COUNT; i++)
+        buffer_printf(out, "taskwell_refusals_total{code=\"%s\"} %lld\n", refusal_codes[i],
+                      (long long)counters->refusals[i]);
+}
+
+static void write_daemon(struct buffer *out, const struct api *api)
+{
+    const struct counters *counters = api->counters;
+    struct seat_view seats[SEATS_MAX];
+    int64_t newest_lease;
+
+    describe(out, "build_info", "gauge", "The version that is running.");
+    buffer_add_string(out, "taskwell_build_info{version=\"" TASKWELL_VERSION "\"} 1\n");
+    write_single(out, "ready", "gauge", "1 if the database is in reach and the daemon is not stopping.",
+                 run_is_ready(api->setup.runner));
+    write_single(out, "workers", "gauge", "Worker processes, with those that a reload has replaced.",
+                 (double)seats_list(api->setup.segment, seats, &newest_lease));
+    write_single(out, "worker_deaths_total", "counter", "Workers that crashed or were killed.",
+                 (double)counters->worker_deaths);
+    write_single(out, "takeovers_total", "counter", "Tasks taken over from a worker that vanished.",
+                 (double)counters->takeovers);
+    write_single(out, "slots_active", "gauge", "Slots in use.", slots_active(api->setup.segment));
+    write_single(out, "slots_max", "gauge", "The setting max_active.",
+                 (double)api->setup.settings->server.max_active);
+    write_single(out, "tasks_queued", "gauge", "Queued tasks in the database.", (double)counters->queued);
+    write_single(out, "queue_oldest_age_seconds", "gauge", "How long the oldest due task has been due.",
+                 seconds(counters->oldest_due_age));
+    write_single(out, "tasks_unknown", "gauge", "Unknown tasks in the database.", (double)counters->unknown);
+    write_single(out, "tasks_needing_person", "gauge", "Unknown tasks that only a person can resolve.",
+                 (double)counters->needs_person);
+    describe(out, "commit_duration_seconds", "histogram", "Time to commit a group of writes.");
+    write_histogram(out, "commit_duration_seconds", "", &counters->commits);
+}
+
+/* The settings allow only names that need no escaping here, but a lane can also come from a stored row. */
+static void add_label(struct buffer *out, const char *name, struct span value)
+{
+    if (value.at == NULL)
+        return;
+    buffer_printf(out, "%s%s=\"", out->size > 0 ? "," : "", name);
+    for (const char *at = value.at; at < value.at + value.size; at++)
+        buffer_add(out, *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\' ? at : "?", 1);
+    buffer_add_char(out, '"');
+}
+
+static struct lane_figures *read_lanes(struct segment *segment, size_t *count)
+{
+    struct lane_figures *lanes = NULL;
+    struct lane_view view;
+
+    for (*count = 0; lanes_view(segment, (int)*count, &view); (*count)++) {
+        struct lane_name name = lane_name_of(view.name);
+        struct buffer labels = { 0 };
+
+        add_label(&labels, "kind", name.kind);
+        add_label(&labels, "supplier", span_of(name.supplier));
+        add_label(&labels, "command", span_of(name.command));
+        lanes = memory_resize(lanes, *count + 1, sizeof *lanes);
+        lanes[*count] = (struct lane_figures){ buffer_take(&labels), name.supplier != NULL, view,
+                                               counters_of_lane(segment, (int)*count) };
+    }
+    return lanes;
+}
+
+static void write_outcomes(struct buffer *out, const struct lane_figures *lane)
+{
+    const struct {
+        const char *name;
+        long long count;
+    } outcomes[] = {
+        { "succeeded", lane->counters->succeeded }, { "rejected", lane->counters->rejected },
+        { "failed", lane->counters->failed },       { "cancelled", lane->counters->cancelled },
+        { "unknown", lane->counters->unknown },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++)
+        buffer_printf(out, "taskwell_outcomes_total{%s,outcome=\"%s\"} %lld\n", lane->labels,
+                      outcomes[i].name, outcomes[i].count);
+}
+
+static void write_lanes(struct buffer *out, struct segment *segment)
+{
+    size_t count;
+    struct lane_figures *lanes = read_lanes(segment, &count);
+
+    describe(out, "outcomes_total", "counter", "Tasks that this daemon finished, or parked as Unknown.");
+    for (size_t i = 0; i < count; i++)
+        write_outcomes(out, &lanes[i]);
+
+    describe(out, "supplier_active", "gauge", "Slots that a supplier's tasks hold.");
+    for (size_t i = 0; i < count; i++)
+        if (lanes[i].has_supplier)
+            buffer_printf(out, "taskwell_supplier_active{%s} %u\n", lanes[i].labels, lanes[i].view.active);
+
+    describe(out, "supplier_down", "gauge", "1 while a supplier gets only probes.");
+    for (size_t i = 0; i < count; i++)
+        if (lanes[i].has_supplier)
+            buffer_printf(out, "taskwell_supplier_down{%s} %d\n", lanes[i].labels, lanes[i].view.down);
+
+    describe(out, "call_duration_seconds", "histogram", "Time for one call to a supplier.");
+    for (size_t i = 0; i < count; i++) {
+        if (lanes[i].has_supplier)
+            write_histogram(out, "call_duration_seconds", lanes[i].labels, &lanes[i].counters->calls);
+        free(lanes[i].labels);
+    }
+    free(lanes);
+}
+
+void handle_metrics(struct exchange *exchange, const struct arguments *arguments)
+{
+    struct buffer *out = exchange_body(exchange);
+
+    (void)arguments;
+    write_requests(out, exchange->api->counters);
+    write_daemon(out, exchange->api);
+    write_lanes(out, exchange->api->setup.segment);
+    exchange_reply(exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
+}

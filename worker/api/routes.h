@@ -1,0 +1,44 @@
+/* api/routes.h - every request that the API answers. A test holds openapi.json to this table. */
+#pragma once
+
+#include "api/exchange.h"
+
+/* Replies exactly once, at once or later. */
+typedef void route_handler(struct exchange *exchange, const struct arguments *arguments);
+
+enum audience {
+    FOR_ANYONE, /* its query is ignored */
+    FOR_TENANTS,
+    FOR_ADMINS,
+};
+
+struct route {
+    enum http_method method; /* HEAD goes where GET does */
+    const char *path;
+    route_handler *handle;
+    enum audience audience;
+    unsigned parameters; /* of enum parameters */
+    bool makes_tasks;    /* so a stopping daemon refuses it */
+};
+
+/* The last has no path. */
+extern const struct route routes[];
+
+route_handler handle_submit, handle_read, handle_cancel, handle_resolve, handle_retry; /* tasks.c */
+route_handler handle_batch;                                                            /* batch.c */
+route_handler handle_list, handle_summary;                                             /* lists.c */
+route_handler handle_health, handle_readiness, handle_status;                          /* status.c */
+route_handler handle_metrics;                                                          /* metrics.c */
+route_handler handle_openapi, handle_console;                                          /* files.c */
+
+/* A new task that the exchange's tenant may submit. Otherwise as task_new(). */
+struct task *permitted_task(const struct exchange *exchange, struct span source, struct problem *problem,
+                            char **bad_id);
+
+/* A lane as users know it. Borrows from the lane's name. */
+struct lane_name {
+    struct span kind;
+    const char *supplier, *command; /* at most one is set */
+};
+
+struct lane_name lane_name_of(const char *lane);

@@ -1,0 +1,374 @@
+#include "api/target.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/times.h"
+#include "base/utf8.h"
+#include "task/kind.h"
+
+#define INVALID(problem, ...) problem_set(problem, 400, "invalid_request", __VA_ARGS__)
+
+enum { QUOTED_AT_MOST = 80 };
+
+/* Takes what comes before the first `mark`. What is left is absent if there was no mark. */
+static struct span cut(struct span *rest, char mark)
+{
+    struct span before = *rest;
+    const char *found = rest->size > 0 ? memchr(rest->at, mark, rest->size) : NULL;
+
+    if (found == NULL) {
+        *rest = (struct span){ 0 };
+    } else {
+        before.size = (size_t)(found - before.at);
+        *rest = (struct span){ found + 1, rest->size - before.size - 1 };
+    }
+    return before;
+}
+
+static int quoted_size(struct span text)
+{
+    return text.size < QUOTED_AT_MOST ? (int)text.size : QUOTED_AT_MOST;
+}
+
+struct target target_split(struct span text)
+{
+    struct span path = cut(&text, '?');
+
+    return (struct target){ path, text };
+}
+
+bool target_matches(struct span path, const char *pattern, struct span *segment)
+{
+    size_t at = 0;
+
+    for (; *pattern != '\0'; pattern++) {
+        if (*pattern != '{') {
+            if (at == path.size || path.at[at++] != *pattern)
+                return false;
+            continue;
+        }
+        struct span rest = { path.at + at, path.size - at };
+        *segment = cut(&rest, '/');
+        if (segment->size == 0)
+            return false;
+        at += segment->size;
+        pattern = strchr(pattern, '}');
+    }
+    return at == path.size;
+}
+
+/* The byte that two hex digits stand for, or -1. */
+static int hex_byte(const char *digits)
+{
+    int byte = 0;
+
+    for (int i = 0; i < 2; i++) {
+        int digit = (unsigned char)digits[i];
+
+        if (!isxdigit(digit))
+            return -1;
+        byte = 16 * byte + (isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10);
+    }
+    return byte;
+}
+
+bool target_decode(struct buffer *out, struct span text, bool plus_is_space)
+{
+    size_t end = out->size;
+
+    buffer_add_span(out, text);
+    for (size_t i = 0; i < text.size; i++) {
+        int byte = plus_is_space && text.at[i] == '+' ? ' ' : (unsigned char)text.at[i];
+
+        if (byte == '%') {
+            if (text.size - i < 3 || (byte = hex_byte(text.at + i + 1)) < 0)
+                return false;
+            i += 2;
+        }
+        out->bytes[end++] = (char)byte;
+    }
+    buffer_truncate(out, end);
+    return true;
+}
+
+void target_encode(struct buffer *out, const char *text)
+{
+    static const char digits[] = "0123456789ABCDEF";
+
+    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
+        if (isalnum(*at) || strchr("-._~", *at) != NULL)
+            buffer_add_char(out, (char)*at);
+        else
+            buffer_add(out, (char[]){ '%', digits[*at >> 4], digits[*at & 15] }, 3);
+    }
+}
+
+/* Up to 18 digits, and nothing else. */
+static bool read_count(struct span text, int64_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (i == 18 || !isdigit((unsigned char)text.at[i]))
+            return false;
+        *count = 10 * *count + (text.at[i] - '0');
+    }
+    return text.size > 0;
+}
+
+/* A parameter's value: decoded, not empty, and valid text. It lasts as long as the query. */
+struct value {
+    char *text;
+    struct span raw;
+};
+
+static bool read_when_full(struct query *query, struct value value)
+{
+    query->queue_when_full = strcmp(value.text, "queue") == 0;
+    return query->queue_when_full || strcmp(value.text, "refuse") == 0;
+}
+
+static bool read_state(struct query *query, struct value value)
+{
+    for (enum state state = STATE_QUEUED; state <= STATE_CANCELLED; state++)
+        if (strcasecmp(value.text, state_name(state)) == 0)
+            query->filter.state = state_name(state);
+    return query->filter.state != NULL;
+}
+
+static bool read_kind(struct query *query, struct value value)
+{
+    query->filter.kind = value.text;
+    return kind_named(span_of(value.text)) != NULL;
+}
+
+static bool read_since(struct query *query, struct value value)
+{
+    /* The `+` of an offset that was typed into a URL has become a space. */
+    size_t size = strlen(value.text);
+
+    if (size > 6 && value.text[size - 6] == ' ')
+        value.text[size - 6] = '+';
+    return moment_parse(span_of(value.text), &query->filter.since);
+}
+
+static bool read_needs_person(struct query *query, struct value value)
+{
+    query->filter.needs_person = true;
+    return strcmp(value.text, "true") == 0;
+}
+
+static bool read_limit(struct query *query, struct value value)
+{
+    int64_t limit;
+
+    if (!read_count(span_of(value.text), &limit) || limit < 1 || limit > FILTER_MAX_LIMIT)
+        return false;
+    query->filter.limit = (int)limit;
+    return true;
+}
+
+void cursor_write(struct buffer *out, usec created_at, const char *id)
+{
+    struct buffer place = { 0 };
+
+    buffer_add_integer(&place, created_at);
+    buffer_add_char(&place, ':');
+    buffer_add_string(&place, id);
+    buffer_add_hex(out, place.bytes, place.size);
+    buffer_free(&place);
+}
+
+static bool read_cursor(struct query *query, struct value value)
+{
+    size_t size = 0;
+
+    for (const char *digits = value.text; *digits != '\0'; digits += 2) {
+        int byte = hex_byte(digits);
+
+        if (byte < 0)
+            return false;
+        value.text[size++] = (char)byte;
+    }
+    value.text[size] = '\0';
+
+    struct span id = { value.text, size };
+    struct span created_at = cut(&id, ':');
+    query->filter.before_id = id.at;
+    return read_count(created_at, &query->filter.before_created_at) && query->filter.before_created_at > 0 &&
+           id.size > 0 && utf8_is_text(id);
+}
+
+/* Whether the labels so far leave room for one with this key. */
+static bool has_room_for_label(const struct query *query, const char *key)
+{
+    struct problem unused;
+    struct json *labels = json_parse(buffer_span(&query->labels), 1, &unused);
+    bool has_room = labels == NULL || (labels->extent <= FILTER_MAX_LABELS && !json_member(labels, key));
+
+    free(labels);
+    return has_room;
+}
+
+static bool read_label(struct query *query, struct value value)
+{
+    /* A colon that was sent as it is parts the two, so a key can have an encoded one. */
+    struct span raw_key = cut(&value.raw, ':');
+    size_t key_size = value.raw.at == NULL ? strcspn(value.text, ":") : raw_key.size;
+
+    for (size_t i = 0; value.raw.at != NULL && i < raw_key.size; i++)
+        if (raw_key.at[i] == '%')
+            key_size -= 2;
+    if (value.text[key_size] != ':')
+        return false;
+    value.text[key_size] = '\0';
+    if (!has_room_for_label(query, value.text))
+        return false;
+
+    struct buffer *labels = &query->labels;
+    if (labels->size == 0)
+        buffer_add_char(labels, '{');
+    else
+        labels->bytes[labels->size - 1] = ',';
+    json_add_string(labels, span_of(value.text));
+    buffer_add_char(labels, ':');
+    json_add_string(labels, span_of(value.text + key_size + 1));
+    buffer_add_char(labels, '}');
+    query->filter.labels = labels->bytes;
+    return true;
+}
+
+static const struct parameter {
+    const char *name;
+    enum parameters group;
+    bool (*read)(struct query *query, struct value value); /* NULL takes any text, to `offset` */
+    const char *expected;
+    size_t offset;
+} parameters[] = {
+    { "tenant", PARAMETERS_TENANT, .offset = offsetof(struct query, tenant) },
+    { "when_full", PARAMETERS_WHEN_FULL, read_when_full, .expected = "queue or refuse" },
+    { "state", PARAMETERS_FILTER, read_state,
+      .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
+    { "kind", PARAMETERS_FILTER, read_kind, .expected = "echo, fail, wait, deliver or command" },
+    { "to", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.to) },
+    { "order_id", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.order_id) },
+    { "reason", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.reason) },
+    { "label", PARAMETERS_FILTER, read_label, .expected = "KEY:VALUE, for up to 32 different keys" },
+    { "since", PARAMETERS_FILTER, read_since, .expected = "an RFC 3339 time such as 2030-01-31T09:00:00Z" },
+    { "needs_person", PARAMETERS_FILTER, read_needs_person, .expected = "true, or left out" },
+    { "limit", PARAMETERS_FILTER, read_limit, .expected = "a number from 1 to 1000" },
+    { "cursor", PARAMETERS_FILTER, read_cursor, .expected = "the \"next\" of an earlier page" },
+};
+
+static const struct parameter *parameter_named(struct span name, unsigned allowed)
+{
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if ((parameters[i].group & allowed) && span_is(name, parameters[i].name))
+            return &parameters[i];
+    return NULL;
+}
+
+bool query_takes(struct span name, unsigned allowed)
+{
+    return parameter_named(name, allowed) != NULL;
+}
+
+static bool refuse_unknown(struct span name, unsigned allowed, struct problem *problem)
+{
+    struct buffer known = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if (parameters[i].group & allowed)
+            buffer_printf(&known, "%s%s", known.size > 0 ? ", " : "", parameters[i].name);
+    INVALID(problem, "unknown query parameter \"%.*s\": this request takes %s", quoted_size(name), name.at,
+            known.size > 0 ? known.bytes : "none");
+    buffer_free(&known);
+    return false;
+}
+
+/* Decodes the value into `place`, which has room for the raw text and a NUL. */
+static bool read_value(struct query *query, const struct parameter *parameter, struct span raw, char *place,
+                       struct problem *problem)
+{
+    struct buffer decoded = { 0 };
+    bool is_text = target_decode(&decoded, raw, true) && utf8_is_text(buffer_span(&decoded));
+
+    if (is_text)
+        memcpy(place, decoded.bytes, decoded.size + 1);
+    buffer_free(&decoded);
+    if (!is_text)
+        return INVALID(problem, "query parameter \"%s\" is not percent-encoded UTF-8", parameter->name);
+    if (parameter->read == NULL)
+        memcpy((char *)query + parameter->offset, &place, sizeof place);
+    else if (!parameter->read(query, (struct value){ place, raw }))
+        return INVALID(problem, "query parameter \"%s\" is \"%.*s\", but must be %s", parameter->name,
+                       quoted_size(raw), raw.at, parameter->expected);
+    return true;
+}
+
+bool query_parse(struct query *query, struct span text, unsigned allowed, struct problem *problem)
+{
+    bool seen[COUNT_OF(parameters)] = { false };
+
+    *query = (struct query){ .filter.limit = FILTER_USUAL_LIMIT };
+    if (text.size > 0)
+        query->values = memory_new(text.size + 1, 1);
+    for (struct span rest = text; rest.size > 0;) {
+        struct span raw = cut(&rest, '&');
+
+        if (raw.size == 0)
+            continue;
+        struct span name = cut(&raw, '=');
+        const struct parameter *parameter = parameter_named(name, allowed);
+        if (parameter == NULL)
+            return refuse_unknown(name, allowed, problem);
+        /* An empty filter that matched everything would be a trap for a bulk cancel. */
+        if (raw.size == 0)
+            return INVALID(problem, "query parameter \"%s\" has no value", parameter->name);
+        if (seen[parameter - parameters] && parameter->read != read_label)
+            return INVALID(problem, "query parameter \"%s\" is given twice", parameter->name);
+        seen[parameter - parameters] = true;
+        if (!read_value(query, parameter, raw, query->values + (raw.at - text.at), problem))
+            return false;
+    }
+    return true;
+}
+
+void query_free(struct query *query)
+{
+    buffer_free(&query->labels);
+    free(query->values);
+}
+
+static bool is_padding(char character)
+{
+    return character == ' ' || character == '\t' || character == '"';
+}
+
+static struct span trimmed(struct span text)
+{
+    while (text.size > 0 && is_padding(text.at[0]))
+        text = (struct span){ text.at + 1, text.size - 1 };
+    while (text.size > 0 && is_padding(text.at[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+usec prefer_wait(struct span header)
+{
+    while (header.size > 0) {
+        struct span preference = cut(&header, ',');
+        struct span value = cut(&preference, ';');
+        struct span name = trimmed(cut(&value, '='));
+        usec wait;
+
+        if (name.size == 4 && strncasecmp(name.at, "wait", 4) == 0 && value.size > 0 &&
+            duration_parse(trimmed(value), &wait))
+            return wait < PREFER_MAX_WAIT ? wait : PREFER_MAX_WAIT;
+    }
+    return 0;
+}

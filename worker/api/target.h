@@ -1,0 +1,48 @@
+/* api/target.h - reads a request's path, query and Prefer header, and writes ids and cursors for them. Pure.
+ */
+#pragma once
+
+#include "task/filter.h"
+
+struct target {
+    struct span path, query; /* as they were sent */
+};
+
+struct target target_split(struct span text);
+
+/* A pattern such as "/tasks/{id}/cancel" has at most one name in braces, which matches one segment. */
+bool target_matches(struct span path, const char *pattern, struct span *segment);
+
+/* Adds the bytes that the text stands for, which may be any. False if a `%` lacks its two digits. */
+bool target_decode(struct buffer *out, struct span text, bool plus_is_space);
+void target_encode(struct buffer *out, const char *text);
+
+enum parameters {
+    PARAMETERS_TENANT = 1 << 0,
+    PARAMETERS_WHEN_FULL = 1 << 1,
+    PARAMETERS_FILTER = 1 << 2,
+};
+
+struct query {
+    const char *tenant;
+    bool queue_when_full;
+    struct filter filter; /* without its tenant */
+
+    struct buffer labels;
+    char *values; /* what the strings above point into */
+};
+
+/* On failure the problem is a 400 invalid_request. Either way the query is to be freed. */
+bool query_parse(struct query *query, struct span text, unsigned allowed, struct problem *problem);
+void query_free(struct query *query);
+
+/* Whether query_parse() knows this parameter among those allowed. */
+bool query_takes(struct span name, unsigned allowed);
+
+/* The value of `cursor` for the page after this task. */
+void cursor_write(struct buffer *out, usec created_at, const char *id);
+
+#define PREFER_MAX_WAIT MINUTE
+
+/* RFC 7240. What cannot be understood asks for no wait. */
+usec prefer_wait(struct span header);

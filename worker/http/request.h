@@ -1,0 +1,23 @@
+/* http/request.h - a request as the server hands it over, and the reading of its headers. */
+#pragma once
+
+#include "base/text.h"
+
+struct evhttp_request;
+
+enum http_method { HTTP_GET, HTTP_HEAD, HTTP_POST, HTTP_OTHER };
+
+/* Good until it is replied to. Strings are the client's raw bytes, and absent headers are NULL. */
+struct http_request {
+    enum http_method method;
+    const char *target;
+    const char *host, *origin, *authorization, *prefer, *request_id;
+    struct span body; /* only until the handler returns */
+
+    const char *fault; /* why it must be refused: another parser might read these bytes differently */
+    bool excess;       /* it is large, and unanswered requests already hold all the memory that they may */
+    bool last;         /* the connection closes after the reply */
+    bool http_1_0;
+};
+
+void http_request_read(struct http_request *request, struct evhttp_request *parsed);
