@@ -70,14 +70,9 @@ static void add_header(struct message *message, const char *line)
     message->headers = memory_require(curl_slist_append(message->headers, line));
 }
 
-/* Adds a header unless the settings give one of that name. */
-static void add_usual_header(struct message *message, struct buffer *line, const struct supplier *supplier,
-                             const char *name, const char *value)
+static void add_named_header(struct message *message, struct buffer *line, const char *name,
+                             const char *value)
 {
-    for (size_t i = 0; i < supplier->header_count; i++) {
-        if (strcasecmp(supplier->headers[i].name, name) == 0)
-            return;
-    }
     begin_header(line, name);
     buffer_add_string(line, value);
     add_header(message, line->bytes);
@@ -88,7 +83,7 @@ static void add_webhook_headers(struct message *message, struct buffer *line, co
 {
     const struct secrets *secrets = &action->supplier->signing;
 
-    add_usual_header(message, line, action->supplier, "webhook-id", action->key);
+    add_named_header(message, line, "webhook-id", action->key);
     begin_header(line, "webhook-timestamp");
     buffer_add_integer(line, seconds);
     add_header(message, line->bytes);
@@ -114,16 +109,16 @@ void message_compose(struct message *message, const struct call_request *request
     const struct action *action = request->action;
     const struct supplier *supplier = action->supplier;
     struct buffer line = { 0 };
+    bool has_accept = false;
 
     *message = (struct message){ .body = span_of("") };
     expand(&message->url, url_template(action), request, fits_url);
     if (action->call == CALL_SEND) {
         message->body = request_body(supplier, request->payload, &message->decoded);
-        add_usual_header(message, &line, supplier, "Content-Type", supplier->content_type);
+        add_named_header(message, &line, "Content-Type", supplier->content_type);
         add_header(message, "Expect:"); /* Else libcurl holds a large body back for a second. */
     }
-    add_usual_header(message, &line, supplier, "Accept", "application/json");
-    add_usual_header(message, &line, supplier, "Idempotency-Key", action->key);
+    add_named_header(message, &line, "Idempotency-Key", action->key);
 
     for (size_t i = 0; i < supplier->header_count; i++) {
         const struct header *header = &supplier->headers[i];
@@ -134,7 +129,10 @@ void message_compose(struct message *message, const struct call_request *request
         else
             expand(&line, header->text, request, fits_header);
         add_header(message, line.bytes); /* libcurl leaves out a header without a value. */
+        has_accept |= strcasecmp(header->name, "Accept") == 0;
     }
+    if (!has_accept)
+        add_header(message, "Accept: application/json");
     if (supplier->contract == CONTRACT_WEBHOOK || supplier->signing.count > 0)
         add_webhook_headers(message, &line, action, now / SECOND);
     buffer_free(&line);

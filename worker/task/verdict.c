@@ -165,23 +165,18 @@ static struct verdict judge_whole_reply(const struct supplier *supplier, const s
 {
     int status = seen->status;
 
+    if (call == CALL_SEND && numbers_have(&supplier->reject_statuses, status))
+        return found(FINDING_REJECTED, "rejected");
     if (call == CALL_PRECHECK) {
         if (is_success(status))
             return found(FINDING_WANTED, "");
         if (status == 403 || status == 409 || status == 410)
             return found(FINDING_WITHDRAWN, "withdrawn");
-    } else if (supplier->contract == CONTRACT_WEBHOOK) {
-        if (is_success(status))
-            return found(FINDING_CONFIRMED, "");
-        if (status == 410)
-            return found(FINDING_REJECTED, "rejected");
-    } else {
-        if (call == CALL_SEND && numbers_have(&supplier->reject_statuses, status))
-            return found(FINDING_REJECTED, "rejected");
-        if (call == CALL_QUERY && status == 404)
-            return found(FINDING_ABSENT, "absent");
-        if (is_success(status))
-            return judge_body(supplier, task, call, seen);
+    } else if (is_success(status)) {
+        return supplier->contract == CONTRACT_WEBHOOK ? found(FINDING_CONFIRMED, "")
+                                                      : judge_body(supplier, task, call, seen);
+    } else if (call == CALL_QUERY && status == 404) {
+        return found(FINDING_ABSENT, "absent");
     }
     return found_by_status(FINDING_UNCLEAR, status);
 }
