@@ -135,12 +135,16 @@ static struct request *enqueue(struct world *world, usec delay)
     return &world->requests[world->request_count++];
 }
 
+static bool keys_expire(const struct world *world)
+{
+    return world->supplier->key_retention > 0 && world->supplier->key_retention < FOREVER;
+}
+
 /* With `settle` unset there is no bound, unless a key can expire: then nothing may outlast the window. */
 static usec lateness(struct world *world)
 {
     const struct supplier *supplier = world->supplier;
-    bool expires = supplier->key_retention > 0 && supplier->key_retention < FOREVER;
-    usec bound = supplier->settle < FOREVER ? supplier->settle : expires ? 1 : HOUR;
+    usec bound = supplier->settle < FOREVER ? supplier->settle : keys_expire(world) ? 1 : HOUR;
 
     return one_in(world, 2) ? bound - 1 : below(world, bound);
 }
@@ -170,7 +174,9 @@ static struct observation serve_send(struct world *world)
     case 1:
         return reply(429, "");
     case 2:
-        enqueue(world, lateness(world))->acknowledged = true;
+        /* What it has acknowledged may take longer than `settle`, unless its key would expire meanwhile. */
+        enqueue(world, lateness(world) + (keys_expire(world) ? 0 : below(world, 2) * MINUTE))->acknowledged =
+            true;
         return reply(202, "");
     case 3:
         if (land(world, enqueue(world, 0)) == FATE_ORDERED)
@@ -187,14 +193,16 @@ static struct observation serve_send(struct world *world)
 
 static struct observation serve_query(struct world *world)
 {
-    const struct request *next = next_to_land(world);
+    bool queued = false;
 
+    for (int i = 0; i < world->request_count; i++)
+        queued |= world->requests[i].acknowledged && !world->requests[i].landed;
     if (one_in(world, 4))
         return failure(world);
     if (world->fate == FATE_ORDERED)
         return reply(200, ORDER("confirmed"));
-    if (next != NULL && next->acknowledged && one_in(world, 2))
-        return reply(200, ORDER("pending"));
+    if (queued)
+        return one_in(world, 2) ? reply(200, ORDER("pending")) : reply(404, "");
     return world->fate == FATE_REFUSED ? reply(200, ORDER("rejected")) : reply(404, "");
 }
 

@@ -252,7 +252,7 @@ STORIES(a_settled_absence_ends_the_doubt,
     { ASKS "settle = 1s", "send:lost +2s query:404 query:ok => Succeeded CONFIRMED" },
     /* An interrupted send ends a window after the takeover. */
     { ASKS "settle = 1s", "send:crash park query:404 park query:404 send:ok => Succeeded CONFIRMED" },
-    { ASKS "settle = 1s", "leave send:cut park query:404 => Unknown UNKNOWN absent" })
+    { ASKS "settle = 1s", "start leave send:cut park query:404 => Unknown UNKNOWN absent" })
 
 STORIES(little_else_ends_doubt,
     { ASKS, "send:lost query:no => Failed(rejected) REJECTED rejected" },
