@@ -1,5 +1,7 @@
 # make            build/taskwell and build/taskwell-stub
 # make test       every test; TESTS='suite/*' picks some, SANITIZE=1 runs them under ASan and UBSan
+# make lint       formatting, static analysis and the direction of includes
+# make install    into PREFIX (/usr/local) under DESTDIR; make deb builds a Debian package
 
 BUILD := build$(if $(SANITIZE),/sanitize)
 
@@ -56,6 +58,8 @@ test: export ASAN_OPTIONS := abort_on_error=1
 test: all $(BUILD)/unit-tests $(BUILD)/system-tests
 	timeout 120 $(BUILD)/unit-tests --filter '$(TESTS)'
 	timeout 900 $(BUILD)/system-tests --filter '$(TESTS)'
+
+include scripts/lint/lint.mk scripts/package/package.mk
 
 clean:
 	rm -rf build

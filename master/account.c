@@ -3,20 +3,34 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static const struct passwd *default_user(void)
+static const struct passwd *store_owner(const char *state_dir)
+{
+    char *path = string_format("%s/postgres", state_dir);
+    struct stat store;
+    bool found = stat(path, &store) == 0 && store.st_uid != 0;
+
+    free(path);
+    return found ? getpwuid(store.st_uid) : NULL;
+}
+
+static const struct passwd *default_user(const char *state_dir)
 {
     if (geteuid() != 0)
         return getpwuid(geteuid());
 
-    const struct passwd *own = getpwnam("taskwell");
-    return own ? own : getpwnam("nobody");
+    const struct passwd *user = store_owner(state_dir);
+    if (user == NULL)
+        user = getpwnam("taskwell");
+    return user ? user : getpwnam("nobody");
 }
 
-bool account_find(const char *name, struct account *account, struct problem *problem)
+bool account_find(const struct server_settings *server, struct account *account, struct problem *problem)
 {
-    const struct passwd *user = name ? getpwnam(name) : default_user();
+    const char *name = server->user;
+    const struct passwd *user = name ? getpwnam(name) : default_user(server->state_dir);
 
     /* Containers often run under a number that has no name. */
     if (user == NULL && name == NULL && geteuid() != 0) {

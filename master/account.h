@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "base/problem.h"
+#include "base/settings.h"
 
 struct account {
     char *name, *home;
@@ -12,8 +12,9 @@ struct account {
     gid_t gid;
 };
 
-/* NULL means `taskwell` or else `nobody` under root, and the caller's own account otherwise. */
-bool account_find(const char *name, struct account *account, struct problem *problem);
+/* Without `user` it is the caller's own account. For root it is then the owner of the private store if there
+ * is one, else `taskwell` if that exists, else `nobody`. */
+bool account_find(const struct server_settings *server, struct account *account, struct problem *problem);
 struct account account_copy(const struct account *account);
 void account_free(struct account *account);
 

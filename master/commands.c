@@ -97,7 +97,7 @@ static bool migrate(const struct server_settings *server, struct problem *proble
 
     if (server->db_url != NULL && server->user == NULL)
         return migrate_job(server->db_url, problem);
-    if (!account_find(server->user, &account, problem))
+    if (!account_find(server, &account, problem))
         return false;
     process_block_signals();
 

@@ -19,7 +19,7 @@ static struct config *complete(struct settings *settings, struct problem *proble
     struct config *config = memory_new(1, sizeof *config);
 
     config->settings = settings;
-    if (account_find(server->user, &config->account, problem) &&
+    if (account_find(server, &config->account, problem) &&
         (server->tls_cert == NULL ||
          (config->tls = tls_load(server->tls_cert, server->tls_key, problem)) != NULL) &&
         access_check_files(settings, &config->account, problem)) {

@@ -36,7 +36,7 @@ static bool resolve(const char *listen, struct endpoint *endpoint, struct proble
         return problem_say(problem, "could not resolve address \"%s\": %s", listen, gai_strerror(error));
 
     const struct addrinfo *best = found;
-    for (const struct addrinfo *other = found; other != NULL; other = other->ai_next)
+    for (const struct addrinfo *other = found->ai_next; other != NULL; other = other->ai_next)
         if (other->ai_family == AF_INET && best->ai_family != AF_INET)
             best = other;
     memcpy(&endpoint->v6, best->ai_addr, best->ai_addrlen);
