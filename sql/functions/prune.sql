@@ -4,25 +4,22 @@ CREATE OR REPLACE FUNCTION taskwell.prune(retention_us bigint, most integer)
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     cutoff CONSTANT timestamptz := now() - retention_us * interval '1 microsecond';
-    at_tenant text COLLATE "POSIX" := '';
-    at_lane text COLLATE "POSIX" := '';
+    shelf taskwell.shelf;
     total integer := 0;
     deleted integer;
 BEGIN
-    WHILE total < most LOOP
-        SELECT t.tenant, t.lane INTO at_tenant, at_lane FROM taskwell.task t
-         WHERE (t.tenant COLLATE "POSIX", t.lane COLLATE "POSIX") > (at_tenant, at_lane)
-         ORDER BY t.tenant COLLATE "POSIX", t.lane COLLATE "POSIX" LIMIT 1;
-        EXIT WHEN NOT FOUND;
-
+    FOR shelf IN SELECT * FROM taskwell.shelves(NULL) s
+                  WHERE s.detour IS NULL OR s.detour IN ('Failed', 'Cancelled') LOOP
+        EXIT WHEN total = most;
         DELETE FROM taskwell.task
          WHERE ctid = ANY (ARRAY(
-               SELECT t.ctid FROM taskwell.task t
-                WHERE t.tenant COLLATE "POSIX" = at_tenant AND t.lane COLLATE "POSIX" = at_lane
-                  AND t.created_at < cutoff AND t.finished_at < cutoff
-                  AND (t.notify IS NULL OR NOT EXISTS (SELECT FROM taskwell.task a
-                                                        WHERE a.id = t.id || '~notify' AND a.tenant = t.tenant))
-                ORDER BY t.created_at LIMIT most - total FOR UPDATE SKIP LOCKED));
+               SELECT t.place FROM taskwell.shelved(shelf, '-infinity', cutoff) e, LATERAL (
+                      SELECT t.ctid AS place FROM taskwell.task t
+                       WHERE t.ctid = e.place AND t.finished_at < cutoff
+                         AND (t.notify IS NULL OR NOT EXISTS (SELECT FROM taskwell.task a
+                                                               WHERE a.id = t.id || '~notify' AND a.tenant = t.tenant))
+                         FOR UPDATE SKIP LOCKED) t
+                LIMIT most - total));
         GET DIAGNOSTICS deleted = ROW_COUNT;
         total := total + deleted;
     END LOOP;

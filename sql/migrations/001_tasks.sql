@@ -36,13 +36,20 @@ CREATE TABLE taskwell.task (
 
 CREATE INDEX task_due ON taskwell.task (lane, priority, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX task_taken ON taskwell.task (owner, ticket) WHERE owner IS NOT NULL;
--- Only a query that spells this collation can use the index. Otherwise a plan cached while the table was
--- small might find a task by its tenant or lane here, and stay that way when it is large.
-CREATE INDEX task_listed ON taskwell.task (tenant COLLATE "POSIX", lane COLLATE "POSIX", created_at);
-CREATE INDEX task_detoured ON taskwell.task (tenant, detour, lane, coalesce(reason, ''), (due_at IS NULL), created_at)
-    WHERE detour IS NOT NULL;
+-- The next two hold the shelves: see shelves(). Only a query that spells this collation and this predicate can
+-- use them. Otherwise a plan cached while the table was small might find a task by its tenant or state here, and
+-- stay that way when it is large. With the included columns, counting needs only the index.
+CREATE INDEX task_listed ON taskwell.task (tenant COLLATE "POSIX", lane COLLATE "POSIX", created_at)
+    WHERE num_nulls(detour) = 1;
+CREATE INDEX task_detoured
+    ON taskwell.task (tenant COLLATE "POSIX", detour, lane, coalesce(reason, ''), (due_at IS NULL), created_at)
+    INCLUDE (reason, due_at) WHERE detour IS NOT NULL;
 CREATE INDEX task_ordered ON taskwell.task (order_id) WHERE order_id IS NOT NULL;
 CREATE INDEX task_labelled ON taskwell.task USING gin (labels jsonb_path_ops) WHERE labels IS NOT NULL;
+
+CREATE TYPE taskwell.shelf AS (
+    tenant text COLLATE "POSIX", detour taskwell.detour, lane text COLLATE "C", reason text COLLATE "C",
+    undue boolean);
 
 -- One row for each worker. It numbers the commits in which it takes tasks: those are its tickets.
 -- Every task that it still runs has a ticket that is in `held` or not below `floor`.

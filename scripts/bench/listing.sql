@@ -1,0 +1,40 @@
+-- Fills an empty store with :tasks tasks for scripts/bench/listing, over the last 30 days.
+--
+-- 40% are echo tasks and the rest go to 40 suppliers, some far busier than others. 75% succeeded, 15% are
+-- queued (all the newest of one supplier among them), and the rest failed, were cancelled or are Unknown.
+-- Labels range from half of all tasks down to one. They came in batches of up to 1,000 with one creation time.
+SELECT setseed(0.5);
+
+INSERT INTO taskwell.task (id, tenant, lane, draft, created_at, started_at, finished_at, due_at, detour, reason,
+                           result, order_id, labels, fence, starts, priority, doubtful, cancel_requested)
+SELECT 't' || n, 'default', coalesce('deliver/' || supplier, 'echo'),
+       json_strip_nulls(json_build_object(
+           'id', 't' || n, 'kind', CASE WHEN supplier IS NULL THEN 'echo' ELSE 'deliver' END, 'text', 'listed',
+           'to', supplier, 'order_id', order_id, 'labels', labels,
+           'payload', CASE WHEN supplier IS NOT NULL THEN json_build_object('sku', md5(n::text)) END))::text,
+       created_at, NULL,
+       CASE WHEN state IN ('Succeeded', 'Failed', 'Cancelled') THEN created_at END,
+       CASE WHEN state = 'Queued' OR (state = 'Unknown' AND n % 3 > 0) THEN now() + interval '1 day' END,
+       nullif(state, 'Succeeded')::taskwell.detour,
+       CASE WHEN supplier IS NULL OR state IN ('Succeeded', 'Cancelled') THEN NULL
+            WHEN n % 50000 = 7 THEN 'tls_failed'
+            ELSE (ARRAY['read_timeout', 'http_503', 'connect_failed'])[1 + n / 3 % 3] END,
+       CASE WHEN state = 'Succeeded' THEN 'completed:t' || n END,
+       order_id, labels, 1, 0, 0, false, false
+  FROM (SELECT n, supplier, CASE WHEN supplier IS NOT NULL THEN 'o' || n / 2 END AS order_id,
+               now() - interval '30 days' * (1 - (n - CASE WHEN n / 1000 % 10 = 0 THEN n % 1000 ELSE 0 END)::float
+                                                 / :tasks) AS created_at,
+               CASE WHEN supplier = 's0' AND n > 0.7 * :tasks THEN 'Queued'
+                    WHEN dice < 0.78 THEN 'Succeeded' WHEN dice < 0.90 THEN 'Queued'
+                    WHEN dice < 0.96 THEN 'Failed' WHEN dice < 0.98 OR supplier IS NULL THEN 'Cancelled'
+                    ELSE 'Unknown' END AS state,
+               CASE WHEN n % 4 > 0 THEN jsonb_strip_nulls(jsonb_build_object(
+                   'region', CASE WHEN n % 4 = 1 THEN 'us' ELSE 'eu' END, 'shop', (n % 101)::text,
+                   'customer', (n % 20011)::text, 'campaign', CASE WHEN n < 0.02 * :tasks THEN 'spring' END,
+                   'version', CASE WHEN n < 0.3 * :tasks THEN '1' END,
+                   'ticket', CASE WHEN n = 4321 THEN 'once' END)) END AS labels
+          FROM (SELECT n, random() AS dice,
+                       CASE WHEN random() < 0.6 THEN 's' || floor(40 * random() ^ 3) END AS supplier
+                  FROM generate_series(1, :tasks) n) drawn) made;
+
+VACUUM ANALYZE taskwell.task;
