@@ -164,8 +164,9 @@ static struct verdict judge_whole_reply(const struct supplier *supplier, const s
                                         enum call_type call, const struct observation *seen)
 {
     int status = seen->status;
+    bool webhook = supplier->contract == CONTRACT_WEBHOOK;
 
-    if (call == CALL_SEND && numbers_have(&supplier->reject_statuses, status))
+    if (call == CALL_SEND && (webhook ? status == 410 : numbers_have(&supplier->reject_statuses, status)))
         return found(FINDING_REJECTED, "rejected");
     if (call == CALL_PRECHECK) {
         if (is_success(status))
@@ -173,8 +174,7 @@ static struct verdict judge_whole_reply(const struct supplier *supplier, const s
         if (status == 403 || status == 409 || status == 410)
             return found(FINDING_WITHDRAWN, "withdrawn");
     } else if (is_success(status)) {
-        return supplier->contract == CONTRACT_WEBHOOK ? found(FINDING_CONFIRMED, "")
-                                                      : judge_body(supplier, task, call, seen);
+        return webhook ? found(FINDING_CONFIRMED, "") : judge_body(supplier, task, call, seen);
     } else if (call == CALL_QUERY && status == 404) {
         return found(FINDING_ABSENT, "absent");
     }
