@@ -1,0 +1,110 @@
+/* The private PostgreSQL. */
+#include <sys/stat.h>
+
+#include "test/support/support.h"
+
+static pid_t postmaster_in(const char *folder)
+{
+    return atoi(file_read(text("%s/postmaster.pid", folder)));
+}
+
+/* Through the command that `taskwell status` prints. */
+static const char *psql(const struct daemon *daemon, const char *query)
+{
+    const char *store = strstr(taskwell("status", "--config", daemon->config).out, "store:");
+
+    cr_assert_not_null(store);
+    store += strlen("store:");
+    struct outcome outcome =
+        run_program(ARGS("sh", "-c", text("%.*s -XAt", (int)strcspn(store, "\n"), store)), query);
+    assert_exit(outcome, 0);
+    return outcome.out;
+}
+
+STORY(private_store, it_is_durable_private_and_never_outlives_the_master)
+{
+    /* Too long for a socket, and under root also behind a folder that its owner cannot enter. */
+    cr_assert_eq(mkdir(scratch("closed"), 0700), 0);
+    const char *state_dir = scratch(text("closed/it's, $odd/%s", repeated("x", 110)));
+    const char *folder = text("%s/postgres", state_dir);
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1\npid_file = %s", scratch("pid"));
+    struct stat status;
+
+    setenv("TASK_STATE_DIR", state_dir, true);
+    setenv("PGOPTIONS", "-c no_such_setting=1", true);
+    daemon_launch(daemon);
+    unsetenv("PGOPTIONS");
+    accept_task(daemon, "{'id': 'a', 'text': 'x'}");
+    await_state(daemon, "a", "Succeeded");
+    cr_assert_str_eq(psql(daemon, "SELECT state FROM taskwell.tasks; SHOW fsync; SHOW listen_addresses"),
+                     "Succeeded\non\n\n");
+    cr_assert(stat(folder, &status) == 0 && (status.st_mode & 0777) == 0700 && status.st_uid != 0);
+
+    pid_t postmaster = postmaster_in(folder);
+    daemon_kill(daemon);
+    daemon_launch(daemon);
+    cr_assert_not(process_is_alive(postmaster));
+    cr_assert_str_eq(state_of(daemon, "a"), "Succeeded");
+
+    postmaster = postmaster_in(folder);
+    daemon_stop(daemon);
+    cr_assert_not(process_is_alive(postmaster));
+    assert_contains(taskwell("migrate", "--config", daemon->config).out, "up to date");
+}
+
+STORY(private_store, it_comes_back_from_a_crash_of_its_own_or_of_everything)
+{
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1");
+    const char *folder = text("%s/postgres", daemon->state_dir);
+
+    daemon_launch(daemon);
+    daemon_reload(daemon);
+    accept_task(daemon, "{'id': 'a', 'text': 'x'}");
+    kill(postmaster_in(folder), SIGKILL);
+    eventually(logged(daemon, "POSTGRES_RESTARTED") > 0);
+    eventually(submit(daemon, "{'id': 'b', 'text': 'x'}")->status / 100 == 2);
+
+    /* The postmaster stays a zombie, so its pid looks alive, as a reused one does after a power cut. */
+    pid_t postmaster = postmaster_in(folder);
+    process_freeze(daemon->pid);
+    kill(postmaster, SIGKILL);
+    daemon_kill(daemon);
+    daemon_launch(daemon);
+    await_state(daemon, "a", "Succeeded");
+    await_state(daemon, "b", "Succeeded");
+}
+
+STORY(private_store, an_ephemeral_one_touches_no_database_and_is_gone_at_exit)
+{
+    struct daemon *daemon = daemon_prepare(database_new(), "workers = 1");
+    const char *folder = text("%s/ephemeral", daemon->state_dir);
+
+    assert_exit(taskwell("start", "--ephemeral", "--config", daemon->config), 0);
+    accept_task(daemon, "{'id': 'a', 'text': 'x'}");
+    cr_assert_eq(rows_where(daemon->database, "true"), 0);
+    pid_t postmaster = postmaster_in(folder);
+    cr_assert(process_is_alive(postmaster));
+
+    assert_exit(taskwell("stop", "--config", daemon->config), 0);
+    cr_assert_not(process_is_alive(postmaster) || file_exists(folder));
+    cr_assert_not(file_exists(text("%s/postgres", daemon->state_dir)));
+}
+
+STORY(private_store, an_ordinary_user_gets_one_in_the_state_home)
+{
+    if (geteuid() != 0)
+        cr_skip_test("the other stories already run as an ordinary user");
+    const char *program = scratch("taskwell"); /* the build folder may be closed to that user */
+    struct daemon daemon = { .port = free_port() };
+
+    assert_exit(run_program(ARGS("install", built("taskwell"), program), NULL), 0);
+    setenv("XDG_STATE_HOME", scratch("home/state"), true);
+    setenv("TASK_LISTEN", text("127.0.0.1:%d", daemon.port), true);
+#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", program
+    assert_exit(run_program(ARGS(AS_NOBODY, "start"), NULL), 0);
+    accept_task(&daemon, "{'id': 'a', 'text': 'x'}");
+    await_state(&daemon, "a", "Succeeded");
+    assert_exit(run_program(ARGS(AS_NOBODY, "stop"), NULL), 0);
+    cr_assert(file_exists(scratch("home/state/taskwell/postgres/PG_VERSION")));
+    assert_contains(file_read(scratch("home/state/taskwell/taskwell.log")), "TASK_FINAL id=a ");
+}
