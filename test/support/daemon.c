@@ -8,8 +8,8 @@
 #include "test/support/stage.h"
 
 /* The master's events that this file goes by. */
-#define STARTED " STARTED "
-#define RELOADED " RELOADED"
+#define STARTED "event=STARTED "
+#define RELOADED "event=RELOADED"
 #define WORKER_DIED "WORKER_DIED"
 
 struct entry {

@@ -159,7 +159,8 @@ static void kill_everywhere(void (*prepare)(void), void (*operation)(void))
         create();
         prepare();
         killed = kill_after(++stores, operation);
-        cr_assert_leq(slots_active(segment), SLOTS); /* a living worker meets the dead lock first */
+        /* A living worker meets the dead lock before the master does. */
+        cr_assert_eq(slots_active(segment), slots_list(segment, (struct slot_view[SLOTS]){ 0 }));
         check_nothing_leaked();
         segment_destroy(segment);
     }
