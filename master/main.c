@@ -13,17 +13,17 @@ static const struct daemon_command {
     command_fn *run;
     const char *help;
 } commands[] = {
-    { "start", command_start, "Start the daemon, and return once it serves." },
-    { "stop", command_stop, "Stop it gracefully, and wait for its end." },
-    { "reload", command_reload, "Have it read the settings again, without dropping anything." },
-    { "status", command_status, "Say whether it runs, and where. Exits 3 if it does not." },
-    { "migrate", command_migrate, "Create or upgrade the schema in the database." },
-    { "check", command_check, "Validate the settings." },
+    { "start", command_start, "start the daemon, and return once it serves" },
+    { "stop", command_stop, "stop the daemon gracefully, and wait for its end" },
+    { "reload", command_reload, "apply changed settings, without dropping anything" },
+    { "status", command_status, "say where the daemon runs, or exit 3" },
+    { "migrate", command_migrate, "create or upgrade the schema in the database" },
+    { "check", command_check, "validate the settings" },
 };
 
 static void print_overview(FILE *out)
 {
-    fputs("usage: taskwell COMMAND [FLAG]...\n\n"
+    fputs("usage: taskwell COMMAND [FLAGS]\n\n"
           "Runs tasks and delivers orders durably, on PostgreSQL.\n\n"
           "The daemon on this host:\n",
           out);
@@ -41,7 +41,7 @@ static void print_overview(FILE *out)
 
 static void print_help(const struct daemon_command *command)
 {
-    printf("usage: taskwell %s [FLAG]...\n\n%s\n\n", command->name, command->help);
+    printf("usage: taskwell %s [FLAGS]\n\n  %s\n\nFlags:\n", command->name, command->help);
     if (command->run == command_start)
         fputs("  --foreground           Stay attached, and log to standard error.\n"
               "  --ephemeral            Use a throwaway store that is gone at exit, whatever db_url says.\n",
