@@ -1,0 +1,28 @@
+// Keyboard shortcuts: 1, 2 and 3 for the pages, / to find a task, j and k to move through a list.
+
+import { byId } from "./dom.js";
+
+/** @param {number} step */
+function moveInList(step) {
+  const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-row]")]);
+  rows[rows.findIndex((row) => row === document.activeElement) + step]?.focus();
+}
+
+/** @type {Map<string, () => void>} */
+const SHORTCUTS = new Map([
+  ["1", () => byId("to-overview", HTMLElement).click()],
+  ["2", () => byId("to-tasks", HTMLElement).click()],
+  ["3", () => byId("to-reconcile", HTMLElement).click()],
+  ["/", () => byId("find-id", HTMLInputElement).focus()],
+  ["j", () => moveInList(1)],
+  ["k", () => moveInList(-1)],
+]);
+
+/** @param {KeyboardEvent} event */
+export function onKey(event) {
+  const shortcut = SHORTCUTS.get(event.key);
+  const busy = document.querySelector("input:focus, select:focus, dialog[open]");
+  if (!shortcut || busy || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  shortcut();
+}
