@@ -1,6 +1,5 @@
 #include "api/access.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,15 +8,9 @@ static bool names_loopback(const char *host)
     const char *bracket = host[0] == '[' ? strchr(host, ']') : NULL;
     size_t size = bracket ? (size_t)(bracket - host) + 1 : strcspn(host, ":");
     const char *port = host + size;
-    char name[INET_ADDRSTRLEN] = "";
-    struct in_addr address;
 
-    if (size >= sizeof name || (*port != '\0' && (*port != ':' || port[1 + strspn(port + 1, "0123456789")])))
-        return false;
-    memcpy(name, host, size);
-    if (inet_pton(AF_INET, name, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0;
+    return (*port == '\0' || (*port == ':' && port[1 + strspn(port + 1, "0123456789")] == '\0')) &&
+           host_is_loopback((struct span){ host, size });
 }
 
 static bool is_same_site(const struct settings *settings, const char *host, const char *origin)

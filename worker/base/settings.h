@@ -114,3 +114,6 @@ void settings_refresh_secrets(const struct settings *settings);
 const struct tenant *settings_tenant(const struct settings *settings, const char *name);
 const struct supplier *settings_supplier(const struct settings *settings, const char *name);
 const struct command *settings_command(const struct settings *settings, const char *name);
+
+/* `localhost`, or a loopback address. An IPv6 address may be in brackets. */
+bool host_is_loopback(struct span host);

@@ -16,7 +16,7 @@
 #define refuse(section, name, problem, ...)                                                                  \
     (problem_say(problem, __VA_ARGS__), section_blame(section, name, problem))
 
-static bool is_loopback(struct span host)
+bool host_is_loopback(struct span host)
 {
     bool bracketed = host.size >= 2 && host.at[0] == '[';
     char *name = span_copy(bracketed ? (struct span){ host.at + 1, host.size - 2 } : host);
@@ -52,7 +52,7 @@ bool rules_check_server(const struct settings *settings, const struct section *s
     if ((server->tls_cert == NULL) != (server->tls_key == NULL))
         return refuse(section, server->tls_cert ? "tls_cert" : "tls_key", problem,
                       "tls_cert and tls_key must be set together");
-    if (settings->open && !is_loopback(host)) {
+    if (settings->open && !host_is_loopback(host)) {
         refuse(section, "listen", problem, "listen: \"%s\" is not on loopback, and no tenant is configured",
                server->listen);
         return problem_hint(
@@ -169,7 +169,7 @@ static bool check_url(struct supplier *supplier, const char *url, bool in_clear,
     if (host == NULL)
         return problem_say(problem, "not a valid URL");
 
-    bool loopback = is_loopback(span_of(host));
+    bool loopback = host_is_loopback(span_of(host));
     curl_free(host);
     supplier->loopback &= loopback;
     if (loopback || !plain || supplier->allow_plain_http)

@@ -5,8 +5,6 @@
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -79,12 +77,6 @@ static size_t connection_limit(size_t other_descriptors)
     struct rlimit files;
 
     getrlimit(RLIMIT_NOFILE, &files);
-    if (files.rlim_cur < MAX_CONNECTIONS + other_descriptors) {
-        rlim_t wanted = MAX_CONNECTIONS + other_descriptors;
-
-        files.rlim_cur = wanted < files.rlim_max ? wanted : files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
     size_t limit =
         files.rlim_cur > 2 * other_descriptors ? files.rlim_cur - other_descriptors : files.rlim_cur / 2;
     return limit < MAX_CONNECTIONS ? limit : MAX_CONNECTIONS;
@@ -99,9 +91,6 @@ struct http_server *http_server_new(const struct http_setup *setup)
     };
     struct evconnlistener *listener = memory_require(
         evconnlistener_new(setup->loop, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, setup->listener));
-
-    /* Accepted sockets inherit it. */
-    setsockopt(setup->listener, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 
     the_server = server;
     server->setup = *setup;
