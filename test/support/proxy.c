@@ -36,7 +36,7 @@ struct proxy {
     size_t link_count;
     enum trap trap;
     const char *marker; /* NULL unless armed */
-    bool sprung, released, down, stopping;
+    bool sprung, clear, released, down, stopping;
     struct proxy *next;
 };
 
@@ -182,6 +182,7 @@ static bool turn(struct proxy *proxy)
     poll(watched, 2 * count + 1, TICK_MS);
 
     pthread_mutex_lock(&proxy->lock);
+    proxy->clear = proxy->sprung;
     for (size_t i = count; i-- > 0;) {
         struct link *link = &proxy->links[i];
 
@@ -191,6 +192,7 @@ static bool turn(struct proxy *proxy)
             relay(proxy, link, &link->server, &link->client);
         if (link->trapped)
             work_trap(proxy, link);
+        proxy->clear &= !link->trapped;
         if (is_over(proxy, link)) {
             close_end(&link->client);
             close_end(&link->server);
@@ -229,16 +231,26 @@ void proxy_arm(struct proxy *proxy, enum trap trap, const char *marker)
     pthread_mutex_lock(&proxy->lock);
     proxy->trap = trap;
     proxy->marker = marker;
-    proxy->sprung = proxy->released = false;
+    proxy->sprung = proxy->clear = proxy->released = false;
     pthread_mutex_unlock(&proxy->lock);
+}
+
+static bool read_flag(struct proxy *proxy, const bool *flag)
+{
+    pthread_mutex_lock(&proxy->lock);
+    bool value = *flag;
+    pthread_mutex_unlock(&proxy->lock);
+    return value;
 }
 
 bool proxy_has_sprung(struct proxy *proxy)
 {
-    pthread_mutex_lock(&proxy->lock);
-    bool sprung = proxy->sprung;
-    pthread_mutex_unlock(&proxy->lock);
-    return sprung;
+    return read_flag(proxy, &proxy->sprung);
+}
+
+bool proxy_is_clear(struct proxy *proxy)
+{
+    return read_flag(proxy, &proxy->clear);
 }
 
 static void set_flag(struct proxy *proxy, bool *flag, bool value)

@@ -21,5 +21,8 @@ void proxy_arm(struct proxy *proxy, enum trap trap, const char *marker);
 bool proxy_has_sprung(struct proxy *proxy);
 void proxy_release(struct proxy *proxy);
 
+/* The trapped transaction has ended at the server, or its connection has. */
+bool proxy_is_clear(struct proxy *proxy);
+
 /* While it is down, it closes every connection, old or new. */
 void proxy_set_down(struct proxy *proxy, bool down);

@@ -47,3 +47,7 @@ int stub_count(const struct stub *stub, const char *method, const char *path);
 /* Any other request: stub_http(stub, .path = "/orders", .body = "{}") */
 #define stub_http(stub, ...) stub_exchange(stub, (struct request){ __VA_ARGS__ })
 struct reply *stub_exchange(const struct stub *stub, struct request request);
+
+/* The fields of a delivery that the stub confirms, all but its id. */
+#define ORDER_FOR(supplier)                                                                                  \
+    "'kind': 'deliver', 'to': '" supplier "', 'order_id': 'o', 'payload': {'order_id': 'o'}"

@@ -2,9 +2,31 @@
 
 #include "test/support/stage.h"
 
+int submit_begin(const struct daemon *daemon, const char *format, ...)
+{
+    return http_begin(daemon, .path = "/tasks", .body = quoted(FORMATTED(format)));
+}
+
 struct reply *submit(const struct daemon *daemon, const char *format, ...)
 {
-    return post(daemon, "/tasks", FORMATTED(format));
+    return http_finish(submit_begin(daemon, "%s", FORMATTED(format)));
+}
+
+void queue_tasks(const struct daemon *daemon, const char *prefix, int count, const char *fields)
+{
+    struct buffer lines = { 0 };
+
+    for (int i = 1; i <= count; i++)
+        buffer_printf(&lines, "{'id': '%s%d', %s}\n", prefix, i, fields);
+    const struct reply *reply = post(daemon, "/batch", keep(buffer_take(&lines)));
+
+    for (int i = 0; i < count; i++)
+        assert_at(reply, text("/results/%d/status", i), "202");
+}
+
+void occupy_slot(const struct daemon *daemon, const char *id)
+{
+    accept_task(daemon, "{'id': '%s', " ENDLESS "}", id);
 }
 
 struct reply *cancel(const struct daemon *daemon, const char *id)
@@ -42,4 +64,14 @@ pid_t holder_of(const struct daemon *daemon, const char *id)
         if (same(at(status, text("/slots/%d/id", i)), id))
             return (pid_t)number_at(status, text("/slots/%d/pid", i));
     return 0;
+}
+
+int finals_of(const struct daemon *daemon, const char *id)
+{
+    return logged(daemon, text("TASK_FINAL id=%s ", id));
+}
+
+int64_t starts_of(struct database *database, const char *id)
+{
+    return sql_number(database, "SELECT starts FROM taskwell.task WHERE id = $id$%s$id$", id);
 }
