@@ -10,7 +10,7 @@
 /* The master's events that this file goes by. */
 #define STARTED "event=STARTED "
 #define RELOADED "event=RELOADED"
-#define WORKER_DIED "WORKER_DIED"
+#define WORKER_DIED "event=WORKER_DIED"
 
 struct entry {
     struct daemon daemon;

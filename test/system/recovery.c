@@ -116,7 +116,7 @@ STORY(recovery, reloads_under_load_fail_no_request_and_cancel_no_task)
             http_write(clients[i],
                        (struct request){ .path = "/tasks",
                                          .body = quoted(text("{'id': 't%d', 'text': 'x'}", sent++)) });
-        if (logged(daemon, " RELOADED") == signals && ++calm_rounds == 5 && signals < RELOADS) {
+        if (logged(daemon, "event=RELOADED") == signals && ++calm_rounds == 5 && signals < RELOADS) {
             daemon_signal(daemon, SIGHUP);
             signals++;
             calm_rounds = 0;
