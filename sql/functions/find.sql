@@ -1,8 +1,8 @@
 -- The newest `wanted` tasks that pass a filter and come after the cursor. NULL matches anything.
 --
--- It walks back in time over the shelves that can hold a match, in slices that double. A shelf answers for
--- all of a filter but order ids and labels. Their own indexes know no order, so they are of use only when they
--- hold few matches: they are asked once the walk grows long, and again whenever it has become much longer.
+-- It walks back in time over the shelves that can hold a match. A shelf answers for all of a filter but order
+-- ids and labels, so without those one step is enough. Their own indexes know no order, and help only if they
+-- hold few matches. So the walk and the index take turns, each with a larger budget than the last.
 CREATE OR REPLACE FUNCTION taskwell.find(
     of_tenant text, in_state text, of_kind text, to_supplier text, of_order text, for_reason text,
     with_labels jsonb, since timestamptz, needs_person boolean, cursor_at timestamptz, cursor_id text,
@@ -13,46 +13,34 @@ DECLARE
     before timestamptz := coalesce(cursor_at + interval '1 microsecond', 'infinity');
     horizon timestamptz;
     shelves taskwell.shelf[];
-    depth bigint;
-    walked bigint := 0;
-    -- At a million tasks, this is where walking on and asking the index cost the same.
-    ask_at bigint := CASE WHEN of_order IS NOT NULL THEN 0 WHEN with_labels IS NOT NULL THEN 500 * sqrt(wanted) END;
+    depth integer := CASE WHEN with_labels IS NULL THEN wanted ELSE 4 * wanted + 500 END;
+    ask_index boolean := of_order IS NOT NULL;
     candidates tid[];
-    complete boolean := false;
+    complete boolean := false; -- no match is left beyond the candidates
     matches tid[] := '{}';
 BEGIN
-    IF in_state = 'Running' THEN
-        candidates := ARRAY(SELECT t.ctid FROM taskwell.lease l, taskwell.running(l) r, LATERAL (
-                                SELECT t.ctid FROM taskwell.task t WHERE t.id = r.id AND t.tenant = r.tenant
-                                OFFSET 0) t);
-        complete := true;
-    END IF;
-
     LOOP
-        IF NOT complete AND walked >= ask_at THEN
-            ask_at := greatest(8 * walked, 2000);
-            candidates := taskwell.tagged(of_order, with_labels, ask_at);
-            complete := cardinality(candidates) < ask_at;
+        IF in_state = 'Running' THEN
+            candidates := ARRAY(SELECT t.ctid FROM taskwell.lease l, taskwell.running(l) r, LATERAL (
+                                    SELECT t.ctid FROM taskwell.task t WHERE t.id = r.id AND t.tenant = r.tenant
+                                    OFFSET 0) t);
+            complete := true;
+        ELSIF ask_index THEN
+            candidates := taskwell.tagged(of_order, with_labels, 32 * depth::bigint);
+            complete := candidates IS NOT NULL;
         END IF;
 
         IF NOT complete THEN
-            IF shelves IS NULL THEN
-                shelves := ARRAY(
-                    SELECT s FROM taskwell.shelves(of_tenant) s
-                     WHERE taskwell.fits(s.lane, coalesce(s.detour::text, 'Succeeded'), s.reason, s.undue,
-                                         in_state, of_kind, to_supplier, for_reason, needs_person));
-                depth := wanted / greatest(cardinality(shelves), 1) + 1;
-            END IF;
-            -- As far back as no shelf has more than `depth` tasks, but for those created in the same instant.
-            SELECT coalesce(max(edge.created_at), earliest) INTO horizon
-              FROM unnest(shelves) s,
-                   LATERAL (SELECT e.created_at FROM taskwell.shelved(s, earliest, before) e
-                            OFFSET depth LIMIT 1) edge;
+            shelves := coalesce(shelves, ARRAY(
+                SELECT s FROM taskwell.shelves(of_tenant) s
+                 WHERE taskwell.fits(s.lane, coalesce(s.detour::text, 'Succeeded'), s.reason, s.undue,
+                                     in_state, of_kind, to_supplier, for_reason, needs_person)));
+            depth := CASE WHEN ask_index THEN least(16 * depth, 1000000) ELSE depth END;
+            horizon := coalesce(taskwell.horizon(shelves, earliest, before, depth), earliest);
             candidates := ARRAY(SELECT e.place FROM unnest(shelves) s, taskwell.shelved(s, horizon, before) e);
             complete := horizon = earliest;
             before := horizon;
-            walked := walked + cardinality(candidates);
-            depth := 2 * depth;
+            ask_index := of_order IS NOT NULL OR with_labels IS NOT NULL;
         END IF;
 
         matches := ARRAY(
