@@ -48,7 +48,8 @@ static bool arm(int end, pid_t group)
 __attribute__((noreturn, noinline)) static void become_program(struct launch *launch)
 {
     pid_t group = setsid();
-    bool ready = group > 0 && arm(launch->lifeline[0], group) && arm(launch->lifeline[1], group);
+    bool ready =
+        group > 0 && chdir("/") == 0 && arm(launch->lifeline[0], group) && arm(launch->lifeline[1], group);
     sigset_t none;
 
     for (int fd = 0; ready && fd < 3; fd++)

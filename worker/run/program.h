@@ -16,8 +16,8 @@ struct program {
     int lifeline[2];
 };
 
-/* The program gets `input` on standard input, no other descriptor than the standard three, and default signal
- * handling. Returns 0, or an errno, and then there is no process but still one to release. */
+/* The program runs in / with `input` on standard input, no other descriptor than the standard three, and
+ * default signal handling. Returns 0, or an errno, and then there is no process but still one to release. */
 int program_start(struct program *program, const char *path, char *const argv[], char *const environment[],
                   struct span input);
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "base/times.h"
 #include "base/utf8.h"
 #include "task/kind.h"
 #include "task/permit.h"
@@ -328,16 +327,6 @@ static struct step decide(const struct task *task, const struct task_event *even
     return step;
 }
 
-static bool check(const struct settings *settings, const struct task *task, struct problem *problem)
-{
-    if (permit_command(settings, task->tenant, task->draft.command) != NULL)
-        return true;
-    problem_set(problem, 403, "not_allowed", "tenant \"%s\" may not run command \"%s\"", task->tenant,
-                task->draft.command);
-    return problem_hint(problem,
-                        "Define it in a [command.NAME] section and list it in the tenant's commands.");
-}
-
 static void describe(struct buffer *out, const struct task *task)
 {
     struct history history = history_read(task->progress);
@@ -352,6 +341,5 @@ const struct kind kind_command = {
     .allowed = FIELD_TEXT | FIELD_COMMAND | FIELD_PAYLOAD,
     .required = FIELD_COMMAND,
     .decide = decide,
-    .check = check,
     .describe = describe,
 };
