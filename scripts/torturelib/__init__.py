@@ -1,0 +1,1 @@
+"""The parts of scripts/torture. run.py tells the story; audit.py gives the verdict."""
