@@ -16,8 +16,8 @@ BEGIN
                SELECT t.place FROM taskwell.shelved(shelf, '-infinity', cutoff) e, LATERAL (
                       SELECT t.ctid AS place FROM taskwell.task t
                        WHERE t.ctid = e.place AND t.finished_at < cutoff
-                         AND (t.notify IS NULL OR NOT EXISTS (SELECT FROM taskwell.task a
-                                                               WHERE a.id = t.id || '~notify' AND a.tenant = t.tenant))
+                         AND (t.notify IS NULL OR NOT EXISTS (
+                              SELECT FROM taskwell.task a WHERE a.id = t.id || '~notify' AND a.tenant = t.tenant))
                          FOR UPDATE SKIP LOCKED) t
                 LIMIT most - total));
         GET DIAGNOSTICS deleted = ROW_COUNT;

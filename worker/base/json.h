@@ -30,7 +30,7 @@ struct json *json_parse_wrapped(struct span text, unsigned levels, unsigned wrap
 
 /* The elements of an array or the members of an object. */
 #define JSON_EACH(child, parent)                                                                             \
-    for (const struct json *child = json_first(parent); (child) != NULL; (child) = json_next(parent, child))
+    for (const struct json *(child) = json_first(parent); (child) != NULL; (child) = json_next(parent, child))
 const struct json *json_first(const struct json *parent);
 const struct json *json_next(const struct json *parent, const struct json *child);
 

@@ -15,7 +15,7 @@ struct page {
 typedef void page_fn(void *arg, const struct problem *problem, const struct page *page);
 void store_list(struct store *store, const struct filter *filter, page_fn *answered, void *arg);
 
-/* The open tasks of one lane, state and reason. */
+/* The open tasks of one lane, state and reason. Running tasks have no reason, here or for a filter. */
 struct tally {
     const char *lane, *reason;
     enum state state;

@@ -119,12 +119,16 @@ static bool read_priority(const struct json *value, int *priority, struct proble
 
 static bool read_kind(const struct json *value, const struct kind **kind, struct problem *problem)
 {
-    char *name = json_text(value);
-
-    *kind = value == NULL ? &kind_echo : name != NULL ? kind_named(span_of(name)) : NULL;
-    free(name);
-    if (value == NULL || *kind != NULL)
+    if (value == NULL)
         return true;
+
+    char *name = json_text(value);
+    const struct kind *named = kind_named(span_of(name));
+    free(name);
+    if (named != NULL) {
+        *kind = named;
+        return true;
+    }
     refuse(problem, "field \"kind\" has the unknown value %.*s", quoted_size(value->raw), value->raw.at);
     return problem_hint(problem, "The kinds are echo, fail, wait, deliver and command.");
 }
@@ -226,20 +230,18 @@ static bool read_fields(struct draft *draft, const struct json *root, enum draft
 
     if (values[ID] == NULL)
         return refuse(problem, "field \"id\" is required");
-    return read_string(values, ID, &draft->id, problem) &&               //
-           draft_check_id(span_of(draft->id), origin, problem) &&        //
-           read_kind(values[KIND], &draft->kind, problem) &&             //
-           check_presence(draft, values, problem) &&                     //
-           read_string(values, TEXT, &draft->text, problem) &&           //
-           check_labels(values[LABELS], problem) &&                      //
-           read_moment(values[RUN_AT], &draft->run_at, problem) &&       //
-           read_duration(values, DELAY, &draft->delay, problem) &&       //
-           read_priority(values[PRIORITY], &draft->priority, problem) && //
-           read_string(values, NOTIFY, &draft->notify, problem) &&       //
-           read_duration(values, FOR, &draft->duration, problem) &&      //
-           read_string(values, TO, &draft->to, problem) &&               //
-           read_string(values, COMMAND, &draft->command, problem) &&     //
-           read_string(values, ORDER_ID, &draft->order_id, problem) &&   //
+    return read_string(values, ID, &draft->id, problem) &&
+           draft_check_id(span_of(draft->id), origin, problem) &&
+           read_kind(values[KIND], &draft->kind, problem) && check_presence(draft, values, problem) &&
+           read_string(values, TEXT, &draft->text, problem) && check_labels(values[LABELS], problem) &&
+           read_moment(values[RUN_AT], &draft->run_at, problem) &&
+           read_duration(values, DELAY, &draft->delay, problem) &&
+           read_priority(values[PRIORITY], &draft->priority, problem) &&
+           read_string(values, NOTIFY, &draft->notify, problem) &&
+           read_duration(values, FOR, &draft->duration, problem) &&
+           read_string(values, TO, &draft->to, problem) &&
+           read_string(values, COMMAND, &draft->command, problem) &&
+           read_string(values, ORDER_ID, &draft->order_id, problem) &&
            (draft->order_id == NULL ||
             check_identifier("order_id", span_of(draft->order_id), DRAFT_MAX_ORDER_ID, problem));
 }
@@ -249,7 +251,7 @@ bool draft_parse(struct draft *draft, struct span source, enum draft_origin orig
     /* A reissued draft has a longer id than the one that was let in. */
     size_t largest = DRAFT_MAX_SIZE + (origin == DRAFT_STORED ? 2 * DRAFT_MAX_DERIVED_ID : 0);
 
-    *draft = (struct draft){ .duration = FOREVER };
+    *draft = (struct draft){ .kind = &kind_echo, .duration = FOREVER };
     if (source.size > largest)
         return problem_set(problem, 413, "too_large", "the task has %zu bytes, and the limit is 1 MiB",
                            source.size);
