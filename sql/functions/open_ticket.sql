@@ -15,7 +15,7 @@ BEGIN
     SELECT l.floor INTO stored_floor FROM taskwell.lease l WHERE l.id = lease_id;
     IF NOT FOUND THEN
         INSERT INTO taskwell.lease AS l
-        VALUES (lease_id, lease_home, now() + lease_us * interval '1 microsecond', lease_floor, '{}', '{}')
+        VALUES (lease_id, lease_home, now() + lease_us * interval '1 microsecond', lease_floor, '{}')
         ON CONFLICT (id) DO UPDATE SET floor = l.floor
         RETURNING l.floor INTO stored_floor;
     END IF;

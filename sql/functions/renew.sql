@@ -9,11 +9,13 @@ DECLARE
     doubted_tickets CONSTANT bigint[] := string_to_array(doubted, ',');
     renewed taskwell.lease;
 BEGIN
+    INSERT INTO taskwell.lane SELECT unnest(string_to_array(known_lanes, ',')) ORDER BY 1 ON CONFLICT DO NOTHING;
+
     INSERT INTO taskwell.lease AS l
     VALUES (lease_id, lease_home, clock_timestamp() + lease_us * interval '1 microsecond', lease_floor,
-            string_to_array(held_tickets, ',')::bigint[] || doubted_tickets, string_to_array(known_lanes, ','))
+            string_to_array(held_tickets, ',')::bigint[] || doubted_tickets)
         ON CONFLICT (id) DO UPDATE
-       SET expires_at = excluded.expires_at, floor = excluded.floor, held = excluded.held, lanes = excluded.lanes
+       SET expires_at = excluded.expires_at, floor = excluded.floor, held = excluded.held
      WHERE l.floor <= excluded.floor -- a renewal may come late too
     RETURNING * INTO renewed;
 

@@ -58,6 +58,11 @@ CREATE TABLE taskwell.lease (
     home       text NOT NULL, -- two daemons with one home are never alive at once
     expires_at timestamptz NOT NULL,
     floor      bigint NOT NULL,
-    held       bigint[] NOT NULL,
-    lanes      text[] NOT NULL -- those that its settings have
+    held       bigint[] NOT NULL
+);
+
+-- Every lane that some worker has had settings for. Tasks of such a lane wait for those settings to come back,
+-- while a draft from SQL that names any other is a mistake.
+CREATE TABLE taskwell.lane (
+    name text COLLATE "C" PRIMARY KEY
 );

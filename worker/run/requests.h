@@ -36,7 +36,7 @@ void run_resolve(struct runner *runner, const struct task_request *request,
                  const struct resolution *resolution);
 void run_retry(struct runner *runner, const struct task_request *request, const char *request_id);
 
-/* The client has gone: if the answer for `arg` is only being held for `wait`, gives it now. */
+/* The client has gone: if the answer for `arg` is only being held for `wait`, ends the wait. */
 void run_stop_waiting(struct runner *runner, void *arg);
 
 /* Takes over the tasks, but not their array, and queues them in one transaction. There is an answer for each,

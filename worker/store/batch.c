@@ -133,7 +133,7 @@ static void encode_save(struct statement *statement, struct save *save)
     const struct step *step = save->step;
     enum state state = state_after(step);
 
-    save->saved = save->announced = false;
+    save->saved = false;
     statement_text(statement, save->task->id);
     statement_text(statement, save->task->tenant);
     statement_integer(statement, save->task->fence);
@@ -162,7 +162,6 @@ static void decode_save(struct save *save, struct row *row, usec now)
     save->saved = true;
     task->cancel_requested = row_bool(row);
     task->due_at = row_moment(row);
-    save->announced = row_bool(row);
 
     task->fence++;
     task->doubtful = step->doubtful;

@@ -149,7 +149,12 @@ void survey_add(struct survey *survey, const char *tenant, const char *id, int32
     statement_bool(statement, cancel_requested);
 }
 
-void store_survey(struct store *store, struct survey *survey)
+bool store_survey(struct store *store, struct survey *survey)
 {
+    if (survey->query.statements->rows == 0) {
+        free(survey);
+        return false;
+    }
     link_send(store->read_link, &survey->query);
+    return true;
 }

@@ -35,5 +35,5 @@ struct survey *survey_new(struct survey_callbacks callbacks);
 void survey_add(struct survey *survey, const char *tenant, const char *id, int32_t fence,
                 bool cancel_requested);
 
-/* Takes over the survey, which has at least one task. */
-void store_survey(struct store *store, struct survey *survey);
+/* Takes over the survey. Returns false, and will call nothing, if it is empty. */
+bool store_survey(struct store *store, struct survey *survey);

@@ -20,8 +20,9 @@ struct job {
     struct query query;
 };
 
-/* `held` lists the tickets of the tasks that the worker runs, and `lanes` those that it has settings for.
- * Lists are separated by commas. Also settles the commits that were never answered. */
+/* `held` lists the tickets of the tasks that the worker runs, and `lanes` those that it has settings for,
+ * which need be given only once. Lists are separated by commas. Also settles the commits that were never
+ * answered. */
 void store_renew(struct store *store, struct job *job, const char *held, const char *lanes);
 bool store_has_doubts(const struct store *store);
 

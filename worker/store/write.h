@@ -34,8 +34,7 @@ struct save {
     struct task *task; /* brought up to date if it is saved, taking the step's texts */
     struct step *step;
 
-    bool saved;     /* false if the task has changed hands or was cancelled */
-    bool announced; /* its `notify` delivery was queued */
+    bool saved; /* false if the task has changed hands or was cancelled */
 };
 
 struct cancel {

@@ -70,8 +70,9 @@ enum event_type {
     EVENT_RESOLVE,  /* a person decides about an Unknown task, which has no slot: answer with no action */
 };
 
-/* A worker that is leaving withholds every action and interrupts timers at once. On a stop it also interrupts
- * calls and children when `grace` is over. A cancel interrupts timers and children, but never a call. */
+/* A worker that is leaving withholds calls and children, and interrupts the timers that would outlast
+ * `grace`. On a stop it interrupts the rest when `grace` is over. A cancel interrupts timers and children,
+ * never a call. */
 enum leaving { LEAVING_NOT, LEAVING_FOR_RELOAD, LEAVING_FOR_STOP };
 
 struct task_event {

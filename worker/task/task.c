@@ -76,22 +76,38 @@ bool task_read_draft(struct task *task, struct problem *problem)
     return task->valid;
 }
 
+static const size_t owned_strings[] = {
+    offsetof(struct task, tenant),        offsetof(struct task, id),     offsetof(struct task, request_id),
+    offsetof(struct task, lane),          offsetof(struct task, source), offsetof(struct task, progress),
+    offsetof(struct task, inherited_key), offsetof(struct task, result), offsetof(struct task, error_code),
+    offsetof(struct task, error_message), offsetof(struct task, reason),
+};
+
+static char **owned_string(struct task *task, size_t number)
+{
+    return (char **)((char *)task + owned_strings[number]);
+}
+
+struct task *task_copy(const struct task *task)
+{
+    struct task *copy = memory_new(1, sizeof *copy);
+    struct problem ignored;
+
+    *copy = *task;
+    copy->draft = (struct draft){ 0 };
+    for (size_t i = 0; i < COUNT_OF(owned_strings); i++)
+        *owned_string(copy, i) = string_copy(*owned_string(copy, i));
+    task_read_draft(copy, &ignored);
+    return copy;
+}
+
 void task_free(struct task *task)
 {
     if (task == NULL)
         return;
     draft_free(&task->draft);
-    free(task->tenant);
-    free(task->id);
-    free(task->request_id);
-    free(task->lane);
-    free(task->source);
-    free(task->progress);
-    free(task->inherited_key);
-    free(task->result);
-    free(task->error_code);
-    free(task->error_message);
-    free(task->reason);
+    for (size_t i = 0; i < COUNT_OF(owned_strings); i++)
+        free(*owned_string(task, i));
     free(task);
 }
 

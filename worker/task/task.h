@@ -42,6 +42,7 @@ struct task *task_new(const char *tenant, struct span source, enum draft_origin 
 /* Fills in `draft` and `valid` from `source`, for a task that the store has read. */
 bool task_read_draft(struct task *task, struct problem *problem);
 
+struct task *task_copy(const struct task *task);
 void task_free(struct task *task);
 
 /* Adds the task as the API shows it. */

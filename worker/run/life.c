@@ -1,0 +1,429 @@
+#include "run/life.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "run/act.h"
+#include "run/admission.h"
+#include "run/private.h"
+#include "store/write.h"
+#include "task/kind.h"
+#include "task/permit.h"
+
+#define RETRY_PAUSE (100 * MILLISECOND)
+
+struct run {
+    struct runner *runner;
+    struct task *task;
+    int slot; /* SLOT_NONE once it is given up */
+    bool in_lane;
+    bool lost; /* the task has changed hands; only the end of the action is awaited */
+    usec clock_offset;
+    usec intended_at; /* monotonic: when the commit of the present step was first asked for */
+
+    struct step step;
+    struct act act;
+    struct write save;
+    uint64_t offer;
+    bool may_have_landed; /* an earlier try to save this step was never answered */
+    bool knew_of_cancel;  /* when it decided on this step */
+
+    struct read read;
+    char *announced_id, *announcement; /* for a `notify` delivery: whom it is about, and its payload */
+
+    struct event *pause;
+    void (*after_pause)(struct run *run);
+    LIST_ENTRY(run) all;
+};
+
+struct runs {
+    struct runner *runner;
+    LIST_HEAD(, run) all;
+    size_t count;
+};
+
+static void decide(struct run *run, enum event_type type, const struct observation *seen);
+
+/* ---- what a run holds */
+
+static void leave_lane(struct run *run)
+{
+    if (run->in_lane)
+        lane_leave(run->act.lane);
+    run->in_lane = false;
+}
+
+static void give_up_slot(struct run *run)
+{
+    if (run->slot != SLOT_NONE)
+        admission_release(run->runner->admission, run->slot);
+    run->slot = SLOT_NONE;
+}
+
+static void end(struct run *run)
+{
+    LIST_REMOVE(run, all);
+    run->runner->runs->count--;
+    act_free(&run->act);
+    leave_lane(run);
+    give_up_slot(run);
+    if (run->pause != NULL)
+        event_free(run->pause);
+    step_free(&run->step);
+    task_free(run->task);
+    free(run->announced_id);
+    free(run->announcement);
+    free(run);
+}
+
+static void on_pause_over(evutil_socket_t socket, short what, void *arg)
+{
+    struct run *run = arg;
+
+    (void)socket, (void)what;
+    run->after_pause(run);
+}
+
+static void try_again(struct run *run, void (*attempt)(struct run *run))
+{
+    struct timeval delay = clock_timeval(RETRY_PAUSE);
+
+    if (run->pause == NULL)
+        run->pause = memory_require(evtimer_new(run->runner->setup.loop, on_pause_over, run));
+    run->after_pause = attempt;
+    evtimer_add(run->pause, &delay);
+}
+
+static void read_row(struct run *run, const char *id,
+                     void (*done)(struct read *, struct task *, const struct problem *))
+{
+    run->read = (struct read){ .tenant = run->task->tenant, .id = id, .done = done, .arg = run };
+    store_read(run->runner->store, &run->read);
+}
+
+/* ---- acting */
+
+static bool outlasts_grace(const struct runner *runner, const struct action *action, usec began_at)
+{
+    if (action->type == ACTION_TIMER)
+        return began_at + action->duration > runner->grace_ends;
+    return runner->leaving == LEAVING_FOR_STOP && clock_monotonic() >= runner->grace_ends;
+}
+
+static void act(struct run *run, bool newly_cancelled)
+{
+    const struct action *action = &run->step.action;
+    const struct runner *runner = run->runner;
+
+    if (newly_cancelled || (runner->leaving && (action->type != ACTION_TIMER ||
+                                                outlasts_grace(runner, action, clock_monotonic()))))
+        decide(run, EVENT_OBSERVED, &(struct observation){ .ending = ENDING_WITHHELD });
+    else
+        act_start(&run->act, action, run->task, run->intended_at);
+}
+
+static void on_observed(void *arg, const struct observation *seen)
+{
+    struct run *run = arg;
+
+    if (run->lost)
+        end(run);
+    else
+        decide(run, EVENT_OBSERVED, seen);
+}
+
+/* ---- committing */
+
+static void save(struct run *run);
+
+static void go_on(struct run *run)
+{
+    if (run->task->state == STATE_RUNNING) {
+        act(run, run->task->cancel_requested && !run->knew_of_cancel);
+        return;
+    }
+    runner_report(run->runner, run->task);
+    end(run);
+}
+
+static void note_refusal(const struct run *run)
+{
+    log_info("STEP_REFUSED", "id", run->task->id, "tenant", run->task->tenant, "note",
+             "the task was cancelled or taken over");
+}
+
+/* The save was refused, but perhaps only because its own earlier try had landed. */
+static void on_reread(struct read *read, struct task *row, const struct problem *problem)
+{
+    struct run *run = read->arg;
+    struct task *task = run->task;
+    enum state wanted = run->step.type == STEP_ACT ? STATE_RUNNING : run->step.state;
+
+    if (problem != NULL) {
+        try_again(run, save);
+    } else if (row != NULL && row->fence == task->fence + 1 && row->state == wanted) {
+        row->draft.payload = run->announcement ? span_of(run->announcement) : row->draft.payload;
+        run->task = row;
+        go_on(run);
+        task_free(task);
+    } else {
+        task_free(row);
+        note_refusal(run);
+        end(run);
+    }
+}
+
+static void on_saved(struct write *write, enum write_outcome outcome, const struct problem *problem)
+{
+    struct run *run = write->arg;
+    bool gives_up_slot = run->step.type != STEP_ACT && run->slot != SLOT_NONE;
+
+    (void)problem;
+    if (outcome != WRITE_COMMITTED) {
+        if (gives_up_slot)
+            admission_withdraw(run->runner->admission, run->offer);
+        run->may_have_landed |= outcome == WRITE_IN_DOUBT;
+        try_again(run, save);
+        return;
+    }
+    if (gives_up_slot)
+        give_up_slot(run);
+    if (write->save.saved) {
+        go_on(run);
+    } else if (run->may_have_landed) {
+        read_row(run, run->task->id, on_reread);
+    } else {
+        note_refusal(run);
+        end(run);
+    }
+}
+
+static void save(struct run *run)
+{
+    if (run->step.type != STEP_ACT && run->slot != SLOT_NONE)
+        run->offer = admission_offer(run->runner->admission);
+    run->save = (struct write){
+        .type = WRITE_SAVE, .save = { .task = run->task, .step = &run->step }, .done = on_saved, .arg = run
+    };
+    store_write(run->runner->store, &run->save);
+}
+
+static void commit(struct run *run)
+{
+    if (run->step.type != STEP_ACT)
+        leave_lane(run);
+    run->may_have_landed = false;
+    run->knew_of_cancel = run->task->cancel_requested;
+    run->intended_at = clock_monotonic();
+    save(run);
+}
+
+/* ---- deciding */
+
+static bool must_commit_first(const struct task *task, const struct step *step, enum event_type answered)
+{
+    if (step->doubtful && !task->doubtful)
+        return true;
+    return answered != EVENT_START && step->progress != NULL &&
+           !span_is(span_of(task->progress), step->progress);
+}
+
+static void decide(struct run *run, enum event_type type, const struct observation *seen)
+{
+    struct task *task = run->task;
+    struct task_event event = runner_event(run->runner, type, run->clock_offset);
+
+    if (seen != NULL)
+        event.seen = *seen;
+    step_free(&run->step);
+    run->step = task->draft.kind->decide(task, &event);
+    if (run->step.type != STEP_ACT || must_commit_first(task, &run->step, type)) {
+        commit(run);
+        return;
+    }
+    if (run->step.progress != NULL) {
+        free(task->progress);
+        task->progress = run->step.progress;
+        run->step.progress = NULL;
+    }
+    if (type != EVENT_START)
+        run->intended_at = clock_monotonic();
+    act(run, false);
+}
+
+/* ---- beginning */
+
+static void start(struct run *run)
+{
+    decide(run, run->task->starts == 1 ? EVENT_START : EVENT_RESUMED, NULL);
+}
+
+static void fail(struct run *run, const char *code, const char *message)
+{
+    struct buffer text = { 0 };
+
+    utf8_add_repaired(&text, span_of(message));
+    run->step = (struct step){ .type = STEP_FINISH,
+                               .state = STATE_FAILED,
+                               .reason = code,
+                               .error_code = code,
+                               .error_message = buffer_take(&text) };
+    commit(run);
+}
+
+static void read_announced(struct run *run);
+
+static void on_announced_read(struct read *read, struct task *announced, const struct problem *problem)
+{
+    struct run *run = read->arg;
+    struct buffer payload = { 0 };
+
+    if (problem != NULL) {
+        try_again(run, read_announced);
+        return;
+    }
+    if (announced == NULL || !state_is_terminal(announced->state)) {
+        fail(run, "undelivered", "the task that it announces is no longer stored");
+    } else {
+        task_write(&payload, announced, TASK_WITHOUT_PAYLOAD);
+        run->announcement = buffer_take(&payload);
+        run->task->draft.payload = span_of(run->announcement);
+        start(run);
+    }
+    task_free(announced);
+}
+
+static void read_announced(struct run *run)
+{
+    read_row(run, run->announced_id, on_announced_read);
+}
+
+/* A draft from SQL, which has no request id, is checked only now. */
+static bool is_sound(struct run *run, struct problem *problem)
+{
+    struct task *task = run->task;
+
+    if (!task->valid)
+        return task_read_draft(task, problem);
+    return task->request_id != NULL || task->starts > 1 ||
+           permit_task(run->runner->setup.settings, task, problem);
+}
+
+void run_begin(struct runs *runs, struct task *task, const struct lane *lane, int slot, usec asked_at)
+{
+    struct run *run = memory_new(1, sizeof *run);
+    struct runner *runner = runs->runner;
+    const char *suffix = strstr(task->id, "~notify");
+    usec earliest_offset = task->started_at - clock_monotonic();
+    struct problem problem;
+
+    run->runner = runner;
+    run->task = task;
+    run->slot = slot;
+    run->in_lane = true;
+    run->intended_at = asked_at;
+    run->clock_offset = store_clock_offset(runner->store);
+    if (run->clock_offset < earliest_offset)
+        run->clock_offset = earliest_offset;
+    run->act = (struct act){ .runner = runner, .lane = lane, .observed = on_observed, .arg = run };
+    LIST_INSERT_HEAD(&runs->all, run, all);
+    runs->count++;
+    slots_label(runner->setup.segment, slot, task->tenant, task->id);
+
+    if (!is_sound(run, &problem)) {
+        fail(run, "invalid_task", problem.detail);
+    } else if (suffix != NULL) {
+        run->announced_id = span_copy((struct span){ task->id, (size_t)(suffix - task->id) });
+        read_announced(run);
+    } else {
+        start(run);
+    }
+}
+
+/* ---- all runs */
+
+char *runs_tickets(const struct runs *runs)
+{
+    struct buffer tickets = { 0 };
+    const struct run *run;
+
+    LIST_FOREACH (run, &runs->all, all) {
+        if (tickets.size > 0)
+            buffer_add_char(&tickets, ',');
+        buffer_add_integer(&tickets, run->task->ticket);
+    }
+    return buffer_take(&tickets);
+}
+
+/* A run that is not acting is about to hear from the store anyway. */
+static bool is_listening(const struct run *run)
+{
+    return run->act.action != NULL && !run->lost;
+}
+
+void runs_survey(const struct runs *runs, struct survey *survey)
+{
+    const struct run *run;
+
+    LIST_FOREACH (run, &runs->all, all) {
+        const struct task *task = run->task;
+        if (is_listening(run))
+            survey_add(survey, task->tenant, task->id, task->fence, task->cancel_requested);
+    }
+}
+
+void runs_notice(struct runs *runs, const struct task *row)
+{
+    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
+        struct task *task = run->task;
+
+        next = LIST_NEXT(run, all);
+        if (!is_listening(run) || strcmp(task->id, row->id) != 0 || strcmp(task->tenant, row->tenant) != 0)
+            continue;
+        if (row->fence > task->fence) {
+            run->lost = true;
+            if (row->state != STATE_CANCELLED)
+                note_refusal(run);
+            act_interrupt(&run->act);
+        } else if (row->cancel_requested && !task->cancel_requested) {
+            task->cancel_requested = true;
+            if (run->act.action->type != ACTION_CALL)
+                act_interrupt(&run->act);
+        }
+    }
+}
+
+void runs_wind_down(struct runs *runs)
+{
+    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
+        next = LIST_NEXT(run, all);
+        if (is_listening(run) && outlasts_grace(runs->runner, run->act.action, run->act.began_at))
+            act_interrupt(&run->act);
+    }
+}
+
+size_t runs_count(const struct runs *runs)
+{
+    return runs->count;
+}
+
+struct runs *runs_new(struct runner *runner)
+{
+    struct runs *runs = memory_new(1, sizeof *runs);
+
+    runs->runner = runner;
+    return runs;
+}
+
+void runs_free(struct runs *runs)
+{
+    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
+        next = LIST_NEXT(run, all);
+        end(run);
+    }
+    free(runs);
+}

@@ -1,0 +1,24 @@
+/* run/watch.h - holds answers until their task is terminal or Unknown.
+ *
+ * This worker's own commits end the wait at once. Others' are found by looking: often at first, then less. */
+#pragma once
+
+#include "run/requests.h"
+
+struct watches *watches_new(struct runner *runner);
+void watches_free(struct watches *watches);
+size_t watches_count(const struct watches *watches);
+
+enum asked { ASKED_TO_READ, ASKED_TO_WRITE, ASKED_AND_CREATED };
+
+/* Answers the request with the task, now or after its `wait`. A write has happened whatever becomes of the
+ * store later, so its answer is never a problem. */
+void watches_answer(struct watches *watches, const struct task_request *request, const struct task *task,
+                    enum asked asked);
+
+/* The store has shown this row. */
+void watches_notice(struct watches *watches, const struct task *row);
+
+/* Each ends waits early. */
+void watches_end(struct watches *watches, const void *request_arg);
+void watches_end_all(struct watches *watches);

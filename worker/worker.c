@@ -1,0 +1,153 @@
+#include "worker/worker.h"
+
+#include <event2/event.h>
+#include <signal.h>
+
+#include "api/api.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "run/runner.h"
+#include "shm/seats.h"
+
+#define HEARTBEAT (250 * MILLISECOND)
+#define DRAIN_CHECK (5 * MILLISECOND)
+
+static const int signals[] = { SIGTERM, SIGHUP, SIGUSR1 };
+
+struct worker {
+    const struct worker_setup *setup;
+    struct event_base *loop;
+    struct event *tick, *signal_events[COUNT_OF(signals)];
+    struct runner *runner;
+    struct api *api;
+    enum leaving leaving;
+    usec left_at, beaten_at;
+    bool done;
+};
+
+static void tick_every(struct worker *worker, usec period)
+{
+    struct timeval delay = clock_timeval(period);
+
+    event_add(worker->tick, &delay);
+}
+
+static bool is_out_of_time(const struct worker *worker, usec now)
+{
+    const struct server_settings *server = &worker->setup->settings->server;
+
+    return worker->leaving == LEAVING_FOR_STOP && now >= worker->left_at + server->grace + server->db_timeout;
+}
+
+static void on_tick(evutil_socket_t socket, short what, void *arg)
+{
+    struct worker *worker = arg;
+    usec now = clock_monotonic();
+
+    (void)socket, (void)what;
+    if (now - worker->beaten_at >= HEARTBEAT / 2) {
+        worker->beaten_at = now;
+        seats_beat(worker->setup->segment, worker->setup->seat, now);
+        settings_refresh_secrets(worker->setup->settings);
+    }
+    if (worker->leaving)
+        worker->done =
+            (runner_drain(worker->runner) && api_is_drained(worker->api)) || is_out_of_time(worker, now);
+}
+
+static void leave(struct worker *worker, enum leaving why)
+{
+    if (why <= worker->leaving)
+        return;
+    worker->leaving = why;
+    worker->left_at = clock_monotonic();
+    api_leave(worker->api, why);
+    runner_leave(worker->runner, why);
+    if (why == LEAVING_FOR_STOP)
+        tick_every(worker, DRAIN_CHECK);
+}
+
+static void on_signal(evutil_socket_t signal, short what, void *arg)
+{
+    (void)what;
+    if (signal == SIGUSR1)
+        log_reopen();
+    else
+        leave(arg, signal == SIGTERM ? LEAVING_FOR_STOP : LEAVING_FOR_RELOAD);
+}
+
+static void mask_signals(int how)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        sigaddset(&set, signals[i]);
+    pthread_sigmask(how, &set, NULL);
+}
+
+static struct event_base *loop_new(void)
+{
+    struct event_config *config = memory_require(event_config_new());
+
+    /* The change list saves two system calls a request. It is safe as long as no descriptor is duplicated. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST | EVENT_BASE_FLAG_NOLOCK |
+                                      EVENT_BASE_FLAG_IGNORE_ENV);
+    struct event_base *loop = memory_require(event_base_new_with_config(config));
+    event_config_free(config);
+    return loop;
+}
+
+static void set_up(struct worker *worker)
+{
+    const struct worker_setup *setup = worker->setup;
+
+    worker->loop = loop_new();
+    worker->runner = runner_new(&(struct runner_setup){ .loop = worker->loop,
+                                                        .settings = setup->settings,
+                                                        .segment = setup->segment,
+                                                        .seat = setup->seat,
+                                                        .lease = setup->lease,
+                                                        .home = setup->home,
+                                                        .db_url = setup->db_url });
+    worker->api = api_new(&(struct api_setup){ .loop = worker->loop,
+                                               .settings = setup->settings,
+                                               .segment = setup->segment,
+                                               .runner = worker->runner,
+                                               .listener = setup->listener,
+                                               .tls = setup->tls });
+    worker->tick = memory_require(event_new(worker->loop, -1, EV_PERSIST, on_tick, worker));
+    tick_every(worker, HEARTBEAT);
+    on_tick(-1, 0, worker);
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        worker->signal_events[i] = memory_require(evsignal_new(worker->loop, signals[i], on_signal, worker));
+        event_add(worker->signal_events[i], NULL);
+    }
+    mask_signals(SIG_UNBLOCK);
+}
+
+static void tear_down(struct worker *worker)
+{
+    mask_signals(SIG_BLOCK);
+    runner_free(worker->runner);
+    api_free(worker->api);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        event_free(worker->signal_events[i]);
+    event_free(worker->tick);
+    event_base_free(worker->loop);
+}
+
+int worker_run(const struct worker_setup *setup)
+{
+    struct worker worker = { .setup = setup };
+
+    signal(SIGPIPE, SIG_IGN);
+    log_gather();
+    set_up(&worker);
+    while (!worker.done && event_base_loop(worker.loop, EVLOOP_ONCE) == 0)
+        log_flush();
+    tear_down(&worker);
+    log_flush();
+    return worker.done ? 0 : 1;
+}
