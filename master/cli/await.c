@@ -4,7 +4,7 @@
 
 #define LONGEST_POLL (30 * SECOND)
 
-usec await_deadline(const struct options *options)
+usec await_deadline(const struct cli_options *options)
 {
     return options->value[FLAG_WAIT] ? clock_monotonic() + options->timeout : 0;
 }
@@ -16,17 +16,17 @@ static bool is_under_way(const struct json *task)
     return json_is_text(state, "Queued") || json_is_text(state, "Running");
 }
 
-void await_task(struct remote *remote, const char *id, usec deadline, struct exchange *exchange)
+void await_task(struct remote *remote, const char *id, usec deadline, struct errand *errand)
 {
     for (;;) {
         usec left = deadline - clock_monotonic();
 
-        exchange_about(exchange, id, "");
-        exchange->wait = left < 0 ? 0 : left < LONGEST_POLL ? left : LONGEST_POLL;
-        remote_exchange(remote, exchange, 1);
-        if (!is_under_way(exchange->reply) || clock_monotonic() >= deadline)
+        errand_about(errand, id, "");
+        errand->wait = left < 0 ? 0 : left < LONGEST_POLL ? left : LONGEST_POLL;
+        remote_run(remote, errand, 1);
+        if (!is_under_way(errand->reply) || clock_monotonic() >= deadline)
             return;
-        exchange_free(exchange);
+        errand_free(errand);
         usleep(100 * MILLISECOND); /* a daemon that is stopping or crowded answers without waiting */
     }
 }

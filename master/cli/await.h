@@ -5,10 +5,10 @@
 #include "master/cli/report.h"
 
 /* The monotonic time at which to stop waiting: long past without --wait. */
-usec await_deadline(const struct options *options);
+usec await_deadline(const struct cli_options *options);
 
-/* Fills in a zeroed exchange with the task as it is when the wait ends. */
-void await_task(struct remote *remote, const char *id, usec deadline, struct exchange *exchange);
+/* Fills in a zeroed errand with the task as it is when the wait ends. */
+void await_task(struct remote *remote, const char *id, usec deadline, struct errand *errand);
 
 /* What the state of an awaited task means for the exit status. */
 enum verdict await_verdict(const struct json *task);

@@ -27,7 +27,7 @@ struct total {
 struct job {
     const struct change *change;
     struct remote *remote;
-    const struct options *options;
+    const struct cli_options *options;
     bool bulk, dry;
 
     char *ids[REMOTE_AT_ONCE]; /* gathered for the next requests */
@@ -83,11 +83,11 @@ static void note_task(struct job *job, const struct json *task)
         show_task_row(&job->rows, task);
 }
 
-static void note_refusal(struct job *job, const char *id, const struct exchange *exchange)
+static void note_refusal(struct job *job, const char *id, const struct errand *errand)
 {
-    const struct problem *problem = &exchange->problem;
+    const struct problem *problem = &errand->problem;
     int64_t alike = count_as(job, string_format("refused as %s", problem->code));
-    bool doubtful = exchange->doubtful && exchange->once;
+    bool doubtful = errand->doubtful && errand->once;
 
     job->refused++;
     job->verdict = report_worse(job->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
@@ -108,20 +108,20 @@ static void note_refusal(struct job *job, const char *id, const struct exchange 
 
 static void send_gathered(struct job *job)
 {
-    struct exchange exchanges[REMOTE_AT_ONCE] = { 0 };
+    struct errand errands[REMOTE_AT_ONCE] = { 0 };
 
     for (size_t i = 0; i < job->id_count; i++) {
         if (!job->dry)
-            exchanges[i] = (struct exchange){ .body = job->change->body, .once = job->change->once };
-        exchange_about(&exchanges[i], job->ids[i], job->dry ? "" : job->change->suffix);
+            errands[i] = (struct errand){ .body = job->change->body, .once = job->change->once };
+        errand_about(&errands[i], job->ids[i], job->dry ? "" : job->change->suffix);
     }
-    remote_exchange(job->remote, exchanges, job->id_count);
+    remote_run(job->remote, errands, job->id_count);
     for (size_t i = 0; i < job->id_count; i++) {
-        if (exchanges[i].reply != NULL)
-            note_task(job, exchanges[i].reply);
+        if (errands[i].reply != NULL)
+            note_task(job, errands[i].reply);
         else
-            note_refusal(job, job->ids[i], &exchanges[i]);
-        exchange_free(&exchanges[i]);
+            note_refusal(job, job->ids[i], &errands[i]);
+        errand_free(&errands[i]);
         free(job->ids[i]);
     }
     job->id_count = 0;
@@ -186,7 +186,7 @@ static void show_outcome(struct job *job)
         puts("No task matches.");
 }
 
-static enum verdict change_tasks(struct remote *remote, const struct options *options,
+static enum verdict change_tasks(struct remote *remote, const struct cli_options *options,
                                  const struct change *change, char *const ids[], size_t id_count)
 {
     uint64_t selectors = FILTER_FLAGS | FLAG(ALL);
@@ -226,7 +226,7 @@ static enum verdict change_tasks(struct remote *remote, const struct options *op
     return job.verdict;
 }
 
-enum verdict command_cancel(struct remote *remote, const struct options *options)
+enum verdict cli_cancel(struct remote *remote, const struct cli_options *options)
 {
     /* Queued ones first, or they would start in the slots that the running ones give up. */
     static const char *const open[] = { "Queued", "Unknown", "Running", NULL };
@@ -235,7 +235,7 @@ enum verdict command_cancel(struct remote *remote, const struct options *options
     return change_tasks(remote, options, &change, options->words, options->word_count);
 }
 
-enum verdict command_retry(struct remote *remote, const struct options *options)
+enum verdict cli_retry(struct remote *remote, const struct cli_options *options)
 {
     /* Somebody meant to stop a Cancelled task, so those are taken only by name or by --state. */
     static const char *const failed[] = { "Failed", NULL };
@@ -254,7 +254,7 @@ static const char *action_named(const char *word)
     return NULL;
 }
 
-enum verdict command_resolve(struct remote *remote, const struct options *options)
+enum verdict cli_resolve(struct remote *remote, const struct cli_options *options)
 {
     static const char *const unknown[] = { "Unknown", NULL };
     const char *action = options->word_count > 0 ? action_named(options->words[0]) : NULL;

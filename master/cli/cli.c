@@ -14,7 +14,7 @@
 
 static const struct client_command {
     const char *name, *arguments, *purpose;
-    command_fn *run;
+    cli_command_fn *run;
     uint64_t flags;
     const char *details, *examples;
 } commands[] = {
@@ -22,7 +22,7 @@ static const struct client_command {
         .name = "submit",
         .arguments = "[TEXT | --file FILE]",
         .purpose = "submit a task, or a file of them",
-        .run = command_submit,
+        .run = cli_submit,
         .flags = DRAFT_FLAGS | FLAG(FILE) | FLAG(DRY_RUN) | WAIT_FLAGS,
         .details =
             "Submits one task, or every draft in a file or on standard input. A bad draft is named by\n"
@@ -37,7 +37,7 @@ static const struct client_command {
         .name = "get",
         .arguments = "ID...",
         .purpose = "show a task and its attempts",
-        .run = command_get,
+        .run = cli_get,
         .flags = WAIT_FLAGS,
         .details = "Shows each task, with its calls to the supplier as a timeline.\n",
         .examples = "  taskwell get A-1\n"
@@ -47,7 +47,7 @@ static const struct client_command {
         .name = "list",
         .arguments = "[FILTERS]",
         .purpose = "list tasks, newest first",
-        .run = command_list,
+        .run = cli_list,
         .flags = LIST_FLAGS,
         .details = "Lists the newest 50 tasks that pass every filter, or as many as --limit or --all say.\n",
         .examples = "  taskwell list --needs-person --to acme\n"
@@ -57,7 +57,7 @@ static const struct client_command {
         .name = "summary",
         .arguments = "",
         .purpose = "count the open tasks by supplier, state and reason",
-        .run = command_summary,
+        .run = cli_summary,
         .details = "Counts the tasks that are not finished, and those among them that need a person.\n",
         .examples = "  watch taskwell summary\n",
     },
@@ -65,7 +65,7 @@ static const struct client_command {
         .name = "cancel",
         .arguments = "ID... | FILTERS | --all",
         .purpose = "cancel tasks",
-        .run = command_cancel,
+        .run = cli_cancel,
         .flags = BULK_FLAGS,
         .details =
             "Cancels the named tasks, or the open ones that pass every filter, and shows how they stand.\n"
@@ -77,7 +77,7 @@ static const struct client_command {
         .name = "resolve",
         .arguments = "ACTION ID... | FILTERS | --all",
         .purpose = "decide about Unknown tasks",
-        .run = command_resolve,
+        .run = cli_resolve,
         .flags = BULK_FLAGS | FLAG(REFERENCE) | FLAG(NOTE) | FLAG(FORCE),
         .details = "Acts on the named tasks, or on the Unknown ones that pass every filter. The actions:\n"
                    "  query     ask the supplier again now; start with this\n"
@@ -93,7 +93,7 @@ static const struct client_command {
         .name = "retry",
         .arguments = "ID... | FILTERS | --all",
         .purpose = "submit failed or cancelled tasks again",
-        .run = command_retry,
+        .run = cli_retry,
         .flags = BULK_FLAGS,
         .details =
             "Submits each task's draft again as ID~retry, so asking twice makes one task. Filters select\n"
@@ -137,7 +137,7 @@ static enum verdict print_help(const struct client_command *command)
 
 static enum verdict run(const struct client_command *command, int argc, char **argv)
 {
-    struct options options;
+    struct cli_options options;
     struct problem problem;
 
     if (!options_parse(&options, command->flags | COMMON_FLAGS, argc, argv, &problem) ||

@@ -4,9 +4,9 @@
 #include "master/cli/remote.h"
 #include "master/cli/report.h"
 
-typedef enum verdict command_fn(struct remote *remote, const struct options *options);
+typedef enum verdict cli_command_fn(struct remote *remote, const struct cli_options *options);
 
-command_fn command_submit;                                 /* submit.c */
-command_fn command_submit_file;                            /* load.c */
-command_fn command_get, command_list, command_summary;     /* read.c */
-command_fn command_cancel, command_resolve, command_retry; /* change.c */
+cli_command_fn cli_submit;                         /* submit.c */
+cli_command_fn cli_submit_file;                    /* load.c */
+cli_command_fn cli_get, cli_list, cli_summary;     /* read.c */
+cli_command_fn cli_cancel, cli_resolve, cli_retry; /* change.c */

@@ -24,7 +24,7 @@ struct entry {
 
 struct load {
     struct remote *remote;
-    const struct options *options;
+    const struct cli_options *options;
     const char *name;
 
     struct buffer drafts;
@@ -145,22 +145,35 @@ static bool send_batch(struct load *load)
         size_t sent = load->count;
 
         write_batch(&body, load);
-        struct exchange exchange = { .body = buffer_span(&body) };
-        buffer_add_string(&exchange.path, "/batch");
-        remote_exchange(load->remote, &exchange, 1);
-        if (exchange.reply != NULL)
-            note_results(load, json_member(exchange.reply, "results"), &busy);
+        struct errand errand = { .body = buffer_span(&body) };
+        buffer_add_string(&errand.path, "/batch");
+        remote_run(load->remote, &errand, 1);
+        if (errand.reply != NULL)
+            note_results(load, json_member(errand.reply, "results"), &busy);
         if (load->count < sent)
             stuck_since = clock_monotonic();
-        going = exchange.reply != NULL && (load->count == 0 || remote_pause(load->remote, stuck_since));
+        going = errand.reply != NULL && (load->count == 0 || remote_pause(load->remote, stuck_since));
         if (!going)
-            stop_loading(load, exchange.reply ? &busy : &exchange.problem);
-        exchange_free(&exchange);
+            stop_loading(load, errand.reply ? &busy : &errand.problem);
+        errand_free(&errand);
         buffer_free(&body);
     }
     buffer_truncate(&load->drafts, 0);
     report_progress(load->fresh + load->known, load->options->value[FLAG_DRY_RUN] ? "checked" : "submitted");
     return going;
+}
+
+/* A syntax error counts lines from the start of its draft. This counts them from the start of the file. */
+static void locate_in_file(struct entry *entry, struct problem *problem)
+{
+    static const char opening[] = "invalid JSON at line ";
+    char *rest = NULL;
+
+    if (strncmp(problem->detail, opening, strlen(opening)) != 0)
+        return;
+    entry->line += strtol(problem->detail + strlen(opening), &rest, 10) - 1;
+    entry->last_line = entry->line;
+    problem_set(problem, problem->status, problem->code, "invalid JSON%s", rest + strcspn(rest, ":"));
 }
 
 static bool take_draft(struct load *load, const struct piece *piece)
@@ -172,6 +185,7 @@ static bool take_draft(struct load *load, const struct piece *piece)
 
     entry.id = draft.id;
     if (!valid) {
+        locate_in_file(&entry, &problem);
         note_refusal(load, &entry, &problem);
     } else if (load->options->value[FLAG_DRY_RUN]) {
         note_good(load, &entry, 0);
@@ -249,18 +263,17 @@ static void await_all(struct load *load)
         return;
     }
     while (load->verdict != VERDICT_UNAVAILABLE && fgets(id, sizeof id, load->awaited) != NULL) {
-        struct exchange exchange = { 0 };
+        struct errand errand = { 0 };
 
         id[strcspn(id, "\n")] = '\0';
-        await_task(load->remote, id, deadline, &exchange);
-        enum verdict verdict =
-            exchange.reply ? await_verdict(exchange.reply) : report_problem(&exchange.problem);
-        if (exchange.reply != NULL && load->options->value[FLAG_JSON])
-            show_json(exchange.reply->raw);
+        await_task(load->remote, id, deadline, &errand);
+        enum verdict verdict = errand.reply ? await_verdict(errand.reply) : report_problem(&errand.problem);
+        if (errand.reply != NULL && load->options->value[FLAG_JSON])
+            show_json(errand.reply->raw);
         ended[verdict]++;
         load->verdict = report_worse(load->verdict, verdict);
         report_progress(++done, "finished");
-        exchange_free(&exchange);
+        errand_free(&errand);
     }
     report_progress_end();
     if (!load->options->value[FLAG_JSON])
@@ -268,7 +281,7 @@ static void await_all(struct load *load)
                ended[VERDICT_DONE], ended[VERDICT_FAILED], ended[VERDICT_OPEN]);
 }
 
-static enum verdict load_from(struct remote *remote, const struct options *options, int input,
+static enum verdict load_from(struct remote *remote, const struct cli_options *options, int input,
                               const char *name)
 {
     struct load *load = memory_new(1, sizeof *load);
@@ -298,7 +311,7 @@ static enum verdict load_from(struct remote *remote, const struct options *optio
     return verdict;
 }
 
-enum verdict command_submit_file(struct remote *remote, const struct options *options)
+enum verdict cli_submit_file(struct remote *remote, const struct cli_options *options)
 {
     const char *path = options->value[FLAG_FILE];
 

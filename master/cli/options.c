@@ -89,7 +89,7 @@ void options_print(FILE *out, const char *heading, uint64_t set)
     }
 }
 
-static bool add_label(struct options *options, const char *text, struct problem *problem)
+static bool add_label(struct cli_options *options, const char *text, struct problem *problem)
 {
     const char *mark = strchr(text, ':') ? strchr(text, ':') : strchr(text, '=');
 
@@ -114,7 +114,7 @@ static enum flag flag_named(struct span name, uint64_t allowed)
 }
 
 /* Reads the flag at argv[*at], and leaves *at on its last argument. */
-static bool read_flag(struct options *options, uint64_t allowed, char **argv, int *at,
+static bool read_flag(struct cli_options *options, uint64_t allowed, char **argv, int *at,
                       struct problem *problem)
 {
     struct span name = { argv[*at], strcspn(argv[*at], "=") };
@@ -142,7 +142,7 @@ static bool read_flag(struct options *options, uint64_t allowed, char **argv, in
     return !repeated || problem_say(problem, "%s is given twice", flags[flag].name);
 }
 
-static bool read_duration(const struct options *options, enum flag flag, usec *duration,
+static bool read_duration(const struct cli_options *options, enum flag flag, usec *duration,
                           struct problem *problem)
 {
     const char *text = options->value[flag];
@@ -151,7 +151,7 @@ static bool read_duration(const struct options *options, enum flag flag, usec *d
            problem_say(problem, "%s \"%s\" is not a duration such as 30s or 5m", flags[flag].name, text);
 }
 
-static bool read_limit(struct options *options, struct problem *problem)
+static bool read_limit(struct cli_options *options, struct problem *problem)
 {
     const char *text = options->value[FLAG_LIMIT];
     char *end = NULL;
@@ -163,11 +163,12 @@ static bool read_limit(struct options *options, struct problem *problem)
            problem_say(problem, "--limit \"%s\" is not a whole number above zero", text);
 }
 
-bool options_parse(struct options *options, uint64_t allowed, int argc, char **argv, struct problem *problem)
+bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
+                   struct problem *problem)
 {
     bool only_words = false;
 
-    *options = (struct options){ .words = argv + 1, .timeout = FOREVER };
+    *options = (struct cli_options){ .words = argv + 1, .timeout = FOREVER };
     for (int at = 1; at < argc; at++) {
         if (only_words || argv[at][0] != '-' || argv[at][1] == '\0')
             options->words[options->word_count++] = argv[at];

@@ -65,7 +65,7 @@ struct label {
 };
 
 /* Borrows argv and the environment. */
-struct options {
+struct cli_options {
     uint64_t given;
     const char *value[FLAG_COUNT]; /* NULL if not given; "true" for a switch */
     struct label labels[OPTIONS_MAX_LABELS];
@@ -78,7 +78,8 @@ struct options {
 };
 
 /* Takes the flags in `allowed`, and reorders argv. Names are never abbreviated: --for is not --force. */
-bool options_parse(struct options *options, uint64_t allowed, int argc, char **argv, struct problem *problem);
+bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
+                   struct problem *problem);
 
 void options_print(FILE *out, const char *heading, uint64_t set);
 

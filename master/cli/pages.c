@@ -25,7 +25,7 @@ static bool since_parse(const char *text, usec *moment)
     return true;
 }
 
-bool pages_check(const struct options *options, struct problem *problem)
+bool pages_check(const struct cli_options *options, struct problem *problem)
 {
     const char *state = options->value[FLAG_IF_STATE], *since = options->value[FLAG_IF_SINCE];
     usec moment = 0;
@@ -42,13 +42,13 @@ bool pages_check(const struct options *options, struct problem *problem)
 }
 
 /* Empties the value. */
-static void take_query(struct exchange *exchange, const char *name, struct buffer *value)
+static void take_query(struct errand *errand, const char *name, struct buffer *value)
 {
-    exchange_add_query(exchange, name, buffer_span(value));
+    errand_add_query(errand, name, buffer_span(value));
     buffer_free(value);
 }
 
-static void add_filters(struct exchange *exchange, const struct options *options, const char *state)
+static void add_filters(struct errand *errand, const struct cli_options *options, const char *state)
 {
     struct buffer text = { 0 };
     usec since = 0;
@@ -56,47 +56,47 @@ static void add_filters(struct exchange *exchange, const struct options *options
     if (options->value[FLAG_IF_STATE] != NULL)
         state = state_meant(options->value[FLAG_IF_STATE]);
     if (state != NULL)
-        exchange_add_query(exchange, "state", span_of(state));
+        errand_add_query(errand, "state", span_of(state));
     for (enum flag flag = FLAG_IF_KIND; flag < FLAG_IF_LABEL; flag++)
         if (flag != FLAG_IF_SINCE && options->value[flag] != NULL)
-            exchange_add_query(exchange, options_field(flag), span_of(options->value[flag]));
+            errand_add_query(errand, options_field(flag), span_of(options->value[flag]));
     if (options->value[FLAG_IF_SINCE] != NULL && since_parse(options->value[FLAG_IF_SINCE], &since)) {
         moment_write(&text, since);
-        take_query(exchange, "since", &text);
+        take_query(errand, "since", &text);
     }
     for (size_t i = 0; i < options->label_count; i++) {
         buffer_add_span(&text, options->labels[i].key);
         buffer_add_char(&text, ':');
         buffer_add_span(&text, options->labels[i].value);
-        take_query(exchange, "label", &text);
+        take_query(errand, "label", &text);
     }
 }
 
 const struct json *pages_next(struct pages *pages, const struct problem **failure)
 {
-    struct exchange *exchange = &pages->exchange;
+    struct errand *errand = &pages->errand;
     struct buffer limit = { 0 };
 
     *failure = NULL;
     if (pages->room == 0 || (pages->begun && !pages->more))
         return NULL;
 
-    char *cursor = json_text(json_member(exchange->reply, "next"));
-    exchange_free(exchange);
-    buffer_add_string(&exchange->path, "/tasks");
+    char *cursor = json_text(json_member(errand->reply, "next"));
+    errand_free(errand);
+    buffer_add_string(&errand->path, "/tasks");
     buffer_add_integer(&limit, pages->room < FILTER_MAX_LIMIT ? pages->room : FILTER_MAX_LIMIT);
-    take_query(exchange, "limit", &limit);
-    add_filters(exchange, pages->options, pages->state);
+    take_query(errand, "limit", &limit);
+    add_filters(errand, pages->options, pages->state);
     if (cursor != NULL)
-        exchange_add_query(exchange, "cursor", span_of(cursor));
+        errand_add_query(errand, "cursor", span_of(cursor));
     free(cursor);
 
-    remote_exchange(pages->remote, exchange, 1);
-    if (exchange->reply == NULL)
-        *failure = &exchange->problem;
+    remote_run(pages->remote, errand, 1);
+    if (errand->reply == NULL)
+        *failure = &errand->problem;
 
-    const struct json *tasks = json_member(exchange->reply, "tasks"),
-                      *next = json_member(exchange->reply, "next");
+    const struct json *tasks = json_member(errand->reply, "tasks"),
+                      *next = json_member(errand->reply, "next");
     pages->begun = true;
     pages->more = next != NULL && next->type == JSON_STRING;
     JSON_EACH (task, tasks)
@@ -106,5 +106,5 @@ const struct json *pages_next(struct pages *pages, const struct problem **failur
 
 void pages_free(struct pages *pages)
 {
-    exchange_free(&pages->exchange);
+    errand_free(&pages->errand);
 }

@@ -6,17 +6,17 @@
 /* Starts out zeroed but for the first four. */
 struct pages {
     struct remote *remote;
-    const struct options *options;
+    const struct cli_options *options;
     const char *state; /* unless --state names one; may be NULL */
     int64_t room;      /* for more tasks */
 
-    struct exchange exchange;
+    struct errand errand;
     bool begun;
     bool more; /* there are tasks beyond those returned */
 };
 
 /* Whether --state and --since make sense. */
-bool pages_check(const struct options *options, struct problem *problem);
+bool pages_check(const struct cli_options *options, struct problem *problem);
 
 /* The next array of tasks, good until the next call. NULL at the end, and then `failure` is set if a request
  * failed. */

@@ -5,7 +5,7 @@
 #include "master/cli/show.h"
 #include "task/filter.h"
 
-enum verdict command_get(struct remote *remote, const struct options *options)
+enum verdict cli_get(struct remote *remote, const struct cli_options *options)
 {
     usec deadline = await_deadline(options);
     enum verdict verdict = VERDICT_DONE;
@@ -13,25 +13,25 @@ enum verdict command_get(struct remote *remote, const struct options *options)
     if (options->word_count == 0)
         return report_usage("See `taskwell list` for the ids.", "get needs a task's id");
     for (size_t i = 0; i < options->word_count && verdict != VERDICT_UNAVAILABLE; i++) {
-        struct exchange exchange = { 0 };
+        struct errand errand = { 0 };
 
-        await_task(remote, options->words[i], deadline, &exchange);
-        if (exchange.reply == NULL) {
-            verdict = report_worse(verdict, report_problem(&exchange.problem));
+        await_task(remote, options->words[i], deadline, &errand);
+        if (errand.reply == NULL) {
+            verdict = report_worse(verdict, report_problem(&errand.problem));
         } else if (options->value[FLAG_JSON]) {
-            show_json(exchange.reply->raw);
+            show_json(errand.reply->raw);
         } else {
             fputs(i > 0 ? "\n" : "", stdout);
-            show_task(exchange.reply);
+            show_task(errand.reply);
         }
-        if (exchange.reply != NULL && options->value[FLAG_WAIT])
-            verdict = report_worse(verdict, await_verdict(exchange.reply));
-        exchange_free(&exchange);
+        if (errand.reply != NULL && options->value[FLAG_WAIT])
+            verdict = report_worse(verdict, await_verdict(errand.reply));
+        errand_free(&errand);
     }
     return verdict;
 }
 
-enum verdict command_list(struct remote *remote, const struct options *options)
+enum verdict cli_list(struct remote *remote, const struct cli_options *options)
 {
     if (options->word_count > 0)
         return report_usage("Filter with flags such as --state, or read one task with `taskwell get ID`.",
@@ -84,21 +84,21 @@ static void show_summary(const struct json *open)
     table_print(&table);
 }
 
-enum verdict command_summary(struct remote *remote, const struct options *options)
+enum verdict cli_summary(struct remote *remote, const struct cli_options *options)
 {
-    struct exchange exchange = { 0 };
+    struct errand errand = { 0 };
     enum verdict verdict = VERDICT_DONE;
 
     if (options->word_count > 0)
         return report_usage(NULL, "summary does not take \"%s\"", options->words[0]);
-    buffer_add_string(&exchange.path, "/summary");
-    remote_exchange(remote, &exchange, 1);
-    if (exchange.reply == NULL)
-        verdict = report_problem(&exchange.problem);
+    buffer_add_string(&errand.path, "/summary");
+    remote_run(remote, &errand, 1);
+    if (errand.reply == NULL)
+        verdict = report_problem(&errand.problem);
     else if (options->value[FLAG_JSON])
-        show_json(exchange.reply->raw);
+        show_json(errand.reply->raw);
     else
-        show_summary(json_member(exchange.reply, "open"));
-    exchange_free(&exchange);
+        show_summary(json_member(errand.reply, "open"));
+    errand_free(&errand);
     return verdict;
 }

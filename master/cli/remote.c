@@ -18,14 +18,14 @@
 enum { REPLY_LEVELS = 6, REPLY_WRAPPERS = 2 };
 
 struct remote {
-    const struct options *options;
+    const struct cli_options *options;
     CURLM *multi;
     bool answered;
 };
 
-/* One try at an exchange. */
+/* One try at an errand. */
 struct transfer {
-    struct exchange *exchange;
+    struct errand *errand;
     CURL *curl;
     struct curl_slist *headers;
     int sends;
@@ -47,36 +47,36 @@ static void add_query(struct buffer *url, const char *name, struct span value)
     add_escaped(url, value);
 }
 
-void exchange_about(struct exchange *exchange, const char *id, const char *suffix)
+void errand_about(struct errand *errand, const char *id, const char *suffix)
 {
-    buffer_add_string(&exchange->path, "/tasks/");
-    add_escaped(&exchange->path, span_of(id));
-    buffer_add_string(&exchange->path, suffix);
+    buffer_add_string(&errand->path, "/tasks/");
+    add_escaped(&errand->path, span_of(id));
+    buffer_add_string(&errand->path, suffix);
 }
 
-void exchange_add_query(struct exchange *exchange, const char *name, struct span value)
+void errand_add_query(struct errand *errand, const char *name, struct span value)
 {
-    add_query(&exchange->path, name, value);
+    add_query(&errand->path, name, value);
 }
 
-static void forget_reply(struct exchange *exchange)
+static void forget_reply(struct errand *errand)
 {
-    free(exchange->reply);
-    free(exchange->code);
-    free(exchange->hint);
-    exchange->reply = NULL;
-    exchange->code = exchange->hint = NULL;
-    buffer_free(&exchange->bytes);
+    free(errand->reply);
+    free(errand->code);
+    free(errand->hint);
+    errand->reply = NULL;
+    errand->code = errand->hint = NULL;
+    buffer_free(&errand->bytes);
 }
 
-void exchange_free(struct exchange *exchange)
+void errand_free(struct errand *errand)
 {
-    forget_reply(exchange);
-    buffer_free(&exchange->path);
-    *exchange = (struct exchange){ 0 };
+    forget_reply(errand);
+    buffer_free(&errand->path);
+    *errand = (struct errand){ 0 };
 }
 
-struct remote *remote_new(const struct options *options)
+struct remote *remote_new(const struct cli_options *options)
 {
     struct remote *remote = memory_new(1, sizeof *remote);
 
@@ -119,7 +119,7 @@ static void add_header(struct transfer *transfer, char *line)
 static void set_headers(struct transfer *transfer)
 {
     const char *token = getenv("TASK_TOKEN");
-    usec wait = transfer->exchange->wait;
+    usec wait = transfer->errand->wait;
 
     add_header(transfer, string_copy("Content-Type: application/json"));
     add_header(transfer, string_copy("Expect:"));
@@ -130,26 +130,26 @@ static void set_headers(struct transfer *transfer)
     curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER, transfer->headers);
 }
 
-static void set_url(struct transfer *transfer, const struct options *options)
+static void set_url(struct transfer *transfer, const struct cli_options *options)
 {
     struct buffer url = { 0 };
 
     buffer_add_string(&url, options->value[FLAG_URL]);
     if (url.bytes[url.size - 1] == '/')
         buffer_truncate(&url, url.size - 1);
-    buffer_add_span(&url, buffer_span(&transfer->exchange->path));
+    buffer_add_span(&url, buffer_span(&transfer->errand->path));
     if (options->value[FLAG_TENANT] != NULL)
         add_query(&url, "tenant", span_of(options->value[FLAG_TENANT]));
     curl_easy_setopt(transfer->curl, CURLOPT_URL, url.bytes);
     buffer_free(&url);
 }
 
-static void start(struct remote *remote, struct transfer *transfer, struct exchange *exchange)
+static void start(struct remote *remote, struct transfer *transfer, struct errand *errand)
 {
     CURL *curl = memory_require(curl_easy_init());
 
-    *transfer = (struct transfer){ .exchange = exchange, .curl = curl, .result = CURLE_RECV_ERROR };
-    forget_reply(exchange);
+    *transfer = (struct transfer){ .errand = errand, .curl = curl, .result = CURLE_RECV_ERROR };
+    forget_reply(errand);
     set_url(transfer, remote->options);
     set_headers(transfer);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -158,16 +158,16 @@ static void start(struct remote *remote, struct transfer *transfer, struct excha
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "taskwell/" TASKWELL_VERSION);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(CONNECT_TIMEOUT / MILLISECOND));
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)((exchange->wait + REPLY_TIMEOUT) / MILLISECOND));
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)((errand->wait + REPLY_TIMEOUT) / MILLISECOND));
     curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     if (remote->options->value[FLAG_CA_FILE] != NULL)
         curl_easy_setopt(curl, CURLOPT_CAINFO, remote->options->value[FLAG_CA_FILE]);
-    if (exchange->body.at != NULL) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)exchange->body.size);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->body.at);
+    if (errand->body.at != NULL) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)errand->body.size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, errand->body.at);
     }
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange->bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &errand->bytes);
     curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
     curl_easy_setopt(curl, CURLOPT_PREREQDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->error);
@@ -190,41 +190,39 @@ static void run_transfers(CURLM *multi)
 
 static void read_failure(const struct transfer *transfer, const char *url)
 {
-    struct exchange *exchange = transfer->exchange;
+    struct errand *errand = transfer->errand;
     const char *cause = transfer->error[0] ? transfer->error : curl_easy_strerror(transfer->result);
 
-    exchange->doubtful |= transfer->sends > 0;
-    problem_set(&exchange->problem, 503, "unreachable", "no answer from \"%s\": %s", url,
+    errand->doubtful |= transfer->sends > 0;
+    problem_set(&errand->problem, 503, "unreachable", "no answer from \"%s\": %s", url,
                 transfer->sends > 1 ? "the connection broke" : cause);
     if (transfer->result == CURLE_PEER_FAILED_VERIFICATION)
-        problem_hint(&exchange->problem, "Name the certificate to trust with --ca-file or TASK_CA_FILE.");
-    else if (!exchange->doubtful)
-        problem_hint(&exchange->problem, "Start the daemon with `taskwell start`, or set TASK_URL.");
+        problem_hint(&errand->problem, "Name the certificate to trust with --ca-file or TASK_CA_FILE.");
+    else if (!errand->doubtful)
+        problem_hint(&errand->problem, "Start the daemon with `taskwell start`, or set TASK_URL.");
 }
 
-static void read_reply(struct exchange *exchange, const char *url)
+static void read_reply(struct errand *errand, const char *url)
 {
-    struct problem *problem = &exchange->problem;
+    struct problem *problem = &errand->problem;
     struct json *root =
-        json_parse_wrapped(buffer_span(&exchange->bytes), REPLY_LEVELS, REPLY_WRAPPERS, problem);
+        json_parse_wrapped(buffer_span(&errand->bytes), REPLY_LEVELS, REPLY_WRAPPERS, problem);
 
-    if (root != NULL && exchange->status / 100 == 2) {
-        exchange->reply = root;
+    if (root != NULL && errand->status / 100 == 2) {
+        errand->reply = root;
         return;
     }
     char *detail = json_text(json_member(root, "detail"));
-    exchange->code = json_text(json_member(root, "code"));
-    exchange->hint = json_text(json_member(root, "hint"));
-    if (exchange->code != NULL && detail != NULL) {
-        problem_set(problem, exchange->status, exchange->code, "%s", detail);
-        problem_hint(problem,
-                     exchange->status == 401 ? "Put a tenant's token in TASK_TOKEN." : exchange->hint);
-        exchange->doubtful |= strcmp(exchange->code, "commit_unknown") == 0;
+    errand->code = json_text(json_member(root, "code"));
+    errand->hint = json_text(json_member(root, "hint"));
+    if (errand->code != NULL && detail != NULL) {
+        problem_set(problem, errand->status, errand->code, "%s", detail);
+        problem_hint(problem, errand->status == 401 ? "Put a tenant's token in TASK_TOKEN." : errand->hint);
+        errand->doubtful |= strcmp(errand->code, "commit_unknown") == 0;
     } else {
         problem_set(problem, 502, "unreachable", "\"%s\" answered with status %d, but not as taskwell does",
-                    url, exchange->status);
-        exchange->doubtful |=
-            exchange->status >= 500; /* from a proxy, which may have passed the request on */
+                    url, errand->status);
+        errand->doubtful |= errand->status >= 500; /* from a proxy, which may have passed the request on */
     }
     free(detail);
     free(root);
@@ -233,23 +231,23 @@ static void read_reply(struct exchange *exchange, const char *url)
 /* Returns whether another try is both safe and worth it. */
 static bool finish(struct remote *remote, struct transfer *transfer)
 {
-    struct exchange *exchange = transfer->exchange;
+    struct errand *errand = transfer->errand;
     const char *url = remote->options->value[FLAG_URL];
     long status = 0;
 
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
-    exchange->status = (int)status;
+    errand->status = (int)status;
     if (transfer->result == CURLE_OK) {
-        read_reply(exchange, url);
-        remote->answered |= exchange->reply != NULL || exchange->code != NULL;
+        read_reply(errand, url);
+        remote->answered |= errand->reply != NULL || errand->code != NULL;
     } else {
         read_failure(transfer, url);
     }
     curl_multi_remove_handle(remote->multi, transfer->curl);
     curl_easy_cleanup(transfer->curl);
     curl_slist_free_all(transfer->headers);
-    return exchange->reply == NULL && exchange->problem.status >= 500 && remote->answered &&
-           !(exchange->once && exchange->doubtful);
+    return errand->reply == NULL && errand->problem.status >= 500 && remote->answered &&
+           !(errand->once && errand->doubtful);
 }
 
 bool remote_pause(const struct remote *remote, usec since)
@@ -263,15 +261,15 @@ bool remote_pause(const struct remote *remote, usec since)
     return true;
 }
 
-void remote_exchange(struct remote *remote, struct exchange *exchanges, size_t count)
+void remote_run(struct remote *remote, struct errand *errands, size_t count)
 {
     struct transfer transfers[REMOTE_AT_ONCE];
-    struct exchange *due[REMOTE_AT_ONCE];
+    struct errand *due[REMOTE_AT_ONCE];
     usec refused_at = 0;
     bool told = false;
 
     for (size_t i = 0; i < count; i++)
-        due[i] = &exchanges[i];
+        due[i] = &errands[i];
     do {
         size_t started = count;
 
@@ -281,7 +279,7 @@ void remote_exchange(struct remote *remote, struct exchange *exchanges, size_t c
         count = 0;
         for (size_t i = 0; i < started; i++)
             if (finish(remote, &transfers[i]))
-                due[count++] = transfers[i].exchange;
+                due[count++] = transfers[i].errand;
 
         if (refused_at == 0)
             refused_at = clock_monotonic();

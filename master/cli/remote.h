@@ -7,7 +7,7 @@
 enum { REMOTE_AT_ONCE = 32 };
 
 /* One request and its reply. The caller fills in the first part. */
-struct exchange {
+struct errand {
     struct buffer path; /* with its query */
     struct span body;   /* absent for a GET */
     usec wait;          /* for `Prefer: wait` */
@@ -22,22 +22,22 @@ struct exchange {
     char *code, *hint; /* behind the problem's */
 };
 
-/* Starts a zeroed exchange for /tasks/ID, followed by `suffix`. */
-void exchange_about(struct exchange *exchange, const char *id, const char *suffix);
-void exchange_add_query(struct exchange *exchange, const char *name, struct span value);
+/* Starts a zeroed errand for /tasks/ID, followed by `suffix`. */
+void errand_about(struct errand *errand, const char *id, const char *suffix);
+void errand_add_query(struct errand *errand, const char *name, struct span value);
 
 /* Leaves it zeroed. */
-void exchange_free(struct exchange *exchange);
+void errand_free(struct errand *errand);
 
 struct remote;
 
 /* Borrows the options. Connects only when there is a request to make. */
-struct remote *remote_new(const struct options *options);
+struct remote *remote_new(const struct cli_options *options);
 void remote_free(struct remote *remote);
 
-/* Makes up to REMOTE_AT_ONCE exchanges together. Those that meet a 503 or a broken connection are tried again
+/* Makes up to REMOTE_AT_ONCE errands together. Those that meet a 503 or a broken connection are tried again
  * for --retry-for, unless the daemon has never answered, or one that is `once` may have taken effect. */
-void remote_exchange(struct remote *remote, struct exchange *exchanges, size_t count);
+void remote_run(struct remote *remote, struct errand *errands, size_t count);
 
 /* Sleeps before another try at what has been refused since the monotonic `since`. False if it is too late. */
 bool remote_pause(const struct remote *remote, usec since);

@@ -124,8 +124,7 @@ struct table show_task_table(void)
 
 void show_task_row(struct table *table, const struct json *task)
 {
-    static const char *const remarks[] = { "/result", "/error/message", "/delivery/reason",
-                                           "/reason", "/text",          NULL };
+    static const char *const remarks[] = { "/result", "/error/message", "/delivery/reason", "/text", NULL };
     struct buffer remark = { 0 };
 
     show_cell(table, task, "/id");
@@ -152,11 +151,11 @@ static void add_attempt_row(struct table *table, const struct json *attempt)
 {
     static const struct {
         const char *member, *before;
-    } remarks[] = { { "resolution", "" },
-                    { "reason", "" },
+    } remarks[] = { { "reason", "" },
+                    { "signal", "signal " },
                     { "actor", "by " },
-                    { "note", "note: " },
-                    { "reply", "reply: " } };
+                    { "force", "force: " },
+                    { "note", "note: " } };
     const struct json *sent = json_member(attempt, "sent"), *duration = json_member(attempt, "duration_ms");
     struct buffer text = { 0 };
 
@@ -183,7 +182,7 @@ static void show_attempts(const struct json *attempts)
     if (json_first(attempts) == NULL)
         return;
     struct table table = table_headed(
-        (const char *const[]){ "#", "STARTED", "ACTION", "TOOK", "SENT", "HTTP", "DETAIL", NULL });
+        (const char *const[]){ "#", "STARTED", "ACTION", "TOOK", "SENT", "STATUS", "DETAIL", NULL });
     JSON_EACH (attempt, attempts)
         add_attempt_row(&table, attempt);
     putchar('\n');
@@ -236,5 +235,5 @@ void show_task(const struct json *task)
             show_cell(&table, value, "");
     }
     table_print(&table);
-    show_attempts(json_pointer(task, "/delivery/attempts"));
+    show_attempts(first_of(task, (const char *const[]){ "/delivery/attempts", "/attempts", NULL }));
 }

@@ -20,7 +20,7 @@ static char *new_id(void)
     return buffer_take(&id);
 }
 
-static const char *kind_implied(const struct options *options)
+static const char *kind_implied(const struct cli_options *options)
 {
     if (options->value[FLAG_TO] != NULL)
         return "deliver";
@@ -30,7 +30,7 @@ static const char *kind_implied(const struct options *options)
 }
 
 /* Adds a flag's value as it stands, once it is known to be one whole JSON value. */
-static bool put_json(struct buffer *out, const struct options *options, enum flag flag,
+static bool put_json(struct buffer *out, const struct cli_options *options, enum flag flag,
                      struct problem *problem)
 {
     struct json *value = json_parse(span_of(options->value[flag]), 0, problem);
@@ -43,7 +43,7 @@ static bool put_json(struct buffer *out, const struct options *options, enum fla
     return true;
 }
 
-static void put_labels(struct buffer *out, const struct options *options)
+static void put_labels(struct buffer *out, const struct cli_options *options)
 {
     json_add_name(out, "labels");
     for (size_t i = 0; i < options->label_count; i++) {
@@ -55,7 +55,7 @@ static void put_labels(struct buffer *out, const struct options *options)
     buffer_add_char(out, '}');
 }
 
-static bool write_draft(struct buffer *out, const struct options *options, const char *id,
+static bool write_draft(struct buffer *out, const struct cli_options *options, const char *id,
                         struct problem *problem)
 {
     buffer_add_char(out, '{');
@@ -80,41 +80,41 @@ static bool write_draft(struct buffer *out, const struct options *options, const
     return valid;
 }
 
-static enum verdict send_draft(struct remote *remote, const struct options *options, const char *id,
+static enum verdict send_draft(struct remote *remote, const struct cli_options *options, const char *id,
                                struct span draft)
 {
-    struct exchange exchange = { .body = draft };
+    struct errand errand = { .body = draft };
     enum verdict verdict = VERDICT_DONE;
 
-    buffer_add_string(&exchange.path, "/tasks?when_full=queue");
-    remote_exchange(remote, &exchange, 1);
+    buffer_add_string(&errand.path, "/tasks?when_full=queue");
+    remote_run(remote, &errand, 1);
 
-    bool stored = exchange.reply != NULL, doubtful = exchange.doubtful;
-    if (stored && exchange.status == 200 && !doubtful)
+    bool stored = errand.reply != NULL, doubtful = errand.doubtful;
+    if (stored && errand.status == 200 && !doubtful)
         report("task \"%s\" was there already, and does not run again", id);
     if (stored && options->value[FLAG_WAIT]) {
-        exchange_free(&exchange);
-        await_task(remote, id, await_deadline(options), &exchange);
-        verdict = await_verdict(exchange.reply);
+        errand_free(&errand);
+        await_task(remote, id, await_deadline(options), &errand);
+        verdict = await_verdict(errand.reply);
     }
 
-    if (exchange.reply == NULL)
-        verdict = report_problem(&exchange.problem);
+    if (errand.reply == NULL)
+        verdict = report_problem(&errand.problem);
     else if (options->value[FLAG_JSON])
-        show_json(exchange.reply->raw);
+        show_json(errand.reply->raw);
     else
-        show_task(exchange.reply);
+        show_task(errand.reply);
 
-    if (exchange.reply == NULL && stored)
+    if (errand.reply == NULL && stored)
         report("the task is stored, with id \"%s\"", id);
-    else if (exchange.reply == NULL && doubtful)
+    else if (errand.reply == NULL && doubtful)
         report("the task may be stored; submit it again with --id \"%s\", which cannot make a second one",
                id);
-    exchange_free(&exchange);
+    errand_free(&errand);
     return verdict;
 }
 
-static bool reads_drafts(const struct options *options)
+static bool reads_drafts(const struct cli_options *options)
 {
     if (options->word_count == 1 && strcmp(options->words[0], "-") == 0)
         return true;
@@ -123,7 +123,7 @@ static bool reads_drafts(const struct options *options)
     return options->value[FLAG_FILE] != NULL;
 }
 
-enum verdict command_submit(struct remote *remote, const struct options *options)
+enum verdict cli_submit(struct remote *remote, const struct cli_options *options)
 {
     if (options->value[FLAG_FILE] != NULL && options->word_count > 0)
         return report_usage(NULL, "--file takes one file, and no text such as \"%s\"", options->words[0]);
@@ -131,7 +131,7 @@ enum verdict command_submit(struct remote *remote, const struct options *options
         return report_usage("Put the field in each draft.",
                             "flags for a task's fields do not apply to a file");
     if (reads_drafts(options))
-        return command_submit_file(remote, options);
+        return cli_submit_file(remote, options);
     if (options->word_count > 1)
         return report_usage("Put quotes around a text that has spaces.", "submit takes one text");
     if (options->word_count == 0 && !(options->given & DRAFT_FLAGS))

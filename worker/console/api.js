@@ -4,7 +4,7 @@ import { currentToken, replaceToken } from "./token.js";
 
 /**
  * @typedef {{number: number, action: string, started_at: string, duration_ms?: number, sent?: boolean,
- *   status?: number, reason?: string, actor?: string, note?: string, force?: boolean}} Attempt
+ *   status?: number, signal?: number, reason?: string, actor?: string, note?: string, force?: boolean}} Attempt
  * @typedef {{key: string, outcome: string, reason?: string, reference?: string, attempts: Attempt[]}} Delivery
  * @typedef {{id: string, kind?: string, state: string, text?: string, to?: string, command?: string,
  *   order_id?: string, notify?: string, priority?: number, labels?: Record<string, string>, result?: string,
@@ -15,8 +15,8 @@ import { currentToken, replaceToken } from "./token.js";
  *   needs_person: number}} Group
  * @typedef {{name: string, active: number, max_concurrent: number, paused: boolean, down: boolean}} Supplier
  * @typedef {{succeeded: number, failed: number, cancelled: number, unknown: number}} Totals
- * @typedef {{active: number, max_active: number, workers: {pid: number}[], slots: {id?: string, pid: number}[],
- *   suppliers?: Supplier[], finished?: Totals}} Status
+ * @typedef {{active: number, max_active: number, workers: {pid: number}[],
+ *   slots: {id: string, pid: number}[], suppliers?: Supplier[], finished?: Totals}} Status
  * @typedef {Record<string, string | undefined>} Query
  */
 

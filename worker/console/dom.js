@@ -4,7 +4,7 @@
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => void)>} Attributes */
 
 /** Controls, and the marks that would reorder the text around them. */
-const UNSEEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const UNSEEN = /(?![\t\n])[\p{Control}\u202a-\u202e\u2066-\u2069]/gu;
 
 /** @param {Child[]} children */
 function nodesOf(children) {

@@ -71,7 +71,7 @@ function event(tone, title, moment, ...remarks) {
 }
 
 /** @param {Attempt} attempt */
-function attemptEvent({ action, started_at, duration_ms, sent, status, reason, actor, note, force }) {
+function attemptEvent({ action, started_at, duration_ms, sent, status, signal, reason, actor, note, force }) {
   if (action === "resolve")
     return event(
       "Running",
@@ -82,6 +82,7 @@ function attemptEvent({ action, started_at, duration_ms, sent, status, reason, a
 
   const measures = [
     action === "run" ? status !== undefined && `exit ${status}` : status && `HTTP ${status}`,
+    signal && `signal ${signal}`,
     duration_ms !== undefined && `${duration_ms} ms`,
     reason,
   ];

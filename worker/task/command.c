@@ -105,7 +105,7 @@ static void record_resolution(struct decision *decision, const char *reason)
     json_put_text(out, "actor", resolution->actor);
     json_put_text(out, "note", resolution->note);
     if (resolution->force)
-        json_put_bool(out, "forced", true);
+        json_put_bool(out, "force", true);
     buffer_add_char(out, '}');
     decision->history.in_doubt = false;
 }

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Bash completion for taskwell. Commands and flags come from --help, so they cannot fall behind.
+
+_taskwell() {
+    local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices
+
+    # Bash splits --flag=value at the equals sign.
+    [[ $word == = ]] && word=
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+
+    if ((COMP_CWORD == 1)); then
+        choices="--help --version $("$program" --help 2>/dev/null | sed -n 's/^  \([a-z]\+\)  .*/\1/p')"
+    elif [[ $word == -* ]]; then
+        choices=$("$program" "$command" --help 2>/dev/null | sed -n 's/^ \+\(--[a-z-]\+\).*/\1/p')
+    else
+        case $previous in
+        resolve) choices='query confirm resend abandon' ;;
+        --state) choices='queued running unknown succeeded failed cancelled' ;;
+        --kind) choices='echo fail wait deliver command' ;;
+        --config | --*file | --*-dir | --tls-*) compopt -o default ;;
+        esac
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "${choices-}" -- "$word")
+}
+
+complete -F _taskwell taskwell

@@ -1,0 +1,154 @@
+/* The client's commands on single tasks and on filters. */
+#include "test/support/outage.h"
+#include "test/support/support.h"
+
+static struct daemon *aimed_at(struct daemon *daemon)
+{
+    setenv("TASK_URL", daemon->url, 1);
+    return daemon;
+}
+
+static const char *output_of(struct outcome outcome, int status)
+{
+    assert_exit(outcome, status);
+    return outcome.out;
+}
+
+static const char *complaint_of(struct outcome outcome, int status)
+{
+    assert_exit(outcome, status);
+    return outcome.err;
+}
+
+STORY(cli, the_exit_status_says_what_became_of_a_task)
+{
+    aimed_at(daemon_start("workers = 1"));
+
+    assert_contains(output_of(taskwell("submit", "hello", "--id", "a/b c", "--wait"), 0), "completed:a/b c");
+    assert_contains(complaint_of(taskwell("submit", "hello", "--id=a/b c"), 0), "there already");
+    assert_contains(complaint_of(taskwell("submit", "other", "--id", "a/b c"), 1), "a/b c");
+    assert_contains(output_of(taskwell("submit", "oh no", "--kind", "fail", "--wait"), 4), "oh no");
+    assert_contains(
+        output_of(taskwell("submit", "idle", "--id", "w", "--delay", "1h", "--timeout", "1ms"), 5), "Queued");
+    assert_contains(output_of(taskwell("cancel", "w"), 0), "Cancelled");
+    assert_contains(output_of(taskwell("retry", "w"), 0), "w~retry");
+    assert_at(reply_of(output_of(taskwell("get", "w~retry", "--wait", "--json"), 0)), "/state", "Succeeded");
+    assert_contains(complaint_of(taskwell("get", "nobody"), 1), "nobody");
+    assert_contains(complaint_of(taskwell("list", "--url", text("http://127.0.0.1:%d", free_port())), 3),
+                    "taskwell start");
+}
+
+STORY(cli, a_command_line_that_could_touch_too_much_is_refused)
+{
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+
+    assert_exit(taskwell("submit", "later", "--id", "a", "--delay", "1h"), 0);
+    assert_contains(complaint_of(taskwell("cancel"), 2), "--all");
+    assert_exit(taskwell("cancel", "--limit", "5"), 2);
+    assert_exit(taskwell("cancel", "--to", ""), 2);
+    assert_exit(taskwell("cancel", "--all", "--reason", "--dry-run"), 2);
+    assert_exit(taskwell("cancel", "a", "--kind", "echo"), 2);
+    assert_exit(taskwell("cancel", "--al"), 2);
+    assert_exit(taskwell("resolve", "resend", "a", "--force=no"), 2);
+    assert_exit(taskwell("resolve", "confirm", "--all", "--reference", "S-1"), 2);
+    assert_contains(output_of(taskwell("cancel", "--all", "--dry-run"), 0), "cancel 1 task.");
+    assert_exit(taskwell("cancel", "a", "--dry-run"), 0);
+    cr_assert_str_eq(state_of(daemon, "a"), "Queued");
+}
+
+STORY(cli, filters_select_across_pages)
+{
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+
+    sql(daemon->database,
+        "SELECT taskwell.submit(json_build_object('id', 't' || n, 'text', 'x', 'delay', '1h', "
+        "'labels', json_build_object('lot', CASE WHEN n <= 1050 THEN 'a&b' ELSE 'c' END))) "
+        "FROM generate_series(1, 1060) n");
+    cr_assert_eq(occurrences(output_of(taskwell("list"), 0), "Queued"), 50);
+    cr_assert_eq(occurrences(output_of(taskwell("list", "--all", "--json", "--since", "1h"), 0), "\n"), 1060);
+    assert_contains(output_of(taskwell("cancel", "--label", "lot:a&b"), 0), "1050   Cancelled");
+    cr_assert_eq(rows_where(daemon->database, "state = 'Queued'"), 10);
+    assert_contains(output_of(taskwell("retry", "--all"), 0), "No task matches");
+    assert_exit(taskwell("retry", "--state", "cancelled", "--limit", "3"), 0);
+    cr_assert_eq(rows_where(daemon->database, "id LIKE '%~retry'"), 3);
+}
+
+STORY(cli, an_outage_is_cleared_with_each_order_once)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1\n%s", outage_settings(stub)));
+
+    outage_happen(daemon, stub, 1, 1);
+    assert_contains(output_of(taskwell("summary"), 0), "disconnected");
+    assert_contains(output_of(taskwell("get", "o-1", "--wait"), 5), "http_503");
+
+    assert_exit(taskwell("resolve", "query", "--to", "acme"), 0);
+    eventually(count_at(get(daemon, "/tasks?needs_person=true&reason=absent"), "/tasks") == 1);
+    assert_contains(complaint_of(taskwell("resolve", "resend", "--reason", "absent"), 1),
+                    "could order twice");
+    cr_assert_eq(stub_count(stub, "POST", "/orders"), 2);
+
+    assert_exit(taskwell("resolve", "resend", "--reason", "absent", "--force", "--note", "they said so"), 0);
+    outage_assert_cleared(daemon, stub, 2);
+    assert_contains(output_of(taskwell("get", "o-1", "o-2"), 0), "force: true, note: they said so");
+}
+
+STORY(cli, escapes_stay_text_in_the_client_and_the_log)
+{
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+    const char *id = "<b>%s</b>", *words = "\033]0;title\a\033[2J\xc2\x9b\r\nlevel=error";
+    const struct outcome outcomes[] = {
+        taskwell("submit", words, "--id", id, "--kind", "fail", "--label", text("k:%s", words), "--wait"),
+        taskwell("list"),
+        taskwell("list", "--json"),
+        taskwell("retry", "--all", "--dry-run"),
+        taskwell("get", words),
+        taskwell("submit", "x", "--to", words, "--order-id", "1"),
+    };
+
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
+        const char *shown = text("%s%s", outcomes[i].out, outcomes[i].err);
+        cr_assert(strpbrk(shown, "\033\a\r\x9b") == NULL && !contains(shown, "\nlevel"), "%zu: %s", i, shown);
+    }
+    assert_contains(outcomes[1].out, id);
+    assert_contains(outcomes[1].out, "[2J");
+    assert_at(reply_of(outcomes[2].out), "/text", words);
+    eventually(logged(daemon, "TASK_FINAL", id) == 1);
+    cr_assert_null(strpbrk(daemon_log(daemon), "\033\a\r\x9b"));
+}
+
+STORY(cli, https_needs_a_trusted_certificate_and_a_token)
+{
+    const char *cert = scratch("cert.pem"), *key = scratch("key.pem");
+
+    assert_exit(
+        run_program(ARGS("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+                         "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key),
+                    NULL),
+        0);
+    struct daemon *daemon = daemon_prepare(
+        database_new(), "workers = 1\ntls_cert = %s\ntls_key = %s\n[tenant.shop]\ntoken = file:%s\n", cert,
+        key, scratch_file("token", "a-token-of-the-shop"));
+    pid_t master = process_start(ARGS(built("taskwell"), "start", "--foreground", "--config", daemon->config),
+                                 daemon->output_file);
+
+    setenv("TASK_URL", text("https://127.0.0.1:%d/", daemon->port), 1);
+    eventually(contains(taskwell("list", "--ca-file", cert).err, "TASK_TOKEN"));
+    setenv("TASK_TOKEN", "a-token-of-the-shop", 1);
+    assert_contains(complaint_of(taskwell("list"), 3), "--ca-file");
+    assert_exit(taskwell("submit", "hello", "--wait", "--ca-file", cert), 0);
+    kill(master, SIGTERM);
+    cr_assert_eq(process_wait(master), 0);
+}
+
+STORY(cli, completion_offers_what_help_lists)
+{
+    const char *script =
+        "source scripts/package/taskwell.bash\n"
+        "offer() { COMP_WORDS=(\"$0\" \"$@\"); COMP_CWORD=$#\n"
+        "  _taskwell \"$0\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; echo \"${COMPREPLY[*]}\"; }\n"
+        "offer re; offer resolve --f; offer resolve q; offer list --state u; offer start --max-a";
+
+    cr_assert_str_eq(output_of(run_program(ARGS("bash", "-c", script, built("taskwell")), NULL), 0),
+                     "reload resolve retry\n--force\nquery\nunknown\n--max-active\n");
+}
