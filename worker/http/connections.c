@@ -235,6 +235,12 @@ static struct connection *slowest(const struct connections *all, size_t holding)
     return found;
 }
 
+static void keep_to_budget(struct connections *all)
+{
+    while (in_transit(all) > TRANSIT_BUDGET)
+        dismiss(slowest(all, 1), &no_room);
+}
+
 /* Runs in the turn of the loop that asked for it, but outside evhttp's callbacks. */
 static void on_tend(int fd, short what, void *arg)
 {
@@ -246,8 +252,7 @@ static void on_tend(int fd, short what, void *arg)
         adopt(connection);
     while ((connection = TAILQ_FIRST(&all->in[PHASE_FLOODING])) != NULL)
         dismiss(connection, &too_large);
-    while (in_transit(all) > TRANSIT_BUDGET)
-        dismiss(slowest(all, 1), &no_room);
+    keep_to_budget(all);
     while (all->count > all->limits.count && (connection = slowest(all, 0)) != NULL)
         release(connection);
     if (all->paused && all->listener != NULL)
@@ -322,8 +327,8 @@ struct connection *connections_begin(struct connections *all, struct evhttp_requ
 
     connection->parsed = parsed;
     http_request_read(&connection->request, parsed);
-    connection->request.excess = connection->request.body.size > SMALL_REQUEST &&
-                                 all->held[PHASE_HANDLING] + connection->held > HANDLING_BUDGET;
+    connection->request.excess =
+        connection->held > SMALL_REQUEST && all->held[PHASE_HANDLING] + connection->held > HANDLING_BUDGET;
     enter(connection, PHASE_HANDLING, connection->held);
     connection->just_read = true;
     if (all->tls == NULL)
@@ -361,6 +366,7 @@ static void write_reply(struct connection *connection, struct span head, struct 
     size_t done = written > 0 ? (size_t)written : 0;
     if (done == head.size + body.size)
         return;
+    keep_to_budget(connection->all); /* now, since one turn of the loop may answer thousands */
     size_t of_head = done < head.size ? done : head.size, of_body = done - of_head;
     if (evbuffer_expand(output, head.size + body.size - done) != 0)
         memory_require(NULL);
@@ -376,7 +382,6 @@ void connection_answer(struct connection *connection, struct span head, struct s
 {
     struct evhttp_request *parsed = connection->parsed;
 
-    connection->parsed = NULL;
     connection->gone = NULL;
     if (connection->http == NULL) {
         evhttp_send_reply_end(parsed);

@@ -26,6 +26,7 @@ struct http_server {
     struct evhttp *http;
     struct evhttp_bound_socket *socket; /* NULL when draining */
     struct connections *connections;
+    struct connection *in_hand; /* whose request came last, until it has its reply */
     struct event *resume;
     usec next_warning;
     size_t long_polls, max_long_polls;
@@ -66,8 +67,9 @@ static void on_request(struct evhttp_request *parsed, void *arg)
     struct connection *connection = connections_begin(server->connections, parsed);
     size_t body_size = connection->request.body.size;
 
+    server->in_hand = connection;
     server->setup.handle(server->setup.arg, &connection->request);
-    if (connection->parsed != NULL)
+    if (server->in_hand != NULL)
         evbuffer_drain(evhttp_request_get_input_buffer(parsed), body_size);
 }
 
@@ -131,6 +133,8 @@ void http_reply(struct http_server *server, struct http_request *request, const 
 {
     struct connection *connection = (struct connection *)request;
 
+    if (connection == server->in_hand)
+        server->in_hand = NULL;
     if (connection->gone != NULL)
         server->long_polls--;
     if (server->socket == NULL)
