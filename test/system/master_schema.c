@@ -108,7 +108,8 @@ STORY(schema, unusable_databases_are_named_without_the_password)
         { "postgresql://app:hunter2%zz@127.0.0.1/shop", "db" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct outcome outcome = taskwell("migrate", "--db-url", cases[i][0]);
+        setenv("TASK_DB_URL", cases[i][0], true);
+        struct outcome outcome = taskwell("migrate");
 
         assert_exit(outcome, 1);
         assert_contains(outcome.err, cases[i][1]);
