@@ -178,17 +178,16 @@ STORY(outage, accepted_tasks_survive_a_crash_even_with_synchronous_commit_off)
     await_service(daemon);
 }
 
-STORY(outage, a_role_with_strict_defaults_changes_nothing)
+STORY(outage, unusual_database_defaults_change_nothing)
 {
     struct database *database = database_new();
+    const char *defaults[] = { "search_path = ''", "datestyle = german", "timezone = 'Asia/Kathmandu'",
+                               "client_encoding = latin1" };
 
-    sql(database,
-        "ALTER DATABASE %s SET default_transaction_isolation = serializable;"
-        "ALTER DATABASE %s SET search_path = '';"
-        "ALTER DATABASE %s SET datestyle = german;"
-        "ALTER DATABASE %s SET timezone = 'Asia/Kathmandu';"
-        "ALTER DATABASE %s SET client_encoding = latin1",
-        database->name, database->name, database->name, database->name, database->name);
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        sql(database, "ALTER DATABASE %s SET %s", database->name, defaults[i]);
+    if (!database->pooled) /* Behind a pooler the daemon cannot change this one, and says so. */
+        sql(database, "ALTER DATABASE %s SET default_transaction_isolation = serializable", database->name);
     struct daemon *daemon = daemon_start_on(database, "workers = 2\nadmission_wait = 30s");
     int clients[40];
 
