@@ -13,7 +13,8 @@
 #include "supplier/transfers.h"
 
 enum {
-    MAX_REPLY_SIZE = 1 << 20,
+    MAX_HEAD_SIZE = 1 << 17,
+    MAX_BODY_SIZE = 1 << 20,
 
     /* Many servers close an idle connection after five seconds, and a close that crosses a send is doubt. */
     MAX_IDLE_SECONDS = 3,
@@ -38,7 +39,8 @@ struct exchange {
     bool resolved; /* there was an address to connect to */
     bool sent;     /* a connection was ready for the request */
     bool withheld; /* one was ready too late */
-    bool heard, head_ended, too_large;
+    bool head_ended, too_large;
+    size_t head_size;
     curl_off_t uploaded;
     struct buffer reply;
 };
@@ -125,9 +127,10 @@ static size_t on_head_line(char *line, size_t one, size_t size, void *arg)
         curl_easy_getinfo(call->handle, CURLINFO_RESPONSE_CODE, &status);
         call->exchange.head_ended = status >= 200;
     }
-    call->exchange.heard = true;
+    call->exchange.head_size += size;
+    call->exchange.too_large = call->exchange.head_size > MAX_HEAD_SIZE;
     expect_more(call);
-    return size;
+    return call->exchange.too_large ? CURL_WRITEFUNC_ERROR : size;
 }
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *arg)
@@ -135,7 +138,7 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *arg)
     struct call *call = arg;
 
     (void)one;
-    call->exchange.too_large = call->exchange.reply.size + size > MAX_REPLY_SIZE;
+    call->exchange.too_large = call->exchange.reply.size + size > MAX_BODY_SIZE;
     if (call->exchange.too_large)
         return CURL_WRITEFUNC_ERROR;
     buffer_add(&call->exchange.reply, bytes, size);
@@ -169,7 +172,7 @@ static void finish(struct call *call, enum ending ending)
                                 .sent = exchange.sent,
                                 .output = buffer_span(&exchange.reply) };
 
-    if (exchange.heard) {
+    if (exchange.head_size > 0) {
         long status = 0;
 
         curl_easy_getinfo(call->handle, CURLINFO_RESPONSE_CODE, &status);
@@ -208,7 +211,7 @@ static enum ending ending_after_request(const struct exchange *exchange, CURLcod
         return ENDING_TIMED_OUT;
     if (exchange->too_large || result == CURLE_OUT_OF_MEMORY) /* The latter is how an endless header ends. */
         return ENDING_TOO_LARGE;
-    if (exchange->heard || result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
+    if (exchange->head_size > 0 || result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
         return ENDING_TRUNCATED;
     return ENDING_DISCONNECTED;
 }

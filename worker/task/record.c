@@ -150,8 +150,8 @@ void record_read(struct record *record, const struct task *task)
         return;
     record_begin(record, task);
 
-    /* A delivery that fails has progress, unless its draft was refused before the rules ever saw it. */
-    if (task->started_at == 0 || task->state == STATE_FAILED)
+    /* One that failed in its first slot without progress was refused before the rules ever saw it. */
+    if (task->started_at == 0 || (task->state == STATE_FAILED && task->starts <= 1))
         return;
     if (record->first_intent == 0)
         record->first_intent = task->started_at;
