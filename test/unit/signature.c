@@ -33,5 +33,5 @@ Test(signature, takes_secrets_as_people_write_them)
     check("whsec_YSBiIQ==", SIGNED_SHORT);
     check("whsec_YSBiIQ", SIGNED_SHORT);
     check("not-base64", SIGNED_RAW);
-    check("whsec_YSBiIQ==\r\nwhsec_" SECRET, SIGNED_SHORT SIGNED);
+    check("whsec_YSBiIQ==  whsec_" SECRET, SIGNED_SHORT SIGNED);
 }
