@@ -2,6 +2,7 @@
 # make test       every test; TESTS='suite/*' picks some, SANITIZE=1 runs them under ASan and UBSan
 # make lint       formatting, static analysis and the direction of includes
 # make install    into PREFIX (/usr/local) under DESTDIR; make deb builds a Debian package
+# make fuzz       each target of test/fuzz, briefly; FUZZ_SECONDS=600 goes on for longer, FUZZ=json picks some
 
 BUILD := build$(if $(SANITIZE),/sanitize)
 
@@ -24,7 +25,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 EMBEDDED := $(sort $(wildcard sql/*/*.sql worker/console/* worker/api/*.json))
 PRODUCT := $(call objects,master worker shm) $(BUILD)/obj/embedded.o
 
-.PHONY: all test clean
+.PHONY: all fuzz test clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/taskwell $(BUILD)/taskwell-stub
@@ -60,6 +61,22 @@ test: all $(BUILD)/unit-tests $(BUILD)/system-tests
 	timeout 900 $(BUILD)/system-tests --filter '$(TESTS)'
 
 include scripts/lint/lint.mk scripts/package/package.mk
+
+FUZZ ?= $(basename $(notdir $(wildcard test/fuzz/*.c)))
+FUZZ_LIMIT := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=50000 -max_total_time=4)
+fuzz:
+	@$(MAKE) --no-print-directory BUILD=build/fuzz CC=clang SANITIZE=1 CFLAGS='-g -fsanitize=fuzzer-no-link' \
+		$(FUZZ:%=build/fuzz/fuzz-%)
+	@for name in $(FUZZ); do \
+		mkdir -p build/fuzz/corpus/$$name; log=build/fuzz/$$name.log; \
+		build/fuzz/fuzz-$$name $(FUZZ_LIMIT) -timeout=20 -artifact_prefix=build/fuzz/$$name- \
+			build/fuzz/corpus/$$name test/fuzz/seeds/$$name 2>$$log || { tail -n 60 $$log; exit 1; }; \
+		echo "fuzz $$name: $$(tail -n 1 $$log)"; \
+	done
+
+$(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/task) \
+		$(BUILD)/obj/worker/api/target.o
+	@$(CC) $(CODE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 clean:
 	rm -rf build

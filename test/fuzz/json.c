@@ -1,0 +1,125 @@
+/* Any bytes as JSON, as a draft, and as a string to write. */
+#include "test/fuzz/fuzz.h"
+
+#include "base/json.h"
+#include "base/utf8.h"
+#include "task/task.h"
+
+static struct problem problem;
+
+static void add_without_spaces(struct buffer *out, struct span json)
+{
+    bool quoted = false;
+
+    for (size_t i = 0; i < json.size; i++) {
+        if (quoted || strchr(" \t\r\n", json.at[i]) == NULL)
+            buffer_add_char(out, json.at[i]);
+        if (json.at[i] == '\\')
+            buffer_add_char(out, json.at[++i]);
+        else if (json.at[i] == '"')
+            quoted = !quoted;
+    }
+}
+
+static void add_from_values(struct buffer *out, const struct json *value)
+{
+    if (json_first(value) == NULL) {
+        add_without_spaces(out, value->raw);
+        return;
+    }
+    JSON_EACH (child, value) {
+        buffer_add_char(out, child == json_first(value) ? value->raw.at[0] : ',');
+        buffer_add_span(out, child->name);
+        buffer_add_string(out, value->type == JSON_OBJECT ? ":" : "");
+        add_from_values(out, child);
+    }
+    buffer_add_char(out, value->type == JSON_OBJECT ? '}' : ']');
+}
+
+/* However many levels are open, the verdict is the same and the values make up the whole text. */
+static bool check_parse(struct span input)
+{
+    static const unsigned levels[] = { 0, 1, 2, JSON_MAX_DEPTH };
+    struct buffer expected = { 0 };
+
+    for (size_t i = 0; i < sizeof levels / sizeof *levels; i++) {
+        struct json *root = json_parse(input, levels[i], &problem);
+        struct buffer rebuilt = { 0 };
+
+        if (root != NULL && i == 0)
+            add_without_spaces(&expected, input);
+        if (root != NULL)
+            add_from_values(&rebuilt, root);
+        assert(same_bytes(buffer_span(&rebuilt), buffer_span(&expected)));
+        assert(root != NULL ? utf8_is_text(input) : problem.status == 400);
+        buffer_free(&rebuilt);
+        free(root);
+    }
+
+    bool valid = expected.size > 0;
+    buffer_free(&expected);
+    return valid;
+}
+
+static void check_string(struct span input)
+{
+    struct buffer written = { 0 };
+    struct buffer decoded = { 0 };
+    struct buffer printable = { 0 };
+
+    json_add_string(&written, input);
+    struct json *string = json_parse(buffer_span(&written), 0, &problem);
+    assert(string != NULL && string->type == JSON_STRING);
+    json_decode(&decoded, string->raw);
+    assert(!utf8_is_text(input) || same_bytes(buffer_span(&decoded), input));
+
+    utf8_add_printable(&printable, input);
+    assert(utf8_is_text(buffer_span(&printable)) && !utf8_has_control(buffer_span(&printable)));
+
+    free(string);
+    buffer_free(&written);
+    buffer_free(&decoded);
+    buffer_free(&printable);
+}
+
+/* A task that was let in can be stored, shown and retried, and its payload stays as it came. */
+static void check_task(const struct task *task)
+{
+    const struct draft *draft = &task->draft;
+    struct buffer shown = { 0 };
+
+    assert(utf8_is_text(span_of(task->id)) && strlen(task->id) <= DRAFT_MAX_ID && !strchr(task->id, '~'));
+    assert(utf8_is_text(span_of(task->lane)) && utf8_is_text(span_of(draft->order_id)));
+    assert(abs(draft->priority) <= 100 && draft->delay >= 0 && draft->duration >= 0);
+
+    task_write(&shown, task, TASK_WHOLE);
+    struct json *root = json_parse(buffer_span(&shown), 1, &problem);
+    const struct json *payload = json_member(root, "payload");
+    assert(json_is_text(json_member(root, "id"), task->id));
+    assert(same_bytes(payload ? payload->raw : span_of(NULL), draft->payload));
+
+    char *source = draft_reissue(span_of(task->source), "a~retry");
+    struct task *retry = task_new("shop", span_of(source), DRAFT_STORED, NULL, &problem, NULL);
+    assert(retry != NULL && !retry->draft.scheduled && strcmp(retry->lane, task->lane) == 0);
+    assert(same_bytes(retry->draft.payload, draft->payload) &&
+           same_bytes(retry->draft.labels, draft->labels));
+
+    task_free(retry);
+    free(source);
+    free(root);
+    buffer_free(&shown);
+}
+
+static void fuzz(struct span input)
+{
+    bool valid = check_parse(utf8_without_bom(input));
+    char *bad_id = NULL;
+    struct task *task = task_new("shop", input, DRAFT_NEW, "r1", &problem, &bad_id);
+
+    assert(valid == (task != NULL || strcmp(problem.code, "invalid_task") == 0));
+    if (task != NULL)
+        check_task(task);
+    task_free(task);
+    free(bad_id);
+    check_string(input);
+}

@@ -1,0 +1,87 @@
+/* Any bytes as a supplier's reply. The input is a digit that picks the call and its status, a JSON Pointer to
+ * the order within a query's reply, a line end, and the body. */
+#include "test/fuzz/fuzz.h"
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "task/quote.h"
+#include "task/verdict.h"
+
+#define SECRET "s3cr3t/+t0ken"
+#define ORDER "{\"id\":\"a\",\"kind\":\"deliver\",\"to\":\"s\",\"order_id\":\"42\",\"payload\":1}"
+
+static struct problem problem;
+static struct supplier supplier;
+static struct task *task;
+
+static void set_up(void)
+{
+    static struct header header;
+
+    setenv("AUTH", SECRET, 1);
+    header = (struct header){ string_copy("Authorization"), NULL, secret_open("env:AUTH", &problem) };
+    supplier = (struct supplier){ .headers = &header,
+                                  .header_count = 1,
+                                  .order_id_at = string_copy("/order_id"),
+                                  .reference_at = string_copy("/ref/0"),
+                                  .key_at = string_copy("/key"),
+                                  .status_at = string_copy("/status") };
+    words_add(&supplier.confirmed_values, span_of("confirmed"));
+    words_add(&supplier.rejected_values, span_of("rejected"));
+    task = task_new("shop", span_of(ORDER), DRAFT_NEW, NULL, &problem, NULL);
+}
+
+static bool is_fit_to_keep(const char *text)
+{
+    return utf8_is_text(span_of(text)) && strlen(text) <= QUOTE_MAX_SIZE && strstr(text, SECRET) == NULL;
+}
+
+/* Only a whole, valid reply that shows our order and says so may close it. */
+static void check_proof(const struct verdict *verdict, enum call_type call, const struct observation *seen)
+{
+    struct json *root = json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
+    const struct json *order =
+        call == CALL_QUERY && supplier.query_at ? json_pointer(root, supplier.query_at) : root;
+    const struct json *id = json_member(order, "order_id");
+    bool confirmed = verdict->finding == FINDING_CONFIRMED;
+
+    assert(seen->ending == ENDING_COMPLETE && seen->status / 100 == 2);
+    assert(id != NULL && (json_is_text(id, "42") || span_is(id->raw, "42")));
+    assert(json_is_text(json_member(order, "status"), confirmed ? "confirmed" : "rejected"));
+    assert(!confirmed || (verdict->reference != NULL && seen->status != 202));
+    free(root);
+}
+
+static void fuzz(struct span input)
+{
+    static const int statuses[] = { 200, 201, 202, 302, 404, 500 };
+    const char *line_end = memchr(input.at, '\n', input.size);
+
+    if (line_end == NULL || line_end == input.at)
+        return;
+    if (task == NULL)
+        set_up();
+
+    unsigned choice = (unsigned char)input.at[0] ^ '0';
+    size_t first_line = (size_t)(line_end - input.at);
+    enum call_type call = choice & 1 ? CALL_QUERY : CALL_SEND;
+    struct observation seen = { .ending = choice & 2 ? ENDING_TRUNCATED : ENDING_COMPLETE,
+                                .sent = true,
+                                .status = statuses[choice / 4 % COUNT_OF(statuses)],
+                                .output = span_after(input, first_line + 1) };
+    supplier.query_at = first_line > 1 ? span_copy((struct span){ input.at + 1, first_line - 1 }) : NULL;
+
+    struct verdict verdict = verdict_of(&supplier, task, call, &seen);
+    char *quoted = quote_supplier(&supplier, seen.output, 1);
+
+    if (verdict.finding == FINDING_CONFIRMED || verdict.finding == FINDING_REJECTED)
+        check_proof(&verdict, call, &seen);
+    assert(verdict.finding != FINDING_NO_EFFECT && (verdict.finding != FINDING_ABSENT || call == CALL_QUERY));
+    assert(verdict.reference == NULL ||
+           (is_fit_to_keep(verdict.reference) && !utf8_has_control(span_of(verdict.reference))));
+    assert(is_fit_to_keep(quoted));
+    free(quoted);
+    free(verdict.reference);
+    free(supplier.query_at);
+}
