@@ -114,6 +114,20 @@ STORY(hosts, a_failover_loses_no_accepted_task_and_needs_no_restart)
     eventually(same(at(cancel(daemon, "endless"), "/state"), "Cancelled"));
 }
 
+/* The primary has the row and would lose it in a failover, so nobody may be told that it exists. */
+STORY(hosts, nothing_is_accepted_before_the_synchronous_standby_has_it)
+{
+    struct postgres *primary = postgres_start(), *standby = postgres_start_standby(primary);
+    struct daemon *daemon = daemon_start_on(database_on(primary), "workers = 1\ndb_timeout = 500ms");
+
+    postgres_freeze(standby);
+    assert_problem(submit(daemon, "{'id': 'a', 'text': 'x'}"), 503, "commit_unknown");
+    assert_status(submit(daemon, "{'id': 'a', 'text': 'x'}"), 503);
+    cr_assert_neq(get(daemon, "/tasks/a")->status, 200);
+    postgres_thaw(standby);
+    eventually(same(row_state(daemon->database, "a"), "Succeeded"));
+}
+
 /* TEST_PGBOUNCER=1 sends every other story this way too. */
 STORY(hosts, everything_works_through_pgbouncer)
 {

@@ -52,8 +52,7 @@ STORY(lanes, a_paused_supplier_keeps_its_tasks_until_a_reload_resumes_it)
     cr_assert_eq(stub_orders(stub, NULL), 50);
 }
 
-/* They may fail clearly or wait visibly. */
-STORY(lanes, tasks_of_a_supplier_that_left_the_settings_neither_vanish_nor_block)
+STORY(lanes, tasks_of_a_supplier_that_left_the_settings_wait_visibly_for_its_return)
 {
     struct stub *stub = stub_start();
     struct daemon *daemon = daemon_start("max_active = 1\n[supplier.acme]\n%spaused = yes", stub->supplier);
@@ -65,9 +64,14 @@ STORY(lanes, tasks_of_a_supplier_that_left_the_settings_neither_vanish_nor_block
     queue_tasks(daemon, "other", 5, "'text': 'x'");
     eventually(rows_where(daemon->database, "state = 'Succeeded'") == 5);
 
-    cr_assert_eq(count_at(get(daemon, "/tasks?to=acme"), "/tasks"), 20);
-    cr_assert_str_neq(at(cancel(daemon, "stranded1"), "/finished_at"), ABSENT);
-    cr_assert_eq(stub_orders(stub, NULL), 0);
+    eventually(logged(daemon, "LANE_NOT_CONFIGURED", "acme") > 0);
+    cr_assert_eq(count_at(get(daemon, "/tasks?to=acme&state=Queued"), "/tasks"), 20);
+    assert_at(cancel(daemon, "stranded1"), "/state", "Cancelled");
+
+    daemon_configure(daemon, "max_active = 1\n[supplier.acme]\n%s", stub->supplier);
+    daemon_reload(daemon);
+    eventually(rows_where(daemon->database, "state = 'Succeeded'") == 5 + 19);
+    cr_assert_eq(stub_orders(stub, NULL), 19);
 }
 
 STORY(lanes, a_daemon_leaves_alone_the_tasks_that_only_another_can_deliver)

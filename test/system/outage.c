@@ -100,6 +100,24 @@ STORY(outage, a_full_db_queue_refuses_requests_but_drops_no_result)
     cr_assert_eq(rows_where(database, "state = 'Succeeded'"), 2 + accepted);
 }
 
+STORY(outage, a_read_only_spell_refuses_writes_and_passes_by_itself)
+{
+    struct database *database = database_on(postgres_start());
+    struct daemon *daemon = daemon_start_on(database, "workers = 1\ndb_timeout = 1s");
+
+    occupy_slot(daemon, "running");
+    sql(database, "ALTER SYSTEM SET default_transaction_read_only = on");
+    sql(database, "SELECT pg_reload_conf()");
+    eventually(get(daemon, "/readyz")->status == 503);
+    assert_problem(submit(daemon, "{'id': 'refused', 'text': 'x'}"), 503, "store_unavailable");
+
+    sql(database, "ALTER SYSTEM RESET default_transaction_read_only");
+    sql(database, "SELECT pg_reload_conf()");
+    await_service(daemon);
+    assert_sql(database, "afterwards|Succeeded\nrunning|Running",
+               "SELECT id, state FROM taskwell.tasks ORDER BY id");
+}
+
 STORY(outage, a_frozen_database_gets_honest_answers)
 {
     struct postgres *postgres = postgres_start();

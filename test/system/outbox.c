@@ -84,9 +84,9 @@ STORY(outbox, a_draft_that_is_found_bad_later_fails_clearly)
     struct daemon *daemon = daemon_start("workers = 1");
 
     for (size_t i = 0; i < COUNT_OF(drafts); i++)
-        if (*sql_submit(daemon->database, text("{'id': 't%zu', %s}", i, drafts[i])) == '\0')
-            assert_at(await_state(daemon, text("t%zu", i), "Failed"), "/error/code", "invalid_task");
-    cr_assert_gt(rows_where(daemon->database, "state = 'Failed'"), 0);
+        cr_assert_str_empty(sql_submit(daemon->database, text("{'id': 't%zu', %s}", i, drafts[i])));
+    for (size_t i = 0; i < COUNT_OF(drafts); i++)
+        assert_at(await_state(daemon, text("t%zu", i), "Failed"), "/error/code", "invalid_task");
 }
 
 STORY(outbox, schedule_labels_and_payload_bytes_are_kept)

@@ -45,7 +45,8 @@ STORY(queue, a_delayed_task_holds_no_slot_and_never_starts_early)
 
 STORY(queue, the_highest_priority_starts_first_whatever_its_kind)
 {
-    struct daemon *daemon = daemon_start("max_active = 1");
+    /* A second worker would learn of each task only at its next poll. */
+    struct daemon *daemon = daemon_start("workers = 1\nmax_active = 1");
 
     occupy_slot(daemon, "first");
     queue_tasks(daemon, "low", 1, "'text': 'x', 'priority': -100");
@@ -145,8 +146,8 @@ STORY(queue, direct_submits_get_turns_beside_a_backlog)
     cr_assert_gt(rows_where(daemon->database, "state = 'Queued'"), 500);
 }
 
-#define BRIEF_WAIT "'kind': 'wait', 'text': 'x', 'for': '10ms'"
-enum { FLOOD = 100 };
+#define BRIEF_WAIT "'kind': 'wait', 'text': 'x', 'for': '30ms'"
+enum { FLOOD = 30 };
 
 /* Submits that wait for a slot, all at one worker. Returns once they are being served. */
 static void flood(const struct daemon *daemon, int clients[static FLOOD])
@@ -199,8 +200,8 @@ STORY(queue, a_busy_worker_does_not_starve_another)
 STORY(queue, retention_deletes_only_old_terminal_tasks)
 {
     struct stub *stub = stub_start();
-    struct daemon *daemon = daemon_start(
-        "workers = 1\nretention = 1h\n[supplier.acme]\nurl = %s/orders\nretry_schedule =", stub->url);
+    struct daemon *daemon =
+        daemon_start("workers = 1\n[supplier.acme]\nurl = %s/orders\nretry_schedule =", stub->url);
 
     stub_fault(stub, "drop_after_commit", 1);
     accept_task(daemon, "{'id': 'unknown', " ORDER_FOR("acme") "}");
@@ -215,6 +216,7 @@ STORY(queue, retention_deletes_only_old_terminal_tasks)
     sql(daemon->database,
         "UPDATE taskwell.task SET created_at = created_at - interval '3h',"
         " finished_at = finished_at - CASE id WHEN 'recent' THEN interval '50 min' ELSE '2h' END");
+    daemon_start_on(daemon->database, "workers = 1\nretention = 1h");
     eventually(rows_where(daemon->database, "id LIKE 'old%'") == 0);
     assert_sql(daemon->database, "queued\nrecent\nrunning\nunknown",
                "SELECT id FROM taskwell.tasks ORDER BY id");

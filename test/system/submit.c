@@ -60,7 +60,7 @@ STORY(submit, a_commit_that_fails_is_not_accepted)
     struct daemon *daemon = daemon_start("workers = 1");
 
     sql(daemon->database,
-        "CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE $$no$$; END';"
+        "CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE check_violation; END';"
         "CREATE CONSTRAINT TRIGGER veto AFTER INSERT ON taskwell.task INITIALLY DEFERRED"
         " FOR EACH ROW WHEN (new.id = 'doomed') EXECUTE FUNCTION veto()");
     daemon_freeze(daemon); /* so that all three share a batch */
