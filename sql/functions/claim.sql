@@ -10,19 +10,26 @@ RETURNS TABLE (n integer, level smallint, due timestamptz, task taskwell.task) L
 DECLARE
     missing integer;
     taken integer;
+    earliest timestamptz;
 BEGIN
     FOR i IN 1 .. cardinality(lanes) LOOP
         n := i;
         missing := wanted[i];
         level := 32767;
+        earliest := '-infinity';
         WHILE missing > 0 LOOP
             SELECT t.priority INTO level FROM taskwell.task t
              WHERE t.lane = lanes[i] AND t.priority < level AND t.due_at IS NOT NULL
              ORDER BY t.priority DESC LIMIT 1;
             EXIT WHEN NOT FOUND;
-            IF level < lowest[i] THEN
+            IF earliest > '-infinity' THEN -- before a lower priority, see whether `since` missed any
+                level := known[i];
+                earliest := '-infinity';
+            ELSIF level < lowest[i] THEN
                 RETURN NEXT;
                 EXIT;
+            ELSIF level = known[i] THEN
+                earliest := since[i];
             END IF;
 
             RETURN QUERY
@@ -31,8 +38,7 @@ BEGIN
                    started_at = coalesce(t.started_at, now()), detour = NULL, due_at = NULL, reason = NULL,
                    doubtful = t.detour = 'Unknown' OR (t.starts = 0 AND doubts[i])
               FROM (SELECT w.ctid, w.due_at FROM taskwell.task w
-                     WHERE w.lane = lanes[i] AND w.priority = level AND w.due_at <= now()
-                       AND w.due_at >= CASE WHEN level = known[i] THEN since[i] ELSE '-infinity' END
+                     WHERE w.lane = lanes[i] AND w.priority = level AND w.due_at BETWEEN earliest AND now()
                      ORDER BY w.due_at LIMIT missing FOR NO KEY UPDATE SKIP LOCKED) waiting
              WHERE t.ctid = waiting.ctid
             RETURNING i, level, waiting.due_at, t;

@@ -1,4 +1,5 @@
 -- Whether two drafts ask for the same: white space, key order, null fields and the default kind aside.
+-- A payload goes out as it was written, and jsonb takes 1.10 for 1.1, so its length has to agree as well.
 CREATE OR REPLACE FUNCTION taskwell.same_draft(one text, other text)
 RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
@@ -6,11 +7,13 @@ BEGIN
         RETURN true;
     END IF;
     BEGIN
-        RETURN (SELECT count(DISTINCT fields) = 1
+        RETURN (SELECT count(DISTINCT (fields, payload_length)) = 1
                   FROM unnest(ARRAY[one, other]) draft,
-                       LATERAL (SELECT '{"kind": "echo"}' || jsonb_object_agg(key, value) AS fields
-                                  FROM jsonb_each(taskwell.without_nuls(draft)::jsonb)
-                                 WHERE value <> 'null') normal);
+                       LATERAL (SELECT '{"kind": "echo"}' || jsonb_object_agg(key, value) AS fields,
+                                       sum(length(translate(value::text, E' \t\r\n', '')))
+                                           FILTER (WHERE key = 'payload') AS payload_length
+                                  FROM json_each(taskwell.without_nuls(draft)::json)
+                                 WHERE json_typeof(value) <> 'null') normal);
     EXCEPTION WHEN data_exception THEN -- a number too large for jsonb
         RETURN false;
     END;

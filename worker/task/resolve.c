@@ -58,10 +58,11 @@ struct step resolve_delivery(struct delivery *delivery)
 {
     const struct resolution *resolution = &delivery->event->resolution;
     struct record *record = &delivery->record;
-    usec now = delivery->event->now, due_at = delivery->task->due_at;
+    usec now = delivery->event->now;
 
-    /* A task that was taken over, and not yet resumed, has been due since the takeover. */
-    doubt_learn_of_takeover(record, delivery->supplier, due_at != 0 ? due_at : now);
+    /* For a task that was taken over and not yet resumed, only now is sure to be no earlier than the
+     * takeover. */
+    doubt_learn_of_takeover(record, delivery->supplier, now);
     record_log_resolution(record, resolution, now);
 
     switch (resolution->action) {
