@@ -6,6 +6,9 @@
 #include "base/utf8.h"
 #include "task/draft.h"
 
+/* Enough bytes to know a byte order mark, or UTF-16. */
+enum { TELLING_SIZE = 4 };
+
 enum extent { EXTENT_WHOLE, EXTENT_BROKEN, EXTENT_UNFINISHED };
 
 static bool is_one_of(char character, const char *set)
@@ -146,15 +149,16 @@ enum split splitter_next(struct splitter *splitter, struct piece *piece)
     size_t size = 0;
 
     piece->line = piece->last_line = splitter->lines_used + 1;
-    if (!splitter->ended && (rest.size == 0 || (rest.size < 3 && rest.at[0] != '{')))
-        return SPLIT_HUNGRY; /* it may be part of a byte order mark */
+    if (!splitter->ended && rest.size < TELLING_SIZE)
+        return SPLIT_HUNGRY;
     if (rest.size == 0 && splitter->array_line == 0)
         return SPLIT_END;
     if (rest.size == 0) {
         piece->line = piece->last_line = splitter->array_line;
         return give_up(splitter, piece, "the array that starts here has no end; was the input cut short?");
     }
-    if (!splitter->begun && memchr(rest.at, '\0', rest.size < 4 ? rest.size : 4) != NULL)
+    if (!splitter->begun &&
+        memchr(rest.at, '\0', rest.size < TELLING_SIZE ? rest.size : TELLING_SIZE) != NULL)
         return give_up(splitter, piece, "the input is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     splitter->begun = true;
     if (rest.at[0] != '{')
