@@ -26,6 +26,7 @@ struct load {
     struct remote *remote;
     const struct cli_options *options;
     const char *name;
+    bool has_bytes;
 
     struct buffer drafts;
     struct entry entries[BATCH_MAX_DRAFTS];
@@ -212,6 +213,12 @@ static bool read_more(struct load *load, int input, struct splitter *splitter)
         report("could not read %s: %s", load->name, strerror(errno));
         load->verdict = report_worse(load->verdict, VERDICT_REFUSED);
         send_batch(load);
+        return false;
+    }
+    load->has_bytes |= size > 0;
+    if (!load->has_bytes) { /* as a failed export leaves it */
+        report("%s is empty", load->name);
+        load->verdict = VERDICT_REFUSED;
         return false;
     }
     splitter_feed(splitter, (struct span){ bytes, (size_t)size });

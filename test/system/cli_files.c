@@ -32,6 +32,7 @@ STORY(cli_files, a_dry_run_names_each_bad_line_and_needs_no_daemon)
     assert_contains(checked.err, "line 4: ");
     assert_contains(checked.err, "txet");
     assert_contains(checked.err, "line 7: invalid JSON: ");
+    assert_exit(taskwell("submit", "--dry-run", "--file", scratch_file("empty", "")), 1);
 }
 
 STORY(cli_files, good_drafts_are_stored_once_and_as_they_were_written)
