@@ -39,11 +39,11 @@ class Faults:
             self.freeze_daemon: 2,
         }
         self.to_others: dict[Fault, int] = {
-            self.crash_postgres: 2,
             self.cut_around_commit: 18,
             self.end_session: 4,
-            self.freeze_postgres: 1,
             self.kill_supplier: 1,
+            self.crash_postgres: 2,
+            self.freeze_postgres: 1,
         }
 
     def idle_daemon(self) -> Daemon | None:

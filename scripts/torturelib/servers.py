@@ -268,10 +268,17 @@ class Daemon(Server):
         self.log = home / "log"
         self.config = home.with_suffix(".ini")
         self.config.write_text(SETTINGS.format(port=self.port, home=home, times=SUPPLIER_TIMES, **settings))
-        self.argv = [str(program), "start", "--foreground", "--config", str(self.config)]
+        self.program = program
+        self.argv = self.command("start", "--foreground")
+
+    def command(self, *words: str) -> list[str]:
+        return [str(self.program), *words, "--config", str(self.config)]
 
     async def is_ready(self) -> bool:
-        return await self.answers("/healthz") == 200
+        """One worker may answer while the start can still fail, so the master is asked too."""
+        if await self.answers("/healthz") != 200:
+            return False
+        return b"url:" in subprocess.run(self.command("status"), capture_output=True).stdout
 
 
 class Cluster:
@@ -297,7 +304,7 @@ class Cluster:
         await asyncio.gather(
             self.postgres.start(), self.proxy.start(), *(stub.start() for stub in self.stubs)
         )
-        migrate = [self.daemons[1].argv[0], "migrate", "--config", str(self.daemons[1].config)]
+        migrate = self.daemons[1].command("migrate")
         subprocess.run(migrate, env=os.environ | {"SHOP_TOKEN": TOKEN}, check=True, stdout=subprocess.DEVNULL)
         await self.postgres.sql(witnesses)
         await asyncio.gather(*(daemon.start() for daemon in self.daemons))
