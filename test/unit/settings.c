@@ -92,7 +92,7 @@ Test(settings, each_contract_has_its_defaults)
 Test(settings, a_file_works_as_people_save_it)
 {
     char *text = string_format(
-        "\uFEFF# note\r\n[ server ] ; note\r\n  workers=3  # note\r\n\tlisten = \"localhost:1\"\r\n"
+        "\uFEFF# note\r\n[ server ] ; note\r\n  workers=\u00A03  # note\r\n\tlisten = \"localhost:1\"\r\n"
         "\r\n[supplier.%064d]\r\nurl = https://s.example/%0500d\r\nretry_schedule =\r\nstatus_at =\r\n"
         "content_type = text/xml; charset=utf-8\r\nheader.Note = 'no # comment'\r\n"
         "confirmed_values = in stock, ok,\r\nreject_statuses = 400 422\r\nrate = 3/m\r\npaused = True",
@@ -185,6 +185,7 @@ Test(settings, a_mistake_in_the_file_is_named_with_its_line)
         { "[tenant.a]\ntoken = env:ONE\nadmin = maybe", ":3: admin:" },
         { "[command.c]", ":1: argv: a value is required" },
         { "[command.c]\nargv = echo 'a", ":2: argv: a ' is never closed" },
+        { "[command.c]\nargv = \"/bin/echo a\"", ":2: argv: there is no program" },
         { "[supplier.s]", ":1: url: a value is required" },
         { SUPPLIER "query_url = file:///etc/hosts", ":3: query_url: a URL must begin" },
         { SUPPLIER "query_url = http://s.example/", "plain HTTP" },

@@ -174,6 +174,19 @@ static int on_entry(void *arg, const char *heading, const char *name, const char
     return true;
 }
 
+/* Text that was copied from a web page has no-break spaces where spaces are meant. */
+static struct span with_plain_spaces(char *text, size_t size)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < size; i++) {
+        if (i + 1 < size && memcmp(text + i, "\u00A0", 2) == 0)
+            text[++i] = ' ';
+        text[kept++] = text[i];
+    }
+    return (struct span){ text, kept };
+}
+
 static bool parse_file(struct source *source, struct span text, struct problem *problem)
 {
     struct reading reading = { .source = source, .rest = text, .problem = problem };
@@ -210,7 +223,7 @@ bool source_read_file(struct source *source, const char *path, struct problem *p
     else if (size > MAX_FILE)
         problem_say(problem, "settings file \"%s\" is over 4 MiB", source->file);
     else
-        gathered = parse_file(source, (struct span){ text, size }, problem);
+        gathered = parse_file(source, with_plain_spaces(text, size), problem);
     if (file != NULL)
         fclose(file);
     free(text);

@@ -192,6 +192,10 @@ static bool read_argv(const struct entry *entry, struct words *argv, struct prob
         free(argv->items[0]);
         argv->items[0] = program;
     }
+    if (argv->count == 1 && strchr(entry->value, ' ') != NULL && access(argv->items[0], F_OK) != 0) {
+        problem_say(problem, "there is no program \"%.200s\"", argv->items[0]);
+        return problem_hint(problem, "Quote single words, not the whole command line.");
+    }
     return true;
 }
 
