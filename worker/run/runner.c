@@ -19,7 +19,8 @@ bool runner_has_room(const struct runner *runner, struct problem *problem)
 {
     if (runner->closing)
         return problem_set(problem, 503, "stopping", "the worker is ending");
-    if (store_load(runner->store) + admission_waiting(runner->admission) < (size_t)runner->server->db_queue)
+    if (store_load(runner->store) - watches_ending(runner->watches) + admission_waiting(runner->admission) <
+        (size_t)runner->server->db_queue)
         return true;
     return problem_set(problem, 503, "overloaded", "%lld operations already wait for the store",
                        (long long)runner->server->db_queue);

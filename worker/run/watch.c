@@ -24,7 +24,7 @@ struct watch {
 
     usec since, next_look, deadline;
     struct read last_read;
-    LIST_ENTRY(watch) bucket;
+    LIST_ENTRY(watch) bucket, by_arg;
     TAILQ_ENTRY(watch) by_age;
 };
 
@@ -32,9 +32,9 @@ LIST_HEAD(bucket, watch);
 
 struct watches {
     struct runner *runner;
-    struct bucket buckets[BUCKETS];
+    struct bucket buckets[BUCKETS], by_arg[BUCKETS];
     TAILQ_HEAD(, watch) by_age;
-    size_t count;
+    size_t count, ending;
     struct event *tick;
     bool looking;
 };
@@ -48,6 +48,11 @@ static struct bucket *bucket_of(struct watches *watches, const char *id)
     return &watches->buckets[hash % BUCKETS];
 }
 
+static struct bucket *bucket_of_arg(struct watches *watches, const void *arg)
+{
+    return &watches->by_arg[(uintptr_t)arg / sizeof(max_align_t) % BUCKETS];
+}
+
 static bool is_settled(const struct task *task)
 {
     return task->state == STATE_UNKNOWN || state_is_terminal(task->state);
@@ -56,6 +61,7 @@ static bool is_settled(const struct task *task)
 static void unlist(struct watch *watch)
 {
     LIST_REMOVE(watch, bucket);
+    LIST_REMOVE(watch, by_arg);
     TAILQ_REMOVE(&watch->all->by_age, watch, by_age);
     watch->all->count--;
 }
@@ -74,6 +80,7 @@ static void on_last_read(struct read *read, struct task *task, const struct prob
     struct watch *watch = read->arg;
     struct problem missing;
 
+    watch->all->ending--;
     problem_set(&missing, 404, "not_found", "task \"%s\" is no longer stored", watch->id);
     answer(watch, task ? task : watch->written, problem ? problem : &missing);
     task_free(task);
@@ -82,6 +89,7 @@ static void on_last_read(struct read *read, struct task *task, const struct prob
 static void end_wait(struct watch *watch)
 {
     unlist(watch);
+    watch->all->ending++;
     watch->last_read =
         (struct read){ .tenant = watch->tenant, .id = watch->id, .done = on_last_read, .arg = watch };
     store_read(watch->all->runner->store, &watch->last_read);
@@ -175,6 +183,7 @@ void watches_answer(struct watches *watches, const struct task_request *request,
                              .next_look = now + SHORTEST_LOOK / 2,
                              .deadline = now + request->wait };
     LIST_INSERT_HEAD(bucket_of(watches, task->id), watch, bucket);
+    LIST_INSERT_HEAD(bucket_of_arg(watches, request->arg), watch, by_arg);
     TAILQ_INSERT_TAIL(&watches->by_age, watch, by_age);
     watches->count++;
     keep_ticking(watches);
@@ -184,7 +193,7 @@ void watches_end(struct watches *watches, const void *request_arg)
 {
     struct watch *watch;
 
-    TAILQ_FOREACH (watch, &watches->by_age, by_age) {
+    LIST_FOREACH (watch, bucket_of_arg(watches, request_arg), by_arg) {
         if (watch->arg == request_arg) {
             end_wait(watch);
             return;
@@ -201,6 +210,11 @@ void watches_end_all(struct watches *watches)
 size_t watches_count(const struct watches *watches)
 {
     return watches->count;
+}
+
+size_t watches_ending(const struct watches *watches)
+{
+    return watches->ending;
 }
 
 struct watches *watches_new(struct runner *runner)

@@ -22,3 +22,6 @@ void watches_notice(struct watches *watches, const struct task *row);
 /* Each ends waits early. */
 void watches_end(struct watches *watches, const void *request_arg);
 void watches_end_all(struct watches *watches);
+
+/* Ended waits whose last read is under way. Thousands can end at once, and that is no overload. */
+size_t watches_ending(const struct watches *watches);
