@@ -57,19 +57,10 @@ struct connections {
     bool wait_for_uploads;
 };
 
-static size_t in_transit(const struct connections *all)
-{
-    return all->held[PHASE_RECEIVING] + all->held[PHASE_SENDING];
-}
-
 static void hold(struct connection *connection, size_t bytes)
 {
-    struct connections *all = connection->all;
-
-    all->held[connection->phase] += bytes;
+    connection->all->held[connection->phase] += bytes;
     connection->held += bytes;
-    if (in_transit(all) > TRANSIT_BUDGET)
-        event_active(all->tend, 0, 0);
 }
 
 static void leave_phase(struct connection *connection)
@@ -88,25 +79,6 @@ static void enter(struct connection *connection, enum phase phase, size_t held)
     hold(connection, held);
 }
 
-static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *arg)
-{
-    struct connection *connection = arg;
-
-    (void)input;
-    if (connection->phase == PHASE_IDLE)
-        enter(connection, PHASE_RECEIVING, 0);
-    if (connection->phase != PHASE_RECEIVING)
-        return;
-    hold(connection, change->n_added + (change->n_deleted && connection->held < LINES_COST ? LINE_COST : 0));
-
-    /* evhttp's own limits miss a chunk-size line that never ends. */
-    if (connection->held > connection->all->limits.request_size + LINES_COST) {
-        bufferevent_disable(connection->stream, EV_READ);
-        enter(connection, PHASE_FLOODING, 0);
-        event_active(connection->all->tend, 0, 0);
-    }
-}
-
 /* Our reference to the stream keeps the socket open after evhttp has freed its side. */
 static void on_http_closed(struct evhttp_connection *http, void *arg)
 {
@@ -117,13 +89,12 @@ static void on_http_closed(struct evhttp_connection *http, void *arg)
     (void)http;
     connection->http = NULL;
     bufferevent_disable(connection->stream, EV_READ | EV_WRITE);
-    evbuffer_remove_cb(input, on_input, connection);
     if (connection->phase == PHASE_HANDLING)
         return;
+    enter(connection, PHASE_LINGERING, 0);
     evbuffer_drain(input, evbuffer_get_length(input));
     evbuffer_unfreeze(output, 1);
     evbuffer_drain(output, evbuffer_get_length(output));
-    enter(connection, PHASE_LINGERING, 0);
     event_add(connection->watch, NULL);
 }
 
@@ -131,8 +102,10 @@ static void release(struct connection *connection)
 {
     if (connection->http != NULL)
         evhttp_connection_free(connection->http);
-    if (connection->watch != NULL)
+    if (connection->watch != NULL) {
         event_free(connection->watch);
+        evbuffer_remove_cb_entry(bufferevent_get_input(connection->stream), connection->meter);
+    }
     leave_phase(connection);
     connection->all->count--;
     bufferevent_decref(connection->stream);
@@ -157,6 +130,54 @@ static void dismiss(struct connection *connection, const struct problem *why)
         ERR_clear_error();
     buffer_free(&reply);
     evhttp_connection_free(connection->http);
+}
+
+/* Of those that wait for their client and hold at least so many bytes. */
+static struct connection *slowest(const struct connections *all, size_t holding,
+                                  const struct connection *spared)
+{
+    static const enum phase waiting[] = { PHASE_RECEIVING, PHASE_SENDING, PHASE_IDLE, PHASE_LINGERING };
+    struct connection *found = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(waiting); i++) {
+        struct connection *first = all->held[waiting[i]] < holding ? NULL : TAILQ_FIRST(&all->in[waiting[i]]);
+
+        while (first != NULL && (first->held < holding || first == spared))
+            first = TAILQ_NEXT(first, link);
+        if (first != NULL && (found == NULL || first->since < found->since))
+            found = first;
+    }
+    return found;
+}
+
+/* At once, since one turn of the loop can read from and answer thousands. evhttp is at work on `spared`. */
+static void keep_to_budget(struct connections *all, const struct connection *spared)
+{
+    struct connection *connection;
+
+    while (all->held[PHASE_RECEIVING] + all->held[PHASE_SENDING] > TRANSIT_BUDGET &&
+           (connection = slowest(all, 1, spared)) != NULL)
+        dismiss(connection, &no_room);
+}
+
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *arg)
+{
+    struct connection *connection = arg;
+
+    (void)input;
+    if (connection->phase == PHASE_IDLE)
+        enter(connection, PHASE_RECEIVING, 0);
+    if (connection->phase != PHASE_RECEIVING)
+        return;
+    hold(connection, change->n_added + (change->n_deleted && connection->held < LINES_COST ? LINE_COST : 0));
+    keep_to_budget(connection->all, connection);
+
+    /* evhttp's own limits miss a chunk-size line that never ends. */
+    if (connection->held > connection->all->limits.request_size + LINES_COST) {
+        bufferevent_disable(connection->stream, EV_READ);
+        enter(connection, PHASE_FLOODING, 0);
+        event_active(connection->all->tend, 0, 0);
+    }
 }
 
 static void discard_input(struct connection *connection)
@@ -213,32 +234,10 @@ static void adopt(struct connection *connection)
     all->by_fd[connection->fd] = connection;
     connection->watch =
         memory_require(event_new(all->loop, connection->fd, EV_READ | EV_PERSIST, on_readable, connection));
-    memory_require(evbuffer_add_cb(bufferevent_get_input(connection->stream), on_input, connection));
+    connection->meter =
+        memory_require(evbuffer_add_cb(bufferevent_get_input(connection->stream), on_input, connection));
     evhttp_connection_set_closecb(http, on_http_closed, connection);
     enter(connection, PHASE_RECEIVING, 0);
-}
-
-/* Of those that wait for their client and hold at least so many bytes. */
-static struct connection *slowest(const struct connections *all, size_t holding)
-{
-    static const enum phase waiting[] = { PHASE_RECEIVING, PHASE_SENDING, PHASE_IDLE, PHASE_LINGERING };
-    struct connection *found = NULL;
-
-    for (size_t i = 0; i < COUNT_OF(waiting); i++) {
-        struct connection *first = all->held[waiting[i]] < holding ? NULL : TAILQ_FIRST(&all->in[waiting[i]]);
-
-        while (first != NULL && first->held < holding)
-            first = TAILQ_NEXT(first, link);
-        if (first != NULL && (found == NULL || first->since < found->since))
-            found = first;
-    }
-    return found;
-}
-
-static void keep_to_budget(struct connections *all)
-{
-    while (in_transit(all) > TRANSIT_BUDGET)
-        dismiss(slowest(all, 1), &no_room);
 }
 
 /* Runs in the turn of the loop that asked for it, but outside evhttp's callbacks. */
@@ -252,8 +251,7 @@ static void on_tend(int fd, short what, void *arg)
         adopt(connection);
     while ((connection = TAILQ_FIRST(&all->in[PHASE_FLOODING])) != NULL)
         dismiss(connection, &too_large);
-    keep_to_budget(all);
-    while (all->count > all->limits.count && (connection = slowest(all, 0)) != NULL)
+    while (all->count > all->limits.count && (connection = slowest(all, 0, NULL)) != NULL)
         release(connection);
     if (all->paused && all->listener != NULL)
         evconnlistener_enable(all->listener);
@@ -312,7 +310,7 @@ void connections_make_room(struct connections *all)
     usec now = clock_monotonic();
 
     for (int i = 0; i < ROOM_AT_ONCE; i++) {
-        struct connection *connection = slowest(all, 0);
+        struct connection *connection = slowest(all, 0, NULL);
 
         if (connection == NULL || now - connection->since < 100 * MILLISECOND)
             break;
@@ -366,7 +364,6 @@ static void write_reply(struct connection *connection, struct span head, struct 
     size_t done = written > 0 ? (size_t)written : 0;
     if (done == head.size + body.size)
         return;
-    keep_to_budget(connection->all); /* now, since one turn of the loop may answer thousands */
     size_t of_head = done < head.size ? done : head.size, of_body = done - of_head;
     if (evbuffer_expand(output, head.size + body.size - done) != 0)
         memory_require(NULL);
@@ -374,6 +371,7 @@ static void write_reply(struct connection *connection, struct span head, struct 
     evbuffer_add(output, body.at + of_body, body.size - of_body);
     bufferevent_enable(connection->stream, EV_WRITE);
     enter(connection, PHASE_SENDING, evbuffer_get_length(output));
+    keep_to_budget(connection->all, connection);
 }
 
 /* evhttp is only told that the reply is over. Unlike after evhttp_send_reply(), it then reads nothing more

@@ -40,6 +40,7 @@ struct connection {
     int fd;
     struct bufferevent *stream;
     struct evhttp_connection *http; /* NULL once evhttp has let go of it */
+    struct evbuffer_cb_entry *meter;
     struct event *watch;
     bool just_read; /* `watch` is about to report bytes that evhttp has already taken */
 };
