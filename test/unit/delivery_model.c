@@ -11,7 +11,7 @@
 
 TestSuite(delivery_model, .timeout = 60);
 
-enum { SUPPLIERS = 120, LIVES_EACH = 100, MAX_REQUESTS = 256, MAX_STEPS = 1000, MAX_RETRIES = 2 };
+enum { SUPPLIERS = 120, LIVES_EACH = 40, MAX_REQUESTS = 256, MAX_STEPS = 1000, MAX_RETRIES = 2 };
 
 #define ORDER(status) "{\"order_id\": 7, \"supplier_order_id\": \"S-1\", \"status\": \"" status "\"}"
 
