@@ -70,6 +70,8 @@ static char *group_of(const struct json *task)
             buffer_printf(&text, "%s%s", parts[i].before, part);
         free(part);
     }
+    if (json_member(task, "next_run_at") != NULL && json_is_text(json_member(task, "state"), "Unknown"))
+        buffer_add_string(&text, " (taskwell will come back to them)");
     return buffer_take(&text);
 }
 
@@ -182,6 +184,9 @@ static void show_outcome(struct job *job)
     if (job->dry && job->accepted > 0)
         printf("\nWould ask to %s %" PRId64 " task%s. Nothing was changed.\n", job->change->verb,
                job->accepted, plural(job->accepted));
+    if (job->bulk && !job->dry && job->accepted > 0)
+        printf("\nAsked to %s %" PRId64 " task%s. `taskwell summary` counts those still open.\n",
+               job->change->verb, job->accepted, plural(job->accepted));
     if (job->total_count == 0 && job->verdict == VERDICT_DONE)
         puts("No task matches.");
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/times.h"
+#include "base/utf8.h"
 
 static const struct {
     const char *name, *argument, *field, *help, *variable, *preset;
@@ -134,6 +135,9 @@ static bool read_flag(struct cli_options *options, uint64_t allowed, char **argv
     if (value == NULL || value[0] == '\0')
         return problem_say(problem, "%s needs a value: %s", flags[flag].name, flags[flag].argument);
 
+    if (flags[flag].field != NULL && !utf8_is_text(span_of(value)))
+        return problem_say(problem, "%s \"%s\" is not UTF-8", flags[flag].name, value);
+
     bool repeated = set_has(options->given, flag);
     options->given |= UINT64_C(1) << flag;
     options->value[flag] = value;
@@ -177,6 +181,9 @@ bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char
         else if (!read_flag(options, allowed, argv, &at, problem))
             return false;
     }
+    for (size_t i = 0; i < options->word_count; i++)
+        if (!utf8_is_text(span_of(options->words[i])))
+            return problem_say(problem, "\"%s\" is not UTF-8", options->words[i]);
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
         const char *variable = flags[flag].variable ? getenv(flags[flag].variable) : NULL;
         if (options->value[flag] == NULL)

@@ -49,6 +49,7 @@ STORY(cli, a_command_line_that_could_touch_too_much_is_refused)
     assert_exit(taskwell("cancel", "--all", "--reason", "--dry-run"), 2);
     assert_exit(taskwell("cancel", "a", "--kind", "echo"), 2);
     assert_exit(taskwell("cancel", "--al"), 2);
+    assert_exit(taskwell("submit", "x", "--id", "caf\xe9"), 2);
     assert_exit(taskwell("resolve", "resend", "a", "--force=no"), 2);
     assert_exit(taskwell("resolve", "confirm", "--all", "--reference", "S-1"), 2);
     assert_contains(output_of(taskwell("cancel", "--all", "--dry-run"), 0), "cancel 1 task.");
@@ -91,6 +92,21 @@ STORY(cli, an_outage_is_cleared_with_each_order_once)
     assert_exit(taskwell("resolve", "resend", "--reason", "absent", "--force", "--note", "they said so"), 0);
     outage_assert_cleared(daemon, stub, 2);
     assert_contains(output_of(taskwell("get", "o-1", "o-2"), 0), "force: true, note: they said so");
+}
+
+STORY(cli, a_resend_that_may_have_taken_effect_is_not_asked_for_again)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct database *database = database_new();
+    struct proxy *proxy = proxy_start(database);
+    struct daemon *daemon = aimed_at(daemon_start_on(database, "workers = 1\n%s", outage_settings(stub)));
+
+    outage_happen(daemon, stub, 0, 1);
+    proxy_arm(proxy, CUT_AFTER_COMMIT, "only-once");
+    assert_contains(complaint_of(taskwell("resolve", "resend", "o-1", "--force", "--note", "only-once"), 3),
+                    "may have taken effect");
+    outage_assert_cleared(daemon, stub, 1);
+    cr_assert_eq(occurrences(get(daemon, "/tasks/o-1")->body, "only-once"), 1);
 }
 
 STORY(cli, escapes_stay_text_in_the_client_and_the_log)

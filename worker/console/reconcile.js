@@ -67,6 +67,7 @@ function laneCard(groups) {
           to ? "order" : "run",
         )} in doubt`,
       ),
+      groups.length > 1 && to && html("span", { class: "muted" }, "All of them:"),
       groups.length > 1 &&
         actionButtons({ state: "Unknown", kind }, all, (action) => action.name === "query"),
     ),

@@ -8,7 +8,8 @@ import { localTime, sentence } from "./words.js";
 
 /** @import { Query, Task } from "./api.js" */
 
-const STATES = ["Queued", "Running", "Unknown", "Succeeded", "Failed", "Cancelled"];
+const NEEDS_PERSON = "Needs a person";
+const STATES = ["Queued", "Running", "Unknown", NEEDS_PERSON, "Succeeded", "Failed", "Cancelled"];
 const KINDS = ["deliver", "command", "echo", "fail", "wait"];
 const DETAIL_MAX_LENGTH = 200;
 
@@ -44,17 +45,6 @@ function filterForm(filter) {
     field("Reason", "reason"),
     field("Label", "label", "key:value"),
     html("label", {}, "Since", html("input", { name: "since", type: "datetime-local", value: since })),
-    html(
-      "label",
-      { class: "check" },
-      html("input", {
-        name: "needs_person",
-        type: "checkbox",
-        value: "true",
-        checked: filter.needs_person === "true",
-      }),
-      "Needs a person",
-    ),
     html("button", { class: "primary" }, "Search"),
   );
   form.addEventListener("submit", (event) => {
@@ -74,7 +64,7 @@ function row(task) {
   const detail = task.result ?? task.error?.message ?? task.delivery?.reason ?? task.text ?? "";
   return [
     html("a", { class: "id", href: taskAddress(task.id), "data-row": true }, task.id),
-    pill(needsPerson(task) ? "Needs a person" : task.state, task.state),
+    pill(needsPerson(task) ? NEEDS_PERSON : task.state, task.state),
     task.kind ?? "echo",
     task.to ?? task.command,
     html("span", { class: "clip muted" }, detail.slice(0, DETAIL_MAX_LENGTH)),
@@ -88,8 +78,9 @@ function row(task) {
  */
 export function searchPage(root, argument) {
   /** @type {Query} */
-  const filter = Object.fromEntries(new URLSearchParams(argument));
-  const state = filter.needs_person ? "Unknown" : filter.state;
+  const asked = Object.fromEntries(new URLSearchParams(argument));
+  const filter = asked.state === NEEDS_PERSON ? { ...asked, state: "Unknown", needs_person: "true" } : asked;
+  const { state } = filter;
   const results = html("section", { class: "card", id: "results" }, nothing("Searching…"));
   /** @type {Task[]} */
   let tasks = [];
@@ -128,7 +119,7 @@ export function searchPage(root, argument) {
     }
   }
 
-  root.append(html("h1", {}, "Tasks"), filterForm(filter), results);
+  root.append(html("h1", {}, "Tasks"), filterForm(asked), results);
   root.addEventListener("decided", () => load());
   load();
   return () => {};
