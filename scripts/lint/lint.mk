@@ -7,7 +7,7 @@ files_named = $(shell find worker test scripts -name '$(1)' -not -path '*/node_m
 PYTHON_FILES = $(sort $(call scripts_in,python) $(call files_named,*.py))
 NODE_TOOLS := build/lint/node_modules/.bin
 
-LINTS := lint-format lint-includes lint-shell lint-python lint-js lint-man lint-tidy
+LINTS := lint-format lint-includes lint-shell lint-python lint-js lint-lua lint-man lint-tidy
 .PHONY: lint $(LINTS)
 
 lint:
@@ -37,6 +37,9 @@ $(NODE_TOOLS): scripts/lint/package.json
 	@cp $< build/lint/
 	@npm install --prefix build/lint --silent --ignore-scripts --no-audit --no-fund
 	@touch $@
+
+lint-lua:
+	@luacheck --quiet --formatter plain --max-line-length 110 $(call files_named,*.lua)
 
 lint-man:
 	@! groff -man -ww -z scripts/package/taskwell.1 2>&1 | grep .

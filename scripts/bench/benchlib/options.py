@@ -1,0 +1,66 @@
+"""The sizes and lengths of workloads. Each field is a flag."""
+
+import argparse
+import dataclasses
+import os
+from pathlib import Path
+
+from . import PROGRAM
+
+HELP = {
+    "trials": "how often to take each figure; the median trial is reported",
+    "seconds": "length of the load in a trial",
+    "warmup": "seconds of untimed load first",
+    "connections": "clients at once",
+    "samples": "tasks in a latency trial",
+    "backlog": "tasks in a drain trial; batch, sql and cancel use a part of that",
+    "timeout": "seconds allowed to submit or finish a fixed number of tasks",
+    "waiters": "polls: long polls at once",
+    "tasks": "memory: tasks to watch it over",
+    "queued": "paused: tasks that wait for the paused supplier",
+    "finished": "history: finished tasks in the store",
+    "hold": "snapshot: seconds of load with the snapshot open",
+}
+
+
+@dataclasses.dataclass
+class Options:
+    program: Path = PROGRAM
+    packages: Path = Path()  # where the peers are installed
+    trials: int = 1
+    seconds: int = 3
+    warmup: int = 1
+    connections: int = 64
+    samples: int = 150
+    backlog: int = 100_000
+    timeout: int = 300
+    waiters: int = 5000
+    tasks: int = 1_000_000
+    queued: int = 1_000_000
+    finished: int = 10_000_000
+    hold: int = 600
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def executable(text: str) -> Path:
+    if not os.access(text, os.X_OK):
+        raise argparse.ArgumentTypeError(f'there is no program "{text}"; run make first')
+    return Path(text).resolve()
+
+
+def add_flags(parser: argparse.ArgumentParser, defaults: Options, *names: str) -> None:
+    parser.add_argument("--program", type=executable, default=str(defaults.program), help="taskwell itself")
+    for name in names:
+        default = getattr(defaults, name)
+        parser.add_argument(
+            f"--{name}", type=positive, default=default, metavar="N", help=f"{HELP[name]} ({default:,})"
+        )
+
+
+def from_flags(flags: argparse.Namespace) -> Options:
+    return Options(**{name: value for name, value in vars(flags).items() if name in {"program", *HELP}})

@@ -1,0 +1,104 @@
+"""A throwaway PostgreSQL, fully durable, on a Unix socket."""
+
+import contextlib
+import os
+import pwd
+import signal
+import subprocess
+import urllib.parse
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import BENCH, Failure
+from .processes import environment, output_of, serving
+
+SETTINGS = (
+    "listen_addresses=",
+    "fsync=on",
+    "synchronous_commit=on",
+    "max_connections=200",
+    "shared_buffers=1GB",
+    "max_wal_size=8GB",
+    "checkpoint_timeout=30min",
+    "jit=off",
+)
+
+
+def program(name: str) -> Path:
+    return Path(output_of(["pg_config", "--bindir"]).strip()) / name
+
+
+@dataclass
+class Database:
+    sockets: Path
+    name: str
+    user: str = "postgres"
+
+    def __post_init__(self) -> None:
+        self.url = f"postgresql://{self.user}@{urllib.parse.quote(str(self.sockets), safe='')}/{self.name}"
+        self.psql = [str(program("psql")), "-XAtq", "-vON_ERROR_STOP=1", self.url]
+
+    def sql(self, *statements: str) -> str:
+        return output_of([*self.psql, *(f"--command={statement}" for statement in statements)]).strip()
+
+    def run_script(self, name: str, **variables: object) -> None:
+        assignments = (f"-v{variable}={value}" for variable, value in variables.items())
+        output_of([*self.psql, *assignments, "-f", BENCH / name])
+
+    def fill(self, script: str, prefix: str, count: int) -> None:
+        """Shares the rows among the CPUs, then does the upkeep that would have been done by now."""
+        step = count // (os.cpu_count() or 1) + 1
+
+        def fill_from(first: int) -> None:
+            self.run_script(script, prefix=prefix, first=first, last=min(first + step - 1, count))
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(fill_from, range(1, count + 1, step)))
+        self.sql("VACUUM ANALYZE taskwell.task", "CHECKPOINT")
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[Callable[[str], str]]:
+        """Yields a function that runs SQL on one connection. The SQL must return one row."""
+        pipe = subprocess.PIPE
+        with subprocess.Popen(self.psql, env=environment(), stdin=pipe, stdout=pipe, text=True) as psql:
+
+            def ask(statements: str) -> str:
+                assert psql.stdin and psql.stdout
+                print(f"{statements};", file=psql.stdin, flush=True)
+                if not (row := psql.stdout.readline()):
+                    raise Failure(f"psql ended at: {statements}")
+                return row.strip()
+
+            yield ask
+
+
+@dataclass
+class Postgres:
+    sockets: Path
+    pid: int
+
+    def empty_database(self) -> Database:
+        upkeep = Database(self.sockets, "postgres")
+        upkeep.sql("DROP DATABASE IF EXISTS bench WITH (FORCE)", "CREATE DATABASE bench")
+        return Database(self.sockets, "bench")
+
+
+@contextlib.contextmanager
+def running(home: Path) -> Iterator[Postgres]:
+    home.mkdir(0o711)
+    become = []
+    if os.geteuid() == 0:
+        user = pwd.getpwnam("nobody")
+        os.chown(home, user.pw_uid, user.pw_gid)
+        become = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+    data = f"-D{home}/data"
+    output_of(
+        [*become, program("initdb"), data, "-Upostgres", "-Atrust", "-EUTF8", "--no-locale", "--no-sync"]
+    )
+
+    argv = [*become, str(program("postgres")), data, f"-k{home}", *(f"--{setting}" for setting in SETTINGS)]
+    upkeep = Database(home, "postgres")
+    with serving(argv, home / "postgres.log", lambda: upkeep.sql("SELECT 1"), None, signal.SIGQUIT) as pid:
+        yield Postgres(home, pid)
