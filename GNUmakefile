@@ -1,5 +1,6 @@
 # make            build/taskwell and build/taskwell-stub
-# make test       every test; TESTS='suite/*' picks some, SANITIZE=1 runs them under ASan and UBSan
+# make test       every test; TESTS='suite/*' picks some, SANITIZE=1 runs them under ASan and UBSan,
+#                 TEST_PGBOUNCER=1 through PgBouncer
 # make lint       formatting, static analysis and the direction of includes
 # make install    into PREFIX (/usr/local) under DESTDIR; make deb builds a Debian package
 # make fuzz       each target of test/fuzz, briefly; FUZZ_SECONDS=600 goes on for longer, FUZZ=json picks some
@@ -55,10 +56,12 @@ $(BUILD)/obj/embedded.o: scripts/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	@scripts/embed $(EMBEDDED) | $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -xc -c -o $@ -
 
 TESTS ?= *
+# System tests mostly wait, so each core can bear three. The cap keeps within their PostgreSQL's connections.
+JOBS ?= $(shell echo $$((3 * $$(nproc) < 12 ? 3 * $$(nproc) : 12)))
 test: export ASAN_OPTIONS := abort_on_error=1
 test: all $(BUILD)/unit-tests $(BUILD)/system-tests
 	timeout 120 $(BUILD)/unit-tests --filter '$(TESTS)'
-	timeout 900 $(BUILD)/system-tests --filter '$(TESTS)'
+	timeout 900 $(BUILD)/system-tests --jobs $(JOBS) --filter '$(TESTS)'
 
 include scripts/lint/lint.mk scripts/package/package.mk
 

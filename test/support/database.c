@@ -131,7 +131,8 @@ static void ignore_notice(void *arg, const char *message)
 static PGconn *connection_of(struct database *database)
 {
     /* The first read may find the server's goodbye, and only the second that it has gone. */
-    if (PQconsumeInput(database->connection) && PQconsumeInput(database->connection))
+    PQconsumeInput(database->connection);
+    if (PQconsumeInput(database->connection))
         return database->connection;
     PQfinish(database->connection);
     database->connection =
