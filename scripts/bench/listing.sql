@@ -1,7 +1,7 @@
 -- Fills an empty store with :tasks tasks for scripts/bench/listing, over the last 30 days.
 --
--- 40% are echo tasks and the rest go to 40 suppliers, some far busier than others. 75% succeeded, 15% are
--- queued (all the newest of one supplier among them), and the rest failed, were cancelled or are Unknown.
+-- 40% are echo tasks and the rest go to 40 suppliers, some far busier than others. About 74% succeeded, 17%
+-- are queued (one supplier's newest among them), and the rest failed, were cancelled or are Unknown.
 -- Labels range from half of all tasks down to one. They came in batches of up to 1,000 with one creation time.
 SELECT setseed(0.5);
 
@@ -36,5 +36,3 @@ SELECT 't' || n, 'default', coalesce('deliver/' || supplier, 'echo'),
           FROM (SELECT n, random() AS dice,
                        CASE WHEN random() < 0.6 THEN 's' || floor(40 * random() ^ 3) END AS supplier
                   FROM generate_series(1, :tasks) n) drawn) made;
-
-VACUUM ANALYZE taskwell.task;
