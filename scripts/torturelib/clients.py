@@ -22,10 +22,14 @@ class Client:
         self.dice = random.Random(f"client {seed} {index}")
         self.connections = [Connection(daemon.port) for daemon in cluster.daemons]
         self.side = index % 2
+        self.roams = index % 4 < 2  # the others keep their daemon busy while these wait on a frozen one
+
+    def change_sides(self) -> None:
+        self.side ^= self.roams
 
     def connection(self) -> Connection:
         if self.dice.random() < 0.1:
-            self.side ^= 1
+            self.change_sides()
         return self.connections[self.side]
 
     async def ask(self, number: int, method: str, path: str, body: str = "", headers: str = "") -> Reply:
@@ -34,7 +38,7 @@ class Client:
         if reply.status in (200, 202) and reply.body["id"] == id_of(number):
             self.history.saw(number, reply.body, ending_before)
         elif reply.status <= UNANSWERED:
-            self.side ^= 1
+            self.change_sides()
         return reply
 
     async def submit(self, number: int) -> bool:
@@ -48,7 +52,7 @@ class Client:
                 return True
             if self.dice.random() < 0.15:
                 return False
-            self.side ^= 1
+            self.change_sides()
             await asyncio.sleep(self.dice.uniform(0.02, 0.3))
 
     async def submit_batch(self, numbers: list[int]) -> None:

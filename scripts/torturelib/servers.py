@@ -76,6 +76,7 @@ POSTGRES_SETTINGS = (
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
     "synchronous_commit=off",
+    "wal_writer_delay=10s",
     "checkpoint_timeout=30s",
     "shared_buffers=256MB",
 )
