@@ -1,4 +1,5 @@
 /* The client's commands on single tasks and on filters. */
+#include "test/support/mock.h"
 #include "test/support/outage.h"
 #include "test/support/support.h"
 
@@ -111,8 +112,11 @@ STORY(cli, a_resend_that_may_have_taken_effect_is_not_asked_for_again)
 
 STORY(cli, escapes_stay_text_in_the_client_and_the_log)
 {
-    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+    struct mock *mock = mock_start();
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1\n[supplier.acme]\nurl = %s\n", mock->url));
     const char *id = "<b>%s</b>", *words = "\033]0;title\a\033[2J\xc2\x9b\r\nlevel=error";
+
+    mock_reply(mock, 422, words);
     const struct outcome outcomes[] = {
         taskwell("submit", words, "--id", id, "--kind", "fail", "--label", text("k:%s", words), "--wait"),
         taskwell("list"),
@@ -120,6 +124,7 @@ STORY(cli, escapes_stay_text_in_the_client_and_the_log)
         taskwell("retry", "--all", "--dry-run"),
         taskwell("get", words),
         taskwell("submit", "x", "--to", words, "--order-id", "1"),
+        taskwell("submit", "--to", "acme", "--order-id", "1", "--payload", "{}", "--wait"),
     };
 
     for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
@@ -129,7 +134,8 @@ STORY(cli, escapes_stay_text_in_the_client_and_the_log)
     assert_contains(outcomes[1].out, id);
     assert_contains(outcomes[1].out, "[2J");
     assert_at(reply_of(outcomes[2].out), "/text", words);
-    eventually(logged(daemon, "TASK_FINAL", id) == 1);
+    assert_contains(outcomes[6].out, "[2J");
+    eventually(logged(daemon, "TASK_FINAL") == 2 && logged(daemon, "TASK_FINAL", id) == 1);
     cr_assert_null(strpbrk(daemon_log(daemon), "\033\a\r\x9b"));
 }
 

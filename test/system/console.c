@@ -1,5 +1,6 @@
 /* The console in a real browser. A browser is slow to start, so each story covers a whole visit. */
 #include "test/support/browser.h"
+#include "test/support/mock.h"
 #include "test/support/outage.h"
 #include "test/support/support.h"
 
@@ -7,19 +8,20 @@
 
 STORY(console, a_tenant_signs_in_and_sees_its_text_as_text)
 {
+    struct mock *mock = mock_start();
     struct daemon *daemon = daemon_prepare(
         database_new(),
-        "workers = 1\n[tenant.shop]\ntoken = file:%s\ncommands = shout\n[command.shout]\nargv = %s\n",
-        scratch_file("token", "a-token-of-the-shop"),
-        scratch_file("shout", "#!/bin/sh\nprintf '\\033[2J" MARKUP "' >&2; exit 1\n"));
+        "workers = 1\n[tenant.shop]\ntoken = file:%s\nsuppliers = acme\n[supplier.acme]\nurl = %s\n",
+        scratch_file("token", "a-token-of-the-shop"), mock->url);
 
+    mock_reply(mock, 422, "\033[2J" MARKUP);
     daemon->token = "a-token-of-the-shop";
     daemon_launch(daemon);
-    accept_task(
-        daemon,
-        "{'id': '%s', 'kind': 'command', 'command': 'shout', 'text': '%s', 'labels': {'payload': '%s'},"
-        " 'payload': {'2': 1.10, '1': [12345678901234567890123, {}], 'x': '%s'}}",
-        "%/#?" MARKUP, MARKUP, MARKUP, MARKUP);
+    accept_task(daemon,
+                "{'id': '%s', 'kind': 'deliver', 'to': 'acme', 'order_id': '1', 'text': '%s',"
+                " 'labels': {'payload': '%s'}, 'payload': {'2': 1.10, '1': [12345678901234567890123, {}], "
+                "'x': '%s'}}",
+                "%/#?" MARKUP, MARKUP, MARKUP, MARKUP);
     accept_task(daemon, "{'id': 'held" MARKUP "', 'kind': 'wait', 'text': 'x'}");
 
     struct browser *browser = browser_open(daemon->url);
@@ -38,7 +40,7 @@ STORY(console, a_tenant_signs_in_and_sees_its_text_as_text)
         browser_evaluate(browser, "document.querySelector('#payload').textContent"),
         quoted("{\n  '2': 1.10,\n  '1': [\n    12345678901234567890123,\n    {}\n  ],\n  'x': '" MARKUP
                "'\n}"));
-    cr_assert(browser_shows(browser, ".timeline", "exit 1"));
+    cr_assert(browser_shows(browser, ".timeline", "HTTP 422"));
     cr_assert_str_eq(browser_evaluate(browser, "document.querySelectorAll('main img').length"), "0");
 
     browser_type(browser, "#page", "/held" MARKUP ENTER);
