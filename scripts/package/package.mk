@@ -15,7 +15,8 @@ install: all
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/taskwell $(BUILD)/taskwell-stub
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man1' scripts/package/taskwell.1
 	install -D -m 644 scripts/package/taskwell.bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/taskwell'
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell' $(wildcard *.md) scripts/example.ini
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell' $(wildcard *.md) scripts/example.ini \
+		scripts/package/alerts.yml
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell/docs' $(wildcard docs/*.*)
 	sed 's|@BINDIR@|$(PREFIX)/bin|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' scripts/package/taskwell.service \
 		| install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/taskwell.service'

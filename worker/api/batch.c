@@ -20,6 +20,7 @@ struct batch {
 
 static void write_result(struct buffer *out, const struct entry *entry, const struct answer *answer)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each valid draft has an answer */
     const struct problem *problem = answer->problem;
 
     buffer_add_char(out, '{');

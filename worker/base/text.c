@@ -59,7 +59,7 @@ static char *extend(struct buffer *buffer, size_t size)
 {
     size_t end = buffer->size + size;
 
-    if (end >= buffer->room) {
+    if (buffer->bytes == NULL || end >= buffer->room) {
         buffer->room = buffer->room ? 2 * buffer->room : FIRST_ROOM;
         if (end >= buffer->room)
             buffer->room = end + FIRST_ROOM;

@@ -247,10 +247,12 @@ static void on_tend(int fd, short what, void *arg)
     struct connection *connection;
 
     (void)fd, (void)what;
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot see that release() unlinks */
     while ((connection = TAILQ_FIRST(&all->in[PHASE_NEW])) != NULL)
         adopt(connection);
     while ((connection = TAILQ_FIRST(&all->in[PHASE_FLOODING])) != NULL)
         dismiss(connection, &too_large);
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
     while (all->count > all->limits.count && (connection = slowest(all, 0, NULL)) != NULL)
         release(connection);
     if (all->paused && all->listener != NULL)
@@ -439,7 +441,7 @@ void connections_free(struct connections *all)
 {
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         while (!TAILQ_EMPTY(&all->in[phase]))
-            release(TAILQ_FIRST(&all->in[phase]));
+            release(TAILQ_FIRST(&all->in[phase])); /* NOLINT(clang-analyzer-unix.Malloc): it unlinks */
     event_free(all->tend);
     event_free(all->sweep);
     free(all->by_fd);

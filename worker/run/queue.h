@@ -20,7 +20,7 @@ struct lane *queue_lane(struct queue *queue, const char *name);
 char *queue_lane_names(const struct queue *queue);
 
 /* What a poll found; see store_poll(). */
-void queue_found_due(struct queue *queue, const char *lane, struct place head, bool served);
+void queue_found_due(struct queue *queue, const char *name, struct place head, bool served);
 
 /* This worker has just left the task waiting. If it is due, it is claimed without waiting for a poll. */
 void queue_expect(struct queue *queue, const struct task *task);
