@@ -178,9 +178,15 @@ class Bench(Generic[AnyServer]):
 
 
 @contextlib.contextmanager
-def warmed(site: Site, kind: type[AnyServer], mode: str, **settings: int) -> Iterator[Bench[AnyServer]]:
-    """A new server and a new sink, after some untimed load in that mode."""
+def fresh(site: Site, kind: type[AnyServer], **settings: int) -> Iterator[Bench[AnyServer]]:
+    """A new server and a new sink."""
     with sink.running(site.folder, site.certificate) as supplier, contextlib.ExitStack() as stack:
-        bench = Bench(kind(site, supplier, stack, **settings))
+        yield Bench(kind(site, supplier, stack, **settings))
+
+
+@contextlib.contextmanager
+def warmed(site: Site, kind: type[AnyServer], mode: str, **settings: int) -> Iterator[Bench[AnyServer]]:
+    """The same, after some untimed load in that mode."""
+    with fresh(site, kind, **settings) as bench:
         bench.throughput(bench.load(mode, seconds=site.options.warmup))
         yield bench

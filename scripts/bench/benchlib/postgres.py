@@ -13,6 +13,7 @@ from pathlib import Path
 
 from . import BENCH, Failure
 from .processes import environment, output_of, serving
+from .wire import wait_until
 
 SETTINGS = (
     "listen_addresses=",
@@ -48,7 +49,7 @@ class Database:
         output_of([*self.psql, *assignments, "-f", BENCH / name])
 
     def fill(self, script: str, prefix: str, count: int) -> None:
-        """Shares the rows among the CPUs, then does the upkeep that would have been done by now."""
+        """Shares the rows among the CPUs."""
         step = count // (os.cpu_count() or 1) + 1
 
         def fill_from(first: int) -> None:
@@ -56,7 +57,13 @@ class Database:
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(fill_from, range(1, count + 1, step)))
-        self.sql("VACUUM ANALYZE taskwell.task", "CHECKPOINT")
+        self.bring_to_rest()
+
+    def bring_to_rest(self) -> None:
+        """As autovacuum would. It may take several tries, while a snapshot from before a fill is open."""
+        done = "SELECT relallvisible >= 0.9 * relpages FROM pg_class WHERE oid = 'taskwell.task'::regclass"
+        wait_until("a vacuum", lambda: self.sql("VACUUM ANALYZE taskwell.task", done) == "t", pause=1)
+        self.sql("CHECKPOINT")
 
     @contextlib.contextmanager
     def session(self) -> Iterator[Callable[[str], str]]:

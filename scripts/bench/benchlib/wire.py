@@ -49,25 +49,30 @@ class Client:
             )
 
     def call(self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None) -> Any:
+        return json.loads(self.fetch(method, path, body, headers) or "null")
+
+    def fetch(
+        self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None
+    ) -> bytes:
         content = None if body is None else json.dumps(body).encode()
         self.connection.request(method, path, content, self.headers | (headers or {}))
         reply = self.connection.getresponse()
         text = reply.read()
         if reply.status >= 300:
             raise Failure(f"{method} {path}: {reply.status} {text[:300].decode(errors='replace')}")
-        return json.loads(text or "null")
+        return text
 
 
 def wait_until(what: str, check: Callable[[], object], pause: float = 0.02) -> None:
     """Until `check` returns something true, without failing."""
     deadline = time.monotonic() + 30
     while True:
-        problem = "not yet"
+        problem, is_last_try = "not yet", time.monotonic() > deadline
         try:
             if check():
                 return
         except TROUBLES as error:
             problem = str(error)
-        if time.monotonic() > deadline:
+        if is_last_try:
             raise Failure(f"timed out waiting for {what}: {problem}")
         time.sleep(pause)

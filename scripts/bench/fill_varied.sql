@@ -1,4 +1,4 @@
--- Fills an empty store with :tasks tasks for scripts/bench/listing, over the last 30 days.
+-- Fills an empty store with :tasks tasks of all sorts, made over the last 30 days.
 --
 -- 40% are echo tasks and the rest go to 40 suppliers, some far busier than others. About 74% succeeded, 17%
 -- are queued (one supplier's newest among them), and the rest failed, were cancelled or are Unknown.
