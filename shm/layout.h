@@ -48,6 +48,12 @@ struct lane {
     struct lane_counters counters;
 };
 
+/* Any values are safe: a turn only steers slots, and lapses by itself. */
+struct turn {
+    unsigned seat;
+    int64_t began, lapses; /* monotonic microseconds; `lapses` is 0 while it is nobody's turn */
+};
+
 struct segment {
     /* Fixed before the first fork, and so the same in every process. */
     size_t size;
@@ -66,6 +72,7 @@ struct segment {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     sem_t free_slots; /* derived */
     int first_free;   /* derived */
+    struct turn turn;
 
     _Alignas(CACHE_LINE) struct counters counters;
     struct lane_counters uncounted; /* stands in for LANE_NONE */

@@ -1,10 +1,13 @@
 #include "shm/slots.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "shm/layout.h"
 
 enum { SLOT_GIVEN = 1 << 16, NO_SEAT = SEATS_MAX };
+
+enum { ENOUGH_TO_SPLIT = 32, ROUND_OF_TURNS_US = 24000, TURN_LAPSE_US = 3000 };
 
 /* Bells are rung after unlocking, since the woken worker may take our core and then want the lock. */
 struct recipients {
@@ -97,12 +100,57 @@ static unsigned neediest(const struct segment *segment, unsigned last)
     return best;
 }
 
+static int64_t monotonic_us(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static unsigned whose_turn(struct segment *segment)
+{
+    if (segment->turn.lapses != 0 && monotonic_us() >= segment->turn.lapses)
+        segment->turn.lapses = 0;
+    return segment->turn.lapses != 0 ? segment->turn.seat : NO_SEAT;
+}
+
+bool slots_seek_turn(struct segment *segment, unsigned seat)
+{
+    struct turn *turn = &segment->turn;
+
+    if (segment->slot_count >= ENOUGH_TO_SPLIT)
+        return true;
+    segment_lock(segment);
+    int64_t now = monotonic_us();
+    if (whose_turn(segment) == NO_SEAT)
+        *turn = (struct turn){ .seat = seat, .began = now };
+    if (turn->seat == seat) {
+        unsigned used = segment->seats_used, rivals = 0, next = seat;
+
+        for (unsigned step = used - 1; step > 0; step--) {
+            if (wanted_by(&segment->seats[(seat + step) % used]) > 0) {
+                next = (seat + step) % used;
+                rivals++;
+            }
+        }
+        if (rivals > 0 && now - turn->began >= ROUND_OF_TURNS_US / (rivals + 1))
+            *turn = (struct turn){ .seat = next, .began = now };
+        turn->lapses = now + TURN_LAPSE_US;
+    }
+    bool ours = turn->seat == seat;
+    segment_unlock(segment);
+    return ours;
+}
+
 static void pass_on(struct segment *segment, unsigned seat, int slot, struct recipients *recipients)
 {
     set_truth(&segment->slots[slot].digest, 0);
     segment->seats[seat].held--;
 
-    unsigned heir = neediest(segment, seat);
+    unsigned heir = whose_turn(segment);
+    if (heir == NO_SEAT || wanted_by(&segment->seats[heir]) == 0)
+        heir = neediest(segment, seat);
     if (heir != NO_SEAT) {
         give(segment, heir, slot, recipients);
         return;
@@ -170,9 +218,8 @@ static bool others_deserve(const struct segment *segment, unsigned giver, unsign
     return deserved >= count;
 }
 
-unsigned slots_owed(struct segment *segment, unsigned seat)
+static unsigned excess_of(const struct segment *segment, unsigned seat)
 {
-    segment_lock(segment);
     unsigned least = 0, most = segment->seats[seat].held;
     while (least < most) {
         unsigned middle = (least + most + 1) / 2;
@@ -182,8 +229,19 @@ unsigned slots_owed(struct segment *segment, unsigned seat)
         else
             most = middle - 1;
     }
-    segment_unlock(segment);
     return least;
+}
+
+unsigned slots_owed(struct segment *segment, unsigned seat)
+{
+    segment_lock(segment);
+    unsigned favoured = whose_turn(segment), owed = 0;
+    if (favoured == NO_SEAT)
+        owed = excess_of(segment, seat);
+    else if (favoured != seat)
+        owed = wanted_by(&segment->seats[favoured]);
+    segment_unlock(segment);
+    return owed;
 }
 
 static unsigned digest_of(const char *id)

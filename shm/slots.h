@@ -22,6 +22,12 @@ void slots_release(struct segment *segment, unsigned seat, int slot);
  * none, or at least two fewer. */
 unsigned slots_owed(struct segment *segment, unsigned seat);
 
+/* A few slots do the most in one seat's commits, since half a batch costs nearly as much as a whole one. So
+ * seats whose commits are quick ask for a turn before each. While one has the turn, slots are owed and given
+ * to it first. The turn moves on after some milliseconds if another seat wants slots, and lapses if it is not
+ * asked for again. Returns false if it is another seat's. A table with enough slots to split has no turns. */
+bool slots_seek_turn(struct segment *segment, unsigned seat);
+
 /* Names the task in a held slot. Names that do not fit are cut. */
 void slots_label(struct segment *segment, int slot, const char *tenant, const char *id);
 

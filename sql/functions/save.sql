@@ -3,10 +3,7 @@
 --
 -- A task that is parked with no delay keeps its place at the head of the queue. One that is parked as Queued
 -- after a cancel was requested is Cancelled, just as if the cancel had come a moment later.
-CREATE OR REPLACE FUNCTION taskwell.save(
-    ids text[], tenants text[], fences integer[], detours text[], endings boolean[], doubts boolean[],
-    delays_us bigint[], progresses text[], results text[], error_codes text[], error_messages text[],
-    reasons text[])
+CREATE OR REPLACE FUNCTION taskwell.save(steps taskwell.step[])
 RETURNS TABLE (n integer, cancelled boolean, due timestamptz, announced boolean) LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY
@@ -19,11 +16,7 @@ BEGIN
            due_at = CASE WHEN s.detour = 'Queued' AND t.cancel_requested THEN NULL
                          WHEN s.delay_us = 0 THEN t.created_at
                          ELSE now() + s.delay_us * interval '1 microsecond' END
-      FROM (SELECT generate_series(1, cardinality(ids)) n, unnest(ids) id, unnest(tenants) tenant,
-                   unnest(fences) fence, unnest(detours) detour, unnest(endings) ends, unnest(doubts) doubtful,
-                   unnest(delays_us) delay_us, unnest(progresses) progress, unnest(results) result,
-                   unnest(error_codes) error_code, unnest(error_messages) error_message,
-                   unnest(reasons) reason) s
+      FROM unnest(steps) s
      WHERE t.id = s.id AND t.tenant = s.tenant
        AND t.fence = s.fence
     RETURNING s.n, t.cancel_requested, t.due_at,

@@ -66,3 +66,16 @@ CREATE TABLE taskwell.lease (
 CREATE TABLE taskwell.lane (
     name text COLLATE "C" PRIMARY KEY
 );
+
+-- What workers pass to the functions, an array at a time. Results name their row by its `n`.
+CREATE TYPE taskwell.key AS (n integer, id text, tenant text);
+CREATE TYPE taskwell.sighting AS (id text, tenant text, fence integer, cancel_requested boolean);
+CREATE TYPE taskwell.entry AS (
+    n integer, id text, tenant text, draft text, probe boolean, brief boolean, runs boolean, doubtful boolean,
+    lane text, request_id text, priority smallint, run_at timestamptz, delay_us bigint, order_id text,
+    notify text, labels text, inherited_key text);
+CREATE TYPE taskwell.step AS (
+    n integer, id text, tenant text, fence integer, detour text, ends boolean, doubtful boolean, delay_us bigint,
+    progress text, result text, error_code text, error_message text, reason text);
+CREATE TYPE taskwell.demand AS (
+    n integer, lane text, wanted integer, lowest smallint, known smallint, since timestamptz, doubtful boolean);

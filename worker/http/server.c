@@ -16,6 +16,7 @@
 enum {
     MAX_CONNECTIONS = 16384,
     BODY_SLACK = 1 << 20, /* a body just over the limit reaches the handler, whose refusal is not HTML */
+    SMALL_REPLY = 4 << 10,
     EVERY_METHOD = 0xffff,
 };
 
@@ -31,6 +32,13 @@ struct http_server {
     usec next_warning;
     size_t long_polls, max_long_polls;
     struct buffer head;
+    struct buffer outbox; /* each a struct letter, then its bytes */
+    struct event *post;
+};
+
+struct letter {
+    struct connection *connection;
+    size_t size;
 };
 
 /* evhttp keeps the argument of the listener's callbacks for itself. A process has one server. */
@@ -73,6 +81,32 @@ static void on_request(struct evhttp_request *parsed, void *arg)
         evbuffer_drain(evhttp_request_get_input_buffer(parsed), body_size);
 }
 
+static void on_post(int fd, short what, void *arg)
+{
+    struct buffer *outbox = &((struct http_server *)arg)->outbox;
+    struct letter letter;
+
+    (void)fd, (void)what;
+    for (size_t at = 0; at < outbox->size; at += sizeof letter + letter.size) {
+        memcpy(&letter, outbox->bytes + at, sizeof letter);
+        connection_answer(letter.connection, (struct span){ outbox->bytes + at + sizeof letter, letter.size },
+                          span_of(""));
+    }
+    buffer_truncate(outbox, 0);
+}
+
+/* The replies to one commit take longer to write than the next commit takes to prepare. So they wait for the
+ * end of the loop's turn, and are written while the store works. */
+static void post_later(struct http_server *server, struct connection *connection, struct span head,
+                       struct span body)
+{
+    connection->gone = NULL;
+    buffer_add(&server->outbox, &(struct letter){ connection, head.size + body.size }, sizeof(struct letter));
+    buffer_add_span(&server->outbox, head);
+    buffer_add_span(&server->outbox, body);
+    event_active(server->post, 0, 0);
+}
+
 /* Leaves descriptors for the store, suppliers and commands. */
 static size_t connection_limit(size_t other_descriptors)
 {
@@ -99,6 +133,7 @@ struct http_server *http_server_new(const struct http_setup *setup)
     server->max_long_polls = limits.count / 4 * 3;
     server->connections = connections_new(setup->loop, listener, setup->tls, limits);
     server->resume = memory_require(evtimer_new(setup->loop, on_resume, server));
+    server->post = memory_require(event_new(setup->loop, -1, 0, on_post, server));
     server->http = memory_require(evhttp_new(setup->loop));
     evhttp_set_max_headers_size(server->http, HTTP_MAX_HEADERS);
     evhttp_set_max_body_size(server->http, (ssize_t)(setup->max_body + BODY_SLACK));
@@ -112,9 +147,12 @@ struct http_server *http_server_new(const struct http_setup *setup)
 
 void http_server_free(struct http_server *server)
 {
+    on_post(-1, 0, server);
     connections_free(server->connections);
     evhttp_free(server->http);
     event_free(server->resume);
+    event_free(server->post);
+    buffer_free(&server->outbox);
     buffer_free(&server->head);
     free(server);
     the_server = NULL;
@@ -132,8 +170,10 @@ bool http_hold(struct http_server *server, struct http_request *request, void (*
 void http_reply(struct http_server *server, struct http_request *request, const struct http_reply *reply)
 {
     struct connection *connection = (struct connection *)request;
+    struct span body = request->method == HTTP_HEAD ? span_of("") : reply->body;
+    bool at_once = connection == server->in_hand;
 
-    if (connection == server->in_hand)
+    if (at_once)
         server->in_hand = NULL;
     if (connection->gone != NULL)
         server->long_polls--;
@@ -141,8 +181,10 @@ void http_reply(struct http_server *server, struct http_request *request, const 
         request->last = true;
     buffer_truncate(&server->head, 0);
     head_write(&server->head, reply, request->last ? "close" : request->http_1_0 ? "keep-alive" : NULL);
-    connection_answer(connection, buffer_span(&server->head),
-                      request->method == HTTP_HEAD ? span_of("") : reply->body);
+    if (at_once || body.size > SMALL_REPLY)
+        connection_answer(connection, buffer_span(&server->head), body);
+    else
+        post_later(server, connection, buffer_span(&server->head), body);
 }
 
 void http_server_drain(struct http_server *server, bool hurried)

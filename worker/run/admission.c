@@ -8,6 +8,9 @@
 #include "run/private.h"
 #include "run/queue.h"
 
+#define QUICK_COMMIT (2 * MILLISECOND) /* slower ones wait for the disk, which a smaller batch does no harm  \
+                                        */
+
 struct admission {
     struct runner *runner;
     struct segment *segment;
@@ -17,6 +20,7 @@ struct admission {
     size_t waiting_count;
     struct event *alarm;
     bool queue_is_next;
+    bool leaves_queue; /* to the worker whose turn it is */
 
     uint64_t commit;  /* numbers the commit that is to be filled next */
     unsigned offered; /* slots that its saves give up */
@@ -37,8 +41,9 @@ static struct applicant *next_applicant(struct admission *admission)
 
 static void publish_want(struct admission *admission)
 {
-    slots_want(admission->segment, admission->seat,
-               (unsigned)admission->waiting_count + queue_demand(admission->runner->queue));
+    unsigned for_queue = admission->leaves_queue ? 0 : queue_demand(admission->runner->queue);
+
+    slots_want(admission->segment, admission->seat, (unsigned)admission->waiting_count + for_queue);
 }
 
 static void admit(struct admission *admission, struct applicant *applicant, int slot)
@@ -186,11 +191,22 @@ static bool serve_queue(struct admission *admission, unsigned *credit)
     return true;
 }
 
+static bool is_others_turn(struct admission *admission)
+{
+    struct runner *runner = admission->runner;
+    bool has_work = admission->waiting_count > 0 || queue_demand(runner->queue) > 0;
+
+    return has_work && store_commit_time(runner->store) < QUICK_COMMIT &&
+           !slots_seek_turn(admission->segment, admission->seat);
+}
+
 void admission_fill_commit(struct admission *admission)
 {
+    admission->leaves_queue = is_others_turn(admission);
+
     unsigned owed = admission->offered > 0 ? slots_owed(admission->segment, admission->seat) : 0;
     unsigned credit = admission->offered > owed ? admission->offered - owed : 0;
-    bool queue_goes_on = true, applicants_go_on = true;
+    bool queue_goes_on = !admission->leaves_queue, applicants_go_on = true;
 
     admission->offered = 0;
     admission->commit++;

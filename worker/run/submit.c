@@ -90,7 +90,7 @@ static void accept_created(struct submission *submission)
     struct runner *runner = submission->runner;
     struct task *task = submission->entry.task;
 
-    watches_answer(runner->watches, &submission->request, task, ASKED_AND_CREATED);
+    /* The task begins first, so that its call leaves ahead of the reply. A run never ends as it begins. */
     if (task->state == STATE_RUNNING) {
         int slot = submission->write.rides ? admission_take_promised(runner->admission) : submission->slot;
         run_begin(runner->runs, task, submission->lane, slot, submission->write.asked_at);
@@ -98,6 +98,7 @@ static void accept_created(struct submission *submission)
     } else {
         note_queued(runner, task);
     }
+    watches_answer(runner->watches, &submission->request, task, ASKED_AND_CREATED);
     submission_free(submission);
 }
 

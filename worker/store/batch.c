@@ -12,6 +12,13 @@ struct numbered_entry {
     bool brief;
 };
 
+/* Results name their row by this number. */
+static void begin_numbered_row(struct statement *statement)
+{
+    statement_begin_row(statement);
+    statement_integer(statement, (int32_t)statement->rows - 1);
+}
+
 /* ---- inserts */
 
 static int compare_keys(const struct task *one, const struct task *other)
@@ -67,7 +74,7 @@ static void encode_inserts(struct batch *batch, struct statement *statement)
         enum entry_mode mode = numbered->entry->mode;
         bool repeated = i > 0 && compare_keys(task, batch->entries[i - 1].entry->task) == 0;
 
-        statement_begin_row(statement);
+        begin_numbered_row(statement);
         statement_text(statement, task->id);
         statement_text(statement, task->tenant);
         statement_text(statement, task->source);
@@ -108,7 +115,7 @@ static void decode_inserts(struct batch *batch, const PGresult *result, int64_t 
         }
     }
     ROW_EACH (row, result) {
-        struct entry *entry = batch->entries[row_number(&row) - 1].entry;
+        struct entry *entry = batch->entries[row_number(&row)].entry;
         bool absent = row_is_null(&row), same = row_bool(&row);
 
         entry->verdict = absent ? VERDICT_ABSENT : same ? VERDICT_SAME : VERDICT_CONFLICT;
@@ -220,11 +227,10 @@ static void decode_claim(struct claim *claim, struct row *row)
 /* ---- the transaction */
 
 static const char *const calls[WRITE_TYPES] = {
-    [WRITE_INSERT] = "SELECT * FROM taskwell.insert($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, "
-                     "$14, $15, $16, $17, $18)",
-    [WRITE_SAVE] = "SELECT * FROM taskwell.save($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-    [WRITE_CANCEL] = "SELECT * FROM taskwell.cancel($1, $2)",
-    [WRITE_CLAIM] = "SELECT * FROM taskwell.claim($1, $2, $3, $4, $5, $6, $7, $8)",
+    [WRITE_INSERT] = "SELECT * FROM taskwell.insert($1, $2, $3)",
+    [WRITE_SAVE] = "SELECT * FROM taskwell.save($1)",
+    [WRITE_CANCEL] = "SELECT * FROM taskwell.cancel($1)",
+    [WRITE_CLAIM] = "SELECT * FROM taskwell.claim($1, $2, $3)",
 };
 
 bool batch_takes_tasks(const struct batch *batch)
@@ -263,7 +269,7 @@ static void encode_type(struct batch *batch, enum write_type type, int64_t lease
         if (write->type != type)
             continue;
         batch->numbered[type][statement->rows] = write;
-        statement_begin_row(statement);
+        begin_numbered_row(statement);
         if (type == WRITE_SAVE)
             encode_save(statement, &write->save);
         else if (type == WRITE_CANCEL)
@@ -300,7 +306,7 @@ void batch_decode(struct batch *batch, const struct store_setup *setup)
         if (batch->statements[type] == NULL)
             continue;
         ROW_EACH (row, batch->statements[type]->result) {
-            struct write *write = batch->numbered[type][row_number(&row) - 1];
+            struct write *write = batch->numbered[type][row_number(&row)];
             if (type == WRITE_SAVE)
                 decode_save(&write->save, &row, now);
             else if (type == WRITE_CANCEL)

@@ -13,7 +13,7 @@ struct tickets {
 struct store {
     struct store_setup setup;
     size_t load;
-    usec clock_offset;
+    usec clock_offset, commit_time;
     struct tickets tickets;
 
     struct writers *writers;

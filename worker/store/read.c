@@ -41,31 +41,33 @@ static void on_read(struct query *query)
 
     if (problem == NULL) {
         ROW_EACH (row, query->statements[0].result) {
-            struct read *read = reader->flying[row_number(&row) - 1];
+            struct read *read = reader->flying[row_number(&row)];
             read->found = row_task(&row);
         }
     }
     query_clear(query);
+    event_active(reader->flush, 0, 0); /* ahead of the replies, so that the store is not left idle */
     for (size_t i = 0; i < reader->flying_count; i++)
         answer(reader, reader->flying[i], problem);
     if (problem != NULL)
         fail_pending(reader, clock_monotonic() - reader->store->setup.server->db_timeout / 2, problem);
     reader->flying_count = 0;
-    if (!TAILQ_EMPTY(&reader->pending))
-        event_active(reader->flush, 0, 0);
 }
 
 static void on_flush(evutil_socket_t socket, short what, void *arg)
 {
     struct reader *reader = arg;
-    struct statement *statement = query_add(&reader->query, "SELECT * FROM taskwell.read($1, $2)");
     struct read *read;
 
     (void)socket, (void)what;
+    if (TAILQ_EMPTY(&reader->pending))
+        return;
+    struct statement *statement = query_add(&reader->query, "SELECT * FROM taskwell.read($1)");
     while (reader->flying_count < READS_AT_ONCE && (read = TAILQ_FIRST(&reader->pending)) != NULL) {
         TAILQ_REMOVE(&reader->pending, read, queue);
         reader->flying[reader->flying_count++] = read;
         statement_begin_row(statement);
+        statement_integer(statement, (int32_t)reader->flying_count - 1);
         statement_text(statement, read->id);
         statement_text(statement, read->tenant);
     }
@@ -133,7 +135,7 @@ struct survey *survey_new(struct survey_callbacks callbacks)
     survey->callbacks = callbacks;
     survey->query.done = on_surveyed;
     survey->query.arg = survey;
-    query_add(&survey->query, "SELECT task FROM taskwell.changes($1, $2, $3, $4)");
+    query_add(&survey->query, "SELECT task FROM taskwell.changes($1)");
     return survey;
 }
 

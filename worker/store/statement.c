@@ -4,52 +4,77 @@
 #include <endian.h>
 #include <string.h>
 
-struct type {
-    Oid scalar, array;
+/* PostgreSQL infers a type that is not given, and does not check the number of one that is not its own. */
+enum type {
+    INFERRED = 0,
+    BOOLEAN = 16,
+    BIGINT = 20,
+    SMALLINT = 21,
+    INTEGER = 23,
+    TEXT = 25,
+    TIMESTAMPTZ = 1184,
+    COMPOSITE = 16384,
 };
-
-static const struct type boolean = { 16, 1000 }, smallint = { 21, 1005 }, integer = { 23, 1007 },
-                         bigint = { 20, 1016 }, text_type = { 25, 1009 }, timestamptz = { 1184, 1185 };
 
 struct array_header {
     uint32_t dimensions, has_nulls, element_type, length, lower_bound;
 };
 
+struct row_header {
+    uint32_t size, fields;
+};
+
+struct field_header {
+    uint32_t type, size;
+};
+
+static struct buffer *add_parameter(struct statement *statement, enum type type)
+{
+    assert(statement->count < STATEMENT_MAX_PARAMETERS);
+    statement->types[statement->count] = type;
+    return &statement->values[statement->count++];
+}
+
 void statement_begin_row(struct statement *statement)
 {
-    if (statement->rows++ == 0)
-        statement->scalars = statement->count;
-    statement->column = statement->scalars;
-}
-
-static void add_element(struct buffer *array, int32_t length, struct type type, struct span bytes)
-{
-    struct array_header header = { htobe32(1), 0, htobe32(type.scalar), htobe32((uint32_t)length),
+    struct array_header header = { htobe32(1), 0, htobe32(COMPOSITE), htobe32(++statement->rows),
                                    htobe32(1) };
-    uint32_t size = htobe32(bytes.at ? (uint32_t)bytes.size : UINT32_MAX);
 
-    if (length == 1)
-        buffer_add(array, &header, sizeof header);
-    else
-        memcpy(array->bytes, &header, sizeof header);
-    buffer_add(array, &size, sizeof size);
-    buffer_add_span(array, bytes);
+    if (statement->rows == 1)
+        buffer_add(add_parameter(statement, INFERRED), &header, sizeof header);
+
+    struct buffer *array = &statement->values[statement->count - 1];
+    memcpy(array->bytes, &header, sizeof header);
+    statement->row_at = array->size;
+    statement->fields = 0;
+    buffer_add(array, &(struct row_header){ 0 }, sizeof(struct row_header));
 }
 
-static void add(struct statement *statement, struct type type, struct span bytes)
+static void add_field(struct statement *statement, enum type type, struct span bytes)
 {
-    int column = statement->column++;
+    struct buffer *array = &statement->values[statement->count - 1];
+    struct field_header field = { htobe32(type), htobe32(bytes.at ? (uint32_t)bytes.size : UINT32_MAX) };
 
-    assert(column < STATEMENT_MAX_PARAMETERS);
-    statement->count = statement->column > statement->count ? statement->column : statement->count;
-    statement->types[column] = statement->rows > 0 ? type.array : type.scalar;
-    if (statement->rows > 0)
-        add_element(&statement->values[column], statement->rows, type, bytes);
-    else if (bytes.at != NULL)
-        buffer_add_span(&statement->values[column], bytes);
+    buffer_add(array, &field, sizeof field);
+    buffer_add_span(array, bytes);
+
+    struct row_header row = { htobe32((uint32_t)(array->size - statement->row_at - sizeof row.size)),
+                              htobe32(++statement->fields) };
+    memcpy(array->bytes + statement->row_at, &row, sizeof row);
 }
 
-static void add_number(struct statement *statement, struct type type, size_t size, int64_t value, bool null)
+static void add(struct statement *statement, enum type type, struct span bytes)
+{
+    if (statement->rows > 0) {
+        add_field(statement, type, bytes);
+        return;
+    }
+    struct buffer *value = add_parameter(statement, type);
+    if (bytes.at != NULL)
+        buffer_add_span(value, bytes);
+}
+
+static void add_number(struct statement *statement, enum type type, size_t size, int64_t value, bool null)
 {
     uint64_t wire = htobe64((uint64_t)value);
 
@@ -58,42 +83,42 @@ static void add_number(struct statement *statement, struct type type, size_t siz
 
 void statement_text(struct statement *statement, const char *text)
 {
-    add(statement, text_type, span_of(text));
+    add(statement, TEXT, span_of(text));
 }
 
 void statement_span(struct statement *statement, struct span text)
 {
-    add(statement, text_type, text);
+    add(statement, TEXT, text);
 }
 
 void statement_moment(struct statement *statement, usec moment)
 {
-    add_number(statement, timestamptz, 8, moment - STORE_EPOCH, moment == 0);
+    add_number(statement, TIMESTAMPTZ, 8, moment - STORE_EPOCH, moment == 0);
 }
 
 void statement_bool(struct statement *statement, bool value)
 {
-    add_number(statement, boolean, 1, value, false);
+    add_number(statement, BOOLEAN, 1, value, false);
 }
 
 void statement_smallint(struct statement *statement, int value)
 {
-    add_number(statement, smallint, 2, value, false);
+    add_number(statement, SMALLINT, 2, value, false);
 }
 
 void statement_integer(struct statement *statement, int32_t value)
 {
-    add_number(statement, integer, 4, value, false);
+    add_number(statement, INTEGER, 4, value, false);
 }
 
 void statement_bigint(struct statement *statement, int64_t value)
 {
-    add_number(statement, bigint, 8, value, false);
+    add_number(statement, BIGINT, 8, value, false);
 }
 
 void statement_duration(struct statement *statement, usec duration)
 {
-    add_number(statement, bigint, 8, duration, duration >= FOREVER);
+    add_number(statement, BIGINT, 8, duration, duration >= FOREVER);
 }
 
 void statement_free(struct statement *statement)

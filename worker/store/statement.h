@@ -1,7 +1,7 @@
 /* store/statement.h - a call of one SQL function, with its parameters in PostgreSQL's binary format.
  *
- * Values are added in the order of the parameters. After statement_begin_row() they are elements instead: the
- * first value of every row makes one array, the second another, and so on. */
+ * Values are added in the order of the parameters. After statement_begin_row() they are the fields of a row
+ * instead. The last parameter is then the array of all rows, of a composite type in sql/migrations. */
 #pragma once
 
 #include <libpq-fe.h>
@@ -9,15 +9,16 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-enum { STATEMENT_MAX_PARAMETERS = 20 };
+enum { STATEMENT_MAX_PARAMETERS = 16 };
 
 /* PostgreSQL counts time from the year 2000. */
 #define STORE_EPOCH (946684800 * SECOND)
 
 struct statement {
     const char *sql; /* a literal: its address names the prepared statement */
-    int count, scalars, column;
-    int32_t rows;
+    int count;
+    uint32_t rows, fields; /* `fields` of the last row */
+    size_t row_at;
     Oid types[STATEMENT_MAX_PARAMETERS];
     struct buffer values[STATEMENT_MAX_PARAMETERS]; /* without bytes for NULL */
     PGresult *result;

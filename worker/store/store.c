@@ -46,6 +46,11 @@ size_t store_load(const struct store *store)
     return store->load;
 }
 
+usec store_commit_time(const struct store *store)
+{
+    return store->commit_time;
+}
+
 usec store_clock_offset(const struct store *store)
 {
     return store->clock_offset;

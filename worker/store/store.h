@@ -33,5 +33,8 @@ void store_free(struct store *store);
 /* How many operations wait or are under way. */
 size_t store_load(const struct store *store);
 
+/* How long the shared commit has taken of late. */
+usec store_commit_time(const struct store *store);
+
 /* What to add to the monotonic clock to get the store's time. */
 usec store_clock_offset(const struct store *store);

@@ -103,15 +103,28 @@ static void doubt_ticket(struct tickets *tickets, int64_t ticket)
     tickets->doubted[tickets->doubted_count++] = ticket;
 }
 
+static void note_commit_time(struct writer *writer, usec taken)
+{
+    struct store *store = writer->all->store;
+
+    histogram_add(&store->setup.counters->commits, taken);
+    /* Small steps follow the median, which one slow commit does not upset. */
+    if (role_of(writer) == SHARED)
+        store->commit_time += taken > store->commit_time ? 50 : -50;
+}
+
 static void on_batch_done(struct query *query)
 {
     struct writer *writer = query->arg;
     struct store *store = writer->all->store;
     struct batch *batch = &writer->batch;
 
+    /* Scheduled first, so that the next commit is on its way while this one's replies are written. */
+    writer->busy = false;
+    schedule(writer);
     switch (query->fate) {
     case FATE_COMMITTED:
-        histogram_add(&store->setup.counters->commits, clock_monotonic() - query->sent_at);
+        note_commit_time(writer, clock_monotonic() - query->sent_at);
         batch_decode(batch, &store->setup);
         answer_all(writer->all, &batch->writes, WRITE_COMMITTED, NULL);
         break;
@@ -129,10 +142,8 @@ static void on_batch_done(struct query *query)
         break;
     }
     batch_clear(batch);
-    writer->busy = false;
     if (role_of(writer) == SHARED)
         store->setup.after_commit(store->setup.arg);
-    schedule(writer);
 }
 
 static void fail_overdue(struct writer *writer)

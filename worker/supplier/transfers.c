@@ -62,6 +62,10 @@ static int set_timer(CURLM *multi, long milliseconds, void *arg)
     struct timeval wait = clock_timeval(milliseconds * MILLISECOND);
 
     (void)multi;
+    if (milliseconds == 0) { /* a new call: in this turn of the loop, not the next */
+        event_active(transfers->timer, EV_TIMEOUT, 0);
+        return 0;
+    }
     return milliseconds < 0 ? event_del(transfers->timer) : event_add(transfers->timer, &wait);
 }
 
