@@ -123,8 +123,9 @@ bool slots_seek_turn(struct segment *segment, unsigned seat)
         return true;
     segment_lock(segment);
     int64_t now = monotonic_us();
-    if (whose_turn(segment) == NO_SEAT)
-        *turn = (struct turn){ .seat = seat, .began = now };
+    if (whose_turn(segment) ==
+        NO_SEAT) /* Used up from the start, or slow tasks would win it anew each time. */
+        *turn = (struct turn){ .seat = seat, .began = 0 };
     if (turn->seat == seat) {
         unsigned used = segment->seats_used, rivals = 0, next = seat;
 

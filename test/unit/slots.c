@@ -129,6 +129,15 @@ Test(slots, even_a_last_slot_is_owed_to_a_seat_with_none)
     cr_assert_eq(slots_owed(segment, 0), 1);
 }
 
+Test(slots, a_turn_that_nobody_has_goes_to_the_seat_that_waits)
+{
+    take(0, SLOTS);
+    cr_assert(slots_seek_turn(segment, 0));
+    slots_want(segment, 2, 50);
+    cr_assert_not(slots_seek_turn(segment, 0));
+    cr_assert_geq(slots_owed(segment, 0), SLOTS / 2);
+}
+
 Test(slots, labels_name_the_task_and_find_its_holder)
 {
     struct slot_view views[SLOTS];

@@ -136,6 +136,15 @@ static struct verdict judge_correlated(const struct supplier *supplier, const st
     return verdict;
 }
 
+/* A retry shares its order id with the order that was refused before, so only a key tells the two apart. */
+static bool may_be_an_earlier_order(const struct supplier *supplier, const struct task *task,
+                                    const struct json *order)
+{
+    return strstr(task->id, "~retry") != NULL && value_at(order, supplier->key_at) == NULL &&
+           supplier->query_url != NULL && strstr(supplier->query_url, "{order_id}") != NULL &&
+           strstr(supplier->query_url, "{key}") == NULL;
+}
+
 /* A whole 2xx reply under the order contract. */
 static struct verdict judge_body(const struct supplier *supplier, const struct task *task,
                                  enum call_type call, const struct observation *seen)
@@ -156,6 +165,12 @@ static struct verdict judge_body(const struct supplier *supplier, const struct t
         verdict = found(FINDING_ABSENT, "absent");
     else
         verdict = found(FINDING_UNCLEAR, "mismatch");
+
+    if (verdict.finding == FINDING_REJECTED && call == CALL_QUERY &&
+        may_be_an_earlier_order(supplier, task, order)) {
+        free(verdict.reference);
+        verdict = found(FINDING_UNCLEAR, "mismatch");
+    }
     free(root);
     return verdict;
 }
