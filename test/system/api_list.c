@@ -70,6 +70,10 @@ STORY(api_list, every_filter_and_the_summary)
     assert_contains(
         summary->body,
         quoted("'to':'acme','state':'Unknown','reason':'disconnected','count':1,'needs_person':1}"));
+
+    daemon_configure(daemon, "workers = 1\n[supplier.acme]\n%s", stub->supplier);
+    daemon_reload(daemon);
+    eventually(occurrences(get(daemon, "/summary")->body, "\"configured\":false") == 1);
 }
 
 STORY(api_list, pages_miss_and_repeat_nothing_while_tasks_come_and_change)

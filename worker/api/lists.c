@@ -39,7 +39,7 @@ void handle_list(struct exchange *exchange, const struct arguments *arguments)
     run_list(exchange->api->setup.runner, &filter, on_page, exchange);
 }
 
-static void write_tally(struct buffer *out, const struct tally *tally)
+static void write_tally(struct buffer *out, const struct settings *settings, const struct tally *tally)
 {
     struct lane_name lane = lane_name_of(tally->lane);
 
@@ -51,6 +51,9 @@ static void write_tally(struct buffer *out, const struct tally *tally)
     json_put_text(out, "reason", tally->reason != NULL && *tally->reason != '\0' ? tally->reason : NULL);
     json_put_integer(out, "count", tally->count);
     json_put_integer(out, "needs_person", tally->needs_person);
+    if ((lane.supplier != NULL && settings_supplier(settings, lane.supplier) == NULL) ||
+        (lane.command != NULL && settings_command(settings, lane.command) == NULL))
+        json_put_bool(out, "configured", false);
     buffer_add_char(out, '}');
 }
 
@@ -76,7 +79,7 @@ static void on_summary(void *arg, const struct problem *problem, const struct ta
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             buffer_add_char(out, ',');
-        write_tally(out, &tallies[i]);
+        write_tally(out, exchange->api->setup.settings, &tallies[i]);
     }
     buffer_add_string(out, "]}");
     exchange_reply_json(exchange, 200);

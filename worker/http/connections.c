@@ -1,22 +1,16 @@
 #include "http/connections.h"
 
-#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
-#include <event2/bufferevent_ssl.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/http_struct.h>
 #include <event2/listener.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
 
 #include "base/memory.h"
 #include "http/head.h"
+#include "http/wire.h"
 
 enum {
     TRANSIT_BUDGET = 128 << 20, /* for all requests being received and replies being sent */
@@ -25,7 +19,7 @@ enum {
     LINE_COST = 128,            /* what evhttp allocates for a header line, however short */
     LINES_COST = 1 << 20,       /* the most that the lines of one request can come to */
     ACCEPT_BURST = 16,          /* accepted beyond the limit, before others make room */
-    ROOM_AT_ONCE = 256,
+    ROOM_AT_ONCE = 256,         /* connections closed when descriptors run out */
 };
 
 static const usec time_limits[PHASE_COUNT] = {
@@ -83,8 +77,6 @@ static void enter(struct connection *connection, enum phase phase, size_t held)
 static void on_http_closed(struct evhttp_connection *http, void *arg)
 {
     struct connection *connection = arg;
-    struct evbuffer *input = bufferevent_get_input(connection->stream);
-    struct evbuffer *output = bufferevent_get_output(connection->stream);
 
     (void)http;
     connection->http = NULL;
@@ -92,9 +84,7 @@ static void on_http_closed(struct evhttp_connection *http, void *arg)
     if (connection->phase == PHASE_HANDLING)
         return;
     enter(connection, PHASE_LINGERING, 0);
-    evbuffer_drain(input, evbuffer_get_length(input));
-    evbuffer_unfreeze(output, 1);
-    evbuffer_drain(output, evbuffer_get_length(output));
+    wire_drop_buffers(connection->stream);
     event_add(connection->watch, NULL);
 }
 
@@ -124,10 +114,7 @@ static void dismiss(struct connection *connection, const struct problem *why)
     }
     struct buffer reply = { 0 };
     head_write_refusal(&reply, why);
-    if (connection->all->tls == NULL)
-        send(connection->fd, reply.bytes, reply.size, MSG_NOSIGNAL);
-    else if (SSL_write(bufferevent_openssl_get_ssl(connection->stream), reply.bytes, (int)reply.size) <= 0)
-        ERR_clear_error();
+    wire_write_last(connection->stream, buffer_span(&reply));
     buffer_free(&reply);
     evhttp_connection_free(connection->http);
 }
@@ -180,19 +167,9 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     }
 }
 
-static void discard_input(struct connection *connection)
-{
-    ssize_t size = recv(connection->fd, NULL, 1 << 20, MSG_TRUNC);
-
-    if (size == 0 || (size < 0 && errno != EAGAIN))
-        release(connection);
-}
-
 static void notice_departure(struct connection *connection)
 {
-    struct pollfd peer = { .fd = connection->fd, .events = POLLRDHUP };
-
-    if (connection->gone != NULL && poll(&peer, 1, 0) > 0)
+    if (connection->gone != NULL && wire_peer_has_left(connection->stream))
         connection->gone(connection->gone_arg);
 }
 
@@ -207,11 +184,21 @@ static void on_readable(int fd, short what, void *arg)
     (void)fd, (void)what;
     connection->just_read = false;
     if (connection->phase == PHASE_LINGERING) {
-        discard_input(connection);
+        if (!wire_discard_input(connection->stream))
+            release(connection);
     } else if (!was_read && (!is_reading || connection->all->tls != NULL)) {
         event_del(connection->watch); /* or it would fire until somebody reads */
         notice_departure(connection);
+    } else if (!was_read && connection->held > SMALL_REQUEST) {
+        wire_read_more(connection->stream);
     }
+}
+
+/* OpenSSL may leave a socket readable, and `watch` would then spin. */
+static void watch_if_plain(struct connection *connection)
+{
+    if (connection->all->tls == NULL)
+        event_add(connection->watch, NULL);
 }
 
 static void adopt(struct connection *connection)
@@ -226,17 +213,18 @@ static void adopt(struct connection *connection)
         return;
     }
     connection->http = http;
-    connection->fd = bufferevent_getfd(connection->stream);
-    if ((size_t)connection->fd >= all->fd_room) {
-        all->fd_room = 2 * (size_t)connection->fd + 1;
+    int fd = bufferevent_getfd(connection->stream);
+    if ((size_t)fd >= all->fd_room) {
+        all->fd_room = 2 * (size_t)fd + 1;
         all->by_fd = memory_resize(all->by_fd, all->fd_room, sizeof(struct connection *));
     }
-    all->by_fd[connection->fd] = connection;
+    all->by_fd[fd] = connection;
     connection->watch =
-        memory_require(event_new(all->loop, connection->fd, EV_READ | EV_PERSIST, on_readable, connection));
+        memory_require(event_new(all->loop, fd, EV_READ | EV_PERSIST, on_readable, connection));
     connection->meter =
         memory_require(evbuffer_add_cb(bufferevent_get_input(connection->stream), on_input, connection));
     evhttp_connection_set_closecb(http, on_http_closed, connection);
+    watch_if_plain(connection);
     enter(connection, PHASE_RECEIVING, 0);
 }
 
@@ -292,11 +280,7 @@ struct bufferevent *connections_open(struct event_base *loop, void *arg)
     struct connections *all = arg;
     struct connection *connection = memory_new(1, sizeof *connection);
 
-    /* Never NULL: evhttp would then serve the connection in plain text. */
-    connection->stream = memory_require(
-        all->tls == NULL ? bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE)
-                         : bufferevent_openssl_socket_new(loop, -1, memory_require(SSL_new(all->tls)),
-                                                          BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE));
+    connection->stream = wire_new(loop, all->tls);
     bufferevent_incref(connection->stream);
     connection->all = all;
     TAILQ_INSERT_TAIL(&all->in[PHASE_NEW], connection, link);
@@ -331,8 +315,7 @@ struct connection *connections_begin(struct connections *all, struct evhttp_requ
         connection->held > SMALL_REQUEST && all->held[PHASE_HANDLING] + connection->held > HANDLING_BUDGET;
     enter(connection, PHASE_HANDLING, connection->held);
     connection->just_read = true;
-    if (all->tls == NULL)
-        event_add(connection->watch, NULL);
+    watch_if_plain(connection);
     return connection;
 }
 
@@ -352,30 +335,6 @@ static void on_sent(struct evhttp_request *parsed, void *arg)
     enter(connection, pipelined > 0 ? PHASE_RECEIVING : PHASE_IDLE, pipelined);
 }
 
-/* Most replies leave at once. The stream would first wait a turn of the loop to hear that they can. */
-static void write_reply(struct connection *connection, struct span head, struct span body)
-{
-    struct iovec parts[] = { { (void *)head.at, head.size }, { (void *)body.at, body.size } };
-    struct evbuffer *output = bufferevent_get_output(connection->stream);
-    ssize_t written = 0;
-
-    if (connection->all->tls == NULL && evbuffer_get_length(output) == 0)
-        written =
-            sendmsg(connection->fd, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, MSG_NOSIGNAL);
-
-    size_t done = written > 0 ? (size_t)written : 0;
-    if (done == head.size + body.size)
-        return;
-    size_t of_head = done < head.size ? done : head.size, of_body = done - of_head;
-    if (evbuffer_expand(output, head.size + body.size - done) != 0)
-        memory_require(NULL);
-    evbuffer_add(output, head.at + of_head, head.size - of_head);
-    evbuffer_add(output, body.at + of_body, body.size - of_body);
-    bufferevent_enable(connection->stream, EV_WRITE);
-    enter(connection, PHASE_SENDING, evbuffer_get_length(output));
-    keep_to_budget(connection->all, connection);
-}
-
 /* evhttp is only told that the reply is over. Unlike after evhttp_send_reply(), it then reads nothing more
  * from a client that is not taking its reply. */
 void connection_answer(struct connection *connection, struct span head, struct span body)
@@ -388,7 +347,11 @@ void connection_answer(struct connection *connection, struct span head, struct s
         release(connection);
         return;
     }
-    write_reply(connection, head, body);
+    size_t unsent = wire_write(connection->stream, head, body);
+    if (unsent > 0) {
+        enter(connection, PHASE_SENDING, unsent);
+        keep_to_budget(connection->all, connection);
+    }
     if (connection->request.last) {
         evhttp_add_header(evhttp_request_get_output_headers(parsed), "Connection", "close");
         parsed->type = EVHTTP_REQ_GET; /* a CONNECT would stay open */

@@ -37,10 +37,9 @@ struct connection {
     usec since;
     size_t held; /* bytes of memory */
 
-    int fd;
     struct bufferevent *stream;
-    struct evhttp_connection *http; /* NULL once evhttp has let go of it */
-    struct evbuffer_cb_entry *meter;
+    struct evhttp_connection *http;  /* NULL once evhttp has let go of it */
+    struct evbuffer_cb_entry *meter; /* counts what comes in */
     struct event *watch;
     bool just_read; /* `watch` is about to report bytes that evhttp has already taken */
 };
