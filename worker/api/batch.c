@@ -20,7 +20,6 @@ struct batch {
 
 static void write_result(struct buffer *out, const struct entry *entry, const struct answer *answer)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each valid draft has an answer */
     const struct problem *problem = answer->problem;
 
     buffer_add_char(out, '{');
@@ -94,8 +93,5 @@ void handle_batch(struct exchange *exchange, const struct arguments *arguments)
             *entry->problem = problem;
         }
     }
-    if (valid > 0)
-        run_batch(exchange->api->setup.runner, tasks, valid, on_stored, batch);
-    else
-        on_stored(batch, NULL, &(struct answer){ 0 });
+    run_batch(exchange->api->setup.runner, tasks, valid, on_stored, batch);
 }

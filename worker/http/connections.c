@@ -51,6 +51,11 @@ struct connections {
     bool wait_for_uploads;
 };
 
+/* The body may move or release the connection. */
+#define EACH_IN(each, all, phase)                                                                            \
+    for (struct connection * (each) = TAILQ_FIRST(&(all)->in[phase]), *next_;                                \
+         (each) != NULL && (next_ = TAILQ_NEXT(each, link), true); (each) = next_)
+
 static void hold(struct connection *connection, size_t bytes)
 {
     connection->all->held[connection->phase] += bytes;
@@ -235,12 +240,10 @@ static void on_tend(int fd, short what, void *arg)
     struct connection *connection;
 
     (void)fd, (void)what;
-    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot see that release() unlinks */
-    while ((connection = TAILQ_FIRST(&all->in[PHASE_NEW])) != NULL)
-        adopt(connection);
-    while ((connection = TAILQ_FIRST(&all->in[PHASE_FLOODING])) != NULL)
-        dismiss(connection, &too_large);
-    /* NOLINTEND(clang-analyzer-unix.Malloc) */
+    EACH_IN (newcomer, all, PHASE_NEW)
+        adopt(newcomer);
+    EACH_IN (flooder, all, PHASE_FLOODING)
+        dismiss(flooder, &too_large);
     while (all->count > all->limits.count && (connection = slowest(all, 0, NULL)) != NULL)
         release(connection);
     if (all->paused && all->listener != NULL)
@@ -261,10 +264,7 @@ static void on_sweep(int fd, short what, void *arg)
 
     (void)fd, (void)what;
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        struct connection *next = TAILQ_FIRST(&all->in[phase]);
-
-        for (struct connection *connection; (connection = next) != NULL;) {
-            next = TAILQ_NEXT(connection, link);
+        EACH_IN (connection, all, phase) {
             if (now - connection->since >= time_limits[phase] || (impatient && is_unused(connection)))
                 dismiss(connection, &too_slow);
             else if (phase == PHASE_HANDLING && !event_pending(connection->watch, EV_READ, NULL))
@@ -403,8 +403,8 @@ struct connections *connections_new(struct event_base *loop, struct evconnlisten
 void connections_free(struct connections *all)
 {
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        while (!TAILQ_EMPTY(&all->in[phase]))
-            release(TAILQ_FIRST(&all->in[phase])); /* NOLINT(clang-analyzer-unix.Malloc): it unlinks */
+        EACH_IN (connection, all, phase)
+            release(connection);
     event_free(all->tend);
     event_free(all->sweep);
     free(all->by_fd);
