@@ -32,7 +32,7 @@ CREATE TABLE taskwell.task (
     notify           text,
     labels           jsonb,
     PRIMARY KEY (id, tenant)
-) WITH (fillfactor = 80);
+) WITH (fillfactor = 40); -- leaves room on the page for the finished version of each row
 
 CREATE INDEX task_due ON taskwell.task (lane, priority, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX task_taken ON taskwell.task (owner, ticket) WHERE owner IS NOT NULL;
