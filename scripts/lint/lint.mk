@@ -35,7 +35,7 @@ lint-js: $(NODE_TOOLS)
 $(NODE_TOOLS): scripts/lint/package.json
 	@mkdir -p build/lint
 	@cp $< build/lint/
-	@npm install --prefix build/lint --silent --ignore-scripts --no-audit --no-fund
+	@npm install --prefix build/lint --loglevel=error --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 lint-lua:
