@@ -79,6 +79,7 @@ POSTGRES_SETTINGS = (
     "wal_writer_delay=10s",
     "checkpoint_timeout=30s",
     "shared_buffers=256MB",
+    "authentication_timeout=3s",  # even a crash waits this long for a client that is frozen while it connects
 )
 
 

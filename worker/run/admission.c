@@ -8,8 +8,8 @@
 #include "run/private.h"
 #include "run/queue.h"
 
-#define QUICK_COMMIT (2 * MILLISECOND) /* slower ones wait for the disk, which a smaller batch does no harm  \
-                                        */
+/* Slower commits wait for the disk, and there a smaller batch does no harm. */
+#define QUICK_COMMIT (2 * MILLISECOND)
 
 struct admission {
     struct runner *runner;
