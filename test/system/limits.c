@@ -129,6 +129,23 @@ STORY(limits, long_polls_cannot_take_every_connection)
         assert_at(http_finish(polls[i]), "/state", "Cancelled");
 }
 
+STORY(limits, a_crowd_that_ignores_refusals_is_still_answered)
+{
+    struct daemon *daemon = daemon_start("workers = 1\nmax_active = 1\nadmission_wait = 1ms");
+    struct request again = { .path = "/tasks", .body = quoted("{'id': 'a', 'text': 'x'}") };
+    int sockets[200];
+
+    accept_task(daemon, ENDLESS_WAIT);
+    for (size_t i = 0; i < COUNT_OF(sockets); i++)
+        sockets[i] = socket_to(daemon->port);
+    for (int round = 0; round < 3; round++) {
+        for (size_t i = 0; i < COUNT_OF(sockets); i++)
+            http_write(sockets[i], again);
+        for (size_t i = 0; i < COUNT_OF(sockets); i++)
+            assert_problem(http_read(sockets[i]), 503, "at_capacity");
+    }
+}
+
 STORY(limits, abandoned_long_polls_are_let_go)
 {
     struct daemon *daemon = daemon_start("workers = 1");

@@ -19,13 +19,14 @@ enum {
     LINE_COST = 128,            /* what evhttp allocates for a header line, however short */
     LINES_COST = 1 << 20,       /* the most that the lines of one request can come to */
     ACCEPT_BURST = 16,          /* accepted beyond the limit, before others make room */
+    TURNS_PER_WAKE = 20,        /* refused connections that are read again */
     ROOM_AT_ONCE = 256,         /* connections closed when descriptors run out */
 };
 
 static const usec time_limits[PHASE_COUNT] = {
-    [PHASE_NEW] = FOREVER,          [PHASE_RECEIVING] = 30 * SECOND, [PHASE_HANDLING] = FOREVER,
-    [PHASE_SENDING] = MINUTE,       [PHASE_IDLE] = 2 * MINUTE,       [PHASE_FLOODING] = 0,
-    [PHASE_LINGERING] = 5 * SECOND,
+    [PHASE_NEW] = FOREVER,     [PHASE_RECEIVING] = 30 * SECOND, [PHASE_HANDLING] = FOREVER,
+    [PHASE_SENDING] = MINUTE,  [PHASE_IDLE] = 2 * MINUTE,       [PHASE_FLOODING] = 0,
+    [PHASE_RESTING] = FOREVER, [PHASE_LINGERING] = 5 * SECOND,
 };
 
 static const struct problem too_slow = { 408, "request_timeout", NULL,
@@ -39,7 +40,8 @@ struct connections {
     bool paused;                     /* the listener, until there is room */
     SSL_CTX *tls;
     struct connection_limits limits;
-    struct event *tend, *sweep;
+    struct event *tend, *sweep, *wake;
+    int turns_left; /* until `wake` */
 
     TAILQ_HEAD(, connection) in[PHASE_COUNT]; /* oldest first */
     size_t held[PHASE_COUNT];
@@ -128,7 +130,8 @@ static void dismiss(struct connection *connection, const struct problem *why)
 static struct connection *slowest(const struct connections *all, size_t holding,
                                   const struct connection *spared)
 {
-    static const enum phase waiting[] = { PHASE_RECEIVING, PHASE_SENDING, PHASE_IDLE, PHASE_LINGERING };
+    static const enum phase waiting[] = { PHASE_RECEIVING, PHASE_SENDING, PHASE_RESTING, PHASE_IDLE,
+                                          PHASE_LINGERING };
     struct connection *found = NULL;
 
     for (size_t i = 0; i < COUNT_OF(waiting); i++) {
@@ -337,21 +340,10 @@ static void on_sent(struct evhttp_request *parsed, void *arg)
 
 /* evhttp is only told that the reply is over. Unlike after evhttp_send_reply(), it then reads nothing more
  * from a client that is not taking its reply. */
-void connection_answer(struct connection *connection, struct span head, struct span body)
+static void end_request(struct connection *connection)
 {
     struct evhttp_request *parsed = connection->parsed;
 
-    connection->gone = NULL;
-    if (connection->http == NULL) {
-        evhttp_send_reply_end(parsed);
-        release(connection);
-        return;
-    }
-    size_t unsent = wire_write(connection->stream, head, body);
-    if (unsent > 0) {
-        enter(connection, PHASE_SENDING, unsent);
-        keep_to_budget(connection->all, connection);
-    }
     if (connection->request.last) {
         evhttp_add_header(evhttp_request_get_output_headers(parsed), "Connection", "close");
         parsed->type = EVHTTP_REQ_GET; /* a CONNECT would stay open */
@@ -359,6 +351,44 @@ void connection_answer(struct connection *connection, struct span head, struct s
     parsed->chunked = 0; /* that was the request, but evhttp would add a last chunk to the reply */
     evhttp_request_set_on_complete_cb(parsed, on_sent, connection);
     evhttp_send_reply_end(parsed);
+}
+
+static bool take_turn(struct connections *all)
+{
+    if (!evtimer_pending(all->wake, NULL)) {
+        all->turns_left = TURNS_PER_WAKE;
+        evtimer_add(all->wake, &(struct timeval){ .tv_usec = 10 * MILLISECOND });
+    }
+    return all->turns_left-- > 0;
+}
+
+static void on_wake(int fd, short what, void *arg)
+{
+    struct connections *all = arg;
+
+    (void)fd, (void)what;
+    while (!TAILQ_EMPTY(&all->in[PHASE_RESTING]) && take_turn(all))
+        end_request(TAILQ_FIRST(&all->in[PHASE_RESTING]));
+}
+
+void connection_answer(struct connection *connection, struct span head, struct span body)
+{
+    connection->gone = NULL;
+    if (connection->http == NULL) {
+        evhttp_send_reply_end(connection->parsed);
+        release(connection);
+        return;
+    }
+    size_t unsent = wire_write(connection->stream, head, body);
+    if (unsent > 0) {
+        enter(connection, PHASE_SENDING, unsent);
+        keep_to_budget(connection->all, connection);
+    } else if (connection->refused && !connection->request.last && connection->held <= SMALL_REQUEST &&
+               !take_turn(connection->all)) {
+        enter(connection, PHASE_RESTING, 0);
+        return;
+    }
+    end_request(connection);
 }
 
 void connections_drain(struct connections *all, usec patience, bool wait_for_uploads)
@@ -374,7 +404,7 @@ bool connections_are_drained(const struct connections *all)
 
     if (!TAILQ_EMPTY(&all->in[PHASE_HANDLING]) || !TAILQ_EMPTY(&all->in[PHASE_SENDING]))
         return false;
-    if (all->wait_for_uploads && all->held[PHASE_RECEIVING] > 0)
+    if (all->wait_for_uploads && (all->held[PHASE_RECEIVING] > 0 || !TAILQ_EMPTY(&all->in[PHASE_RESTING])))
         return false;
     return !patient || (TAILQ_EMPTY(&all->in[PHASE_NEW]) && TAILQ_EMPTY(&all->in[PHASE_RECEIVING]) &&
                         TAILQ_EMPTY(&all->in[PHASE_IDLE]));
@@ -392,6 +422,7 @@ struct connections *connections_new(struct event_base *loop, struct evconnlisten
         .limits = limits,
         .tend = memory_require(event_new(loop, -1, 0, on_tend, all)),
         .sweep = memory_require(event_new(loop, -1, EV_PERSIST, on_sweep, all)),
+        .wake = memory_require(evtimer_new(loop, on_wake, all)),
         .patient_until = FOREVER,
     };
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
@@ -407,6 +438,7 @@ void connections_free(struct connections *all)
             release(connection);
     event_free(all->tend);
     event_free(all->sweep);
+    event_free(all->wake);
     free(all->by_fd);
     free(all);
 }

@@ -19,6 +19,7 @@ enum phase {
     PHASE_RECEIVING, /* a request, or the first one, is on its way */
     PHASE_HANDLING,
     PHASE_SENDING, /* the client has not taken all of its reply */
+    PHASE_RESTING, /* it was refused, and waits its turn to be read again */
     PHASE_IDLE,
     PHASE_FLOODING,  /* it sent more than any request may have, and is about to be closed */
     PHASE_LINGERING, /* closed, but what still comes is read: a reset would destroy the last reply */
@@ -30,6 +31,7 @@ struct connection {
     struct evhttp_request *parsed;
     void (*gone)(void *arg); /* set while a long poll is being handled */
     void *gone_arg;
+    bool refused; /* the reply is a 503 */
 
     struct connections *all;
     TAILQ_ENTRY(connection) link;
@@ -65,7 +67,8 @@ struct connection *connections_begin(struct connections *all, struct evhttp_requ
 /* Calls `gone` when the client has left, and again every second until the reply. */
 void connection_watch(struct connection *connection, void (*gone)(void *arg), void *arg);
 
-/* Writes the reply and ends the request. */
+/* Writes the reply and ends the request. Clients that ask again as soon as they are refused would take all
+ * our time from the work that frees a slot, so only so many of them a second are read again. */
 void connection_answer(struct connection *connection, struct span head, struct span body);
 
 /* Stops accepting. Connections on which no request has begun get `patience` to begin one. */

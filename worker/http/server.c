@@ -179,6 +179,7 @@ void http_reply(struct http_server *server, struct http_request *request, const 
         server->long_polls--;
     if (server->socket == NULL)
         request->last = true;
+    connection->refused = reply->status == 503;
     buffer_truncate(&server->head, 0);
     head_write(&server->head, reply, request->last ? "close" : request->http_1_0 ? "keep-alive" : NULL);
     if (at_once || body.size > SMALL_REPLY)
