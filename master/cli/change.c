@@ -8,6 +8,7 @@
 #include "master/cli/commands.h"
 #include "master/cli/pages.h"
 #include "master/cli/show.h"
+#include "task/step.h"
 
 /* With a filter, only so many tasks and refusals are spelled out. The rest are counted. */
 enum { SAMPLE_ROWS = 10, SAMPLE_REFUSALS = 3 };
@@ -251,11 +252,9 @@ enum verdict cli_retry(struct remote *remote, const struct cli_options *options)
 
 static const char *action_named(const char *word)
 {
-    static const char *const actions[] = { "query", "confirm", "resend", "abandon" };
-
-    for (size_t i = 0; i < COUNT_OF(actions); i++)
-        if (strcasecmp(word, actions[i]) == 0)
-            return actions[i];
+    for (enum resolve_action action = RESOLVE_CONFIRM; action <= RESOLVE_RESEND; action++)
+        if (strcasecmp(word, resolve_action_name(action)) == 0)
+            return resolve_action_name(action);
     return NULL;
 }
 

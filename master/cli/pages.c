@@ -1,19 +1,9 @@
 #include "master/cli/pages.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/times.h"
 #include "task/filter.h"
-
-/* As the API spells it, or NULL. */
-static const char *state_meant(const char *text)
-{
-    for (enum state state = STATE_QUEUED; state <= STATE_CANCELLED; state++)
-        if (strcasecmp(text, state_name(state)) == 0)
-            return state_name(state);
-    return NULL;
-}
 
 static bool since_parse(const char *text, usec *moment)
 {

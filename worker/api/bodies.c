@@ -152,15 +152,8 @@ bool batch_split(struct span body, struct batch_item items[static BATCH_MAX_DRAF
 
 static bool read_action(const struct json *value, enum resolve_action *action, struct problem *problem)
 {
-    static const char *const names[] = {
-        [RESOLVE_CONFIRM] = "confirm",
-        [RESOLVE_ABANDON] = "abandon",
-        [RESOLVE_QUERY] = "query",
-        [RESOLVE_RESEND] = "resend",
-    };
-
-    for (*action = 0; *action < COUNT_OF(names); (*action)++)
-        if (json_is_text(value, names[*action]))
+    for (*action = RESOLVE_CONFIRM; *action <= RESOLVE_RESEND; (*action)++)
+        if (json_is_text(value, resolve_action_name(*action)))
             return true;
     return INVALID(problem, "field \"action\" must be \"confirm\", \"abandon\", \"query\" or \"resend\"");
 }

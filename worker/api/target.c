@@ -134,9 +134,7 @@ static bool read_when_full(struct query *query, struct value value)
 
 static bool read_state(struct query *query, struct value value)
 {
-    for (enum state state = STATE_QUEUED; state <= STATE_CANCELLED; state++)
-        if (strcasecmp(value.text, state_name(state)) == 0)
-            query->filter.state = state_name(state);
+    query->filter.state = state_meant(value.text);
     return query->filter.state != NULL;
 }
 

@@ -7,7 +7,7 @@ static struct step completed(const struct task *task)
 
     buffer_add_string(&result, "completed:");
     buffer_add_string(&result, task->id);
-    return (struct step){ .type = STEP_FINISH, .state = STATE_SUCCEEDED, .result = buffer_take(&result) };
+    return step_succeed(buffer_take(&result));
 }
 
 static struct step decide_echo(const struct task *task, const struct task_event *event)
@@ -19,11 +19,7 @@ static struct step decide_echo(const struct task *task, const struct task_event 
 static struct step decide_fail(const struct task *task, const struct task_event *event)
 {
     (void)event;
-    return (struct step){ .type = STEP_FINISH,
-                          .state = STATE_FAILED,
-                          .reason = "failed",
-                          .error_code = "failed",
-                          .error_message = string_copy(task->draft.text) };
+    return step_fail("failed", string_copy(task->draft.text));
 }
 
 static struct step decide_wait(const struct task *task, const struct task_event *event)

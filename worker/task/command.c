@@ -97,10 +97,11 @@ static void record_run(struct decision *decision, const char *reason)
     history->running_since = 0;
 }
 
-static void record_resolution(struct decision *decision, const char *reason)
+static void record_resolution(struct decision *decision)
 {
     const struct resolution *resolution = &decision->event->resolution;
-    struct buffer *out = open_attempt(&decision->history, "resolve", decision->event->now, reason);
+    struct buffer *out = open_attempt(&decision->history, "resolve", decision->event->now,
+                                      resolve_action_name(resolution->action));
 
     json_put_text(out, "actor", resolution->actor);
     json_put_text(out, "note", resolution->note);
@@ -115,28 +116,9 @@ static struct step park(enum state state, usec delay, const char *reason)
     return (struct step){ .type = STEP_PARK, .state = state, .delay = delay, .reason = reason };
 }
 
-static struct step succeed(char *result)
-{
-    return (struct step){ .type = STEP_FINISH, .state = STATE_SUCCEEDED, .result = result };
-}
-
-static struct step fail(const char *code, char *message)
-{
-    return (struct step){ .type = STEP_FINISH,
-                          .state = STATE_FAILED,
-                          .reason = code,
-                          .error_code = code,
-                          .error_message = message };
-}
-
 static struct step cancel(void)
 {
     return (struct step){ .type = STEP_FINISH, .state = STATE_CANCELLED };
-}
-
-static struct step refuse(const char *code, const char *message)
-{
-    return (struct step){ .type = STEP_REFUSE, .error_code = code, .error_message = string_copy(message) };
 }
 
 static struct step run(struct decision *decision)
@@ -148,9 +130,9 @@ static struct step run(struct decision *decision)
     if (decision->event->leaving != LEAVING_NOT)
         return park(STATE_QUEUED, 0, NULL);
     if (decision->command == NULL)
-        return fail("not_allowed",
-                    string_format("the settings no longer let tenant \"%s\" run command \"%s\"", task->tenant,
-                                  task->draft.command));
+        return step_fail("not_allowed",
+                         string_format("the settings no longer let tenant \"%s\" run command \"%s\"",
+                                       task->tenant, task->draft.command));
     decision->history.running_since = decision->event->now;
     return (struct step){ .type = STEP_ACT,
                           .action = { .type = ACTION_CHILD, .command = decision->command },
@@ -195,7 +177,7 @@ static struct step succeed_with_output(struct decision *decision)
             end--;
         buffer_truncate(&result, end);
     }
-    return succeed(buffer_take(&result));
+    return step_succeed(buffer_take(&result));
 }
 
 /* Says how the run ended, then what the command had to say about it. */
@@ -224,7 +206,7 @@ static struct step fail_with_errors(struct decision *decision, const char *code)
         utf8_add_repaired(&message, errors);
     }
     record_run(decision, code);
-    return fail(code, buffer_take(&message));
+    return step_fail(code, buffer_take(&message));
 }
 
 static bool is_shortage(int error)
@@ -276,22 +258,22 @@ static struct step resolve(struct decision *decision)
 
     switch (resolution->action) {
     case RESOLVE_CONFIRM:
-        record_resolution(decision, "confirm");
-        return succeed(string_copy(resolution->reference));
+        record_resolution(decision);
+        return step_succeed(string_copy(resolution->reference));
     case RESOLVE_ABANDON:
-        record_resolution(decision, "abandon");
+        record_resolution(decision);
         return cancelled ? cancel()
-                         : fail("abandoned", string_copy("the run was cut off and then abandoned"));
+                         : step_fail("abandoned", string_copy("the run was cut off and then abandoned"));
     case RESOLVE_QUERY:
-        return refuse("not_possible", "a command cannot be queried; confirm, abandon or resend it");
+        return step_refuse("not_possible", "a command cannot be queried; confirm, abandon or resend it");
     case RESOLVE_RESEND:
         if (cancelled)
-            return refuse("not_possible", "a cancel was requested; confirm or abandon the task");
+            return step_refuse("not_possible", "a cancel was requested; confirm or abandon the task");
         if (decision->command == NULL)
-            return refuse("not_possible", "the settings no longer let this tenant run the command");
+            return step_refuse("not_possible", "the settings no longer let this tenant run the command");
         if (!idempotent && !resolution->force)
-            return refuse("unsafe", "the command is not idempotent and may already have had its effect");
-        record_resolution(decision, "resend");
+            return step_refuse("unsafe", "the command is not idempotent and may already have had its effect");
+        record_resolution(decision);
         return park(STATE_QUEUED, 0, NULL);
     }
     abort();

@@ -17,16 +17,7 @@ bool delivery_is_wanted(const struct delivery *delivery)
 struct step delivery_confirm(struct delivery *delivery, char *reference)
 {
     record_keep_only_log(&delivery->record);
-    return (struct step){ .type = STEP_FINISH, .state = STATE_SUCCEEDED, .result = reference };
-}
-
-struct step delivery_fail(const char *code, char *message)
-{
-    return (struct step){ .type = STEP_FINISH,
-                          .state = STATE_FAILED,
-                          .reason = code,
-                          .error_code = code,
-                          .error_message = message };
+    return step_succeed(reference);
 }
 
 static struct step decide(const struct task *task, const struct task_event *event)

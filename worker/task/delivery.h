@@ -32,6 +32,5 @@ struct step round_grant(struct delivery *delivery);
 /* Whether the settings and the last precheck still let this task be sent. */
 bool delivery_is_wanted(const struct delivery *delivery);
 
-/* These take their string, which for a confirmation may be NULL. */
+/* Takes the reference, which may be NULL. */
 struct step delivery_confirm(struct delivery *delivery, char *reference);
-struct step delivery_fail(const char *code, char *message);

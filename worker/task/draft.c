@@ -196,16 +196,13 @@ static bool check_presence(const struct draft *draft, const struct json *const v
                            struct problem *problem)
 {
     const struct kind *kind = draft->kind;
-    unsigned required = kind->required;
 
-    if (strstr(draft->id, "~notify") != NULL) /* Its payload is the finished task, read when it is sent. */
-        required &= ~(unsigned)FIELD_PAYLOAD;
     for (size_t place = 0; place < DRAFT_FIELDS; place++)
         if (values[place] != NULL && (fields[place].only_with & ~kind->allowed) != 0)
             return refuse(problem, "field \"%s\" does not belong to the kind \"%s\"", fields[place].name,
                           kind->name);
     for (size_t place = 0; place < DRAFT_FIELDS; place++)
-        if (values[place] == NULL && (fields[place].only_with & required) != 0)
+        if (values[place] == NULL && (fields[place].only_with & kind->required) != 0)
             return refuse(problem, "field \"%s\" is required for the kind \"%s\"", fields[place].name,
                           kind->name);
     return values[RUN_AT] == NULL || values[DELAY] == NULL ||

@@ -27,7 +27,7 @@ struct kind {
     /* Adds the kind's own members to the task's JSON, in whatever state the store has left the task. */
     void (*describe)(struct buffer *out, const struct task *task);
 
-    /* The key that a retry of this task keeps, to free, or NULL. */
+    /* The `inherited_key` of a retry of this task, to free, or NULL. */
     char *(*bequeath)(const struct task *task);
 };
 

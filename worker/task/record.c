@@ -37,13 +37,6 @@ static const char *const call_names[] = {
     [CALL_PRECHECK] = "precheck",
 };
 
-static const char *const resolve_names[] = {
-    [RESOLVE_CONFIRM] = "confirm",
-    [RESOLVE_ABANDON] = "abandon",
-    [RESOLVE_QUERY] = "query",
-    [RESOLVE_RESEND] = "resend",
-};
-
 /* Of JSON that this file wrote, where neither names nor codes need escapes. */
 static struct span unquoted(struct span quoted)
 {
@@ -262,7 +255,7 @@ void record_log_resolution(struct record *record, const struct resolution *resol
 {
     struct buffer *log = open_entry(record, "resolve", now);
 
-    json_put_text(log, "reason", resolve_names[resolution->action]);
+    json_put_text(log, "reason", resolve_action_name(resolution->action));
     json_put_text(log, "actor", resolution->actor);
     json_put_text(log, "note", resolution->note);
     if (resolution->force)

@@ -1,11 +1,6 @@
 /* task/resolve.c - a person decides about a delivery in doubt. What could be wrong takes `force`. */
 #include "task/delivery.h"
 
-static struct step refuse(const char *code, const char *message)
-{
-    return (struct step){ .type = STEP_REFUSE, .error_code = code, .error_message = string_copy(message) };
-}
-
 /* Why the order may yet take effect, or NULL. */
 static const char *risk_of_abandoning(const struct delivery *delivery)
 {
@@ -25,14 +20,14 @@ static struct step abandon(struct delivery *delivery)
     const char *risk = risk_of_abandoning(delivery);
 
     if (risk != NULL && !delivery->event->resolution.force)
-        return refuse("unsafe", risk);
-    return delivery_fail("abandoned", string_copy("a person closed the delivery as not delivered"));
+        return step_refuse("unsafe", risk);
+    return step_fail("abandoned", string_copy("a person closed the delivery as not delivered"));
 }
 
 static struct step query(struct delivery *delivery)
 {
     if (!doubt_can_query(&delivery->record, delivery->supplier, delivery->task))
-        return refuse("not_possible", "the supplier has no query_url that can find this order");
+        return step_refuse("not_possible", "the supplier has no query_url that can find this order");
     return round_grant(delivery);
 }
 
@@ -43,13 +38,14 @@ static struct step resend(struct delivery *delivery)
 
     record->withdrawn = false; /* The precheck is asked again. */
     if (delivery->task->cancel_requested)
-        return refuse("not_possible", "the task was cancelled, so it is not sent again");
+        return step_refuse("not_possible", "the task was cancelled, so it is not sent again");
     if (!delivery_is_wanted(delivery))
-        return refuse("not_possible", "the settings no longer let this tenant send to the supplier");
+        return step_refuse("not_possible", "the settings no longer let this tenant send to the supplier");
     if (!force && !doubt_key_lasts(record, delivery->supplier, delivery->event->now))
-        return refuse("unsafe", delivery->supplier->key_retention == 0
-                                    ? "a resend could order twice: the supplier does not remove duplicates"
-                                    : "a resend could order twice: the supplier may have forgotten the key");
+        return step_refuse("unsafe",
+                           delivery->supplier->key_retention == 0
+                               ? "a resend could order twice: the supplier does not remove duplicates"
+                               : "a resend could order twice: the supplier may have forgotten the key");
     record->permit = force ? PERMIT_FORCED : PERMIT_WHILE_KEY_LASTS;
     return round_grant(delivery);
 }

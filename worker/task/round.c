@@ -106,7 +106,7 @@ static struct step give_up(struct delivery *delivery)
     char *message = string_format(
         "supplier \"%s\" had not %s when its retry_schedule ended: %s", delivery->supplier->name,
         record->webhook ? "confirmed the webhook" : "taken the order", record->reason);
-    struct step step = delivery_fail(record->webhook ? "gave_up" : "undelivered", message);
+    struct step step = step_fail(record->webhook ? "gave_up" : "undelivered", message);
 
     step.reason = NULL; /* The cause says more than the code. */
     return with_reason(step, record);
@@ -117,12 +117,11 @@ static struct step withdraw(const struct delivery *delivery)
     const struct task *task = delivery->task;
 
     if (delivery->record.withdrawn)
-        return delivery_fail(
-            "withdrawn",
-            string_format("the precheck of supplier \"%s\" withdrew the delivery", task->draft.to));
-    return delivery_fail("withdrawn",
-                         string_format("the settings no longer let tenant \"%s\" send this to \"%s\"",
-                                       task->tenant, task->draft.to));
+        return step_fail("withdrawn", string_format("the precheck of supplier \"%s\" withdrew the delivery",
+                                                    task->draft.to));
+    return step_fail("withdrawn",
+                     string_format("the settings no longer let tenant \"%s\" send this to \"%s\"",
+                                   task->tenant, task->draft.to));
 }
 
 static struct step reject(const struct delivery *delivery)
@@ -130,8 +129,8 @@ static struct step reject(const struct delivery *delivery)
     const struct observation *seen = &delivery->event->seen;
 
     if (utf8_is_blank(seen->output))
-        return delivery_fail("rejected", string_format("the supplier answered %d", seen->status));
-    return delivery_fail("rejected", quote_supplier(delivery->supplier, seen->output, 1));
+        return step_fail("rejected", string_format("the supplier answered %d", seen->status));
+    return step_fail("rejected", quote_supplier(delivery->supplier, seen->output, 1));
 }
 
 static struct step end_round(struct delivery *delivery)

@@ -2,6 +2,37 @@
 
 #include <stdlib.h>
 
+const char *resolve_action_name(enum resolve_action action)
+{
+    static const char *const names[] = {
+        [RESOLVE_CONFIRM] = "confirm",
+        [RESOLVE_ABANDON] = "abandon",
+        [RESOLVE_QUERY] = "query",
+        [RESOLVE_RESEND] = "resend",
+    };
+
+    return names[action];
+}
+
+struct step step_succeed(char *result)
+{
+    return (struct step){ .type = STEP_FINISH, .state = STATE_SUCCEEDED, .result = result };
+}
+
+struct step step_fail(const char *code, char *message)
+{
+    return (struct step){ .type = STEP_FINISH,
+                          .state = STATE_FAILED,
+                          .reason = code,
+                          .error_code = code,
+                          .error_message = message };
+}
+
+struct step step_refuse(const char *code, const char *message)
+{
+    return (struct step){ .type = STEP_REFUSE, .error_code = code, .error_message = string_copy(message) };
+}
+
 const char *step_reason(const struct step *step)
 {
     if (step->reason != NULL)

@@ -56,6 +56,8 @@ typedef void observed_fn(void *arg, const struct observation *seen);
 
 enum resolve_action { RESOLVE_CONFIRM, RESOLVE_ABANDON, RESOLVE_QUERY, RESOLVE_RESEND };
 
+const char *resolve_action_name(enum resolve_action action);
+
 struct resolution {
     enum resolve_action action;
     const char *reference, *note; /* may be NULL */
@@ -111,6 +113,13 @@ struct step {
     const char *error_code; /* a literal */
     char *error_message;
 };
+
+/* Both take their string. The result may be NULL, and the code is also the reason. */
+struct step step_succeed(char *result);
+struct step step_fail(const char *code, char *message);
+
+/* Copies the message. */
+struct step step_refuse(const char *code, const char *message);
 
 /* The literal `reason`, else `reason_text` (such as "http_503"), else NULL. */
 const char *step_reason(const struct step *step);

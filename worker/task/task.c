@@ -1,6 +1,7 @@
 #include "task/task.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -26,6 +27,14 @@ bool state_parse(struct span name, enum state *state)
         }
     }
     return false;
+}
+
+const char *state_meant(const char *text)
+{
+    for (enum state state = STATE_QUEUED; state <= STATE_CANCELLED; state++)
+        if (strcasecmp(text, state_name(state)) == 0)
+            return state_name(state);
+    return NULL;
 }
 
 bool state_is_terminal(enum state state)

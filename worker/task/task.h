@@ -11,6 +11,9 @@ const char *state_name(enum state state);
 bool state_parse(struct span name, enum state *state);
 bool state_is_terminal(enum state state);
 
+/* The name of the state that a person typed in any case, or NULL. */
+const char *state_meant(const char *text);
+
 /* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are the store's. */
 struct task {
     char *tenant, *id, *request_id;
