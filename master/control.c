@@ -101,7 +101,7 @@ static bool await_reload(const struct target *target, const char *before, struct
          clock_monotonic() < deadline && !has_ended(target);) {
         char *line = last_reload(target);
         bool news = *line != '\0' && strcmp(line, before) != 0;
-        bool failed = news && strncmp(line, DAEMON_RELOAD_FAILED, strlen(DAEMON_RELOAD_FAILED)) == 0;
+        bool failed = news && string_after(line, DAEMON_RELOAD_FAILED) != NULL;
 
         if (failed) {
             problem_say(problem, "could not reload: %s", line + strlen(DAEMON_RELOAD_FAILED));

@@ -28,7 +28,7 @@ struct session {
 
 static bool is_in(const struct embedded *file, const char *folder)
 {
-    return strncmp(file->path, folder, strlen(folder)) == 0;
+    return string_after(file->path, folder) != NULL;
 }
 
 static const struct embedded *find_file(const char *path)

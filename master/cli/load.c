@@ -170,7 +170,7 @@ static void locate_in_file(struct entry *entry, struct problem *problem)
     static const char opening[] = "invalid JSON at line ";
     char *rest = NULL;
 
-    if (strncmp(problem->detail, opening, strlen(opening)) != 0)
+    if (string_after(problem->detail, opening) == NULL)
         return;
     entry->line += strtol(problem->detail + strlen(opening), &rest, 10) - 1;
     entry->last_line = entry->line;

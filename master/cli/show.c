@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/times.h"
+#include "base/utf8.h"
 #include "master/cli/report.h"
 
 enum { REMARK_MAX_SIZE = 60 };
@@ -138,10 +139,7 @@ void show_task_row(struct table *table, const struct json *task)
 
     add_value(&remark, first_of(task, remarks));
     if (remark.size > REMARK_MAX_SIZE) {
-        size_t end = REMARK_MAX_SIZE;
-        while ((remark.bytes[end] & 0xc0) == 0x80)
-            end--;
-        buffer_truncate(&remark, end);
+        utf8_truncate(&remark, REMARK_MAX_SIZE);
         buffer_add_string(&remark, "...");
     }
     take_cell(table, &remark);

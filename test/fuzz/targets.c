@@ -1,5 +1,6 @@
 /* Any bytes as a request's path and query, as a Prefer header, and as an id to put into a path or a cursor.
  */
+#include "base/percent.h"
 #include "test/fuzz/fuzz.h"
 
 #include "api/target.h"
@@ -40,13 +41,13 @@ static void check_id(struct span bytes)
     struct query query;
 
     buffer_add_string(&text, "/tasks/");
-    target_encode(&text, id);
+    percent_encode(&text, id, fits_url);
     buffer_add_string(&text, "/cancel?cursor=");
     cursor_write(&text, 1, id);
 
     struct target target = target_split(buffer_span(&text));
     assert(target_matches(target.path, "/tasks/{id}/cancel", &segment));
-    assert(target_decode(&decoded, segment, false) && span_is(buffer_span(&decoded), id));
+    assert(percent_decode(&decoded, segment, false) && span_is(buffer_span(&decoded), id));
     assert(query_parse(&query, target.query, EVERY_PARAMETER, &problem) &&
            span_is(bytes, query.filter.before_id));
 
@@ -67,7 +68,7 @@ static void fuzz(struct span input)
     assert(wait >= 0 && wait <= PREFER_MAX_WAIT);
     if (target_matches(target.path, "/tasks/{id}", &segment)) {
         assert(segment.size > 0 && memchr(segment.at, '/', segment.size) == NULL);
-        assert(!target_decode(&decoded, segment, false) ||
+        assert(!percent_decode(&decoded, segment, false) ||
                (decoded.size > 0 && decoded.size <= segment.size));
     }
     if (query_parse(&query, target.query, EVERY_PARAMETER, &problem))

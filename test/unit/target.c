@@ -3,6 +3,7 @@
 
 #include "api/target.h"
 #include "base/memory.h"
+#include "base/percent.h"
 
 TestSuite(target, .timeout = 60);
 
@@ -50,12 +51,12 @@ Test(target, every_byte_survives_encoding)
 
     for (int i = 1; i < 256; i++)
         bytes[i - 1] = (char)i;
-    target_encode(&encoded, bytes);
+    percent_encode(&encoded, bytes, fits_url);
     cr_assert_null(strpbrk(encoded.bytes, " /?#&+\r\n\x7f\xff"));
-    cr_assert(target_decode(&decoded, buffer_span(&encoded), true));
+    cr_assert(percent_decode(&decoded, buffer_span(&encoded), true));
     cr_assert_str_eq(decoded.bytes, bytes);
-    cr_assert_not(target_decode(&decoded, span_of("a%4"), false));
-    cr_assert_not(target_decode(&decoded, span_of("%zz"), false));
+    cr_assert_not(percent_decode(&decoded, span_of("a%4"), false));
+    cr_assert_not(percent_decode(&decoded, span_of("%zz"), false));
     buffer_free(&encoded);
     buffer_free(&decoded);
 }

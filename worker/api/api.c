@@ -6,6 +6,7 @@
 #include "api/access.h"
 #include "api/routes.h"
 #include "base/memory.h"
+#include "base/percent.h"
 
 enum { DESCRIPTORS_FOR_WORKER = 320, DESCRIPTORS_FOR_TASK = 4 };
 
@@ -74,7 +75,7 @@ static bool dispatch(struct exchange *exchange, struct arguments *arguments, str
         return false;
 
     buffer_truncate(&api->segment, 0);
-    if (!target_decode(&api->segment, segment, false))
+    if (!percent_decode(&api->segment, segment, false))
         return problem_set(problem, 400, "invalid_request", "the path has a \"%%\" without two hex digits");
     arguments->segment = buffer_span(&api->segment);
 

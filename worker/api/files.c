@@ -35,7 +35,7 @@ static void serve(struct exchange *exchange, const char *folder, struct span nam
     struct problem problem;
 
     for (const struct embedded *file = embedded_files; file->path != NULL; file++) {
-        if (strncmp(file->path, folder, strlen(folder)) == 0 && span_is(name, file->path + strlen(folder))) {
+        if (string_after(file->path, folder) != NULL && span_is(name, file->path + strlen(folder))) {
             buffer_add_string(exchange_headers(exchange), file_headers);
             buffer_add_span(exchange_body(exchange), file->content);
             exchange_reply(exchange, 200, type_of(file->path));

@@ -7,37 +7,16 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/percent.h"
 #include "base/times.h"
 #include "base/utf8.h"
 #include "task/kind.h"
 
 #define INVALID(problem, ...) problem_set(problem, 400, "invalid_request", __VA_ARGS__)
 
-enum { QUOTED_AT_MOST = 80 };
-
-/* Takes what comes before the first `mark`. What is left is absent if there was no mark. */
-static struct span cut(struct span *rest, char mark)
-{
-    struct span before = *rest;
-    const char *found = rest->size > 0 ? memchr(rest->at, mark, rest->size) : NULL;
-
-    if (found == NULL) {
-        *rest = (struct span){ 0 };
-    } else {
-        before.size = (size_t)(found - before.at);
-        *rest = (struct span){ found + 1, rest->size - before.size - 1 };
-    }
-    return before;
-}
-
-static int quoted_size(struct span text)
-{
-    return text.size < QUOTED_AT_MOST ? (int)text.size : QUOTED_AT_MOST;
-}
-
 struct target target_split(struct span text)
 {
-    struct span path = cut(&text, '?');
+    struct span path = span_cut(&text, '?');
 
     return (struct target){ path, text };
 }
@@ -53,59 +32,13 @@ bool target_matches(struct span path, const char *pattern, struct span *segment)
             continue;
         }
         struct span rest = { path.at + at, path.size - at };
-        *segment = cut(&rest, '/');
+        *segment = span_cut(&rest, '/');
         if (segment->size == 0)
             return false;
         at += segment->size;
         pattern = strchr(pattern, '}');
     }
     return at == path.size;
-}
-
-/* The byte that two hex digits stand for, or -1. */
-static int hex_byte(const char *digits)
-{
-    int byte = 0;
-
-    for (int i = 0; i < 2; i++) {
-        int digit = (unsigned char)digits[i];
-
-        if (!isxdigit(digit))
-            return -1;
-        byte = 16 * byte + (isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10);
-    }
-    return byte;
-}
-
-bool target_decode(struct buffer *out, struct span text, bool plus_is_space)
-{
-    size_t end = out->size;
-
-    buffer_add_span(out, text);
-    for (size_t i = 0; i < text.size; i++) {
-        int byte = plus_is_space && text.at[i] == '+' ? ' ' : (unsigned char)text.at[i];
-
-        if (byte == '%') {
-            if (text.size - i < 3 || (byte = hex_byte(text.at + i + 1)) < 0)
-                return false;
-            i += 2;
-        }
-        out->bytes[end++] = (char)byte;
-    }
-    buffer_truncate(out, end);
-    return true;
-}
-
-void target_encode(struct buffer *out, const char *text)
-{
-    static const char digits[] = "0123456789ABCDEF";
-
-    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
-        if (isalnum(*at) || strchr("-._~", *at) != NULL)
-            buffer_add_char(out, (char)*at);
-        else
-            buffer_add(out, (char[]){ '%', digits[*at >> 4], digits[*at & 15] }, 3);
-    }
 }
 
 /* Up to 18 digits, and nothing else. */
@@ -195,7 +128,7 @@ static bool read_cursor(struct query *query, struct value value)
     value.text[size] = '\0';
 
     struct span id = { value.text, size };
-    struct span created_at = cut(&id, ':');
+    struct span created_at = span_cut(&id, ':');
     query->filter.before_id = id.at;
     return read_count(created_at, &query->filter.before_created_at) && query->filter.before_created_at > 0 &&
            id.size > 0 && utf8_is_text(id);
@@ -215,7 +148,7 @@ static bool has_room_for_label(const struct query *query, const char *key)
 static bool read_label(struct query *query, struct value value)
 {
     /* A colon that was sent as it is parts the two, so a key can have an encoded one. */
-    struct span raw_key = cut(&value.raw, ':');
+    struct span raw_key = span_cut(&value.raw, ':');
     size_t key_size = value.raw.at == NULL ? strcspn(value.text, ":") : raw_key.size;
 
     for (size_t i = 0; value.raw.at != NULL && i < raw_key.size; i++)
@@ -293,7 +226,7 @@ static bool read_value(struct query *query, const struct parameter *parameter, s
                        struct problem *problem)
 {
     struct buffer decoded = { 0 };
-    bool is_text = target_decode(&decoded, raw, true) && utf8_is_text(buffer_span(&decoded));
+    bool is_text = percent_decode(&decoded, raw, true) && utf8_is_text(buffer_span(&decoded));
 
     if (is_text)
         memcpy(place, decoded.bytes, decoded.size + 1);
@@ -316,11 +249,11 @@ bool query_parse(struct query *query, struct span text, unsigned allowed, struct
     if (text.size > 0)
         query->values = memory_new(text.size + 1, 1);
     for (struct span rest = text; rest.size > 0;) {
-        struct span raw = cut(&rest, '&');
+        struct span raw = span_cut(&rest, '&');
 
         if (raw.size == 0)
             continue;
-        struct span name = cut(&raw, '=');
+        struct span name = span_cut(&raw, '=');
         const struct parameter *parameter = parameter_named(name, allowed);
         if (parameter == NULL)
             return refuse_unknown(name, allowed, problem);
@@ -359,9 +292,9 @@ static struct span trimmed(struct span text)
 usec prefer_wait(struct span header)
 {
     while (header.size > 0) {
-        struct span preference = cut(&header, ',');
-        struct span value = cut(&preference, ';');
-        struct span name = trimmed(cut(&value, '='));
+        struct span preference = span_cut(&header, ',');
+        struct span value = span_cut(&preference, ';');
+        struct span name = trimmed(span_cut(&value, '='));
         usec wait;
 
         if (name.size == 4 && strncasecmp(name.at, "wait", 4) == 0 && value.size > 0 &&

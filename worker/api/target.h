@@ -13,10 +13,6 @@ struct target target_split(struct span text);
 /* A pattern such as "/tasks/{id}/cancel" has at most one name in braces, which matches one segment. */
 bool target_matches(struct span path, const char *pattern, struct span *segment);
 
-/* Adds the bytes that the text stands for, which may be any. False if a `%` lacks its two digits. */
-bool target_decode(struct buffer *out, struct span text, bool plus_is_space);
-void target_encode(struct buffer *out, const char *text);
-
 enum parameters {
     PARAMETERS_TENANT = 1 << 0,
     PARAMETERS_WHEN_FULL = 1 << 1,

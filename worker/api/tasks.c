@@ -1,6 +1,7 @@
 /* api/tasks.c - the requests about one task. */
 #include "api/bodies.h"
 #include "api/routes.h"
+#include "base/percent.h"
 #include "task/permit.h"
 
 static void add_location(struct exchange *exchange, const struct task *task)
@@ -8,10 +9,10 @@ static void add_location(struct exchange *exchange, const struct task *task)
     struct buffer *headers = exchange_headers(exchange);
 
     buffer_add_string(headers, "Location: /tasks/");
-    target_encode(headers, task->id);
+    percent_encode(headers, task->id, fits_url);
     if (exchange->tenant != exchange->caller) {
         buffer_add_string(headers, "?tenant=");
-        target_encode(headers, exchange->tenant->name);
+        percent_encode(headers, exchange->tenant->name, fits_url);
     }
     buffer_add_string(headers, "\r\n");
 }

@@ -36,13 +36,12 @@ static bool read_code_unit(struct span bytes, uint32_t *unit)
 {
     if (bytes.size < 6 || bytes.at[0] != '\\' || bytes.at[1] != 'u')
         return false;
-    *unit = 0;
-    for (size_t i = 2; i < 6; i++) {
-        int digit = (unsigned char)bytes.at[i];
-        if (!isxdigit(digit))
-            return false;
-        *unit = *unit << 4 | (uint32_t)(digit <= '9' ? digit - '0' : tolower(digit) - 'a' + 10);
-    }
+
+    int high = hex_byte(bytes.at + 2), low = hex_byte(bytes.at + 4);
+
+    if (high < 0 || low < 0)
+        return false;
+    *unit = (uint32_t)(high << 8 | low);
     return true;
 }
 

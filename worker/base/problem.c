@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+enum { MAX_QUOTED = 80 };
+
 PRINTF_LIKE(4, 0)
 static void fill(struct problem *problem, int status, const char *code, const char *format, va_list arguments)
 {
@@ -36,4 +38,9 @@ bool problem_hint(struct problem *problem, const char *hint)
 {
     problem->hint = hint;
     return false;
+}
+
+int quoted_size(struct span text)
+{
+    return text.size < MAX_QUOTED ? (int)text.size : MAX_QUOTED;
 }

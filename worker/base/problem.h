@@ -20,3 +20,6 @@ bool problem_say(struct problem *problem, const char *format, ...) PRINTF_LIKE(2
 
 /* Adds the hint. Returns false too. */
 bool problem_hint(struct problem *problem, const char *hint);
+
+/* How much of a user's text a detail quotes, for "%.*s". */
+int quoted_size(struct span text);

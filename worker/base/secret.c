@@ -25,14 +25,9 @@ struct secret {
     struct stamp stamp;
 };
 
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 bool secret_is_reference(const char *text)
 {
-    return after_prefix(text, "env:") != NULL || after_prefix(text, "file:") != NULL;
+    return string_after(text, "env:") != NULL || string_after(text, "file:") != NULL;
 }
 
 static struct stamp stamp_of(const char *path)
@@ -68,7 +63,7 @@ static bool keep_value(struct secret *secret, struct span value, struct problem 
 
 static bool read_variable(struct secret *secret, struct problem *problem)
 {
-    const char *value = getenv(after_prefix(secret->reference, "env:"));
+    const char *value = getenv(string_after(secret->reference, "env:"));
 
     if (value == NULL)
         return problem_say(problem, "secret \"%s\" is not set in the environment", secret->reference);
@@ -103,7 +98,7 @@ struct secret *secret_open(const char *reference, struct problem *problem)
 
     struct secret *secret = memory_new(1, sizeof *secret);
     secret->reference = string_copy(reference);
-    secret->path = after_prefix(secret->reference, "file:");
+    secret->path = string_after(secret->reference, "file:");
     if (secret->path ? read_file(secret, problem) : read_variable(secret, problem))
         return secret;
     secret_free(secret);

@@ -43,7 +43,7 @@ static bool check_name(const struct section *section, const char *name, struct p
     size_t edits = 0;
 
     if (setting_named(section->type, name) != NULL ||
-        (section->type == SECTION_SUPPLIER && strncmp(name, HEADER_PREFIX, strlen(HEADER_PREFIX)) == 0))
+        (section->type == SECTION_SUPPLIER && string_after(name, HEADER_PREFIX) != NULL))
         return true;
 
     const struct setting *nearest = setting_nearest(section->type, name, &edits);

@@ -248,8 +248,7 @@ static bool read_header(struct supplier *supplier, const struct entry *entry, st
 static bool read_headers(struct supplier *supplier, const struct section *section, struct problem *problem)
 {
     for (const struct entry *entry = section->entries; entry < section->entries + section->count; entry++)
-        if (strncmp(entry->name, HEADER_PREFIX, strlen(HEADER_PREFIX)) == 0 &&
-            !read_header(supplier, entry, problem))
+        if (string_after(entry->name, HEADER_PREFIX) != NULL && !read_header(supplier, entry, problem))
             return section_blame_value(section, entry->name, problem);
     return true;
 }

@@ -117,7 +117,7 @@ bool source_check_variables(const struct source *source, struct problem *problem
     bool good = true;
 
     for (char **pair = environ; good && *pair != NULL; pair++) {
-        if (strncmp(*pair, "TASK_", strlen("TASK_")) != 0)
+        if (string_after(*pair, "TASK_") == NULL)
             continue;
 
         size_t edits = 0;

@@ -114,7 +114,7 @@ static bool read_address(const char *text, char **address, struct problem *probl
 
 struct secret *value_open_secret(const char *reference, const char *folder, struct problem *problem)
 {
-    if (strncmp(reference, "file:", strlen("file:")) != 0)
+    if (string_after(reference, "file:") == NULL)
         return secret_open(reference, problem);
 
     char *path = path_from(folder, reference + strlen("file:"));
@@ -129,7 +129,7 @@ struct secret *value_open_secret(const char *reference, const char *folder, stru
 /* A URL may be kept out of the settings like a secret, but is read only once. No problem quotes one. */
 static bool read_url(const struct entry *entry, char **url, struct problem *problem)
 {
-    if (!secret_is_reference(entry->value) || strncmp(entry->value, "file://", strlen("file://")) == 0) {
+    if (!secret_is_reference(entry->value) || string_after(entry->value, "file://") != NULL) {
         *url = string_copy(entry->value);
         return true;
     }

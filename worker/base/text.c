@@ -28,6 +28,39 @@ struct span span_trim(struct span span)
     return span;
 }
 
+struct span span_cut(struct span *rest, char mark)
+{
+    struct span before = *rest;
+    const char *found = rest->size > 0 ? memchr(rest->at, mark, rest->size) : NULL;
+
+    if (found == NULL) {
+        *rest = (struct span){ 0 };
+    } else {
+        before.size = (size_t)(found - before.at);
+        *rest = (struct span){ found + 1, rest->size - before.size - 1 };
+    }
+    return before;
+}
+
+const char *string_after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+int hex_byte(const char *digits)
+{
+    int byte = 0;
+
+    for (int i = 0; i < 2; i++) {
+        int digit = (unsigned char)digits[i];
+
+        if (!isxdigit(digit))
+            return -1;
+        byte = 16 * byte + (isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10);
+    }
+    return byte;
+}
+
 char *span_copy(struct span span)
 {
     if (span.at == NULL)

@@ -27,6 +27,15 @@ static inline struct span span_after(struct span span, size_t count)
 /* Without the ASCII white space at both ends. */
 struct span span_trim(struct span span);
 
+/* Takes what comes before the first `mark`. What is left is absent if there was no mark. */
+struct span span_cut(struct span *rest, char mark);
+
+/* What follows the prefix, or NULL if the text does not begin with it. */
+const char *string_after(const char *text, const char *prefix);
+
+/* The byte that two hex digits stand for, or -1. The second is read only if the first is one. */
+int hex_byte(const char *digits);
+
 /* Both return a string to free, or NULL for an absent value. */
 char *span_copy(struct span span);
 char *string_copy(const char *string);

@@ -105,6 +105,13 @@ struct span utf8_without_bom(struct span bytes)
     return bytes.size >= 3 && memcmp(bytes.at, "\xEF\xBB\xBF", 3) == 0 ? span_after(bytes, 3) : bytes;
 }
 
+void utf8_truncate(struct buffer *text, size_t size)
+{
+    while (size < text->size && (text->bytes[size] & 0xC0) == 0x80)
+        size--;
+    buffer_truncate(text, size);
+}
+
 /* Copies the characters that pass the test, and hands each other byte to `replace`. */
 static void add_filtered(struct buffer *out, struct span bytes, bool (*passes)(uint32_t),
                          void (*replace)(struct buffer *, char))

@@ -20,6 +20,9 @@ bool utf8_has_control(struct span text);
 
 struct span utf8_without_bom(struct span bytes);
 
+/* Shortens well-formed text to at most `size` bytes, without splitting a character. */
+void utf8_truncate(struct buffer *text, size_t size);
+
 /* Adds the bytes with U+FFFD for each that utf8_is_text() would refuse. */
 void utf8_add_repaired(struct buffer *out, struct span bytes);
 

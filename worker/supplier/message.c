@@ -1,37 +1,17 @@
 #include "supplier/message.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/percent.h"
 #include "supplier/signature.h"
 #include "task/digest.h"
-
-/* Whether a byte of a value may stand as it is. The others are percent-encoded. */
-typedef bool fits_fn(unsigned char byte);
-
-static bool fits_url(unsigned char byte)
-{
-    return (byte < 0x80 && isalnum(byte)) || byte == '-' || byte == '.' || byte == '_' || byte == '~';
-}
 
 static bool fits_header(unsigned char byte)
 {
     return byte >= ' ' && byte != 0x7F;
-}
-
-static void add_encoded(struct buffer *out, const char *value, fits_fn *fits)
-{
-    static const char digits[] = "0123456789ABCDEF";
-
-    for (const unsigned char *byte = (const unsigned char *)value; *byte != '\0'; byte++) {
-        if (fits(*byte))
-            buffer_add_char(out, (char)*byte);
-        else
-            buffer_add(out, (char[]){ '%', digits[*byte >> 4], digits[*byte & 15] }, 3);
-    }
 }
 
 static void expand(struct buffer *out, const char *template, const struct call_request *request,
@@ -49,10 +29,10 @@ static void expand(struct buffer *out, const char *template, const struct call_r
     for (const char *hole; (hole = strchr(template, '{')) != NULL;) {
         size_t i = 0;
 
-        while (strncmp(hole, holes[i].name, strlen(holes[i].name)) != 0)
+        while (string_after(hole, holes[i].name) == NULL)
             i++;
         buffer_add(out, template, (size_t)(hole - template));
-        add_encoded(out, holes[i].value ? holes[i].value : "", fits);
+        percent_encode(out, holes[i].value ? holes[i].value : "", fits);
         template = hole + strlen(holes[i].name);
     }
     buffer_add_string(out, template);
@@ -125,7 +105,7 @@ void message_compose(struct message *message, const struct call_request *request
 
         begin_header(&line, header->name);
         if (header->secret != NULL)
-            add_encoded(&line, secret_value(header->secret), fits_header);
+            percent_encode(&line, secret_value(header->secret), fits_header);
         else
             expand(&line, header->text, request, fits_header);
         add_header(message, line.bytes); /* libcurl leaves out a header without a value. */

@@ -34,7 +34,7 @@ static EVP_MAC_CTX *hmac_sha256(void)
 /* The secret is followed by a space or a NUL. Its padding may be missing. */
 static void add_key(struct buffer *key, struct span secret)
 {
-    size_t skipped = strncmp(secret.at, PREFIX, strlen(PREFIX)) == 0 ? strlen(PREFIX) : 0;
+    size_t skipped = string_after(secret.at, PREFIX) != NULL ? strlen(PREFIX) : 0;
     const char *text = secret.at + skipped;
     size_t digits = strspn(text, BASE64);
 

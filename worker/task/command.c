@@ -171,12 +171,7 @@ static struct step succeed_with_output(struct decision *decision)
 
     utf8_add_repaired(&result, decision->event->seen.output);
     record_run(decision, result.size > COMMAND_MAX_RESULT ? "output_truncated" : NULL);
-    if (result.size > COMMAND_MAX_RESULT) {
-        size_t end = COMMAND_MAX_RESULT;
-        while ((result.bytes[end] & 0xc0) == 0x80) /* in the middle of a character */
-            end--;
-        buffer_truncate(&result, end);
-    }
+    utf8_truncate(&result, COMMAND_MAX_RESULT);
     return step_succeed(buffer_take(&result));
 }
 

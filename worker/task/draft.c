@@ -10,7 +10,7 @@
 
 #define refuse(problem, ...) problem_set(problem, 400, "invalid_task", __VA_ARGS__)
 
-enum { MAX_PRIORITY = 100, MAX_QUOTED = 80 };
+enum { MAX_PRIORITY = 100 };
 
 /* In the order in which a task shows them. */
 enum place { ID, KIND, TEXT, LABELS, RUN_AT, DELAY, PRIORITY, NOTIFY, FOR, TO, ORDER_ID, COMMAND, PAYLOAD };
@@ -33,12 +33,6 @@ static const struct {
     [COMMAND] = { "command", FIELD_COMMAND },
     [PAYLOAD] = { "payload", FIELD_PAYLOAD },
 };
-
-/* How much of the user's JSON a problem quotes. */
-static int quoted_size(struct span json)
-{
-    return json.size < MAX_QUOTED ? (int)json.size : MAX_QUOTED;
-}
 
 static bool check_identifier(const char *field, struct span value, size_t longest, struct problem *problem)
 {

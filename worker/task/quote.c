@@ -1,7 +1,5 @@
 #include "task/quote.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -13,11 +11,8 @@ static bool starts_with_code(struct span text, const char *prefix, char characte
 {
     size_t size = strlen(prefix);
 
-    if (text.size < size + 2 || memcmp(text.at, prefix, size) != 0)
-        return false;
-    char digits[] = { text.at[size], text.at[size + 1], '\0' };
-    return isxdigit((unsigned char)digits[0]) && isxdigit((unsigned char)digits[1]) &&
-           strtol(digits, NULL, 16) == (unsigned char)character;
+    return text.size >= size + 2 && memcmp(text.at, prefix, size) == 0 &&
+           hex_byte(text.at + size) == (unsigned char)character;
 }
 
 /* How many bytes at the start of `text` spell the character, or 0. */
@@ -95,9 +90,6 @@ char *quote_supplier(const struct supplier *supplier, struct span words, size_t 
     utf8_add_repaired(&text, buffer_span(&blanked));
     buffer_free(&blanked);
 
-    size_t size = QUOTE_MAX_SIZE;
-    while (size < text.size && (text.bytes[size] & 0xC0) == 0x80)
-        size--;
-    buffer_truncate(&text, size);
+    utf8_truncate(&text, QUOTE_MAX_SIZE);
     return buffer_take(&text);
 }
