@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "master/process.h"
+#include "master/throttle.h"
 #include "shm/counters.h"
 #include "shm/seats.h"
 

@@ -14,6 +14,7 @@
 #include "base/memory.h"
 #include "master/cluster.h"
 #include "master/process.h"
+#include "master/throttle.h"
 
 #define SHUTDOWN_PATIENCE (30 * SECOND)
 

@@ -13,8 +13,6 @@
 #include "base/memory.h"
 
 #define STARTUP_PAUSE (10 * MILLISECOND)
-#define SHORTEST_THROTTLE (50 * MILLISECOND)
-#define LONGEST_THROTTLE (2 * SECOND)
 
 /* The first three end a pause during start-up. The others can wait until the daemon serves. */
 static const int signals[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1 };
@@ -127,17 +125,4 @@ const char *process_ending(char text[static 32], int status)
     else
         snprintf(text, 32, "signal %d", WTERMSIG(status));
     return text;
-}
-
-bool throttle_allows(const struct throttle *throttle, usec now)
-{
-    return now >= throttle->started_at + throttle->pause;
-}
-
-void throttle_note_end(struct throttle *throttle, bool worked)
-{
-    if (worked || throttle->pause == 0 || clock_monotonic() - throttle->started_at > LONGEST_THROTTLE)
-        throttle->pause = SHORTEST_THROTTLE;
-    else
-        throttle->pause = 2 * throttle->pause < LONGEST_THROTTLE ? 2 * throttle->pause : LONGEST_THROTTLE;
 }

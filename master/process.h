@@ -26,13 +26,3 @@ bool process_run_as(const struct account *account, job_fn *job, const void *arg,
 /* "exit 1" or "signal KILL", good until the end of the enclosing block. */
 #define PROCESS_ENDING(status) process_ending((char[32]){ 0 }, status)
 const char *process_ending(char text[static 32], int status);
-
-/* Spaces out the starts of a child that keeps failing. Starts out zeroed. */
-struct throttle {
-    usec started_at, pause;
-};
-
-bool throttle_allows(const struct throttle *throttle, usec now);
-
-/* `worked` says that the child got as far as doing its job. */
-void throttle_note_end(struct throttle *throttle, bool worked);

@@ -3,6 +3,7 @@
 #include "base/percent.h"
 #include "test/fuzz/fuzz.h"
 
+#include "api/query.h"
 #include "api/target.h"
 #include "base/json.h"
 #include "base/utf8.h"

@@ -1,7 +1,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "api/bodies.h"
+#include "api/batch_split.h"
+#include "api/resolution.h"
 #include "base/memory.h"
 
 TestSuite(bodies, .timeout = 60);

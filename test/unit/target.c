@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "api/query.h"
 #include "api/target.h"
 #include "base/memory.h"
 #include "base/percent.h"

@@ -1,7 +1,7 @@
 /* api/batch.c - many drafts in one request, each with a result of its own. */
 #include <stdlib.h>
 
-#include "api/bodies.h"
+#include "api/batch_split.h"
 #include "api/routes.h"
 #include "base/json.h"
 #include "base/memory.h"

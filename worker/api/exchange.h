@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "api/query.h"
 #include "api/target.h"
 #include "http/server.h"
 #include "shm/counters.h"

@@ -1,8 +1,8 @@
-/* api/target.h - reads a request's path, query and Prefer header, and writes ids and cursors for them. Pure.
- */
+/* api/target.h - reads a request's path and its Prefer header. Pure. */
 #pragma once
 
-#include "task/filter.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 struct target {
     struct span path, query; /* as they were sent */
@@ -12,31 +12,6 @@ struct target target_split(struct span text);
 
 /* A pattern such as "/tasks/{id}/cancel" has at most one name in braces, which matches one segment. */
 bool target_matches(struct span path, const char *pattern, struct span *segment);
-
-enum parameters {
-    PARAMETERS_TENANT = 1 << 0,
-    PARAMETERS_WHEN_FULL = 1 << 1,
-    PARAMETERS_FILTER = 1 << 2,
-};
-
-struct query {
-    const char *tenant;
-    bool queue_when_full;
-    struct filter filter; /* without its tenant */
-
-    struct buffer labels;
-    char *values; /* what the strings above point into */
-};
-
-/* On failure the problem is a 400 invalid_request. Either way the query is to be freed. */
-bool query_parse(struct query *query, struct span text, unsigned allowed, struct problem *problem);
-void query_free(struct query *query);
-
-/* Whether query_parse() knows this parameter among those allowed. */
-bool query_takes(struct span name, unsigned allowed);
-
-/* The value of `cursor` for the page after this task. */
-void cursor_write(struct buffer *out, usec created_at, const char *id);
 
 #define PREFER_MAX_WAIT MINUTE
 

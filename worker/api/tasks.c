@@ -1,5 +1,5 @@
 /* api/tasks.c - the requests about one task. */
-#include "api/bodies.h"
+#include "api/resolution.h"
 #include "api/routes.h"
 #include "base/percent.h"
 #include "task/permit.h"

@@ -6,28 +6,14 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/lists.h"
 #include "base/problem.h"
 #include "base/secret.h"
-
-struct words {
-    char **items;
-    size_t count;
-};
-
-struct numbers {
-    int64_t *items;
-    size_t count;
-};
 
 struct secrets {
     struct secret **items;
     size_t count;
 };
-
-void words_add(struct words *words, struct span word);
-void words_free(struct words *words);
-bool words_have(const struct words *words, struct span word);
-bool numbers_have(const struct numbers *numbers, int64_t number);
 
 struct server_settings {
     char *listen;               /* HOST:PORT, with an IPv6 address in brackets */

@@ -1,0 +1,248 @@
+#include "api/query.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/percent.h"
+#include "base/times.h"
+#include "base/utf8.h"
+#include "task/kind.h"
+
+#define INVALID(problem, ...) problem_set(problem, 400, "invalid_request", __VA_ARGS__)
+
+/* Up to 18 digits, and nothing else. */
+static bool read_count(struct span text, int64_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (i == 18 || !isdigit((unsigned char)text.at[i]))
+            return false;
+        *count = 10 * *count + (text.at[i] - '0');
+    }
+    return text.size > 0;
+}
+
+/* A parameter's value: decoded, not empty, and valid text. It lasts as long as the query. */
+struct value {
+    char *text;
+    struct span raw;
+};
+
+static bool read_when_full(struct query *query, struct value value)
+{
+    query->queue_when_full = strcmp(value.text, "queue") == 0;
+    return query->queue_when_full || strcmp(value.text, "refuse") == 0;
+}
+
+static bool read_state(struct query *query, struct value value)
+{
+    query->filter.state = state_meant(value.text);
+    return query->filter.state != NULL;
+}
+
+static bool read_kind(struct query *query, struct value value)
+{
+    query->filter.kind = value.text;
+    return kind_named(span_of(value.text)) != NULL;
+}
+
+static bool read_since(struct query *query, struct value value)
+{
+    /* The `+` of an offset that was typed into a URL has become a space. */
+    size_t size = strlen(value.text);
+
+    if (size > 6 && value.text[size - 6] == ' ')
+        value.text[size - 6] = '+';
+    return moment_parse(span_of(value.text), &query->filter.since);
+}
+
+static bool read_needs_person(struct query *query, struct value value)
+{
+    query->filter.needs_person = true;
+    return strcmp(value.text, "true") == 0;
+}
+
+static bool read_limit(struct query *query, struct value value)
+{
+    int64_t limit;
+
+    if (!read_count(span_of(value.text), &limit) || limit < 1 || limit > FILTER_MAX_LIMIT)
+        return false;
+    query->filter.limit = (int)limit;
+    return true;
+}
+
+void cursor_write(struct buffer *out, usec created_at, const char *id)
+{
+    struct buffer place = { 0 };
+
+    buffer_add_integer(&place, created_at);
+    buffer_add_char(&place, ':');
+    buffer_add_string(&place, id);
+    buffer_add_hex(out, place.bytes, place.size);
+    buffer_free(&place);
+}
+
+static bool read_cursor(struct query *query, struct value value)
+{
+    size_t size = 0;
+
+    for (const char *digits = value.text; *digits != '\0'; digits += 2) {
+        int byte = hex_byte(digits);
+
+        if (byte < 0)
+            return false;
+        value.text[size++] = (char)byte;
+    }
+    value.text[size] = '\0';
+
+    struct span id = { value.text, size };
+    struct span created_at = span_cut(&id, ':');
+    query->filter.before_id = id.at;
+    return read_count(created_at, &query->filter.before_created_at) && query->filter.before_created_at > 0 &&
+           id.size > 0 && utf8_is_text(id);
+}
+
+/* Whether the labels so far leave room for one with this key. */
+static bool has_room_for_label(const struct query *query, const char *key)
+{
+    struct problem unused;
+    struct json *labels = json_parse(buffer_span(&query->labels), 1, &unused);
+    bool has_room = labels == NULL || (labels->extent <= FILTER_MAX_LABELS && !json_member(labels, key));
+
+    free(labels);
+    return has_room;
+}
+
+static bool read_label(struct query *query, struct value value)
+{
+    /* A colon that was sent as it is parts the two, so a key can have an encoded one. */
+    struct span raw_key = span_cut(&value.raw, ':');
+    size_t key_size = value.raw.at == NULL ? strcspn(value.text, ":") : raw_key.size;
+
+    for (size_t i = 0; value.raw.at != NULL && i < raw_key.size; i++)
+        if (raw_key.at[i] == '%')
+            key_size -= 2;
+    if (value.text[key_size] != ':')
+        return false;
+    value.text[key_size] = '\0';
+    if (!has_room_for_label(query, value.text))
+        return false;
+
+    struct buffer *labels = &query->labels;
+    if (labels->size == 0)
+        buffer_add_char(labels, '{');
+    else
+        labels->bytes[labels->size - 1] = ',';
+    json_add_string(labels, span_of(value.text));
+    buffer_add_char(labels, ':');
+    json_add_string(labels, span_of(value.text + key_size + 1));
+    buffer_add_char(labels, '}');
+    query->filter.labels = labels->bytes;
+    return true;
+}
+
+static const struct parameter {
+    const char *name;
+    enum parameters group;
+    bool (*read)(struct query *query, struct value value); /* NULL takes any text, to `offset` */
+    const char *expected;
+    size_t offset;
+} parameters[] = {
+    { "tenant", PARAMETERS_TENANT, .offset = offsetof(struct query, tenant) },
+    { "when_full", PARAMETERS_WHEN_FULL, read_when_full, .expected = "queue or refuse" },
+    { "state", PARAMETERS_FILTER, read_state,
+      .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
+    { "kind", PARAMETERS_FILTER, read_kind, .expected = "echo, fail, wait, deliver or command" },
+    { "to", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.to) },
+    { "order_id", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.order_id) },
+    { "reason", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.reason) },
+    { "label", PARAMETERS_FILTER, read_label, .expected = "KEY:VALUE, for up to 32 different keys" },
+    { "since", PARAMETERS_FILTER, read_since, .expected = "an RFC 3339 time such as 2030-01-31T09:00:00Z" },
+    { "needs_person", PARAMETERS_FILTER, read_needs_person, .expected = "true, or left out" },
+    { "limit", PARAMETERS_FILTER, read_limit, .expected = "a number from 1 to 1000" },
+    { "cursor", PARAMETERS_FILTER, read_cursor, .expected = "the \"next\" of an earlier page" },
+};
+
+static const struct parameter *parameter_named(struct span name, unsigned allowed)
+{
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if ((parameters[i].group & allowed) && span_is(name, parameters[i].name))
+            return &parameters[i];
+    return NULL;
+}
+
+bool query_takes(struct span name, unsigned allowed)
+{
+    return parameter_named(name, allowed) != NULL;
+}
+
+static bool refuse_unknown(struct span name, unsigned allowed, struct problem *problem)
+{
+    struct buffer known = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if (parameters[i].group & allowed)
+            buffer_printf(&known, "%s%s", known.size > 0 ? ", " : "", parameters[i].name);
+    INVALID(problem, "unknown query parameter \"%.*s\": this request takes %s", quoted_size(name), name.at,
+            known.size > 0 ? known.bytes : "none");
+    buffer_free(&known);
+    return false;
+}
+
+/* Decodes the value into `place`, which has room for the raw text and a NUL. */
+static bool read_value(struct query *query, const struct parameter *parameter, struct span raw, char *place,
+                       struct problem *problem)
+{
+    struct buffer decoded = { 0 };
+    bool is_text = percent_decode(&decoded, raw, true) && utf8_is_text(buffer_span(&decoded));
+
+    if (is_text)
+        memcpy(place, decoded.bytes, decoded.size + 1);
+    buffer_free(&decoded);
+    if (!is_text)
+        return INVALID(problem, "query parameter \"%s\" is not percent-encoded UTF-8", parameter->name);
+    if (parameter->read == NULL)
+        memcpy((char *)query + parameter->offset, &place, sizeof place);
+    else if (!parameter->read(query, (struct value){ place, raw }))
+        return INVALID(problem, "query parameter \"%s\" is \"%.*s\", but must be %s", parameter->name,
+                       quoted_size(raw), raw.at, parameter->expected);
+    return true;
+}
+
+bool query_parse(struct query *query, struct span text, unsigned allowed, struct problem *problem)
+{
+    bool seen[COUNT_OF(parameters)] = { false };
+
+    *query = (struct query){ .filter.limit = FILTER_USUAL_LIMIT };
+    if (text.size > 0)
+        query->values = memory_new(text.size + 1, 1);
+    for (struct span rest = text; rest.size > 0;) {
+        struct span raw = span_cut(&rest, '&');
+
+        if (raw.size == 0)
+            continue;
+        struct span name = span_cut(&raw, '=');
+        const struct parameter *parameter = parameter_named(name, allowed);
+        if (parameter == NULL)
+            return refuse_unknown(name, allowed, problem);
+        /* An empty filter that matched everything would be a trap for a bulk cancel. */
+        if (raw.size == 0)
+            return INVALID(problem, "query parameter \"%s\" has no value", parameter->name);
+        if (seen[parameter - parameters] && parameter->read != read_label)
+            return INVALID(problem, "query parameter \"%s\" is given twice", parameter->name);
+        seen[parameter - parameters] = true;
+        if (!read_value(query, parameter, raw, query->values + (raw.at - text.at), problem))
+            return false;
+    }
+    return true;
+}
+
+void query_free(struct query *query)
+{
+    buffer_free(&query->labels);
+    free(query->values);
+}
