@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/utf8.h"
+#include "master/cli/report.h"
 #include "master/daemon.h"
 #include "master/launcher.h"
 #include "master/pid_file.h"
@@ -13,13 +13,8 @@
 
 void command_complain(const char *prefix, const struct problem *problem)
 {
-    struct buffer detail = { 0 };
-
-    utf8_add_printable(&detail, span_of(problem->detail));
-    fprintf(stderr, "taskwell: %s%s\n", prefix, buffer_span(&detail).at);
-    if (problem->hint != NULL)
-        fprintf(stderr, "hint: %s\n", problem->hint);
-    buffer_free(&detail);
+    report("%s%s", prefix, problem->detail);
+    report_hint(problem->hint);
 }
 
 static struct config *load_and_warn(const struct options *options, struct problem *problem)

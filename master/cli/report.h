@@ -1,4 +1,4 @@
-/* master/cli/report.h - what the client says on standard error, and how it exits. */
+/* master/cli/report.h - what a command says on standard error, and how the client exits. */
 #pragma once
 
 #include "base/problem.h"
