@@ -1,7 +1,6 @@
 #include "master/commands.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "master/cli/report.h"
 #include "master/daemon.h"

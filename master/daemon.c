@@ -18,7 +18,6 @@
 #include "master/process.h"
 #include "master/schema.h"
 #include "shm/counters.h"
-#include "shm/seats.h"
 
 #define STARTUP_PATIENCE (30 * SECOND)
 #define ROUND (100 * MILLISECOND)

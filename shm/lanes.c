@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "shm/layout.h"
 
@@ -44,7 +45,7 @@ static bool is_down(const struct lane *lane)
 
 static int64_t next_start(const struct lane *lane, int64_t now)
 {
-    return lane->booked_until > now ? lane->booked_until : now;
+    return MAX(lane->booked_until, now);
 }
 
 static unsigned room_in(const struct lane *lane, struct lane_limits limits, int64_t now)
@@ -67,7 +68,7 @@ static void pause_probes(struct lane *lane, int64_t now)
 
     for (unsigned probe = 0; probe < lane->probes && pause < LONGEST_PAUSE; probe++)
         pause *= 2;
-    lane->next_probe = now + (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE);
+    lane->next_probe = now + MIN(pause, LONGEST_PAUSE);
 }
 
 unsigned lanes_enter(struct segment *segment, unsigned seat, int lane, struct lane_limits limits,

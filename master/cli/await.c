@@ -1,5 +1,6 @@
 #include "master/cli/await.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #define LONGEST_POLL (30 * SECOND)
@@ -22,7 +23,7 @@ void await_task(struct remote *remote, const char *id, usec deadline, struct err
         usec left = deadline - clock_monotonic();
 
         errand_about(errand, id, "");
-        errand->wait = left < 0 ? 0 : left < LONGEST_POLL ? left : LONGEST_POLL;
+        errand->wait = left < 0 ? 0 : MIN(left, LONGEST_POLL);
         remote_run(remote, errand, 1);
         if (!is_under_way(errand->reply) || clock_monotonic() >= deadline)
             return;

@@ -1,6 +1,7 @@
 #include "master/cli/pages.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/times.h"
 #include "task/filter.h"
@@ -74,7 +75,7 @@ const struct json *pages_next(struct pages *pages, const struct problem **failur
     char *cursor = json_text(json_member(errand->reply, "next"));
     errand_free(errand);
     buffer_add_string(&errand->path, "/tasks");
-    buffer_add_integer(&limit, pages->room < FILTER_MAX_LIMIT ? pages->room : FILTER_MAX_LIMIT);
+    buffer_add_integer(&limit, MIN(pages->room, FILTER_MAX_LIMIT));
     take_query(errand, "limit", &limit);
     add_filters(errand, pages->options, pages->state);
     if (cursor != NULL)

@@ -1,8 +1,6 @@
 #include "master/cli/show.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 #include "master/cli/splitter.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/utf8.h"
 #include "task/draft.h"
@@ -157,8 +157,7 @@ enum split splitter_next(struct splitter *splitter, struct piece *piece)
         piece->line = piece->last_line = splitter->array_line;
         return give_up(splitter, piece, "the array that starts here has no end; was the input cut short?");
     }
-    if (!splitter->begun &&
-        memchr(rest.at, '\0', rest.size < TELLING_SIZE ? rest.size : TELLING_SIZE) != NULL)
+    if (!splitter->begun && memchr(rest.at, '\0', MIN(rest.size, TELLING_SIZE)) != NULL)
         return give_up(splitter, piece, "the input is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     splitter->begun = true;
     if (rest.at[0] != '{')

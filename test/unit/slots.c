@@ -1,6 +1,5 @@
 #include <criterion/criterion.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "shm/counters.h"

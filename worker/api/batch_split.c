@@ -1,6 +1,7 @@
 #include "api/batch_split.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/utf8.h"
 
@@ -137,7 +138,7 @@ bool batch_split(struct span body, struct batch_item items[static BATCH_MAX_DRAF
         return problem_set(problem, 400, "invalid_json",
                            "the batch is empty: send a JSON array or JSON Lines");
     /* UTF-16 would be cut at half a character, and give a puzzling result for each piece. */
-    if (memchr(body.at, '\0', body.size < 4 ? body.size : 4) != NULL)
+    if (memchr(body.at, '\0', MIN(body.size, 4)) != NULL)
         return problem_set(problem, 400, "invalid_json", "the batch is not UTF-8 text");
 
     bool split = *splitter.at == '[' ? split_array(&splitter, problem) : split_lines(&splitter, problem);

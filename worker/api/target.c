@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/times.h"
 
@@ -56,7 +57,7 @@ usec prefer_wait(struct span header)
 
         if (name.size == 4 && strncasecmp(name.at, "wait", 4) == 0 && value.size > 0 &&
             duration_parse(trimmed(value), &wait))
-            return wait < PREFER_MAX_WAIT ? wait : PREFER_MAX_WAIT;
+            return MIN(wait, PREFER_MAX_WAIT);
     }
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -181,7 +182,7 @@ size_t log_sink_write(struct span lines)
     size_t taken = 0;
     while (taken < lines.size) {
         size_t rest = lines.size - taken;
-        size_t size = whole_lines(lines.at + taken, rest < LOG_LINE_MAX ? rest : LOG_LINE_MAX);
+        size_t size = whole_lines(lines.at + taken, MIN(rest, LOG_LINE_MAX));
         ssize_t written = write_to_stream(lines.at + taken, size);
 
         if (written <= 0)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/memory.h"
@@ -241,7 +242,7 @@ static long milliseconds(usec span)
 {
     const usec longest = 24 * DAY; /* libcurl keeps these in an int */
 
-    return span < MILLISECOND ? 1 : (long)((span < longest ? span : longest) / MILLISECOND);
+    return span < MILLISECOND ? 1 : (long)(MIN(span, longest) / MILLISECOND);
 }
 
 static void fit_to_supplier(struct call *call, const struct supplier *supplier)

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -44,7 +45,7 @@ static void add_key(struct buffer *key, struct span secret)
     }
     for (size_t at = 0; at < digits; at += 4) {
         unsigned char group[] = "AAAA", bytes[3];
-        size_t size = digits - at < 4 ? digits - at : 4;
+        size_t size = MIN(digits - at, 4);
 
         memcpy(group, text + at, size);
         EVP_DecodeBlock(bytes, group, 4);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Stands in for the window of a supplier that has left the settings. */
 #define UNKNOWN_WINDOW HOUR
@@ -56,7 +57,7 @@ static enum conclusion learn_from_send(struct record *record, const struct verdi
 
     if (verdict->finding == FINDING_UNCLEAR || verdict->finding == FINDING_IN_PROGRESS) {
         record->doubts++;
-        record->doubt_ended = ended > record->doubt_ended ? ended : record->doubt_ended;
+        record->doubt_ended = MAX(ended, record->doubt_ended);
         record->query_owed = true;
         record_set_reason(record, verdict->reason);
         return CONCLUDED_NOTHING;

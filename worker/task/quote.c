@@ -1,6 +1,7 @@
 #include "task/quote.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/utf8.h"
 
@@ -52,7 +53,7 @@ static size_t match_secret(struct span text, const struct secret *secret, size_t
         struct span word = { rest, strcspn(rest, " \t\r\n") };
         size_t matched = word.size >= shortest ? match_word(text, word) : 0;
 
-        longest = matched > longest ? matched : longest;
+        longest = MAX(matched, longest);
         rest += word.size;
     }
     return longest;
@@ -68,7 +69,7 @@ static size_t match_any_secret(struct span text, const struct supplier *supplier
                                           : supplier->signing.items[i - supplier->header_count];
         size_t matched = secret ? match_secret(text, secret, shortest) : 0;
 
-        longest = matched > longest ? matched : longest;
+        longest = MAX(matched, longest);
     }
     return longest;
 }

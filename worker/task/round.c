@@ -2,8 +2,8 @@
  *
  * Every event changes the record and then asks next_step(), which reads nothing but the record, the settings
  * and the time. So a rule is checked at the moment that it matters, however the delivery got there. */
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/utf8.h"
 #include "task/delivery.h"
@@ -15,11 +15,6 @@ enum { QUERIES_IN_A_ROW = 3, BACKOFF_DOUBLINGS = 4, CRASHES_AFTER_SCHEDULE = 3 }
 #define FIRST_BACKOFF (100 * MILLISECOND)
 #define LEAST_ROOM_TO_ASK (20 * MILLISECOND)
 #define LONGEST_RETRY_AFTER DAY
-
-static usec later(usec a, usec b)
-{
-    return a > b ? a : b;
-}
 
 /* Lengthens a wait by up to a fifth. */
 static usec jittered(const struct delivery *delivery, usec wait)
@@ -68,7 +63,7 @@ static struct step park(struct delivery *delivery, usec delay)
     struct step step = {
         .type = STEP_PARK,
         .state = in_doubt(delivery) ? STATE_UNKNOWN : STATE_QUEUED,
-        .delay = later(delay, record->not_before - delivery->event->now),
+        .delay = MAX(delay, record->not_before - delivery->event->now),
     };
 
     record->round_began = 0;
@@ -140,8 +135,7 @@ static struct step end_round(struct delivery *delivery)
 
     record->round_sends = 0;
     if (record->rounds < scheduled_rounds(delivery))
-        return park(delivery,
-                    jittered(delivery, supplier->retry_schedule.items[later(record->rounds, 1) - 1]));
+        return park(delivery, jittered(delivery, supplier->retry_schedule.items[MAX(record->rounds, 1) - 1]));
     if (!in_doubt(delivery))
         return give_up(delivery);
 
@@ -189,7 +183,7 @@ static struct step call(struct delivery *delivery, enum call_type type, usec dur
 static struct step ask(struct delivery *delivery, enum call_type type, usec earliest)
 {
     const struct task_event *event = delivery->event;
-    usec start = later(event->now, later(earliest, delivery->record.not_before));
+    usec start = MAX(event->now, MAX(earliest, delivery->record.not_before));
     usec left = round_ends(delivery) - start, room = call_room(delivery->supplier);
 
     if (left < LEAST_ROOM_TO_ASK && left < room)
@@ -199,18 +193,17 @@ static struct step ask(struct delivery *delivery, enum call_type type, usec earl
     if (start > event->now || event->type == EVENT_START || event->leaving != LEAVING_NOT)
         return wait_until(delivery, start);
     delivery->record.queries += type == CALL_QUERY;
-    return call(delivery, type, left < room ? left : room);
+    return call(delivery, type, MIN(left, room));
 }
 
 static struct step send_order(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
     const struct supplier *supplier = delivery->supplier;
-    usec now = delivery->event->now, start = later(now, record->not_before);
+    usec now = delivery->event->now, start = MAX(now, record->not_before);
     bool has_room = start + call_room(supplier) <= round_ends(delivery);
 
-    if (!has_room &&
-        (record->round_sends > 0 || start > later(round_ends(delivery), now + 2 * FIRST_BACKOFF)))
+    if (!has_room && (record->round_sends > 0 || start > MAX(round_ends(delivery), now + 2 * FIRST_BACKOFF)))
         return end_round(delivery);
     if (start > now || delivery->event->leaving != LEAVING_NOT)
         return wait_until(delivery, start);
@@ -314,7 +307,7 @@ static void back_off(struct delivery *delivery, enum call_type type, enum findin
 {
     struct record *record = &delivery->record;
     const struct observation *seen = &delivery->event->seen;
-    int64_t calls = later(type == CALL_SEND ? record->round_sends : record->queries, 1);
+    int64_t calls = MAX(type == CALL_SEND ? record->round_sends : record->queries, 1);
     usec wait = 0;
 
     /* An answer is acted on at once, and so is new doubt if there is somebody to ask. */
@@ -326,7 +319,7 @@ static void back_off(struct delivery *delivery, enum call_type type, enum findin
         wait =
             jittered(delivery, FIRST_BACKOFF << (calls > BACKOFF_DOUBLINGS ? BACKOFF_DOUBLINGS : calls - 1));
     if (seen->status == 429 || seen->status == 503)
-        wait = later(wait, seen->retry_after < LONGEST_RETRY_AFTER ? seen->retry_after : LONGEST_RETRY_AFTER);
+        wait = MAX(wait, MIN(seen->retry_after, LONGEST_RETRY_AFTER));
     record->not_before = wait > 0 ? delivery->event->now + wait : 0;
 }
 
