@@ -51,10 +51,10 @@ class DaemonSide(Side):
     def __init__(self, proxy: Proxy) -> None:
         self.proxy = proxy
         self.answer_is_lost = False
+        self.early = b""  # what came before the server's side was connected
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self.transport.pause_reading()
         self.joining = asyncio.create_task(self.join())
 
     async def join(self) -> None:
@@ -66,7 +66,9 @@ class DaemonSide(Side):
             self.transport.close()
             return
         self.other, server.other = server, self
-        self.transport.resume_reading()
+        server.send(self.early)
+        if self.transport.is_closing():
+            server.transport.close()
 
     def send(self, data: bytes) -> None:
         if self.answer_is_lost:
@@ -75,7 +77,9 @@ class DaemonSide(Side):
 
     def data_received(self, data: bytes) -> None:
         server = self.other
-        assert server
+        if not server:
+            self.early += data
+            return
         if not self.proxy.armed or MARKER not in data:
             server.send(data)
             return
