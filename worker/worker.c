@@ -6,11 +6,14 @@
 #include "api/api.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/urgency.h"
 #include "run/runner.h"
 #include "shm/seats.h"
 
 #define HEARTBEAT (250 * MILLISECOND)
 #define DRAIN_CHECK (5 * MILLISECOND)
+
+enum { ORDINARY_EVENTS_BETWEEN_POLLS = 64 };
 
 static const int signals[] = { SIGTERM, SIGHUP, SIGUSR1 };
 
@@ -49,10 +52,13 @@ static void on_tick(evutil_socket_t socket, short what, void *arg)
         worker->beaten_at = now;
         seats_beat(worker->setup->segment, worker->setup->seat, now);
         settings_refresh_secrets(worker->setup->settings);
+        log_flush(); /* under overload one turn of the loop may never end */
     }
     if (worker->leaving)
         worker->done =
             (runner_drain(worker->runner) && api_is_drained(worker->api)) || is_out_of_time(worker, now);
+    if (worker->done)
+        event_base_loopbreak(worker->loop);
 }
 
 static void leave(struct worker *worker, enum leaving why)
@@ -93,7 +99,9 @@ static struct event_base *loop_new(void)
     /* The change list saves two system calls a request. It is safe as long as no descriptor is duplicated. */
     event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST | EVENT_BASE_FLAG_NOLOCK |
                                       EVENT_BASE_FLAG_IGNORE_ENV);
+    event_config_set_max_dispatch_interval(config, NULL, ORDINARY_EVENTS_BETWEEN_POLLS, ORDINARY);
     struct event_base *loop = memory_require(event_base_new_with_config(config));
+    event_base_priority_init(loop, URGENCIES);
     event_config_free(config);
     return loop;
 }

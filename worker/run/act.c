@@ -3,6 +3,7 @@
 #include <event2/event.h>
 
 #include "base/memory.h"
+#include "base/urgency.h"
 #include "run/child.h"
 #include "run/private.h"
 #include "supplier/call.h"
@@ -36,8 +37,10 @@ static void start_timer(struct act *act)
 {
     struct timeval delay = clock_timeval(act->action->duration);
 
-    if (act->timer == NULL)
+    if (act->timer == NULL) {
         act->timer = memory_require(evtimer_new(act->runner->setup.loop, on_timer, act));
+        event_priority_set(act->timer, URGENT);
+    }
     if (act->action->duration < FOREVER)
         evtimer_add(act->timer, &delay);
 }

@@ -121,10 +121,9 @@ size_t admission_waiting(const struct admission *admission)
 void admission_review(struct admission *admission)
 {
     /* With work in the queue the slots are shared out when the next commit is filled. */
-    if (queue_demand(admission->runner->queue) > 0)
-        store_nudge(admission->runner->store);
-    else
+    if (queue_demand(admission->runner->queue) == 0)
         admit_waiting(admission);
+    store_nudge(admission->runner->store);
     publish_want(admission);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/urgency.h"
 #include "run/admission.h"
 #include "run/chores.h"
 #include "run/life.h"
@@ -125,6 +126,7 @@ struct runner *runner_new(const struct runner_setup *setup)
     runner->chores = chores_new(runner);
     runner->bell = memory_require(event_new(setup->loop, seats_bell_fd(setup->segment, setup->seat),
                                             EV_READ | EV_PERSIST, on_bell, runner));
+    event_priority_set(runner->bell, URGENT);
     event_add(runner->bell, NULL);
     return runner;
 }

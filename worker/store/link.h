@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "base/problem.h"
+#include "base/urgency.h"
 #include "store/statement.h"
 
 struct event_base;
@@ -50,6 +51,7 @@ struct link_setup {
     const char *name;  /* its application_name */
     usec timeout;      /* for waiting its turn, and again for each statement */
     usec lock_timeout; /* 0 for none */
+    enum urgency urgency;
 };
 
 struct link *link_new(struct link_setup setup);

@@ -23,7 +23,8 @@ struct store {
     struct link *control_link; /* leases and polls */
 };
 
-struct link *store_link_new(const struct store *store, const char *name, usec lock_timeout);
+struct link *store_link_new(const struct store *store, const char *name, usec lock_timeout,
+                            enum urgency urgency);
 
 struct writers *writers_new(struct store *store);
 void writers_free(struct writers *writers);

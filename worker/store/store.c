@@ -7,12 +7,13 @@
 
 #define CONTROL_LOCK_TIMEOUT (200 * MILLISECOND)
 
-struct link *store_link_new(const struct store *store, const char *name, usec lock_timeout)
+struct link *store_link_new(const struct store *store, const char *name, usec lock_timeout,
+                            enum urgency urgency)
 {
     const struct store_setup *setup = &store->setup;
 
-    return link_new(
-        (struct link_setup){ setup->loop, setup->url, name, setup->server->db_timeout, lock_timeout });
+    return link_new((struct link_setup){ setup->loop, setup->url, name, setup->server->db_timeout,
+                                         lock_timeout, urgency });
 }
 
 struct store *store_new(const struct store_setup *setup)
@@ -22,9 +23,9 @@ struct store *store_new(const struct store_setup *setup)
     store->setup = *setup;
     store->tickets.next = 1;
     store->clock_offset = clock_wall() - clock_monotonic();
-    store->read_link = store_link_new(store, "taskwell read", 0);
-    store->query_link = store_link_new(store, "taskwell query", 0);
-    store->control_link = store_link_new(store, "taskwell control", CONTROL_LOCK_TIMEOUT);
+    store->read_link = store_link_new(store, "taskwell read", 0, ORDINARY);
+    store->query_link = store_link_new(store, "taskwell query", 0, ORDINARY);
+    store->control_link = store_link_new(store, "taskwell control", CONTROL_LOCK_TIMEOUT, ORDINARY);
     store->writers = writers_new(store);
     store->reader = reader_new(store);
     return store;

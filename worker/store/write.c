@@ -9,6 +9,7 @@
 #include "store/private.h"
 
 #define SHORT_LOCK_TIMEOUT (20 * MILLISECOND)
+#define LONGEST_RUSH (2 * MILLISECOND)
 
 /* Queued drafts that would take a transaction past this wait for the next. */
 enum { BATCH_BYTES = 4 << 20 };
@@ -18,7 +19,7 @@ enum role { SHARED, SIDE, PATIENT, ROLES };
 struct writer {
     struct writers *all;
     struct link *link;
-    struct event *flush;
+    struct event *flush, *urgent_flush;
     struct write_list pending;
     struct batch batch;
     bool busy;
@@ -27,6 +28,8 @@ struct writer {
 struct writers {
     struct store *store;
     struct writer of[ROLES];
+    struct event *lull;
+    usec rush_began;     /* 0 unless urgent events have kept the loop to themselves since then */
     unsigned last_group; /* apart from the shared writer, a transaction is one group's writes */
 };
 
@@ -35,17 +38,33 @@ static enum role role_of(const struct writer *writer)
     return (enum role)(writer - writer->all->of);
 }
 
+static void on_lull(evutil_socket_t socket, short what, void *arg)
+{
+    (void)socket, (void)what;
+    ((struct writers *)arg)->rush_began = 0;
+}
+
+/* Commits and calls could keep a worker busy for ever. One that waits its turn lets all else run. */
+static bool may_rush(struct writers *all)
+{
+    if (all->rush_began == 0) {
+        all->rush_began = clock_monotonic();
+        event_active(all->lull, 0, 0);
+    }
+    return clock_monotonic() - all->rush_began < LONGEST_RUSH;
+}
+
 /* Runs after whatever else is ready in this turn of the loop, so a busy worker batches by itself. */
-static void schedule(struct writer *writer)
+static void schedule(struct writer *writer, enum urgency urgency)
 {
     if (!writer->busy)
-        event_active(writer->flush, 0, 0);
+        event_active(urgency == URGENT && may_rush(writer->all) ? writer->urgent_flush : writer->flush, 0, 0);
 }
 
 static void enqueue(struct writer *writer, struct write *write)
 {
     TAILQ_INSERT_TAIL(&writer->pending, write, queue);
-    schedule(writer);
+    schedule(writer, write->type == WRITE_SAVE ? URGENT : ORDINARY);
 }
 
 static void answer(struct writers *all, struct write_list *list, struct write *write,
@@ -121,7 +140,7 @@ static void on_batch_done(struct query *query)
 
     /* Scheduled first, so that the next commit is on its way while this one's replies are written. */
     writer->busy = false;
-    schedule(writer);
+    schedule(writer, URGENT);
     switch (query->fate) {
     case FATE_COMMITTED:
         note_commit_time(writer, clock_monotonic() - query->sent_at);
@@ -188,6 +207,8 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
     struct store *store = writer->all->store;
 
     (void)socket, (void)what;
+    if (writer->busy)
+        return;
     writer->busy = true;
     fail_overdue(writer);
     if (role_of(writer) == SHARED)
@@ -205,15 +226,18 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
 
 void store_write(struct store *store, struct write *write)
 {
+    /* Probes come in crowds under overload. They batch among themselves, and keep the shared commit short. */
+    bool probe = write->type == WRITE_INSERT && write->insert.entries->mode == ENTRY_PROBE;
+
     store->load++;
     write->asked_at = clock_monotonic();
     write->group = write->apart ? ++store->writers->last_group : 0;
-    enqueue(&store->writers->of[write->apart ? SIDE : SHARED], write);
+    enqueue(&store->writers->of[write->apart || probe ? SIDE : SHARED], write);
 }
 
 void store_nudge(struct store *store)
 {
-    schedule(&store->writers->of[SHARED]);
+    schedule(&store->writers->of[SHARED], URGENT);
 }
 
 int64_t writers_floor(const struct writers *writers)
@@ -234,11 +258,16 @@ struct writers *writers_new(struct store *store)
     struct writers *writers = memory_new(1, sizeof *writers);
 
     writers->store = store;
+    writers->lull = memory_require(event_new(store->setup.loop, -1, 0, on_lull, writers));
+    event_priority_set(writers->lull, LULL);
     for (enum role role = 0; role < ROLES; role++) {
         struct writer *writer = &writers->of[role];
         writer->all = writers;
-        writer->link = store_link_new(store, names[role], role == PATIENT ? 0 : SHORT_LOCK_TIMEOUT);
+        writer->link = store_link_new(store, names[role], role == PATIENT ? 0 : SHORT_LOCK_TIMEOUT,
+                                      role == SHARED ? URGENT : ORDINARY);
         writer->flush = memory_require(event_new(store->setup.loop, -1, 0, on_flush, writer));
+        writer->urgent_flush = memory_require(event_new(store->setup.loop, -1, 0, on_flush, writer));
+        event_priority_set(writer->urgent_flush, URGENT);
         writer->batch.query = (struct query){ .done = on_batch_done, .arg = writer };
         TAILQ_INIT(&writer->pending);
         TAILQ_INIT(&writer->batch.writes);
@@ -255,7 +284,10 @@ void writers_free(struct writers *writers)
         link_free(writers->of[role].link);
         answer_all(writers, &writers->of[role].pending, WRITE_FAILED, &problem);
     }
-    for (enum role role = 0; role < ROLES; role++)
+    for (enum role role = 0; role < ROLES; role++) {
         event_free(writers->of[role].flush);
+        event_free(writers->of[role].urgent_flush);
+    }
+    event_free(writers->lull);
     free(writers);
 }

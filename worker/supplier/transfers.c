@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/urgency.h"
 
 /* libcurl's own bound follows the transfers in progress, and would close connections in every lull. */
 enum { MAX_KEPT_CONNECTIONS = 1024 };
@@ -50,6 +51,7 @@ static int watch_socket(CURL *transfer, curl_socket_t socket, int wanted, void *
     if (wanted != CURL_POLL_REMOVE) {
         watch = memory_require(
             event_new(transfers->loop, socket, (short)(what | EV_PERSIST), on_socket_ready, transfers));
+        event_priority_set(watch, URGENT);
         event_add(watch, NULL);
     }
     curl_multi_assign(transfers->multi, socket, watch);
@@ -78,6 +80,7 @@ struct transfers *transfers_new(struct event_base *loop, transfer_ended_fn *ende
     transfers->loop = loop;
     transfers->ended = ended;
     transfers->timer = memory_require(evtimer_new(loop, on_timer, transfers));
+    event_priority_set(transfers->timer, URGENT);
     transfers->multi = memory_require(curl_multi_init());
     curl_multi_setopt(transfers->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(transfers->multi, CURLMOPT_SOCKETDATA, transfers);
