@@ -202,7 +202,9 @@ STORY(master, a_reload_goes_through_while_the_store_is_down)
     struct daemon *daemon = daemon_start_on(database_on(postgres), "workers = 1");
 
     postgres_stop(postgres);
+    eventually(logged(daemon, "STORE_LOST") == 1);
     assert_exit(command(daemon, "reload"), 0);
+    eventually(logged(daemon, "STORE_LOST") == 2); /* the new worker says so too */
     postgres_restart(postgres);
     eventually(daemon_workers(daemon).count == 1 && get(daemon, "/readyz")->status == 200);
     run_echo(daemon, "a");

@@ -28,6 +28,7 @@ struct chores {
     struct chore of[CHORES];
     usec renewed_at;     /* 0 before the first renewal */
     usec in_touch_since; /* renewals have come without a gap since then */
+    bool reach_is_known; /* so that a store that was never in reach is logged too */
 };
 
 static usec at_most(usec span, usec most)
@@ -69,8 +70,9 @@ static void note_reach(struct chore *chore, const struct problem *problem)
     struct runner *runner = chores->runner;
     bool in_reach = problem == NULL || chore->job.query.fate == FATE_BLOCKED;
 
-    if (in_reach == runner->store_in_reach || runner->closing)
+    if ((chores->reach_is_known && in_reach == runner->store_in_reach) || runner->closing)
         return;
+    chores->reach_is_known = true;
     runner->store_in_reach = in_reach;
     if (!in_reach)
         log_warn("STORE_LOST", "error", problem->detail);
