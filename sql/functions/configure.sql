@@ -5,6 +5,7 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     pooled CONSTANT boolean := client_sees_pid <> pg_backend_pid();
     isolated CONSTANT boolean := current_setting('transaction_isolation') <> 'read committed';
+    waits CONSTANT text := current_setting('synchronous_commit');
 BEGIN
     IF pooled AND isolated THEN
         RAISE 'behind a pooler, the default_transaction_isolation of the role must be read committed'
@@ -15,8 +16,12 @@ BEGIN
             set_config('lock_timeout', lock_ms::text, pooled),
             set_config('default_transaction_isolation', 'read committed', pooled),
             set_config('client_connection_check_interval', '1s', pooled),
-            CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')
-                 THEN set_config('synchronous_commit', 'on', pooled) END,
+            -- A host that vanishes in the middle of a transaction must not keep its locks.
+            set_config('tcp_keepalives_idle', '5', pooled),
+            set_config('tcp_keepalives_interval', '2', pooled),
+            set_config('tcp_user_timeout', '10s', pooled),
+            -- Set even if it is right already, or a reload of the server could turn it off.
+            set_config('synchronous_commit', CASE WHEN waits IN ('off', 'local') THEN 'on' ELSE waits END, pooled),
             -- Plans are cached, perhaps while the table is empty. Leave them no way but through the indexes.
             set_config('plan_cache_mode', 'force_generic_plan', pooled),
             set_config('enable_seqscan', 'off', pooled),

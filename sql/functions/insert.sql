@@ -3,7 +3,8 @@
 --
 -- Returns a row only for each draft that was not inserted. `same` is NULL if no task has its id.
 -- It must be its transaction's first write, since it knows its own rows by their xmin.
-CREATE OR REPLACE FUNCTION taskwell.insert(lease_id bigint, lease_ticket bigint, entries taskwell.entry[])
+CREATE OR REPLACE FUNCTION taskwell.insert(
+    lease_id bigint, lease_ticket bigint, patient boolean, entries taskwell.entry[])
 RETURNS TABLE (n integer, same boolean, existing taskwell.task) LANGUAGE plpgsql AS $$
 DECLARE
     inserted integer;
@@ -26,6 +27,14 @@ BEGIN
     GET DIAGNOSTICS inserted = ROW_COUNT;
     IF inserted = cardinality(entries) THEN
         RETURN;
+    END IF;
+
+    -- Parsing a large draft takes as long as waiting for a lock, and is left to the same connection.
+    IF NOT patient AND EXISTS (
+        SELECT FROM unnest(entries) d JOIN taskwell.task t ON t.id = d.id AND t.tenant = d.tenant
+         WHERE octet_length(t.draft) + octet_length(d.draft) > 32768 AND t.draft <> d.draft)
+    THEN
+        RAISE lock_not_available USING MESSAGE = 'comparing these drafts would hold up other writes';
     END IF;
 
     -- A statement of its own, to see a rival that committed while the insert waited for it.

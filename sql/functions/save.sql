@@ -18,7 +18,7 @@ BEGIN
                          ELSE now() + s.delay_us * interval '1 microsecond' END
       FROM unnest(steps) s
      WHERE t.id = s.id AND t.tenant = s.tenant
-       AND t.fence = s.fence
+       AND t.fence = s.fence AND t.created_at = s.created_at -- a pruned id may be in use again
     RETURNING s.n, t.cancel_requested, t.due_at,
               CASE WHEN t.notify IS NOT NULL AND t.finished_at IS NOT NULL
                    THEN taskwell.announce(t.id, t.tenant, t.notify, t.request_id) END;

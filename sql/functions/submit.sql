@@ -23,7 +23,7 @@ BEGIN
     task_id := CASE WHEN json_typeof(d.id) = 'string' THEN d.id #>> '{}' END;
     IF task_id IS NULL OR octet_length(task_id) > 200 OR task_id IN ('.', '..')
        OR task_id ~ E'[~\\u0001-\\u001f\\u007f-\\u009f]'
-       OR task_id !~ E'[^ \\u00a0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000]' THEN
+       OR task_id !~ E'[^ \\u00a0\\u1680\\u2000-\\u200b\\u2028\\u2029\\u202f\\u205f\\u3000\\ufeff]' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'field "id" must be a string of 1 to 200 bytes that is '
             'not blank, "." or "..", and has no "~" or control character';
     END IF;

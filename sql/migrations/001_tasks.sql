@@ -75,7 +75,8 @@ CREATE TYPE taskwell.entry AS (
     lane text, request_id text, priority smallint, run_at timestamptz, delay_us bigint, order_id text,
     notify text, labels text, inherited_key text);
 CREATE TYPE taskwell.step AS (
-    n integer, id text, tenant text, fence integer, detour text, ends boolean, doubtful boolean, delay_us bigint,
-    progress text, result text, error_code text, error_message text, reason text);
+    n integer, id text, tenant text, created_at timestamptz, fence integer, detour text, ends boolean,
+    doubtful boolean, delay_us bigint, progress text, result text, error_code text, error_message text,
+    reason text);
 CREATE TYPE taskwell.demand AS (
     n integer, lane text, wanted integer, lowest smallint, known smallint, since timestamptz, doubtful boolean);

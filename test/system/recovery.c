@@ -137,3 +137,17 @@ STORY(recovery, reloads_under_load_fail_no_request_and_cancel_no_task)
     for (int i = 0; i < CLIENTS; i++)
         close(clients[i]);
 }
+
+STORY(recovery, a_stale_result_does_not_land_on_a_new_task_with_its_id)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    accept_task(daemon, "{'id': 'reused', 'kind': 'wait', 'text': 'x', 'for': '1s'}");
+    sql(daemon->database,
+        "BEGIN; DELETE FROM taskwell.task;"
+        "SELECT taskwell.submit('{\"id\": \"reused\", \"text\": \"y\", \"delay\": \"1h\"}');"
+        "COMMIT");
+
+    eventually(active_slots(daemon) == 0);
+    cr_assert_str_eq(row_state(daemon->database, "reused"), "Queued");
+}

@@ -335,6 +335,7 @@ STORIES(a_retry_knows_what_its_key_has_been_through,
     { ASKS, "send:lost query:404 abandon! retry query:404 send:ok => Succeeded CONFIRMED" },
     { ASKS, "send:202 query:404 abandon! retry query:busy query:busy query:busy => Unknown UNKNOWN accepted" },
     { "query_url = http://127.0.0.1/orders/{order_id}", "send:422 retry send:lost query:no query:ok => Succeeded CONFIRMED" },
+    { "settle = 1m", "send:lost +1m abandon retry start => person UNKNOWN disconnected" },
     { "", "send:lost abandon! retry send:422 => person UNKNOWN disconnected" },
     { ONE_ROUND "key_retention = 1h", "send:429 send:429 +1h retry send:lost => person UNKNOWN key_expired" },
     { ONE_ROUND "key_retention = 1h", "send:closed send:closed +1h retry send:lost send:ok => Succeeded CONFIRMED" })

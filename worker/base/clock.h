@@ -15,7 +15,7 @@ typedef int64_t usec;
 /* Longer than any span and later than any moment, yet safe to add a few of either to. */
 #define FOREVER (INT64_MAX / 8)
 
-/* Comparable between the processes of one machine. */
+/* Comparable between the processes of one machine, and goes on while that is suspended. */
 usec clock_monotonic(void);
 usec clock_wall(void);
 

@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -30,16 +31,6 @@ struct chores {
     usec in_touch_since; /* renewals have come without a gap since then */
     bool reach_is_known; /* so that a store that was never in reach is logged too */
 };
-
-static usec at_most(usec span, usec most)
-{
-    return span < most ? span : most;
-}
-
-static usec at_least(usec span, usec least)
-{
-    return span > least ? span : least;
-}
 
 static usec time_taken(const struct chore *chore)
 {
@@ -105,7 +96,7 @@ static void on_renewed(struct job *job, const struct problem *problem)
     struct chore *chore = job->arg;
     struct chores *chores = chore->all;
     struct runner *runner = chores->runner;
-    usec pause = at_most(runner->server->lease / 5, SECOND);
+    usec pause = MIN(runner->server->lease / 5, SECOND);
 
     note_reach(chore, problem);
     if (problem == NULL) {
@@ -114,7 +105,7 @@ static void on_renewed(struct job *job, const struct problem *problem)
         chores->renewed_at = clock_monotonic();
         seats_set_ready(runner->setup.segment, runner->setup.seat);
     }
-    rest(chore, problem != NULL || job->again ? at_most(pause, RETRY_PAUSE) : pause);
+    rest(chore, problem != NULL || job->again ? MIN(pause, RETRY_PAUSE) : pause);
 }
 
 /* ---- recovery */
@@ -165,7 +156,7 @@ static void on_polled(struct job *job, const struct problem *problem)
     struct chore *chore = job->arg;
 
     note_reach(chore, problem);
-    rest(chore, problem ? RETRY_PAUSE : at_most(at_least(4 * time_taken(chore), POLL_PAUSE), SECOND));
+    rest(chore, problem ? RETRY_PAUSE : MIN(MAX(4 * time_taken(chore), POLL_PAUSE), SECOND));
 }
 
 static void on_row_changed(void *arg, const struct task *row)
@@ -206,10 +197,9 @@ static void take_census(struct chore *chore)
 static void on_census(struct job *job, const struct problem *problem)
 {
     struct chore *chore = job->arg;
-    usec pause = at_most(at_least(50 * time_taken(chore), SECOND), MINUTE);
+    usec pause = MIN(MAX(50 * time_taken(chore), SECOND), MINUTE);
 
-    chore->all->runner->counters->next_census =
-        chore->began_at + (problem ? at_most(pause, 5 * SECOND) : pause);
+    chore->all->runner->counters->next_census = chore->began_at + (problem ? MIN(pause, 5 * SECOND) : pause);
     rest(chore, SECOND);
 }
 
@@ -227,7 +217,7 @@ static void on_pruned(struct job *job, const struct problem *problem)
     usec taken = time_taken(chore);
 
     (void)problem;
-    rest(chore, job->again ? 8 * taken : at_most(at_least(100 * taken, SECOND), MINUTE));
+    rest(chore, job->again ? 8 * taken : MIN(MAX(100 * taken, SECOND), MINUTE));
 }
 
 static const struct {

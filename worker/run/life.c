@@ -156,16 +156,23 @@ static void note_refusal(const struct run *run)
              "the task was cancelled or taken over");
 }
 
+static bool shows_step(const struct task *row, const struct run *run)
+{
+    enum state wanted = step_state(&run->step);
+
+    return row->created_at == run->task->created_at && row->fence == run->task->fence + 1 &&
+           row->state == (wanted == STATE_QUEUED && row->cancel_requested ? STATE_CANCELLED : wanted);
+}
+
 /* The save was refused, but perhaps only because its own earlier try had landed. */
 static void on_reread(struct read *read, struct task *row, const struct problem *problem)
 {
     struct run *run = read->arg;
     struct task *task = run->task;
-    enum state wanted = run->step.type == STEP_ACT ? STATE_RUNNING : run->step.state;
 
     if (problem != NULL) {
         try_again(run, save);
-    } else if (row != NULL && row->fence == task->fence + 1 && row->state == wanted) {
+    } else if (row != NULL && shows_step(row, run)) {
         row->draft.payload = run->announcement ? span_of(run->announcement) : row->draft.payload;
         run->task = row;
         go_on(run);
@@ -267,11 +274,7 @@ static void fail(struct run *run, const char *code, const char *message)
     struct buffer text = { 0 };
 
     utf8_add_repaired(&text, span_of(message));
-    run->step = (struct step){ .type = STEP_FINISH,
-                               .state = STATE_FAILED,
-                               .reason = code,
-                               .error_code = code,
-                               .error_message = buffer_take(&text) };
+    run->step = step_fail(code, buffer_take(&text));
     commit(run);
 }
 

@@ -19,6 +19,7 @@ struct line {
     struct lane *lane;
     bool due;
     struct place head;
+    bool head_is_newer; /* than the claim under way */
     unsigned appetite;
     unsigned overtaken; /* by new submits, since its last claim */
     uint64_t last_turn;
@@ -75,6 +76,7 @@ static void set_head(struct line *line, struct place head)
 {
     set_due(line, true);
     line->head = head;
+    line->head_is_newer = line->reserved > 0;
     store_nudge(line->queue->runner->store);
 }
 
@@ -185,11 +187,13 @@ static void on_claimed(struct write *write, enum write_outcome outcome, const st
     (void)problem;
     lane_give_back(line->lane, line->reserved - count);
     line->reserved = 0;
-    if (outcome != WRITE_COMMITTED || claim->exhausted)
+    if (outcome != WRITE_COMMITTED || (claim->exhausted && !line->head_is_newer))
         set_due(line, false);
     else if (count == line->appetite && line->appetite < MAX_APPETITE)
         line->appetite *= 2;
-    line->head = claim->head;
+    if (!line->head_is_newer)
+        line->head = claim->head;
+    line->head_is_newer = false;
     line->overtaken = 0;
 
     for (unsigned i = 0; i < count; i++) {

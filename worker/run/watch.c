@@ -11,7 +11,7 @@
 #define SHORTEST_LOOK (10 * MILLISECOND)
 #define LONGEST_LOOK (250 * MILLISECOND)
 
-enum { BUCKETS = 1024, LOOKS_AT_ONCE = 1024 };
+enum { BUCKETS = 1024, LOOKS_AT_ONCE = 1024, SMALL_DRAFT = 16 << 10 };
 
 struct watch {
     struct watches *all;
@@ -168,6 +168,9 @@ void watches_answer(struct watches *watches, const struct task_request *request,
         request->answered(request->arg, &(struct answer){ .task = task, .created = created });
         return;
     }
+    /* Else a tiny request could hold a large task. */
+    bool keeps_copy =
+        created || (asked == ASKED_TO_WRITE && strnlen(task->source, SMALL_DRAFT) < SMALL_DRAFT);
     struct watch *watch = memory_new(1, sizeof *watch);
     usec now = clock_monotonic();
     *watch = (struct watch){ .all = watches,
@@ -176,7 +179,7 @@ void watches_answer(struct watches *watches, const struct task_request *request,
                              .fence = task->fence,
                              .cancel_requested = task->cancel_requested,
                              .created = created,
-                             .written = asked == ASKED_TO_READ ? NULL : task_copy(task),
+                             .written = keeps_copy ? task_copy(task) : NULL,
                              .answered = request->answered,
                              .arg = request->arg,
                              .since = now,

@@ -11,8 +11,8 @@ size_t watches_count(const struct watches *watches);
 
 enum asked { ASKED_TO_READ, ASKED_TO_WRITE, ASKED_AND_CREATED };
 
-/* Answers the request with the task, now or after its `wait`. A write has happened whatever becomes of the
- * store later, so its answer is never a problem. */
+/* Answers the request with the task, now or after its `wait`. A task that was created is answered as such
+ * whatever becomes of the store meanwhile. */
 void watches_answer(struct watches *watches, const struct task_request *request, const struct task *task,
                     enum asked asked);
 

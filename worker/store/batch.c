@@ -125,11 +125,6 @@ static void decode_inserts(struct batch *batch, const PGresult *result, int64_t 
 
 /* ---- saves */
 
-static enum state state_after(const struct step *step)
-{
-    return step->type == STEP_ACT ? STATE_RUNNING : step->state;
-}
-
 static const char *reason_after(const struct step *step)
 {
     return step->type == STEP_ACT || step->state == STATE_SUCCEEDED ? NULL : step_reason(step);
@@ -138,11 +133,12 @@ static const char *reason_after(const struct step *step)
 static void encode_save(struct statement *statement, struct save *save)
 {
     const struct step *step = save->step;
-    enum state state = state_after(step);
+    enum state state = step_state(step);
 
     save->saved = false;
     statement_text(statement, save->task->id);
     statement_text(statement, save->task->tenant);
+    statement_moment(statement, save->task->created_at);
     statement_integer(statement, save->task->fence);
     statement_text(statement, state == STATE_RUNNING || state == STATE_SUCCEEDED ? NULL : state_name(state));
     statement_bool(statement, step->type == STEP_FINISH);
@@ -172,7 +168,7 @@ static void decode_save(struct save *save, struct row *row, usec now)
 
     task->fence++;
     task->doubtful = step->doubtful;
-    task->state = state_after(step);
+    task->state = step_state(step);
     if (task->state == STATE_QUEUED && task->cancel_requested)
         task->state = STATE_CANCELLED;
     task->finished_at = state_is_terminal(task->state) ? now : 0;
@@ -227,7 +223,7 @@ static void decode_claim(struct claim *claim, struct row *row)
 /* ---- the transaction */
 
 static const char *const calls[WRITE_TYPES] = {
-    [WRITE_INSERT] = "SELECT * FROM taskwell.insert($1, $2, $3)",
+    [WRITE_INSERT] = "SELECT * FROM taskwell.insert($1, $2, $3, $4)",
     [WRITE_SAVE] = "SELECT * FROM taskwell.save($1)",
     [WRITE_CANCEL] = "SELECT * FROM taskwell.cancel($1)",
     [WRITE_CLAIM] = "SELECT * FROM taskwell.claim($1, $2, $3)",
@@ -261,6 +257,7 @@ static void encode_type(struct batch *batch, enum write_type type, int64_t lease
         statement_bigint(statement, batch->ticket);
     }
     if (type == WRITE_INSERT) {
+        statement_bool(statement, batch->patient);
         encode_inserts(batch, statement);
         return;
     }

@@ -10,6 +10,7 @@ TAILQ_HEAD(write_list, write);
 struct batch {
     struct write_list writes;
     struct query query;
+    bool patient;   /* nobody else waits for it */
     int64_t ticket; /* 0 if it takes no task */
 
     struct statement *statements[WRITE_TYPES];

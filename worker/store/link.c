@@ -33,6 +33,7 @@ struct link {
     char trouble[256]; /* why there is no connection */
 
     PGconn *connection;
+    unsigned demotions; /* when it connected */
     struct statement configure;
     bool configured; /* for the session, which also shows that no pooler is in between */
     const char *prepared[MAX_PREPARED];
@@ -41,7 +42,6 @@ struct link {
     struct query *flying;
     struct awaited awaited[2 * QUERY_MAX_STATEMENTS + 1];
     size_t awaited_count, answered_count;
-    bool read_only;
 };
 
 static void advance(struct link *link);
@@ -59,10 +59,15 @@ void query_clear(struct query *query)
         statement_free(&query->statements[--query->count]);
 }
 
+void problem_unavailable(struct problem *problem, const char *cause)
+{
+    problem_set(problem, 503, "store_unavailable", "the store is unavailable: %s", cause);
+}
+
 static void set_fate(struct query *query, enum fate fate, const char *cause)
 {
     query->fate = fate;
-    problem_set(&query->problem, 503, "store_unavailable", "the store is unavailable: %s", cause);
+    problem_unavailable(&query->problem, cause);
 }
 
 /* The alarm is only ever brought forward, so a busy link does not pay for a timer with each query. */
@@ -86,7 +91,7 @@ static void disconnect(struct link *link)
     event_del(link->writable);
     PQfinish(link->connection);
     link->connection = NULL;
-    link->configured = link->read_only = false;
+    link->configured = false;
     link->prepared_count = 0;
 }
 
@@ -133,7 +138,7 @@ static void note_error(struct link *link, const PGresult *result)
     if (fate != FATE_BLOCKED)
         log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
     free(cause);
-    link->read_only = strcmp(state, "25006") == 0;
+    *link->setup.demotions += strcmp(state, "25006") == 0;
 }
 
 static void take_result(struct link *link, PGresult *result)
@@ -159,8 +164,6 @@ static void end_transaction(struct link *link)
 {
     if (link->flying->fate == FATE_COMMITTED && !link->configured)
         link->configured = row_bool(&(struct row){ .result = link->configure.result });
-    if (link->read_only) /* a primary that became a standby: look for the new one */
-        disconnect(link);
     land(link);
 }
 
@@ -266,6 +269,7 @@ static void ignore_notice(void *arg, const char *message)
 static void adopt(struct link *link, PGconn *connection)
 {
     link->connection = connection;
+    link->demotions = *link->setup.demotions;
     PQsetnonblocking(connection, true);
     PQenterPipelineMode(connection);
     PQsetNoticeProcessor(connection, ignore_notice, NULL);
@@ -336,6 +340,8 @@ static void advance(struct link *link)
 
     if (next == NULL)
         return;
+    if (link->connection != NULL && link->flying == NULL && link->demotions != *link->setup.demotions)
+        disconnect(link); /* to look for the new primary */
     if (link->connection != NULL && link->flying == NULL) {
         launch(link, next);
         return;

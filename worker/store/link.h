@@ -45,6 +45,9 @@ struct statement *query_add(struct query *query, const char *sql);
 /* Frees the statements, so that the query can be filled again. */
 void query_clear(struct query *query);
 
+/* The 503 that every failure of the store comes to. */
+void problem_unavailable(struct problem *problem, const char *cause);
+
 struct link_setup {
     struct event_base *loop;
     const char *url;
@@ -52,6 +55,7 @@ struct link_setup {
     usec timeout;      /* for waiting its turn, and again for each statement */
     usec lock_timeout; /* 0 for none */
     enum urgency urgency;
+    unsigned *demotions; /* shared by links: raised when one finds that their server takes no more writes */
 };
 
 struct link *link_new(struct link_setup setup);

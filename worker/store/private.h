@@ -13,6 +13,7 @@ struct tickets {
 struct store {
     struct store_setup setup;
     size_t load;
+    unsigned demotions;
     usec clock_offset, commit_time;
     struct tickets tickets;
 
@@ -23,8 +24,7 @@ struct store {
     struct link *control_link; /* leases and polls */
 };
 
-struct link *store_link_new(const struct store *store, const char *name, usec lock_timeout,
-                            enum urgency urgency);
+struct link *store_link_new(struct store *store, const char *name, usec lock_timeout, enum urgency urgency);
 
 struct writers *writers_new(struct store *store);
 void writers_free(struct writers *writers);

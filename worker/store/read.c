@@ -101,7 +101,7 @@ void reader_free(struct reader *reader)
 {
     struct problem problem;
 
-    problem_set(&problem, 503, "store_unavailable", "the store is unavailable: the worker is ending");
+    problem_unavailable(&problem, "the worker is ending");
     fail_pending(reader, FOREVER, &problem);
     event_free(reader->flush);
     free(reader);

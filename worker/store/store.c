@@ -7,13 +7,12 @@
 
 #define CONTROL_LOCK_TIMEOUT (200 * MILLISECOND)
 
-struct link *store_link_new(const struct store *store, const char *name, usec lock_timeout,
-                            enum urgency urgency)
+struct link *store_link_new(struct store *store, const char *name, usec lock_timeout, enum urgency urgency)
 {
     const struct store_setup *setup = &store->setup;
 
     return link_new((struct link_setup){ setup->loop, setup->url, name, setup->server->db_timeout,
-                                         lock_timeout, urgency });
+                                         lock_timeout, urgency, &store->demotions });
 }
 
 struct store *store_new(const struct store_setup *setup)

@@ -11,8 +11,9 @@
 #define SHORT_LOCK_TIMEOUT (20 * MILLISECOND)
 #define LONGEST_RUSH (2 * MILLISECOND)
 
-/* Queued drafts that would take a transaction past this wait for the next. */
-enum { BATCH_BYTES = 4 << 20 };
+/* Writes that no slot bounds wait for the next transaction once this one is full. Each may bring a large row
+ * back, so even a small one has its weight. */
+enum { BATCH_WEIGHT = 4 << 20, INSERT_WEIGHT = 16 << 10, CANCEL_WEIGHT = 128 << 10 };
 
 enum role { SHARED, SIDE, PATIENT, ROLES };
 
@@ -172,30 +173,30 @@ static void fail_overdue(struct writer *writer)
     struct write *write;
 
     while ((write = TAILQ_FIRST(&writer->pending)) != NULL && write->asked_at < cutoff) {
-        problem_set(&problem, 503, "store_unavailable",
-                    "the store is unavailable: it did not answer in time");
+        problem_unavailable(&problem, "it did not answer in time");
         answer(writer->all, &writer->pending, write, WRITE_FAILED, &problem);
     }
 }
 
-static size_t deferrable_size(const struct write *write)
+/* 0 for a write that must go now. */
+static size_t weight_of(const struct write *write)
 {
-    bool slotless = write->type == WRITE_INSERT && write->insert.entries->mode != ENTRY_RUN;
-
-    return slotless ? strlen(write->insert.entries->task->source) : 0;
+    if (write->type == WRITE_INSERT && write->insert.entries->mode != ENTRY_RUN)
+        return INSERT_WEIGHT + strlen(write->insert.entries->task->source);
+    return write->type == WRITE_CANCEL ? CANCEL_WEIGHT : 0;
 }
 
 static void gather(struct writer *writer)
 {
     struct write *first = TAILQ_FIRST(&writer->pending);
-    size_t bytes = 0;
+    size_t total = 0;
 
     for (struct write *write = first, *next; write != NULL && write->group == first->group; write = next) {
-        size_t size = deferrable_size(write);
+        size_t weight = weight_of(write);
         next = TAILQ_NEXT(write, queue);
-        if (size > 0 && bytes > BATCH_BYTES)
+        if (weight > 0 && total > BATCH_WEIGHT)
             continue;
-        bytes += size;
+        total += weight;
         TAILQ_REMOVE(&writer->pending, write, queue);
         TAILQ_INSERT_TAIL(&writer->batch.writes, write, queue);
     }
@@ -269,6 +270,7 @@ struct writers *writers_new(struct store *store)
         writer->urgent_flush = memory_require(event_new(store->setup.loop, -1, 0, on_flush, writer));
         event_priority_set(writer->urgent_flush, URGENT);
         writer->batch.query = (struct query){ .done = on_batch_done, .arg = writer };
+        writer->batch.patient = role == PATIENT;
         TAILQ_INIT(&writer->pending);
         TAILQ_INIT(&writer->batch.writes);
     }
@@ -279,7 +281,7 @@ void writers_free(struct writers *writers)
 {
     struct problem problem;
 
-    problem_set(&problem, 503, "store_unavailable", "the store is unavailable: the worker is ending");
+    problem_unavailable(&problem, "the worker is ending");
     for (enum role role = 0; role < ROLES; role++) {
         link_free(writers->of[role].link);
         answer_all(writers, &writers->of[role].pending, WRITE_FAILED, &problem);

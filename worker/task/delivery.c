@@ -60,10 +60,9 @@ static bool check(const struct settings *settings, const struct task *task, stru
         return problem_set(problem, 400, "invalid_task", "field \"order_id\" is required by supplier \"%s\"",
                            supplier->name);
     if (draft->order_id != NULL && !identifier_is_usable(span_of(draft->order_id)))
-        return problem_set(problem, 400, "invalid_task",
-                           "field \"order_id\" must be at most %d bytes, not blank, \".\" or \"..\", and "
-                           "without control characters",
-                           QUOTE_MAX_SIZE);
+        return problem_set(
+            problem, 400, "invalid_task",
+            "field \"order_id\" must not be blank, \".\" or \"..\", or have control characters");
     if (draft->payload.size > 0 && draft->payload.at[0] != '"' && !request_is_json(supplier))
         return problem_set(problem, 400, "invalid_task",
                            "field \"payload\" must be a string, as supplier \"%s\" takes %s", supplier->name,

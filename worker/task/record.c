@@ -199,11 +199,13 @@ char *record_bequest(const struct record *record, const char *key)
     /* The supplier counts its retention from when it first saw the key, whichever task showed it. */
     struct record heir = { .first_intent = record->first_intent, .key_exposed = true };
 
-    /* To close a task does not undo its send. The retry asks first, and may then send once. */
+    /* To close a task does not undo its send. The retry asks first, and takes a risk only if the person
+     * who closed it did. */
     if (record->doubts > 0) {
         heir.doubts = record->doubts;
         heir.doubt_ended = record->doubt_ended;
-        heir.permit = PERMIT_FORCED;
+        heir.permit = record->permit;
+        heir.reference = record->reference;
         record_set_reason(&heir, record->reason);
     }
     buffer_add_string(&out, key);

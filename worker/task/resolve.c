@@ -21,6 +21,9 @@ static struct step abandon(struct delivery *delivery)
 
     if (risk != NULL && !delivery->event->resolution.force)
         return step_refuse("unsafe", risk);
+
+    /* For a retry. A send that can no longer land may still have landed. */
+    delivery->record.permit = delivery->event->resolution.force ? PERMIT_FORCED : PERMIT_WHILE_KEY_LASTS;
     return step_fail("abandoned", string_copy("a person closed the delivery as not delivered"));
 }
 

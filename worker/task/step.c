@@ -33,6 +33,11 @@ struct step step_refuse(const char *code, const char *message)
     return (struct step){ .type = STEP_REFUSE, .error_code = code, .error_message = string_copy(message) };
 }
 
+enum state step_state(const struct step *step)
+{
+    return step->type == STEP_ACT ? STATE_RUNNING : step->state;
+}
+
 const char *step_reason(const struct step *step)
 {
     if (step->reason != NULL)

@@ -121,6 +121,9 @@ struct step step_fail(const char *code, char *message);
 /* Copies the message. */
 struct step step_refuse(const char *code, const char *message);
 
+/* The state in which the step leaves its task. */
+enum state step_state(const struct step *step);
+
 /* The literal `reason`, else `reason_text` (such as "http_503"), else NULL. */
 const char *step_reason(const struct step *step);
 
