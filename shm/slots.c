@@ -7,7 +7,7 @@
 
 enum { SLOT_GIVEN = 1 << 16, NO_SEAT = SEATS_MAX };
 
-enum { ENOUGH_TO_SPLIT = 32, ROUND_OF_TURNS_US = 24000, TURN_LAPSE_US = 3000 };
+enum { ENOUGH_TO_SPLIT = 32, ROUND_OF_TURNS_US = 32000, TURN_LAPSE_US = 3000 };
 
 /* Bells are rung after unlocking, since the woken worker may take our core and then want the lock. */
 struct recipients {

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <event2/event.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "run/private.h"
@@ -10,6 +11,8 @@
 
 /* Slower commits wait for the disk, and there a smaller batch does no harm. */
 #define QUICK_COMMIT (2 * MILLISECOND)
+
+enum { SMALLEST_HALF = 4 };
 
 struct admission {
     struct runner *runner;
@@ -131,6 +134,14 @@ uint64_t admission_offer(struct admission *admission)
 {
     admission->offered++;
     return admission->commit;
+}
+
+bool admission_has_enough_offers(const struct admission *admission)
+{
+    const struct runner *runner = admission->runner;
+
+    return admission->offered >= MAX(runner->server->max_active / 2, SMALLEST_HALF) &&
+           store_commit_time(runner->store) < QUICK_COMMIT;
 }
 
 void admission_withdraw(struct admission *admission, uint64_t offer)

@@ -43,6 +43,10 @@ void admission_review(struct admission *admission);
 uint64_t admission_offer(struct admission *admission);
 void admission_withdraw(struct admission *admission, uint64_t offer);
 
+/* Whether a task whose call has ended should leave its save to the commit after the next. Else all tasks come
+ * to move as one, and the worker and the store take turns where they could each work on a half. */
+bool admission_has_enough_offers(const struct admission *admission);
+
 /* The slot's holder is done with it. */
 void admission_release(struct admission *admission, int slot);
 

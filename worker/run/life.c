@@ -38,12 +38,14 @@ struct run {
     struct event *pause;
     void (*after_pause)(struct run *run);
     LIST_ENTRY(run) all;
+    STAILQ_ENTRY(run) next_held;
 };
 
 struct runs {
     struct runner *runner;
     LIST_HEAD(, run) all;
     size_t count;
+    STAILQ_HEAD(, run) held; /* their saves wait for the commit after the next */
 };
 
 static void decide(struct run *run, enum event_type type, const struct observation *seen);
@@ -226,7 +228,22 @@ static void commit(struct run *run)
     run->may_have_landed = false;
     run->knew_of_cancel = run->task->cancel_requested;
     run->intended_at = clock_monotonic();
-    save(run);
+    if (run->step.type != STEP_ACT && run->act.calls > 0 &&
+        admission_has_enough_offers(run->runner->admission))
+        STAILQ_INSERT_TAIL(&run->runner->runs->held, run, next_held);
+    else
+        save(run);
+}
+
+void runs_save_held(struct runs *runs)
+{
+    struct run *run;
+
+    while ((run = STAILQ_FIRST(&runs->held)) != NULL &&
+           !admission_has_enough_offers(runs->runner->admission)) {
+        STAILQ_REMOVE_HEAD(&runs->held, next_held);
+        save(run);
+    }
 }
 
 /* ---- deciding */
@@ -419,6 +436,7 @@ struct runs *runs_new(struct runner *runner)
     struct runs *runs = memory_new(1, sizeof *runs);
 
     runs->runner = runner;
+    STAILQ_INIT(&runs->held);
     return runs;
 }
 

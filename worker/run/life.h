@@ -18,6 +18,9 @@ size_t runs_count(const struct runs *runs);
  * the worker began that commit, on the monotonic clock. */
 void run_begin(struct runs *runs, struct task *task, const struct lane *lane, int slot, usec asked_at);
 
+/* After a commit: lets the saves that it had no room for into the next. */
+void runs_save_held(struct runs *runs);
+
 /* The tickets of all running tasks, separated by commas, to free. */
 char *runs_tickets(const struct runs *runs);
 

@@ -98,7 +98,11 @@ static void before_commit(void *arg)
 
 static void after_commit(void *arg)
 {
-    admission_close_commit(((struct runner *)arg)->admission);
+    struct runner *runner = arg;
+
+    admission_close_commit(runner->admission);
+    if (!runner->closing)
+        runs_save_held(runner->runs);
 }
 
 struct runner *runner_new(const struct runner_setup *setup)
