@@ -72,11 +72,15 @@ static void set_due(struct line *line, bool due)
     }
 }
 
-static void set_head(struct line *line, struct place head)
+/* News may be older than what is known, so it only ever moves the head forward. Claims move it back. */
+static void note_due(struct line *line, struct place place)
 {
-    set_due(line, true);
-    line->head = head;
-    line->head_is_newer = line->reserved > 0;
+    if (!line->due || place.priority > line->head.priority ||
+        (place.priority == line->head.priority && place.due_at < line->head.due_at)) {
+        set_due(line, true);
+        line->head = place;
+        line->head_is_newer = line->reserved > 0;
+    }
     store_nudge(line->queue->runner->store);
 }
 
@@ -86,11 +90,11 @@ void queue_found_due(struct queue *queue, const char *name, struct place head, b
     struct line *stray = &queue->lines[queue->count];
 
     if (lane != NULL) {
-        set_head(line_of(queue, lane), head);
+        note_due(line_of(queue, lane), head);
     } else if (!served && !stray->due && stray->reserved == 0) {
         free(queue->stray.name);
         queue->stray.name = string_copy(name);
-        set_head(stray, head);
+        note_due(stray, head);
     } else if (served && clock_monotonic() >= queue->next_warning) {
         queue->next_warning = clock_monotonic() + MINUTE;
         log_warn("LANE_NOT_CONFIGURED", "lane", name, "note",
@@ -101,15 +105,10 @@ void queue_found_due(struct queue *queue, const char *name, struct place head, b
 void queue_expect(struct queue *queue, const struct task *task)
 {
     struct lane *lane = queue_lane(queue, task->lane);
-    struct place place = { task->draft.priority, task->due_at };
+    usec now = clock_monotonic() + store_clock_offset(queue->runner->store); /* may lag a little */
 
-    if (lane == NULL || place.due_at > clock_monotonic() + store_clock_offset(queue->runner->store))
-        return;
-
-    struct line *line = line_of(queue, lane);
-    if (!line->due || place.priority > line->head.priority ||
-        (place.priority == line->head.priority && place.due_at < line->head.due_at))
-        set_head(line, place);
+    if (lane != NULL && (task->due_at <= task->created_at || task->due_at <= now))
+        note_due(line_of(queue, lane), (struct place){ task->draft.priority, task->due_at });
 }
 
 bool queue_overtake(struct queue *queue, struct lane *lane)
