@@ -21,10 +21,10 @@ CREATE TABLE taskwell.task (
     tenant           text COLLATE "C" NOT NULL,
     lane             text COLLATE "C" NOT NULL, -- the kind, then '/' and the supplier or command if it has one
     request_id       text,
-    draft            text NOT NULL,             -- as submitted; json types would rewrite or refuse payloads
+    draft            text COMPRESSION lz4 NOT NULL, -- as submitted; json types would rewrite or refuse payloads
     progress         text,                      -- JSON that only the kind reads
     inherited_key    text,
-    result           text,
+    result           text COMPRESSION lz4,
     error_code       text,
     error_message    text,
     reason           text COLLATE "C",

@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "run/life.h"
 #include "run/private.h"
 #include "run/queue.h"
+#include "run/runs.h"
 #include "shm/seats.h"
 #include "store/upkeep.h"
 
@@ -27,7 +27,8 @@ struct chore {
 struct chores {
     struct runner *runner;
     struct chore of[CHORES];
-    usec renewed_at;     /* 0 before the first renewal */
+    usec renewed_at; /* 0 before the first renewal */
+    usec last_poll_took;
     usec in_touch_since; /* renewals have come without a gap since then */
     bool reach_is_known; /* so that a store that was never in reach is logged too */
 };
@@ -154,9 +155,13 @@ static void poll_queue(struct chore *chore)
 static void on_polled(struct job *job, const struct problem *problem)
 {
     struct chore *chore = job->arg;
+    usec taken = time_taken(chore), usual = MIN(taken, chore->all->last_poll_took);
 
+    /* Polls are slow for as long as an old snapshot keeps dead rows in the queue, and must not take the
+     * store's time from other work. One slow poll is only a busy moment. */
+    chore->all->last_poll_took = taken;
     note_reach(chore, problem);
-    rest(chore, problem ? RETRY_PAUSE : MIN(MAX(4 * time_taken(chore), POLL_PAUSE), SECOND));
+    rest(chore, problem ? RETRY_PAUSE : MIN(MAX(25 * usual, POLL_PAUSE), 2 * SECOND));
 }
 
 static void on_row_changed(void *arg, const struct task *row)

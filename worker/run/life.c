@@ -7,46 +7,13 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "run/act.h"
 #include "run/admission.h"
 #include "run/private.h"
-#include "store/write.h"
+#include "run/run.h"
 #include "task/kind.h"
 #include "task/permit.h"
 
 #define RETRY_PAUSE (100 * MILLISECOND)
-
-struct run {
-    struct runner *runner;
-    struct task *task;
-    int slot; /* SLOT_NONE once it is given up */
-    bool in_lane;
-    bool lost; /* the task has changed hands; only the end of the action is awaited */
-    usec clock_offset;
-    usec intended_at; /* monotonic: when the commit of the present step was first asked for */
-
-    struct step step;
-    struct act act;
-    struct write save;
-    uint64_t offer;
-    bool may_have_landed; /* an earlier try to save this step was never answered */
-    bool knew_of_cancel;  /* when it decided on this step */
-
-    struct read read;
-    char *announced_id, *announcement; /* for a `notify` delivery: whom it is about, and its payload */
-
-    struct event *pause;
-    void (*after_pause)(struct run *run);
-    LIST_ENTRY(run) all;
-    STAILQ_ENTRY(run) next_held;
-};
-
-struct runs {
-    struct runner *runner;
-    LIST_HEAD(, run) all;
-    size_t count;
-    STAILQ_HEAD(, run) held; /* their saves wait for the commit after the next */
-};
 
 static void decide(struct run *run, enum event_type type, const struct observation *seen);
 
@@ -66,7 +33,7 @@ static void give_up_slot(struct run *run)
     run->slot = SLOT_NONE;
 }
 
-static void end(struct run *run)
+void run_end(struct run *run)
 {
     LIST_REMOVE(run, all);
     run->runner->runs->count--;
@@ -109,8 +76,11 @@ static void read_row(struct run *run, const char *id,
 
 /* ---- acting */
 
-static bool outlasts_grace(const struct runner *runner, const struct action *action, usec began_at)
+bool run_outlasts_grace(const struct run *run, usec began_at)
 {
+    const struct runner *runner = run->runner;
+    const struct action *action = &run->step.action;
+
     if (action->type == ACTION_TIMER)
         return began_at + action->duration > runner->grace_ends;
     return runner->leaving == LEAVING_FOR_STOP && clock_monotonic() >= runner->grace_ends;
@@ -121,8 +91,8 @@ static void act(struct run *run, bool newly_cancelled)
     const struct action *action = &run->step.action;
     const struct runner *runner = run->runner;
 
-    if (newly_cancelled || (runner->leaving && (action->type != ACTION_TIMER ||
-                                                outlasts_grace(runner, action, clock_monotonic()))))
+    if (newly_cancelled ||
+        (runner->leaving && (action->type != ACTION_TIMER || run_outlasts_grace(run, clock_monotonic()))))
         decide(run, EVENT_OBSERVED, &(struct observation){ .ending = ENDING_WITHHELD });
     else
         act_start(&run->act, action, run->task, run->intended_at);
@@ -133,14 +103,12 @@ static void on_observed(void *arg, const struct observation *seen)
     struct run *run = arg;
 
     if (run->lost)
-        end(run);
+        run_end(run);
     else
         decide(run, EVENT_OBSERVED, seen);
 }
 
 /* ---- committing */
-
-static void save(struct run *run);
 
 static void go_on(struct run *run)
 {
@@ -149,10 +117,10 @@ static void go_on(struct run *run)
         return;
     }
     runner_report(run->runner, run->task);
-    end(run);
+    run_end(run);
 }
 
-static void note_refusal(const struct run *run)
+void run_note_refusal(const struct run *run)
 {
     log_info("STEP_REFUSED", "id", run->task->id, "tenant", run->task->tenant, "note",
              "the task was cancelled or taken over");
@@ -173,7 +141,7 @@ static void on_reread(struct read *read, struct task *row, const struct problem 
     struct task *task = run->task;
 
     if (problem != NULL) {
-        try_again(run, save);
+        try_again(run, run_save);
     } else if (row != NULL && shows_step(row, run)) {
         row->draft.payload = run->announcement ? span_of(run->announcement) : row->draft.payload;
         run->task = row;
@@ -181,8 +149,8 @@ static void on_reread(struct read *read, struct task *row, const struct problem 
         task_free(task);
     } else {
         task_free(row);
-        note_refusal(run);
-        end(run);
+        run_note_refusal(run);
+        run_end(run);
     }
 }
 
@@ -196,7 +164,7 @@ static void on_saved(struct write *write, enum write_outcome outcome, const stru
         if (gives_up_slot)
             admission_withdraw(run->runner->admission, run->offer);
         run->may_have_landed |= outcome == WRITE_IN_DOUBT;
-        try_again(run, save);
+        try_again(run, run_save);
         return;
     }
     if (gives_up_slot)
@@ -206,12 +174,12 @@ static void on_saved(struct write *write, enum write_outcome outcome, const stru
     } else if (run->may_have_landed) {
         read_row(run, run->task->id, on_reread);
     } else {
-        note_refusal(run);
-        end(run);
+        run_note_refusal(run);
+        run_end(run);
     }
 }
 
-static void save(struct run *run)
+void run_save(struct run *run)
 {
     if (run->step.type != STEP_ACT && run->slot != SLOT_NONE)
         run->offer = admission_offer(run->runner->admission);
@@ -232,18 +200,7 @@ static void commit(struct run *run)
         admission_has_enough_offers(run->runner->admission))
         STAILQ_INSERT_TAIL(&run->runner->runs->held, run, next_held);
     else
-        save(run);
-}
-
-void runs_save_held(struct runs *runs)
-{
-    struct run *run;
-
-    while ((run = STAILQ_FIRST(&runs->held)) != NULL &&
-           !admission_has_enough_offers(runs->runner->admission)) {
-        STAILQ_REMOVE_HEAD(&runs->held, next_held);
-        save(run);
-    }
+        run_save(run);
 }
 
 /* ---- deciding */
@@ -362,89 +319,4 @@ void run_begin(struct runs *runs, struct task *task, const struct lane *lane, in
     } else {
         start(run);
     }
-}
-
-/* ---- all runs */
-
-char *runs_tickets(const struct runs *runs)
-{
-    struct buffer tickets = { 0 };
-    const struct run *run;
-
-    LIST_FOREACH (run, &runs->all, all) {
-        if (tickets.size > 0)
-            buffer_add_char(&tickets, ',');
-        buffer_add_integer(&tickets, run->task->ticket);
-    }
-    return buffer_take(&tickets);
-}
-
-/* A run that is not acting is about to hear from the store anyway. */
-static bool is_listening(const struct run *run)
-{
-    return run->act.action != NULL && !run->lost;
-}
-
-void runs_survey(const struct runs *runs, struct survey *survey)
-{
-    const struct run *run;
-
-    LIST_FOREACH (run, &runs->all, all) {
-        const struct task *task = run->task;
-        if (is_listening(run))
-            survey_add(survey, task->tenant, task->id, task->fence, task->cancel_requested);
-    }
-}
-
-void runs_notice(struct runs *runs, const struct task *row)
-{
-    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
-        struct task *task = run->task;
-
-        next = LIST_NEXT(run, all);
-        if (!is_listening(run) || strcmp(task->id, row->id) != 0 || strcmp(task->tenant, row->tenant) != 0)
-            continue;
-        if (row->fence > task->fence) {
-            run->lost = true;
-            if (row->state != STATE_CANCELLED)
-                note_refusal(run);
-            act_interrupt(&run->act);
-        } else if (row->cancel_requested && !task->cancel_requested) {
-            task->cancel_requested = true;
-            if (run->act.action->type != ACTION_CALL)
-                act_interrupt(&run->act);
-        }
-    }
-}
-
-void runs_wind_down(struct runs *runs)
-{
-    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
-        next = LIST_NEXT(run, all);
-        if (is_listening(run) && outlasts_grace(runs->runner, run->act.action, run->act.began_at))
-            act_interrupt(&run->act);
-    }
-}
-
-size_t runs_count(const struct runs *runs)
-{
-    return runs->count;
-}
-
-struct runs *runs_new(struct runner *runner)
-{
-    struct runs *runs = memory_new(1, sizeof *runs);
-
-    runs->runner = runner;
-    STAILQ_INIT(&runs->held);
-    return runs;
-}
-
-void runs_free(struct runs *runs)
-{
-    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
-        next = LIST_NEXT(run, all);
-        end(run);
-    }
-    free(runs);
 }

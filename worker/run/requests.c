@@ -6,11 +6,12 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "run/life.h"
 #include "run/private.h"
 #include "run/queue.h"
+#include "run/runs.h"
 #include "run/watch.h"
 #include "shm/slots.h"
+#include "store/read.h"
 #include "task/kind.h"
 #include "task/permit.h"
 

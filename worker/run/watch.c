@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "run/private.h"
 #include "store/read.h"
+#include "store/survey.h"
 
 #define SHORTEST_LOOK (10 * MILLISECOND)
 #define LONGEST_LOOK (250 * MILLISECOND)

@@ -21,19 +21,3 @@ struct read {
 
 /* The read and its strings must stay until it is answered. */
 void store_read(struct store *store, struct read *read);
-
-/* Asks which of some tasks have changed. */
-struct survey;
-
-struct survey_callbacks {
-    void (*changed)(void *arg, const struct task *task); /* borrows the task */
-    void (*done)(void *arg);                             /* also if the store could not say */
-    void *arg;
-};
-
-struct survey *survey_new(struct survey_callbacks callbacks);
-void survey_add(struct survey *survey, const char *tenant, const char *id, int32_t fence,
-                bool cancel_requested);
-
-/* Takes over the survey. Returns false, and will call nothing, if it is empty. */
-bool store_survey(struct store *store, struct survey *survey);

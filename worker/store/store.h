@@ -1,5 +1,4 @@
-/* store/store.h - one worker's way to PostgreSQL. See write.h, read.h, upkeep.h and listing.h for what it
- * does.
+/* store/store.h - one worker's way to PostgreSQL. The other headers here say what it does.
  *
  * Every callback is called exactly once, at the latest from store_free(), and never before its call has
  * returned. */
