@@ -20,7 +20,7 @@ CODE_FLAGS := -pthread $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS),$(HARDENING))
 LINK_FLAGS := -pie -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
 
-sources = $(sort $(foreach folder,$(1),$(wildcard $(folder)/*.c $(folder)/*/*.c)))
+sources = $(sort $(foreach folder,$(1),$(wildcard $(addprefix $(folder)/,*.c */*.c */*/*.c))))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 
 EMBEDDED := $(sort $(wildcard sql/*/*.sql worker/console/* worker/api/*.json))
@@ -77,7 +77,7 @@ fuzz:
 		echo "fuzz $$name: $$(tail -n 1 $$log)"; \
 	done
 
-$(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/task) \
+$(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/catalog worker/settings worker/task) \
 		$(BUILD)/obj/worker/api/query.o $(BUILD)/obj/worker/api/target.o
 	@$(CC) $(CODE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 

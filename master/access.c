@@ -16,8 +16,8 @@ static bool can_read_files(const void *arg, struct problem *problem)
 {
     const struct settings *settings = arg;
 
-    for (size_t i = 0; i < settings->supplier_count; i++) {
-        const struct supplier *supplier = &settings->suppliers[i];
+    for (size_t i = 0; i < settings->catalog.supplier_count; i++) {
+        const struct supplier *supplier = &settings->catalog.suppliers[i];
 
         if (!can_read(supplier->ca_file, problem) || !can_read(supplier->client_cert, problem) ||
             !can_read(supplier->client_key, problem))

@@ -1,8 +1,8 @@
 /* master/access.h - finds, before any worker does, the files that root can read and the workers cannot. */
 #pragma once
 
-#include "base/settings.h"
 #include "master/account.h"
+#include "settings/settings.h"
 
 /* Suppliers' certificates and keys, without which no call can be made. */
 bool access_check_files(const struct settings *settings, const struct account *account,

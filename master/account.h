@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 struct account {
     char *name, *home;

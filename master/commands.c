@@ -6,9 +6,9 @@
 #include "master/daemon.h"
 #include "master/launcher.h"
 #include "master/pid_file.h"
-#include "master/postgres.h"
+#include "master/postgres/postgres.h"
+#include "master/postgres/schema.h"
 #include "master/process.h"
-#include "master/schema.h"
 
 void command_complain(const char *prefix, const struct problem *problem)
 {
@@ -56,7 +56,7 @@ static bool migrate_job(const void *db_url, struct problem *problem)
 {
     bool changed;
 
-    if (!schema_migrate(db_url, &changed, problem))
+    if (!schema_migrate(db_url, PAST_UNSAID, &changed, problem))
         return false;
     puts(changed ? "the schema was installed or upgraded" : "the schema is up to date");
     return true;
@@ -73,14 +73,15 @@ static bool migrate_private_store(const struct server_settings *server, const st
         puts("the private store is in use, and each start brings its schema up to date");
         return true;
     }
-    struct home *home = home_enter(server->state_dir, problem);
+    struct state_dir *state_dir = state_dir_enter(server->state_dir, problem);
     struct postgres *postgres =
-        home ? postgres_open(&(struct postgres_setup){ home, account, server->workers, false }, problem)
-             : NULL;
+        state_dir
+            ? postgres_open(&(struct postgres_setup){ state_dir, account, server->workers, false }, problem)
+            : NULL;
     bool done = postgres != NULL && process_run_as(account, migrate_job, postgres_url(postgres), problem);
 
     postgres_close(postgres);
-    home_leave(home);
+    state_dir_leave(state_dir);
     return done;
 }
 
@@ -120,7 +121,8 @@ int command_check(const struct options *options, struct problem *problem)
         return EXIT_FAILURE;
     const struct settings *settings = config->settings;
     printf("the settings are good (tenants: %zu, suppliers: %zu, commands: %zu)\n",
-           settings->open ? 0 : settings->tenant_count, settings->supplier_count, settings->command_count);
+           settings->catalog.open ? 0 : settings->catalog.tenant_count, settings->catalog.supplier_count,
+           settings->catalog.command_count);
     config_free(config);
     return EXIT_SUCCESS;
 }

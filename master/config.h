@@ -3,14 +3,15 @@
 
 #include <openssl/types.h>
 
-#include "base/settings.h"
 #include "master/account.h"
+#include "settings/settings.h"
 
 /* What came after the command's name. */
 struct options {
     int flag_count;
-    char **flags; /* for settings_load() */
-    bool foreground, ephemeral;
+    char **flags;               /* for settings_load() */
+    bool foreground, ephemeral; /* for start */
+    bool nothing_lost, rewound; /* for migrate */
 };
 
 struct config {

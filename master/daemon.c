@@ -11,12 +11,12 @@
 #include "base/times.h"
 #include "base/utf8.h"
 #include "base/version.h"
-#include "master/crew.h"
 #include "master/launcher.h"
 #include "master/pid_file.h"
-#include "master/postgres.h"
+#include "master/postgres/postgres.h"
+#include "master/postgres/schema.h"
 #include "master/process.h"
-#include "master/schema.h"
+#include "master/workers.h"
 #include "shm/counters.h"
 
 #define STARTUP_PATIENCE (30 * SECOND)
@@ -24,18 +24,18 @@
 #define RELOAD_ROUND (5 * MILLISECOND)
 
 /* Beyond two for each worker, for those that reloads have replaced and that still have a task. */
-enum { SPARE_SEATS = 28 };
+enum { SPARE_ENTRIES = 28 };
 
 struct daemon {
     const struct options *options;
     struct config *config;
-    struct home *home;
+    struct state_dir *state_dir;
     struct pid_file *pid_file;
     char *log_file; /* NULL for standard error */
     struct listeners listeners;
     struct postgres *postgres; /* NULL on the user's database */
-    struct crew_setup crew_setup;
-    struct crew *crew;
+    struct workers_setup workers_setup;
+    struct workers *workers;
     bool reloading;
 };
 
@@ -44,7 +44,7 @@ static bool open_log(struct daemon *daemon, const struct server_settings *server
     char *path = string_copy(server->log_file);
 
     if (path == NULL && !daemon->options->foreground)
-        path = string_format("%s/taskwell.log", daemon->home->path);
+        path = string_format("%s/taskwell.log", daemon->state_dir->path);
     if (!log_open(path, problem)) {
         free(path);
         return false;
@@ -60,7 +60,7 @@ static bool migrate_job(const void *db_url, struct problem *problem)
 {
     bool changed;
 
-    return schema_migrate(db_url, &changed, problem);
+    return schema_migrate(db_url, PAST_UNSAID, &changed, problem);
 }
 
 static bool check_job(const void *db_url, struct problem *problem)
@@ -76,7 +76,7 @@ static bool open_store(struct daemon *daemon, struct problem *problem)
     if (server->db_url != NULL && !daemon->options->ephemeral)
         return process_run_as(&config->account, check_job, server->db_url, problem);
 
-    struct postgres_setup setup = { daemon->home, &config->account, server->workers,
+    struct postgres_setup setup = { daemon->state_dir, &config->account, server->workers,
                                     daemon->options->ephemeral };
     daemon->postgres = postgres_open(&setup, problem);
     return daemon->postgres != NULL &&
@@ -87,9 +87,9 @@ static bool open_store(struct daemon *daemon, struct problem *problem)
 static void brief_workers(struct daemon *daemon)
 {
     const struct config *config = daemon->config;
-    struct worker_setup *worker = &daemon->crew_setup.worker;
+    struct worker_setup *worker = &daemon->workers_setup.worker;
 
-    daemon->crew_setup.account = &config->account;
+    daemon->workers_setup.account = &config->account;
     worker->settings = config->settings;
     worker->tls = config->tls;
     worker->db_url = daemon->postgres ? postgres_url(daemon->postgres) : config->settings->server.db_url;
@@ -97,21 +97,27 @@ static void brief_workers(struct daemon *daemon)
         log_warn("SECRET_NOT_WATCHED", "cause", config->warning.detail, "hint", config->warning.hint);
 }
 
-static bool start_crew(struct daemon *daemon, struct problem *problem)
+static bool start_workers(struct daemon *daemon, struct problem *problem)
 {
     const struct server_settings *server = &daemon->config->settings->server;
     struct segment *segment =
-        segment_create(2 * (unsigned)server->workers + SPARE_SEATS, (unsigned)server->max_active);
+        segment_create(2 * (unsigned)server->workers + SPARE_ENTRIES, (unsigned)server->max_active);
     usec deadline = clock_monotonic() + STARTUP_PATIENCE;
 
     if (segment == NULL)
         return problem_say(problem, "could not create shared memory: %s", strerror(errno));
-    daemon->crew_setup = (struct crew_setup){ .worker = { .segment = segment, .home = daemon->home->name },
-                                              .home = daemon->home,
-                                              .listeners = &daemon->listeners };
+    daemon->workers_setup =
+        (struct workers_setup){ .worker = { .segment = segment, .instance = daemon->state_dir->instance },
+                                .state_dir = daemon->state_dir,
+                                .listeners = &daemon->listeners };
+    daemon->workers_setup.worker.marks =
+        marks_open(daemon->options->ephemeral ? -1 : daemon->state_dir->folder, daemon->state_dir->instance);
+    if (daemon->workers_setup.worker.marks == NULL)
+        return problem_say(problem, "could not keep marks in state_dir \"%s\": %s", daemon->state_dir->path,
+                           strerror(errno));
     brief_workers(daemon);
-    daemon->crew = crew_new(&daemon->crew_setup);
-    for (crew_tend(daemon->crew); !crew_is_ready(daemon->crew); crew_tend(daemon->crew)) {
+    daemon->workers = workers_new(&daemon->workers_setup);
+    for (workers_tend(daemon->workers); !workers_is_ready(daemon->workers); workers_tend(daemon->workers)) {
         bool died = counters_of(segment)->worker_deaths > 0;
 
         if (died || clock_monotonic() > deadline) {
@@ -140,22 +146,23 @@ static bool set_up(struct daemon *daemon, struct problem *problem)
     const struct server_settings *server = &daemon->config->settings->server;
 
     raise_descriptor_limit();
-    return (daemon->home = home_enter(server->state_dir, problem)) != NULL &&
+    return (daemon->state_dir = state_dir_enter(server->state_dir, problem)) != NULL &&
            (daemon->pid_file = pid_file_create(server->pid_file, problem)) != NULL &&
            open_log(daemon, server, problem) &&
            listeners_open(&daemon->listeners, server->listen, (size_t)server->workers, problem) &&
-           open_store(daemon, problem) && start_crew(daemon, problem);
+           open_store(daemon, problem) && start_workers(daemon, problem);
 }
 
 /* The store goes after the workers that use it, and the PID file after everything that `stop` waits for. */
 static void take_down(struct daemon *daemon)
 {
-    crew_free(daemon->crew);
+    workers_free(daemon->workers);
     listeners_close(&daemon->listeners);
-    segment_destroy(daemon->crew_setup.worker.segment);
+    segment_destroy(daemon->workers_setup.worker.segment);
+    marks_close(daemon->workers_setup.worker.marks);
     postgres_close(daemon->postgres);
     pid_file_remove(daemon->pid_file);
-    home_leave(daemon->home);
+    state_dir_leave(daemon->state_dir);
     config_free(daemon->config);
     free(daemon->log_file);
 }
@@ -194,7 +201,7 @@ static void publish_status(const struct daemon *daemon, const char *reload_label
 /* A file that drops its tenants and moves to loopback is good, but the address that we hold does not move. */
 static bool stays_guarded(const struct daemon *daemon, const struct config *config, struct problem *problem)
 {
-    return !config->settings->open || daemon->listeners.loopback ||
+    return !config->settings->catalog.open || daemon->listeners.loopback ||
            problem_say(problem, "no tenant is configured, and address \"%s\" stays in use until a restart",
                        daemon->listeners.address);
 }
@@ -216,7 +223,7 @@ static void reload(struct daemon *daemon)
     daemon->config = config;
     daemon->reloading = true;
     brief_workers(daemon);
-    crew_replace(daemon->crew);
+    workers_replace(daemon->workers);
 }
 
 static void stop(struct daemon *daemon, int signal)
@@ -225,17 +232,17 @@ static void stop(struct daemon *daemon, int signal)
     launcher_notify("STOPPING=1");
     daemon->reloading = false;
     listeners_close(&daemon->listeners);
-    crew_stop(daemon->crew);
+    workers_stop(daemon->workers);
 }
 
 static void serve(struct daemon *daemon)
 {
-    for (bool stopping = false; !stopping || !crew_is_empty(daemon->crew);) {
+    for (bool stopping = false; !stopping || !workers_is_empty(daemon->workers);) {
         int signal = process_await_signal(daemon->reloading ? RELOAD_ROUND : ROUND);
 
         if (signal == SIGUSR1) {
             log_reopen();
-            crew_signal(daemon->crew, SIGUSR1);
+            workers_signal(daemon->workers, SIGUSR1);
             log_info("LOG_REOPENED");
         } else if (signal == SIGHUP && !stopping) {
             reload(daemon);
@@ -243,10 +250,10 @@ static void serve(struct daemon *daemon)
             stop(daemon, signal);
             stopping = true;
         }
-        crew_tend(daemon->crew);
+        workers_tend(daemon->workers);
         if (daemon->postgres != NULL)
             postgres_tend(daemon->postgres);
-        if (daemon->reloading && !crew_is_replacing(daemon->crew)) {
+        if (daemon->reloading && !workers_is_replacing(daemon->workers)) {
             daemon->reloading = false;
             log_info("RELOADED");
             publish_status(daemon, DAEMON_RELOAD_LINE, "done");

@@ -46,6 +46,10 @@ static void print_help(const struct daemon_command *command)
         fputs("  --foreground           Stay attached, and log to standard error.\n"
               "  --ephemeral            Use a throwaway store that is gone at exit, whatever db_url says.\n",
               stdout);
+    if (command->run == command_migrate)
+        fputs("  --nothing-lost         Vouch that the database was moved here with all its commits.\n"
+              "  --rewound              Declare that the database went back in time, as after a restore.\n",
+              stdout);
     settings_print_flags(stdout);
 }
 
@@ -69,6 +73,10 @@ static int run(const struct daemon_command *command, int count, char **words)
             options.foreground = true;
         else if (strcmp(words[i], "--ephemeral") == 0)
             options.ephemeral = true;
+        else if (strcmp(words[i], "--nothing-lost") == 0 && command->run == command_migrate)
+            options.nothing_lost = true;
+        else if (strcmp(words[i], "--rewound") == 0 && command->run == command_migrate)
+            options.rewound = true;
         else
             options.flags[options.flag_count++] = words[i];
     }

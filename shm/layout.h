@@ -10,8 +10,8 @@
 
 #include "shm/counters.h"
 #include "shm/lanes.h"
-#include "shm/seats.h"
 #include "shm/slots.h"
+#include "shm/workers.h"
 
 enum { CACHE_LINE = 64, LANE_BUCKETS = 2 * LANES_MAX };
 
@@ -92,4 +92,4 @@ void lanes_forget(struct segment *segment, unsigned seat);
 void lanes_recount(struct segment *segment);
 
 /* Rings every seat in use, even one whose bell is pending: its ringer may have died half way. */
-void seats_ring_all(struct segment *segment, unsigned bells);
+void wakeup_send_all(struct segment *segment, unsigned bells);

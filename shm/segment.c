@@ -72,7 +72,7 @@ static struct segment *lay_out(unsigned seat_count, unsigned slot_count)
 
 struct segment *segment_create(unsigned seat_count, unsigned slot_count)
 {
-    if (seat_count == 0 || seat_count > SEATS_MAX || slot_count == 0) {
+    if (seat_count == 0 || seat_count > WORKERS_MAX || slot_count == 0) {
         errno = EINVAL;
         return NULL;
     }
@@ -120,7 +120,7 @@ static bool is_locked(struct segment *segment, int error)
 {
     if (error == EOWNERDEAD) {
         recount(segment);
-        seats_ring_all(segment, BELL_SLOTS);
+        wakeup_send_all(segment, WAKEUP_SLOTS);
         error = pthread_mutex_consistent(&segment->lock);
     }
     return error == 0;
@@ -172,7 +172,7 @@ bool segment_reclaim(struct segment *segment, unsigned seat, int *stuck)
     segment_unlock(segment);
 
     /* It may have died with any bell still to ring. */
-    seats_ring_all(segment, BELL_SLOTS | BELL_TASKS | BELL_LEASES);
+    wakeup_send_all(segment, WAKEUP_SLOTS | WAKEUP_TASKS | WAKEUP_LEASES);
     return true;
 }
 

@@ -5,13 +5,13 @@
 
 #include "shm/layout.h"
 
-enum { SLOT_GIVEN = 1 << 16, NO_SEAT = SEATS_MAX };
+enum { SLOT_GIVEN = 1 << 16, NO_SEAT = WORKERS_MAX };
 
 enum { ENOUGH_TO_SPLIT = 32, ROUND_OF_TURNS_US = 32000, TURN_LAPSE_US = 3000 };
 
 /* Bells are rung after unlocking, since the woken worker may take our core and then want the lock. */
 struct recipients {
-    uint64_t seats[SEATS_MAX / 64];
+    uint64_t seats[WORKERS_MAX / 64];
 };
 
 static void add_recipient(struct recipients *recipients, unsigned seat)
@@ -24,7 +24,7 @@ static void unlock_and_ring(struct segment *segment, const struct recipients *re
     segment_unlock(segment);
     for (unsigned seat = 0, used = segment->seats_used; seat < used; seat++)
         if (recipients->seats[seat / 64] >> seat % 64 & 1)
-            seats_ring(segment, seat, bell);
+            wakeup_send(segment, seat, bell);
 }
 
 static unsigned seat_of(const struct slot *slot)
@@ -192,7 +192,7 @@ void slots_want(struct segment *segment, unsigned seat, unsigned count)
         pass_on(segment, seat, pop_given(segment, asker), &recipients);
     while (asker->given < count && (slot = pop_free(segment)) != SLOT_NONE)
         give(segment, seat, slot, &recipients);
-    unlock_and_ring(segment, &recipients, BELL_SLOTS);
+    unlock_and_ring(segment, &recipients, WAKEUP_SLOTS);
 }
 
 void slots_release(struct segment *segment, unsigned seat, int slot)
@@ -201,7 +201,7 @@ void slots_release(struct segment *segment, unsigned seat, int slot)
 
     segment_lock(segment);
     pass_on(segment, seat, slot, &recipients);
-    unlock_and_ring(segment, &recipients, BELL_SLOTS);
+    unlock_and_ring(segment, &recipients, WAKEUP_SLOTS);
 }
 
 /* Whether the others have a fair use for `count` of the giver's slots: each may rise to what the giver is
@@ -281,7 +281,7 @@ void slots_ring_holder(struct segment *segment, const char *tenant, const char *
             strncmp(label->tenant, tenant, SLOT_TENANT_ROOM - 1) == 0)
             add_recipient(&recipients, seat_of(&segment->slots[slot]));
     }
-    unlock_and_ring(segment, &recipients, BELL_TASKS);
+    unlock_and_ring(segment, &recipients, WAKEUP_TASKS);
 }
 
 size_t slots_list(struct segment *segment, struct slot_view *views)

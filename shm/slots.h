@@ -10,12 +10,12 @@ enum { SLOT_NONE = -1, SLOT_TENANT_ROOM = 65, SLOT_ID_ROOM = 256 };
 /* A slot that was given to the seat, else a free one, else SLOT_NONE. Never waits for one. */
 int slots_take(struct segment *segment, unsigned seat);
 
-/* Says how many more slots the seat could use now. Free slots go to it at once, with a BELL_SLOTS, so that
+/* Says how many more slots the seat could use now. Free slots go to it at once, with a WAKEUP_SLOTS, so that
  * none is missed. Slots that it was given and has not taken are released if they exceed the count. */
 void slots_want(struct segment *segment, unsigned seat, unsigned count);
 
 /* Gives the slot to the seat that wants one and holds the fewest, another seat winning a tie, lowers that
- * seat's want and rings BELL_SLOTS. If no seat wants it, it becomes free. */
+ * seat's want and rings WAKEUP_SLOTS. If no seat wants it, it becomes free. */
 void slots_release(struct segment *segment, unsigned seat, int slot);
 
 /* How many of its slots the seat should release rather than use again, because seats that want one hold
@@ -31,7 +31,7 @@ bool slots_seek_turn(struct segment *segment, unsigned seat);
 /* Names the task in a held slot. Names that do not fit are cut. */
 void slots_label(struct segment *segment, int slot, const char *tenant, const char *id);
 
-/* Rings BELL_TASKS at each seat that holds a slot for this task. */
+/* Rings WAKEUP_TASKS at each seat that holds a slot for this task. */
 void slots_ring_holder(struct segment *segment, const char *tenant, const char *id);
 
 struct slot_view {

@@ -5,10 +5,10 @@
 
 #include "api/api.h"
 #include "base/log.h"
+#include "base/loop_priority.h"
 #include "base/memory.h"
-#include "base/urgency.h"
 #include "run/runner.h"
-#include "shm/seats.h"
+#include "shm/workers.h"
 
 #define HEARTBEAT (250 * MILLISECOND)
 #define DRAIN_CHECK (5 * MILLISECOND)
@@ -50,7 +50,7 @@ static void on_tick(evutil_socket_t socket, short what, void *arg)
     (void)socket, (void)what;
     if (now - worker->beaten_at >= HEARTBEAT / 2) {
         worker->beaten_at = now;
-        seats_beat(worker->setup->segment, worker->setup->seat, now);
+        worker_entry_beat(worker->setup->segment, worker->setup->number, now);
         settings_refresh_secrets(worker->setup->settings);
         log_flush(); /* under overload one turn of the loop may never end */
     }
@@ -101,7 +101,7 @@ static struct event_base *loop_new(void)
                                       EVENT_BASE_FLAG_IGNORE_ENV);
     event_config_set_max_dispatch_interval(config, NULL, ORDINARY_EVENTS_BETWEEN_POLLS, ORDINARY);
     struct event_base *loop = memory_require(event_base_new_with_config(config));
-    event_base_priority_init(loop, URGENCIES);
+    event_base_priority_init(loop, LOOP_PRIORITIES);
     event_config_free(config);
     return loop;
 }
@@ -114,9 +114,9 @@ static void set_up(struct worker *worker)
     worker->runner = runner_new(&(struct runner_setup){ .loop = worker->loop,
                                                         .settings = setup->settings,
                                                         .segment = setup->segment,
-                                                        .seat = setup->seat,
+                                                        .seat = setup->number,
                                                         .lease = setup->lease,
-                                                        .home = setup->home,
+                                                        .home = setup->instance,
                                                         .db_url = setup->db_url });
     worker->api = api_new(&(struct api_setup){ .loop = worker->loop,
                                                .settings = setup->settings,

@@ -1,23 +1,25 @@
 /* worker/worker.h - one worker process: a single thread that serves requests and runs tasks.
  *
  * SIGTERM stops it. SIGHUP retires it: it takes no new connection or queued work, and ends once its tasks
- * have. SIGUSR1 reopens the log. It beats its seat's heartbeat several times a second. */
+ * have. SIGUSR1 reopens the log. It beats its entry's heartbeat several times a second. */
 #pragma once
 
 #include <openssl/types.h>
 
-#include "base/settings.h"
+#include "settings/settings.h"
+#include "shm/marks.h"
 #include "shm/segment.h"
 
 struct worker_setup {
     const struct settings *settings;
     struct segment *segment;
-    unsigned seat;
-    int64_t lease;      /* unique over all daemons, and rising within one home */
-    const char *home;   /* the same for daemons that cannot be alive at once, and else different */
-    const char *db_url; /* the user's database or the private one */
-    int listener;       /* listening and non-blocking */
-    SSL_CTX *tls;       /* NULL for plain HTTP */
+    struct marks *marks;
+    unsigned number;      /* of its entry in shared memory */
+    int64_t lease;        /* unique over all daemons, and rising within one instance */
+    const char *instance; /* the same for daemons that cannot be alive at once, and else different */
+    const char *db_url;   /* the user's database or the private one */
+    int listener;         /* listening and non-blocking */
+    SSL_CTX *tls;         /* NULL for plain HTTP */
 };
 
 /* Call it in the child, with those three signals blocked. Returns the exit status. */

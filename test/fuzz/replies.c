@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "task/quote.h"
-#include "task/verdict.h"
+#include "task/delivery/quote.h"
+#include "task/delivery/verdict.h"
 
 #define SECRET "s3cr3t/+t0ken"
 #define ORDER "{\"id\":\"a\",\"kind\":\"deliver\",\"to\":\"s\",\"order_id\":\"42\",\"payload\":1}"

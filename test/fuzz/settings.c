@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
-#include "base/settings.h"
+#include "settings/settings.h"
 
 #define SECRET "s3cr3t\xF0\x9F\x94\x91"
 
@@ -37,15 +37,16 @@ static void check_settings(const struct settings *settings)
     assert(server->workers >= 1 && server->workers <= 64 && server->max_active >= 1 &&
            server->max_active <= 4096);
     assert(server->lease > 0 && server->db_timeout > 0 && server->retention > 0 && server->db_queue > 0);
-    assert(server->state_dir[0] == '/' && server->pid_file[0] == '/' && settings->tenant_count > 0);
-    for (size_t i = 0; i < settings->tenant_count; i++)
-        assert((settings->tenants[i].token == NULL) == settings->open);
-    for (size_t i = 0; i < settings->supplier_count; i++) {
-        assert(settings_supplier(settings, settings->suppliers[i].name) == &settings->suppliers[i]);
-        check_supplier(&settings->suppliers[i]);
+    assert(server->state_dir[0] == '/' && server->pid_file[0] == '/' && settings->catalog.tenant_count > 0);
+    for (size_t i = 0; i < settings->catalog.tenant_count; i++)
+        assert((settings->catalog.tenants[i].token == NULL) == settings->catalog.open);
+    for (size_t i = 0; i < settings->catalog.supplier_count; i++) {
+        assert(catalog_supplier(&settings->catalog, settings->catalog.suppliers[i].name) ==
+               &settings->catalog.suppliers[i]);
+        check_supplier(&settings->catalog.suppliers[i]);
     }
-    for (size_t i = 0; i < settings->command_count; i++) {
-        const struct words *argv = &settings->commands[i].argv;
+    for (size_t i = 0; i < settings->catalog.command_count; i++) {
+        const struct words *argv = &settings->catalog.commands[i].argv;
         assert(argv->count > 0 && argv->items[0][0] != '\0' && argv->items[argv->count] == NULL);
     }
 }

@@ -11,7 +11,7 @@ static char name[] = "invoice", shop[] = "shop";
 static char *names[] = { name };
 static struct command command = { .name = name };
 static struct tenant tenant = { .name = shop, .commands = { names, 1 } };
-static struct settings settings = {
+static struct catalog catalog = {
     .tenants = &tenant, .tenant_count = 1, .commands = &command, .command_count = 1
 };
 
@@ -39,7 +39,7 @@ TestSuite(command, .init = set_up, .fini = tear_down, .timeout = 60);
 
 static void tell(struct task_event event)
 {
-    event.settings = &settings;
+    event.catalog = &catalog;
     event.now = DAY + SECOND;
     event.leaving = leaving;
     step_free(&step);
@@ -251,7 +251,7 @@ Test(command, a_person_confirms_or_abandons)
 
 Test(command, leaving_the_settings_fails_it_unless_it_was_cut_off)
 {
-    settings.command_count = 0;
+    catalog.command_count = 0;
     happen(EVENT_START);
     cr_assert(ends(STATE_FAILED));
     cr_assert_str_eq(step.error_code, "not_allowed");

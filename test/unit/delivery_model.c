@@ -367,7 +367,7 @@ Test(delivery_model, never_a_second_order_never_a_false_outcome_always_an_end)
         struct settings *settings = random_settings(&dealer);
 
         for (uint64_t j = 0; j < LIVES_EACH; j++)
-            endings[live(settings->suppliers, settings, i * LIVES_EACH + j)]++;
+            endings[live(settings->catalog.suppliers, settings, i * LIVES_EACH + j)]++;
         settings_free(settings);
     }
 

@@ -135,9 +135,9 @@ static bool play_word(struct trial *trial, const char *word)
     } else if (strcmp(word, "cancel") == 0) {
         trial_cancel(trial);
     } else if (strcmp(word, "unmap") == 0) {
-        trial->settings->suppliers->loopback = false;
+        trial->settings->catalog.suppliers->loopback = false;
     } else if (strcmp(word, "remove") == 0) {
-        trial->settings->suppliers->name[0] = '_';
+        trial->settings->catalog.suppliers->name[0] = '_';
     } else if (strcmp(word, "leave") == 0) {
         trial->leaving = LEAVING_FOR_STOP;
     } else if (strcmp(word, "retry") == 0) {

@@ -71,7 +71,7 @@ static const char *decide(struct trial *trial, struct task_event event)
 {
     struct task *task = trial->task;
 
-    event.settings = trial->settings;
+    event.catalog = &trial->settings->catalog;
     event.now = trial->now;
     event.leaving = trial->leaving;
     event.dice = trial->dice;

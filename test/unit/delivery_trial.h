@@ -1,6 +1,7 @@
 /* unit/delivery_trial.h - one delivery under a made-up clock, treated as run/ and the store treat it. */
 #pragma once
 
+#include "settings/settings.h"
 #include "task/kind.h"
 
 #define TRIAL_SECRET "sk/live+0123456789"

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "shm/lanes.h"
-#include "shm/seats.h"
+#include "shm/workers.h"
 
 #define NOW HOUR
 
@@ -15,8 +15,8 @@ static void create(void)
 {
     segment = segment_create(2, 16);
     cr_assert_not_null(segment);
-    seats_assign(segment, 1);
-    seats_assign(segment, 2);
+    worker_entry_assign(segment, 1);
+    worker_entry_assign(segment, 2);
     lane = lanes_find(segment, "deliver/acme");
 }
 

@@ -24,7 +24,7 @@ static int status_of(const struct settings *settings, const char *tenant, const 
     struct task *task = task_new(tenant, span_of(source), DRAFT_NEW, NULL, &problem, NULL);
 
     cr_assert_not_null(task, "%s", problem.detail);
-    int status = permit_task(settings, task, &problem) ? 0 : problem.status;
+    int status = permit_task(&settings->catalog, task, &problem) ? 0 : problem.status;
     task_free(task);
     free(source);
     return status;

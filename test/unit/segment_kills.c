@@ -21,8 +21,8 @@ TestSuite(segment_kills, .timeout = 60);
 static void create(void)
 {
     segment = memory_require(segment_create(2, SLOTS));
-    seats_assign(segment, 1);
-    seats_assign(segment, 2);
+    worker_entry_assign(segment, 1);
+    worker_entry_assign(segment, 2);
     lanes_find(segment, "first");
 }
 
@@ -50,7 +50,7 @@ static void check_nothing_leaked(void)
     int stuck;
 
     cr_assert(segment_reclaim(segment, VICTIM, &stuck));
-    cr_assert_eq(poll(&(struct pollfd){ seats_bell_fd(segment, SURVIVOR), POLLIN, 0 }, 1, 0), 1);
+    cr_assert_eq(poll(&(struct pollfd){ wakeup_fd(segment, SURVIVOR), POLLIN, 0 }, 1, 0), 1);
     for (int slot; count <= SLOTS && (slot = slots_take(segment, SURVIVOR)) != SLOT_NONE; count++)
         taken |= 1U << slot;
     cr_assert(count == SLOTS && taken == (1U << SLOTS) - 1, "took %u slots: %x", count, taken);

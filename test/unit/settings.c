@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/settings_table.h"
+#include "settings/table.h"
 #include "test/unit/settings_text.h"
 
 #define SUPPLIER "[supplier.s]\nurl = https://s.example/\n"
@@ -45,7 +45,7 @@ Test(settings, need_no_file)
     cr_expect_null(settings->server.log_file);
     cr_expect_eq(settings->server.max_active, 16);
     cr_expect_eq(settings->server.retention, FOREVER);
-    cr_expect(settings->open && settings_tenant(settings, "default") != NULL);
+    cr_expect(settings->catalog.open && catalog_tenant(&settings->catalog, "default") != NULL);
     settings_free(settings);
 }
 
@@ -65,7 +65,7 @@ Test(settings, a_flag_beats_a_variable_beats_the_file)
     cr_expect_eq(settings->server.workers, 4);
     cr_expect_eq(settings->server.max_active, 50);
     cr_expect_str_eq(settings->server.listen, "127.0.0.1:0");
-    cr_expect_eq(settings->suppliers[0].max_concurrent, 25);
+    cr_expect_eq(settings->catalog.suppliers[0].max_concurrent, 25);
     settings_free(settings);
 }
 
@@ -73,8 +73,8 @@ Test(settings, each_contract_has_its_defaults)
 {
     struct settings *settings =
         settings_text_load(SUPPLIER "[supplier.hook]\nurl = http://[::1]:9/{key}\ncontract = webhook\n");
-    const struct supplier *order = settings_supplier(settings, "s");
-    const struct supplier *hook = settings_supplier(settings, "hook");
+    const struct supplier *order = catalog_supplier(&settings->catalog, "s");
+    const struct supplier *hook = catalog_supplier(&settings->catalog, "hook");
     usec schedule = 0;
 
     cr_expect(order->window == 10 * SECOND && order->settle == FOREVER && order->key_retention == 0);
@@ -98,7 +98,7 @@ Test(settings, a_file_works_as_people_save_it)
         "confirmed_values = in stock, ok,\r\nreject_statuses = 400 422\r\nrate = 3/m\r\npaused = True",
         0, 0);
     struct settings *settings = settings_text_load(text);
-    const struct supplier *supplier = &settings->suppliers[0];
+    const struct supplier *supplier = &settings->catalog.suppliers[0];
 
     cr_expect_eq(settings->server.workers, 3);
     cr_expect_str_eq(settings->server.listen, "localhost:1");
@@ -119,7 +119,7 @@ Test(settings, argv_is_split_like_a_shell_but_not_expanded)
     static const char *const expected[] = { "sh", "-c", "a ; b # c", "$HOME \"x\" \\n", "", "d e", "*" };
     struct settings *settings = settings_text_load(
         "[command.c]\nargv = sh  -c 'a ; b # c' \"$HOME \\\"x\\\" \\n\" '' d\\ e * # note\n");
-    const struct words *argv = &settings_command(settings, "c")->argv;
+    const struct words *argv = &catalog_command(&settings->catalog, "c")->argv;
 
     cr_assert_eq(argv->count, COUNT_OF(expected));
     for (size_t i = 0; i < argv->count; i++)
@@ -140,8 +140,8 @@ Test(settings, a_relative_path_starts_where_it_was_written)
     size_t folder = strlen(settings->file) - strlen("t.ini");
     cr_expect_eq(strncmp(settings->server.state_dir, settings->file, folder), 0);
     cr_expect_str_eq(settings->server.state_dir + folder, "state");
-    cr_expect_str_eq(settings->commands[0].argv.items[0] + folder, "bin/run");
-    cr_expect_str_eq(settings->commands[0].argv.items[1], "x/y");
+    cr_expect_str_eq(settings->catalog.commands[0].argv.items[0] + folder, "bin/run");
+    cr_expect_str_eq(settings->catalog.commands[0].argv.items[1], "x/y");
     cr_expect_str_eq(settings->server.pid_file, "/home/ann/pid");
     cr_expect_str_eq(settings->server.log_file, "/usr/log");
     settings_free(settings);
@@ -271,9 +271,9 @@ Test(settings, a_secret_file_is_read_again_and_outlasts_a_bad_edit)
     for (size_t i = 0; i < COUNT_OF(edits); i++) {
         settings_text_file("secret", edits[i][0]);
         settings_refresh_secrets(settings);
-        cr_expect_str_eq(secret_value(settings->tenants[0].token), edits[i][1]);
-        cr_expect_str_eq(secret_value(settings->suppliers[0].headers[0].secret), edits[i][1]);
-        cr_expect_str_eq(secret_value(settings->suppliers[0].signing.items[1]), edits[i][1]);
+        cr_expect_str_eq(secret_value(settings->catalog.tenants[0].token), edits[i][1]);
+        cr_expect_str_eq(secret_value(settings->catalog.suppliers[0].headers[0].secret), edits[i][1]);
+        cr_expect_str_eq(secret_value(settings->catalog.suppliers[0].signing.items[1]), edits[i][1]);
     }
     settings_free(settings);
 }

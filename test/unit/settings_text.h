@@ -1,7 +1,7 @@
 /* test/unit/settings_text.h - settings from a string, in a folder of their own that is removed at exit. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 /* Writes a file into that folder. Its path is good until the next call. */
 const char *settings_text_file(const char *name, const char *content);

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "supplier/signature.h"
+#include "action/signature.h"
 
 TestSuite(signature, .timeout = 60);
 

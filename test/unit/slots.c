@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "shm/counters.h"
-#include "shm/seats.h"
 #include "shm/slots.h"
+#include "shm/workers.h"
 
 enum { SEATS = 4, SLOTS = 16 };
 
@@ -15,8 +15,8 @@ static void create(void)
     segment = segment_create(SEATS, SLOTS);
     cr_assert_not_null(segment);
     for (int seat = 0; seat < SEATS; seat++) {
-        cr_assert_eq(seats_assign(segment, 100 + seat), seat);
-        seats_set_pid(segment, (unsigned)seat, 1000 + seat);
+        cr_assert_eq(worker_entry_assign(segment, 100 + seat), seat);
+        worker_entry_set_pid(segment, (unsigned)seat, 1000 + seat);
     }
 }
 
@@ -39,7 +39,7 @@ static int take(unsigned seat, int count)
 
 static bool is_rung(unsigned seat)
 {
-    return poll(&(struct pollfd){ seats_bell_fd(segment, seat), POLLIN, 0 }, 1, 0) == 1;
+    return poll(&(struct pollfd){ wakeup_fd(segment, seat), POLLIN, 0 }, 1, 0) == 1;
 }
 
 Test(slots, the_cap_holds_over_all_seats)
@@ -57,7 +57,7 @@ Test(slots, wanting_gets_free_slots_at_once_and_nobody_else_can_take_them)
     take(0, 14);
     slots_want(segment, 1, 5);
     cr_assert(is_rung(1));
-    cr_assert_eq(seats_hear(segment, 1), BELL_SLOTS);
+    cr_assert_eq(wakeup_take(segment, 1), WAKEUP_SLOTS);
     cr_assert_not(is_rung(1));
     cr_assert_eq(take(2, 1), 0);
     cr_assert_eq(take(1, 5), 2);
@@ -153,9 +153,9 @@ Test(slots, labels_name_the_task_and_find_its_holder)
 
     slots_ring_holder(segment, "shop", "a");
     slots_ring_holder(segment, "shop", id);
-    cr_assert_eq(seats_hear(segment, 1), BELL_TASKS);
-    cr_assert_eq(seats_hear(segment, 2), 0);
-    cr_assert_eq(seats_hear(segment, 3), BELL_TASKS);
+    cr_assert_eq(wakeup_take(segment, 1), WAKEUP_TASKS);
+    cr_assert_eq(wakeup_take(segment, 2), 0);
+    cr_assert_eq(wakeup_take(segment, 3), WAKEUP_TASKS);
 
     slots_release(segment, 1, 0);
     take(0, 1);
@@ -165,21 +165,21 @@ Test(slots, labels_name_the_task_and_find_its_holder)
 
 Test(slots, reclaiming_frees_the_seat_and_serves_those_who_wait)
 {
-    struct seat_view views[SEATS_MAX];
+    struct worker_view views[WORKERS_MAX];
     int64_t newest;
     int stuck;
 
     take(3, 10);
     slots_want(segment, 3, 10);
     slots_want(segment, 1, 2);
-    cr_assert_eq(seats_assign(segment, 200), -1);
+    cr_assert_eq(worker_entry_assign(segment, 200), -1);
     cr_assert(segment_reclaim(segment, 3, &stuck));
 
     cr_assert_eq(slots_active(segment), 2);
-    cr_assert(is_rung(0) && (seats_hear(segment, 0) & BELL_LEASES));
-    cr_assert_eq(seats_list(segment, views, &newest), 3);
+    cr_assert(is_rung(0) && (wakeup_take(segment, 0) & WAKEUP_LEASES));
+    cr_assert_eq(worker_entries_list(segment, views, &newest), 3);
     cr_assert_eq(newest, 103);
-    cr_assert_eq(seats_assign(segment, 200), 3);
+    cr_assert_eq(worker_entry_assign(segment, 200), 3);
     cr_assert_not(is_rung(3));
 }
 

@@ -5,9 +5,9 @@
 
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "task/digest.h"
-#include "task/quote.h"
-#include "task/verdict.h"
+#include "task/delivery/digest.h"
+#include "task/delivery/quote.h"
+#include "task/delivery/verdict.h"
 #include "test/unit/delivery_trial.h"
 
 TestSuite(verdict, .timeout = 60);
@@ -48,7 +48,7 @@ static void check_rows(const char *supplier, const struct row *rows, size_t coun
                                     .sent = row->status >= 0,
                                     .status = row->status < 0 ? 0 : row->status,
                                     .output = span_of(body) };
-        struct verdict verdict = verdict_of(settings->suppliers, trial.task, row->call, &seen);
+        struct verdict verdict = verdict_of(settings->catalog.suppliers, trial.task, row->call, &seen);
         const char *reference = verdict.reference ? verdict.reference : "";
 
         cr_expect(verdict.finding == row->finding && strcmp(verdict.reason, row->reason) == 0 &&
@@ -223,7 +223,7 @@ Test(verdict, the_key_never_changes)
 
 static void check_quote(const struct settings *settings, char *words, const char *ending)
 {
-    char *quote = quote_supplier(settings->suppliers, span_of(words), 1);
+    char *quote = quote_supplier(settings->catalog.suppliers, span_of(words), 1);
     size_t size = strlen(quote);
 
     cr_expect(size <= QUOTE_MAX_SIZE && utf8_is_text(span_of(quote)));

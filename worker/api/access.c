@@ -24,7 +24,7 @@ static bool is_same_site(const struct settings *settings, const char *host, cons
 bool access_check_site(const struct settings *settings, const char *host, const char *origin,
                        struct problem *problem)
 {
-    if (!settings->open)
+    if (!settings->catalog.open)
         return true;
     if (host != NULL && !names_loopback(host))
         problem_set(problem, 403, "not_allowed", "host \"%.100s\" is not a loopback name", host);
@@ -54,8 +54,8 @@ const struct tenant *access_caller(const struct settings *settings, const char *
     static const char scheme[] = "Bearer ";
     const struct tenant *caller = NULL;
 
-    if (settings->open)
-        return &settings->tenants[0];
+    if (settings->catalog.open)
+        return &settings->catalog.tenants[0];
     if (authorization == NULL || strncasecmp(authorization, scheme, strlen(scheme)) != 0) {
         problem_set(problem, 401, "unauthorized", "the request has no bearer token");
         problem_hint(problem, "Send the header \"Authorization: Bearer TOKEN\".");
@@ -65,9 +65,9 @@ const struct tenant *access_caller(const struct settings *settings, const char *
     const char *rest = authorization + strlen(scheme);
     struct span given = span_of(rest + strspn(rest, " "));
     size_t matches = 0;
-    for (size_t i = 0; i < settings->tenant_count; i++) {
-        if (is_token(secret_value(settings->tenants[i].token), given)) {
-            caller = &settings->tenants[i];
+    for (size_t i = 0; i < settings->catalog.tenant_count; i++) {
+        if (is_token(secret_value(settings->catalog.tenants[i].token), given)) {
+            caller = &settings->catalog.tenants[i];
             matches++;
         }
     }
@@ -81,7 +81,7 @@ const struct tenant *access_caller(const struct settings *settings, const char *
 
 bool access_is_admin(const struct settings *settings, const struct tenant *caller)
 {
-    return settings->open || caller->admin;
+    return settings->catalog.open || caller->admin;
 }
 
 const struct tenant *access_subject(const struct settings *settings, const struct tenant *caller,
@@ -94,7 +94,7 @@ const struct tenant *access_subject(const struct settings *settings, const struc
                     caller->name);
         return NULL;
     }
-    const struct tenant *subject = settings_tenant(settings, named);
+    const struct tenant *subject = catalog_tenant(&settings->catalog, named);
     if (subject == NULL)
         problem_set(problem, 400, "invalid_request", "tenant \"%.100s\" is not configured", named);
     return subject;

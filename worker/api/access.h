@@ -1,7 +1,7 @@
 /* api/access.h - who is calling, and for whom they may act. Pure. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 /* A daemon without tenants asks for no token, so it must not answer a web page that merely reaches loopback,
  * by a form or by a name of its own. The headers may be NULL. A problem is a 403 not_allowed. */

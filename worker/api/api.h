@@ -4,6 +4,7 @@
 #include <openssl/types.h>
 
 #include "run/requests.h"
+#include "settings/settings.h"
 #include "shm/segment.h"
 
 struct event_base;

@@ -51,8 +51,8 @@ static void write_tally(struct buffer *out, const struct settings *settings, con
     json_put_text(out, "reason", tally->reason != NULL && *tally->reason != '\0' ? tally->reason : NULL);
     json_put_integer(out, "count", tally->count);
     json_put_integer(out, "needs_person", tally->needs_person);
-    if ((lane.supplier != NULL && settings_supplier(settings, lane.supplier) == NULL) ||
-        (lane.command != NULL && settings_command(settings, lane.command) == NULL))
+    if ((lane.supplier != NULL && catalog_supplier(&settings->catalog, lane.supplier) == NULL) ||
+        (lane.command != NULL && catalog_command(&settings->catalog, lane.command) == NULL))
         json_put_bool(out, "configured", false);
     buffer_add_char(out, '}');
 }

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "shm/lanes.h"
-#include "shm/seats.h"
 #include "shm/slots.h"
+#include "shm/workers.h"
 
 struct lane_figures {
     char *labels;
@@ -70,7 +70,7 @@ static void write_requests(struct buffer *out, const struct counters *counters)
 static void write_daemon(struct buffer *out, const struct api *api)
 {
     const struct counters *counters = api->counters;
-    struct seat_view seats[SEATS_MAX];
+    struct worker_view seats[WORKERS_MAX];
     int64_t newest_lease;
 
     describe(out, "build_info", "gauge", "The version that is running.");
@@ -78,7 +78,7 @@ static void write_daemon(struct buffer *out, const struct api *api)
     write_single(out, "ready", "gauge", "1 if the database is in reach and the daemon is not stopping.",
                  run_is_ready(api->setup.runner));
     write_single(out, "workers", "gauge", "Worker processes, with those that a reload has replaced.",
-                 (double)seats_list(api->setup.segment, seats, &newest_lease));
+                 (double)worker_entries_list(api->setup.segment, seats, &newest_lease));
     write_single(out, "worker_deaths_total", "counter", "Workers that crashed or were killed.",
                  (double)counters->worker_deaths);
     write_single(out, "takeovers_total", "counter", "Tasks taken over from a worker that vanished.",

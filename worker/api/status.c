@@ -8,8 +8,8 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "shm/lanes.h"
-#include "shm/seats.h"
 #include "shm/slots.h"
+#include "shm/workers.h"
 #include "task/permit.h"
 
 void handle_health(struct exchange *exchange, const struct arguments *arguments)
@@ -45,9 +45,9 @@ static void open_element(struct buffer *out)
 
 static void write_workers(struct buffer *out, struct segment *segment)
 {
-    struct seat_view seats[SEATS_MAX];
+    struct worker_view seats[WORKERS_MAX];
     int64_t newest_lease;
-    size_t count = seats_list(segment, seats, &newest_lease);
+    size_t count = worker_entries_list(segment, seats, &newest_lease);
 
     open_array(out, "workers");
     for (size_t i = 0; i < count; i++) {
@@ -85,11 +85,11 @@ static void write_slots(struct buffer *out, const struct api_setup *setup, const
 static void write_suppliers(struct buffer *out, const struct api_setup *setup, const char *only)
 {
     open_array(out, "suppliers");
-    for (size_t i = 0; i < setup->settings->supplier_count; i++) {
-        const struct supplier *supplier = &setup->settings->suppliers[i];
+    for (size_t i = 0; i < setup->settings->catalog.supplier_count; i++) {
+        const struct supplier *supplier = &setup->settings->catalog.suppliers[i];
         struct lane_view view = { 0 };
 
-        if (only != NULL && permit_supplier(setup->settings, only, supplier->name) == NULL)
+        if (only != NULL && catalog_supplier_for(&setup->settings->catalog, only, supplier->name) == NULL)
             continue;
         char *name = string_format("deliver/%s", supplier->name);
         int lane = lanes_find(setup->segment, name);

@@ -68,7 +68,7 @@ struct task *permitted_task(const struct exchange *exchange, struct span source,
     struct task *task =
         task_new(exchange->tenant->name, source, DRAFT_NEW, exchange->request_id, problem, bad_id);
 
-    if (task == NULL || permit_task(exchange->api->setup.settings, task, problem))
+    if (task == NULL || permit_task(&exchange->api->setup.settings->catalog, task, problem))
         return task;
     if (bad_id != NULL)
         *bad_id = string_copy(task->id);

@@ -2,11 +2,11 @@
 
 #include <event2/event.h>
 
+#include "action/call.h"
+#include "action/child.h"
+#include "base/loop_priority.h"
 #include "base/memory.h"
-#include "base/urgency.h"
-#include "run/child.h"
 #include "run/private.h"
-#include "supplier/call.h"
 
 static void on_observed(void *arg, const struct observation *seen)
 {

@@ -9,7 +9,7 @@
 #include "run/private.h"
 #include "run/queue.h"
 #include "run/runs.h"
-#include "shm/seats.h"
+#include "shm/workers.h"
 #include "store/upkeep.h"
 
 #define POLL_PAUSE (50 * MILLISECOND)
@@ -104,7 +104,7 @@ static void on_renewed(struct job *job, const struct problem *problem)
         if (had_gap(chores))
             chores->in_touch_since = clock_monotonic();
         chores->renewed_at = clock_monotonic();
-        seats_set_ready(runner->setup.segment, runner->setup.seat);
+        worker_entry_set_ready(runner->setup.segment, runner->setup.seat);
     }
     rest(chore, problem != NULL || job->again ? MIN(pause, RETRY_PAUSE) : pause);
 }
@@ -115,10 +115,10 @@ static void reap(struct chore *chore)
 {
     struct chores *chores = chore->all;
     struct runner *runner = chores->runner;
-    struct seat_view seats[SEATS_MAX];
+    struct worker_view seats[WORKERS_MAX];
     struct buffer alive = { 0 };
     int64_t newest;
-    size_t count = seats_list(runner->setup.segment, seats, &newest);
+    size_t count = worker_entries_list(runner->setup.segment, seats, &newest);
     bool in_touch = !had_gap(chores) && chores->renewed_at - chores->in_touch_since >= runner->server->lease;
 
     for (size_t i = 0; i < count; i++)

@@ -33,16 +33,16 @@ struct lane *lanes_from_settings(const struct settings *settings, struct segment
                                  size_t *count)
 {
     const struct kind *const inside[] = { &kind_echo, &kind_fail, &kind_wait };
-    struct lane *lanes =
-        memory_new(COUNT_OF(inside) + settings->supplier_count + settings->command_count, sizeof *lanes);
+    struct lane *lanes = memory_new(
+        COUNT_OF(inside) + settings->catalog.supplier_count + settings->catalog.command_count, sizeof *lanes);
 
     *count = 0;
     for (size_t i = 0; i < COUNT_OF(inside); i++)
         lanes[(*count)++].name = string_copy(inside[i]->name);
-    for (size_t i = 0; i < settings->supplier_count; i++)
-        lanes[(*count)++] = supplier_lane(&settings->suppliers[i]);
-    for (size_t i = 0; i < settings->command_count; i++)
-        lanes[(*count)++] = command_lane(&settings->commands[i]);
+    for (size_t i = 0; i < settings->catalog.supplier_count; i++)
+        lanes[(*count)++] = supplier_lane(&settings->catalog.suppliers[i]);
+    for (size_t i = 0; i < settings->catalog.command_count; i++)
+        lanes[(*count)++] = command_lane(&settings->catalog.commands[i]);
     qsort(lanes, *count, sizeof *lanes, compare_lanes);
 
     for (struct lane *lane = lanes; lane < lanes + *count; lane++) {

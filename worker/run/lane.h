@@ -1,7 +1,7 @@
 /* run/lane.h - what tasks need in order to run: one supplier, one command, or nothing but a slot. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 #include "shm/lanes.h"
 
 struct lane {

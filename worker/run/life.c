@@ -287,7 +287,7 @@ static bool is_sound(struct run *run, struct problem *problem)
     if (!task->valid)
         return task_read_draft(task, problem);
     return task->request_id != NULL || task->starts > 1 ||
-           permit_task(run->runner->setup.settings, task, problem);
+           permit_task(&run->runner->setup.settings->catalog, task, problem);
 }
 
 void run_begin(struct runs *runs, struct task *task, const struct lane *lane, int slot, usec asked_at)

@@ -264,7 +264,7 @@ static void retry(struct errand *errand)
     struct problem problem;
     struct task *successor = successor_of(errand->task, errand->amendment->request_id, &problem);
 
-    if (successor == NULL || !permit_task(errand->runner->setup.settings, successor, &problem)) {
+    if (successor == NULL || !permit_task(&errand->runner->setup.settings->catalog, successor, &problem)) {
         task_free(successor);
         refuse(errand, &problem);
         return;

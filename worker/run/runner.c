@@ -3,18 +3,18 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+#include "action/call.h"
 #include "base/log.h"
+#include "base/loop_priority.h"
 #include "base/memory.h"
-#include "base/urgency.h"
 #include "run/admission.h"
 #include "run/chores.h"
 #include "run/private.h"
 #include "run/queue.h"
 #include "run/runs.h"
 #include "run/watch.h"
-#include "shm/seats.h"
+#include "shm/workers.h"
 #include "store/upkeep.h"
-#include "supplier/call.h"
 
 bool runner_has_room(const struct runner *runner, struct problem *problem)
 {
@@ -71,7 +71,7 @@ void runner_report(struct runner *runner, const struct task *task)
 struct task_event runner_event(const struct runner *runner, enum event_type type, usec clock_offset)
 {
     return (struct task_event){ .type = type,
-                                .settings = runner->setup.settings,
+                                .catalog = &runner->setup.settings->catalog,
                                 .now = clock_monotonic() + clock_offset,
                                 .leaving = runner->leaving,
                                 .dice = (uint32_t)mrand48() };
@@ -80,14 +80,14 @@ struct task_event runner_event(const struct runner *runner, enum event_type type
 static void on_bell(evutil_socket_t socket, short what, void *arg)
 {
     struct runner *runner = arg;
-    unsigned bells = seats_hear(runner->setup.segment, runner->setup.seat);
+    unsigned bells = wakeup_take(runner->setup.segment, runner->setup.seat);
 
     (void)socket, (void)what;
-    if (bells & BELL_SLOTS)
+    if (bells & WAKEUP_SLOTS)
         admission_review(runner->admission);
-    if (bells & BELL_TASKS)
+    if (bells & WAKEUP_TASKS)
         chores_hurry(runner->chores, CHORE_SURVEY);
-    if (bells & BELL_LEASES)
+    if (bells & WAKEUP_LEASES)
         chores_hurry(runner->chores, CHORE_REAP);
 }
 
@@ -128,7 +128,7 @@ struct runner *runner_new(const struct runner_setup *setup)
     runner->runs = runs_new(runner);
     runner->watches = watches_new(runner);
     runner->chores = chores_new(runner);
-    runner->bell = memory_require(event_new(setup->loop, seats_bell_fd(setup->segment, setup->seat),
+    runner->bell = memory_require(event_new(setup->loop, wakeup_fd(setup->segment, setup->seat),
                                             EV_READ | EV_PERSIST, on_bell, runner));
     event_priority_set(runner->bell, URGENT);
     event_add(runner->bell, NULL);

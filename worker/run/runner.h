@@ -1,6 +1,7 @@
 /* run/runner.h - runs one worker's tasks. Only run/ touches slots, fences and the store. */
 #pragma once
 
+#include "settings/settings.h"
 #include "shm/segment.h"
 #include "task/step.h"
 

@@ -283,8 +283,8 @@ static void adopt(struct link *link, PGconn *connection)
     event_assign(link->readable, link->setup.loop, PQsocket(connection), EV_READ | EV_PERSIST, on_readable,
                  link);
     event_assign(link->writable, link->setup.loop, PQsocket(connection), EV_WRITE, on_writable, link);
-    event_priority_set(link->readable, (int)link->setup.urgency);
-    event_priority_set(link->writable, (int)link->setup.urgency);
+    event_priority_set(link->readable, (int)link->setup.priority);
+    event_priority_set(link->writable, (int)link->setup.priority);
     event_add(link->readable, NULL);
 }
 

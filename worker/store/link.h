@@ -6,8 +6,8 @@
 
 #include <sys/queue.h>
 
+#include "base/loop_priority.h"
 #include "base/problem.h"
-#include "base/urgency.h"
 #include "store/statement.h"
 
 struct event_base;
@@ -54,7 +54,7 @@ struct link_setup {
     const char *name;  /* its application_name */
     usec timeout;      /* for waiting its turn, and again for each statement */
     usec lock_timeout; /* 0 for none */
-    enum urgency urgency;
+    enum loop_priority priority;
     unsigned *demotions; /* shared by links: raised when one finds that their server takes no more writes */
 };
 

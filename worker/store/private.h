@@ -24,7 +24,8 @@ struct store {
     struct link *control_link; /* leases and polls */
 };
 
-struct link *store_link_new(struct store *store, const char *name, usec lock_timeout, enum urgency urgency);
+struct link *store_link_new(struct store *store, const char *name, usec lock_timeout,
+                            enum loop_priority priority);
 
 struct writers *writers_new(struct store *store);
 void writers_free(struct writers *writers);

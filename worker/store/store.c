@@ -7,12 +7,13 @@
 
 #define CONTROL_LOCK_TIMEOUT (200 * MILLISECOND)
 
-struct link *store_link_new(struct store *store, const char *name, usec lock_timeout, enum urgency urgency)
+struct link *store_link_new(struct store *store, const char *name, usec lock_timeout,
+                            enum loop_priority priority)
 {
     const struct store_setup *setup = &store->setup;
 
     return link_new((struct link_setup){ setup->loop, setup->url, name, setup->server->db_timeout,
-                                         lock_timeout, urgency, &store->demotions });
+                                         lock_timeout, priority, &store->demotions });
 }
 
 struct store *store_new(const struct store_setup *setup)

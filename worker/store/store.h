@@ -4,7 +4,7 @@
  * returned. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 #include "shm/counters.h"
 
 struct event_base;

@@ -56,10 +56,11 @@ static bool may_rush(struct writers *all)
 }
 
 /* Runs after whatever else is ready in this turn of the loop, so a busy worker batches by itself. */
-static void schedule(struct writer *writer, enum urgency urgency)
+static void schedule(struct writer *writer, enum loop_priority priority)
 {
     if (!writer->busy)
-        event_active(urgency == URGENT && may_rush(writer->all) ? writer->urgent_flush : writer->flush, 0, 0);
+        event_active(priority == URGENT && may_rush(writer->all) ? writer->urgent_flush : writer->flush, 0,
+                     0);
 }
 
 static void enqueue(struct writer *writer, struct write *write)

@@ -294,7 +294,7 @@ static struct step choose(struct decision *decision)
 static struct step decide(const struct task *task, const struct task_event *event)
 {
     struct decision decision = { task, event,
-                                 permit_command(event->settings, task->tenant, task->draft.command),
+                                 catalog_command_for(event->catalog, task->tenant, task->draft.command),
                                  history_read(task->progress) };
     struct step step = choose(&decision);
 

@@ -22,7 +22,7 @@ struct kind {
     /* The rest may be NULL. */
 
     /* What the settings ask of a new task; see permit_task(). */
-    bool (*check)(const struct settings *settings, const struct task *task, struct problem *problem);
+    bool (*check)(const struct catalog *catalog, const struct task *task, struct problem *problem);
 
     /* Adds the kind's own members to the task's JSON, in whatever state the store has left the task. */
     void (*describe)(struct buffer *out, const struct task *task);

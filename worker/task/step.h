@@ -82,7 +82,7 @@ struct task_event {
     struct observation seen;      /* EVENT_OBSERVED */
     struct resolution resolution; /* EVENT_RESOLVE */
 
-    const struct settings *settings;
+    const struct catalog *catalog;
     usec now; /* the store's time, which never jumps while the task holds its slot */
     enum leaving leaving;
     uint32_t dice; /* random, for jitter */

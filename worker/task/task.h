@@ -1,7 +1,7 @@
 /* task/task.h - a task as the store holds it. Pure. */
 #pragma once
 
-#include "base/settings.h"
+#include "catalog/catalog.h"
 #include "task/draft.h"
 
 /* The terminal states come last. */

@@ -1,0 +1,233 @@
+#include "master/postgres/cluster.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "master/files.h"
+#include "master/process.h"
+
+#define LOG_FILE "postgres.log"
+
+enum { FOLDER_FD = 3, LOCK_FD = 4, FIRST_SPARE_FD = 5 };
+
+/* Written once, so that the owner can change them. */
+static const char tuning[] = "\n# Set by taskwell, for many small commits.\n"
+                             "shared_buffers = 256MB\n"
+                             "wal_buffers = 16MB\n"
+                             "max_wal_size = 1GB\n"
+                             "min_wal_size = 256MB\n"
+                             "random_page_cost = 1.1\n"
+                             "jit = off\n"
+                             "autovacuum_naptime = 10s\n"
+                             "autovacuum_vacuum_cost_limit = 1000\n"
+                             "log_checkpoints = off\n"
+                             "# These two keep payloads out of the log.\n"
+                             "log_min_error_statement = panic\n"
+                             "log_error_verbosity = terse\n";
+
+/* rm, because it is safe in a tree that another user can write to. */
+static void remove_tree(const char *path)
+{
+    const char *argv[] = { "rm", "-rf", "--", path, NULL };
+    pid_t child;
+
+    if (access(path, F_OK) == 0 &&
+        posix_spawn(&child, "/bin/rm", NULL, NULL, (char *const *)argv, environ) == 0)
+        waitpid(child, NULL, 0);
+}
+
+/* Debian keeps each major version apart and off PATH. A new store gets the newest. */
+static char *find_programs(const char *version)
+{
+    char *pattern =
+        string_format("/usr/lib/postgresql/%.*s/bin/postgres", (int)strcspn(version, "\n"), version);
+    const char *newest = "postgres";
+    glob_t found;
+
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (i == 0 || strverscmp(found.gl_pathv[i], newest) > 0)
+            newest = found.gl_pathv[i];
+    char *programs = span_copy((struct span){ newest, strlen(newest) - strlen("postgres") });
+    globfree(&found);
+    free(pattern);
+    return programs;
+}
+
+static _Noreturn void execute(const struct cluster *cluster, int log, const char *argv[])
+{
+    const char *environment[] = { "PATH=/usr/local/bin:/usr/bin:/bin", "LC_ALL=C", "TZ=UTC", NULL };
+    int folder = fcntl(cluster->folder, F_DUPFD, FIRST_SPARE_FD);
+    int lock = fcntl(cluster->setup.state_dir->lock, F_DUPFD, FIRST_SPARE_FD);
+    sigset_t none;
+
+    /* A session of its own keeps a terminal's Ctrl-C from stopping it before the workers have finished. */
+    setsid();
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    dup2(folder, FOLDER_FD);
+    dup2(lock, LOCK_FD);
+    closefrom(FIRST_SPARE_FD);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    argv[0] = string_format("%s%s", cluster->programs, argv[0]); /* by which it finds its other files */
+    if (chdir("/") == 0)
+        execvpe(argv[0], (char *const *)argv, (char *const *)environment);
+    dprintf(STDERR_FILENO, "error: could not run %s (is PostgreSQL installed?): %s\n", argv[0],
+            strerror(errno));
+    _exit(127);
+}
+
+pid_t cluster_spawn(const struct cluster *cluster, const char *argv[])
+{
+    int log = openat(cluster->setup.state_dir->folder, LOG_FILE,
+                     O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
+    if (log < 0)
+        return -1;
+
+    /* SIGINT is a fast shutdown. Its checkpoint spares the next start a long recovery. */
+    pid_t child = process_fork(cluster->setup.account, SIGINT);
+    if (child == 0)
+        execute(cluster, log, argv);
+    close(log);
+    return child;
+}
+
+bool cluster_blame(const struct cluster *cluster, const char *program, int status, struct problem *problem)
+{
+    char *log = file_tail(cluster->setup.state_dir->folder, LOG_FILE), *rest = log;
+    const char *cause = "no message";
+
+    for (const char *line; (line = strsep(&rest, "\n")) != NULL;)
+        if (strstr(line, "FATAL:") || strstr(line, "PANIC:") || strstr(line, "error:") ||
+            strstr(line, "initdb: could"))
+            cause = line;
+    problem_say(problem, "%s of the private store ended with %s: %s", program, PROCESS_ENDING(status), cause);
+    free(log);
+    return problem_hint(problem,
+                        "See " LOG_FILE " in the state_dir, or name your own database with --db-url.");
+}
+
+static bool unusable(const struct cluster *cluster, struct problem *problem)
+{
+    return problem_say(problem, "could not set up the private store \"%s\": %s", cluster->path,
+                       strerror(errno));
+}
+
+static bool run_initdb(const struct cluster *cluster, struct problem *problem)
+{
+    const char *argv[] = { "initdb",
+                           "--pgdata=" CLUSTER_PATH,
+                           "--username=" CLUSTER_ROLE,
+                           "--auth=trust",
+                           "--encoding=UTF8",
+                           "--no-locale",
+                           "--no-instructions",
+                           cluster->setup.ephemeral ? "--no-sync" : NULL,
+                           NULL };
+    int status;
+
+    if (!process_finish(cluster_spawn(cluster, argv), &status, problem))
+        return false;
+    if (status != 0)
+        return cluster_blame(cluster, "initdb", status, problem);
+
+    int settings = openat(cluster->folder, "postgresql.conf", O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    if (settings < 0)
+        return unusable(cluster, problem);
+    bool tuned = (dprintf(settings, "%s", tuning) > 0 && fsync(settings) == 0) || unusable(cluster, problem);
+    close(settings);
+    return tuned;
+}
+
+/* Under another name until it is whole, so that a start which is cut short leaves nothing to clean up. */
+static bool create(struct cluster *cluster, struct problem *problem)
+{
+    const struct account *owner = cluster->setup.account;
+    char *draft = string_format("%s.new", cluster->path);
+
+    remove_tree(draft);
+    cluster->programs = find_programs("*");
+    bool made = (mkdir(draft, 0700) == 0 &&
+                 (cluster->folder = open(draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) >= 0 &&
+                 (owner->uid == geteuid() || fchown(cluster->folder, owner->uid, owner->gid) == 0)) ||
+                unusable(cluster, problem);
+    made = made && run_initdb(cluster, problem) &&
+           ((rename(draft, cluster->path) == 0 && fsync(cluster->setup.state_dir->folder) == 0) ||
+            unusable(cluster, problem));
+    remove_tree(draft);
+    free(draft);
+    return made;
+}
+
+/* We hold the lock that every server of ours inherits, so one that left these files is dead, whichever
+ * process has its pid by now. A server that was started by hand names its real folder, and keeps them. */
+static void remove_stale_locks(const struct cluster *cluster)
+{
+    char *lock = file_tail(cluster->folder, "postmaster.pid");
+
+    if (*lock == '\0' || strstr(lock, "\n" CLUSTER_PATH "\n") != NULL) {
+        unlinkat(cluster->folder, "postmaster.pid", 0);
+        unlinkat(cluster->folder, ".s.PGSQL.5432.lock", 0);
+    }
+    free(lock);
+}
+
+static bool reuse(struct cluster *cluster, struct problem *problem)
+{
+    struct stat status;
+
+    if (fstat(cluster->folder, &status) != 0)
+        return unusable(cluster, problem);
+    if (status.st_uid != cluster->setup.account->uid) {
+        problem_say(problem, "the private store \"%s\" belongs to uid %u, not to user \"%s\"", cluster->path,
+                    status.st_uid, cluster->setup.account->name);
+        return problem_hint(problem, "Name its owner with --user, or hand it over with chown -R.");
+    }
+    char *version = file_tail(cluster->folder, "PG_VERSION");
+    cluster->programs = find_programs(version);
+    free(version);
+    remove_stale_locks(cluster);
+    return true;
+}
+
+bool cluster_open(struct cluster *cluster, const struct postgres_setup *setup, struct problem *problem)
+{
+    char *throwaway = string_format("%s/ephemeral", setup->state_dir->path);
+
+    remove_tree(throwaway); /* a killed daemon may have left it */
+    *cluster = (struct cluster){ .setup = *setup, .owner = account_copy(setup->account), .folder = -1 };
+    cluster->setup.account = &cluster->owner;
+    cluster->path =
+        setup->ephemeral ? string_copy(throwaway) : string_format("%s/postgres", setup->state_dir->path);
+    free(throwaway);
+
+    if (setup->account->uid == 0) {
+        problem_say(problem, "the private PostgreSQL cannot run as root");
+        return problem_hint(problem, "Name another user with --user, or your own database with --db-url.");
+    }
+    cluster->folder = open(cluster->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (cluster->folder >= 0)
+        return reuse(cluster, problem);
+    return errno == ENOENT ? create(cluster, problem) : unusable(cluster, problem);
+}
+
+void cluster_close(struct cluster *cluster)
+{
+    if (cluster->folder >= 0)
+        close(cluster->folder);
+    if (cluster->setup.ephemeral)
+        remove_tree(cluster->path);
+    account_free(&cluster->owner);
+    free(cluster->path);
+    free(cluster->programs);
+}

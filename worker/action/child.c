@@ -1,0 +1,197 @@
+#include "action/child.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "action/program.h"
+#include "base/memory.h"
+#include "task/command.h"
+
+#define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+enum { CHUNK = 64 << 10, MOST_CHUNKS_IN_A_PIPE = 16 };
+
+struct stream {
+    struct event *readable;
+    struct buffer kept;
+};
+
+struct child {
+    struct program program;
+    struct event *ended, *deadline;
+    struct stream output, errors;
+    size_t written;
+    enum ending killed_for; /* ENDING_COMPLETE until we kill it */
+    int spawn_error;
+    observed_fn *observed;
+    void *arg;
+};
+
+static void kill_for(struct child *child, enum ending why)
+{
+    if (child->spawn_error != 0 || child->killed_for != ENDING_COMPLETE)
+        return;
+    child->killed_for = why;
+    program_kill(&child->program);
+}
+
+static void keep_tail(struct buffer *kept, const char *bytes, size_t size)
+{
+    buffer_add(kept, bytes, size);
+    if (kept->size > COMMAND_MAX_ERRORS) {
+        memmove(kept->bytes, kept->bytes + kept->size - COMMAND_MAX_ERRORS, COMMAND_MAX_ERRORS);
+        buffer_truncate(kept, COMMAND_MAX_ERRORS);
+    }
+}
+
+/* Returns whether there may be more to read at once. */
+static bool read_chunk(struct child *child, struct stream *stream)
+{
+    char chunk[CHUNK];
+    ssize_t size = read(event_get_fd(stream->readable), chunk, sizeof chunk);
+
+    if (size <= 0) {
+        if (size == 0 || errno != EAGAIN)
+            event_del(stream->readable);
+        return false;
+    }
+    if (stream == &child->errors)
+        keep_tail(&stream->kept, chunk, (size_t)size);
+    else if (stream->kept.size <= COMMAND_MAX_RESULT) /* a little more shows the kind that there was more */
+        buffer_add(&stream->kept, chunk, (size_t)size);
+    child->written += (size_t)size;
+    return true;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *arg)
+{
+    struct child *child = arg;
+
+    (void)what;
+    read_chunk(child, fd == child->program.output ? &child->output : &child->errors);
+    if (child->written > COMMAND_MAX_WRITTEN)
+        kill_for(child, ENDING_TOO_LARGE);
+}
+
+static void on_deadline(evutil_socket_t fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    kill_for(arg, ENDING_TIMED_OUT);
+}
+
+/* Does not wait for the pipe's end, which a process that left the group could hold for ever. */
+static void read_last_words(struct child *child, struct stream *stream)
+{
+    for (int i = 0; i < MOST_CHUNKS_IN_A_PIPE && read_chunk(child, stream); i++)
+        continue;
+    event_free(stream->readable);
+}
+
+static void report(struct child *child, const struct observation *seen)
+{
+    event_free(child->ended);
+    program_release(&child->program);
+    child->observed(child->arg, seen);
+    buffer_free(&child->output.kept);
+    buffer_free(&child->errors.kept);
+    free(child);
+}
+
+static void on_ended(evutil_socket_t fd, short what, void *arg)
+{
+    struct child *child = arg;
+    int status = program_reap(&child->program);
+
+    (void)fd, (void)what;
+    event_free(child->deadline);
+    read_last_words(child, &child->output);
+    read_last_words(child, &child->errors);
+    report(child, &(struct observation){ .ending = status == -SIGKILL ? child->killed_for : ENDING_COMPLETE,
+                                         .sent = true,
+                                         .status = status,
+                                         .output = buffer_span(&child->output.kept),
+                                         .errors = buffer_span(&child->errors.kept) });
+}
+
+static void on_not_spawned(evutil_socket_t fd, short what, void *arg)
+{
+    struct child *child = arg;
+
+    (void)fd, (void)what;
+    report(child, &(struct observation){ .ending = ENDING_NOT_SPAWNED,
+                                         .status = child->spawn_error,
+                                         .errors = buffer_span(&child->errors.kept) });
+}
+
+/* Not execvp(), which would search the daemon's own PATH and hand files that it cannot run to a shell. */
+static char *locate(const char *program)
+{
+    for (const char *folder = SEARCH_PATH; strchr(program, '/') == NULL && *folder != '\0';) {
+        size_t size = strcspn(folder, ":");
+        char *path = string_format("%.*s/%s", (int)size, folder, program);
+
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+        folder += size + (folder[size] == ':');
+    }
+    return string_copy(program);
+}
+
+static void spawn(struct child *child, const struct command *command, const struct task *task)
+{
+    char *path = locate(command->argv.items[0]);
+    char *environment[] = {
+        string_copy("PATH=" SEARCH_PATH),
+        string_copy("LANG=C.UTF-8"),
+        string_format("TASKWELL_ID=%s", task->id),
+        string_format("TASKWELL_TENANT=%s", task->tenant),
+        NULL,
+    };
+
+    child->spawn_error =
+        program_start(&child->program, path, command->argv.items, environment, task->draft.payload);
+    if (child->spawn_error != 0)
+        buffer_printf(&child->errors.kept, "%s: %s", path, strerror(child->spawn_error));
+    for (char **variable = environment; *variable != NULL; variable++)
+        free(*variable);
+    free(path);
+}
+
+static struct event *watch(struct event_base *loop, int fd, short what, event_callback_fn callback,
+                           struct child *child, const struct timeval *timeout)
+{
+    struct event *event = memory_require(event_new(loop, fd, what, callback, child));
+
+    event_add(event, timeout);
+    return event;
+}
+
+struct child *child_start(struct event_base *loop, const struct command *command, const struct task *task,
+                          observed_fn *observed, void *arg)
+{
+    struct child *child = memory_new(1, sizeof *child);
+    const struct program *program = &child->program;
+    struct timeval timeout = clock_timeval(command->timeout);
+
+    *child = (struct child){ .killed_for = ENDING_COMPLETE, .observed = observed, .arg = arg };
+    spawn(child, command, task);
+    if (child->spawn_error != 0) {
+        child->ended = watch(loop, -1, 0, on_not_spawned, child, &(struct timeval){ 0 });
+        return child;
+    }
+    child->ended = watch(loop, program->ended, EV_READ, on_ended, child, NULL);
+    child->deadline = watch(loop, -1, 0, on_deadline, child, &timeout);
+    child->output.readable = watch(loop, program->output, EV_READ | EV_PERSIST, on_readable, child, NULL);
+    child->errors.readable = watch(loop, program->errors, EV_READ | EV_PERSIST, on_readable, child, NULL);
+    return child;
+}
+
+void child_interrupt(struct child *child)
+{
+    kill_for(child, ENDING_INTERRUPTED);
+}
