@@ -1,15 +1,23 @@
 #include "task/kind.h"
 
-#include "base/memory.h"
-
-static const struct kind *const kinds[] = { &kind_echo, &kind_fail, &kind_wait, &kind_deliver,
-                                            &kind_command };
+const struct kind *const kinds[] = { &kind_echo, &kind_fail, &kind_wait, &kind_deliver, &kind_command, NULL };
 
 const struct kind *kind_named(struct span name)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (span_is(name, kinds[i]->name))
-            return kinds[i];
+    const struct kind *const *kind = kinds;
+
+    while (*kind != NULL && !span_is(name, (*kind)->name))
+        kind++;
+    return *kind;
+}
+
+void kinds_write(struct buffer *out, const char *conjunction)
+{
+    buffer_add_string(out, kinds[0]->name);
+    for (const struct kind *const *kind = kinds + 1; *kind != NULL; kind++) {
+        if (kind[1] != NULL)
+            buffer_printf(out, ", %s", (*kind)->name);
+        else
+            buffer_printf(out, " %s %s", conjunction, (*kind)->name);
     }
-    return NULL;
 }

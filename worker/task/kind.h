@@ -13,13 +13,27 @@ enum field {
     FIELD_PAYLOAD = 1 << 5,
 };
 
+/* What a kind's tasks need beside a slot. Only with a target can they have an outside effect. */
+enum target_type { TARGET_NONE, TARGET_SUPPLIER, TARGET_COMMAND };
+
+/* What becomes of a task that has no progress, should its worker vanish in its first slot. */
+struct opening {
+    char *progress; /* to free: that of a task in the middle of its first action, under today's settings */
+    bool doubtful;  /* it is Unknown rather than Queued */
+};
+
 struct kind {
     const char *name;
+    enum target_type target;
     unsigned allowed, required; /* of enum field */
 
     struct step (*decide)(const struct task *task, const struct task_event *event);
 
     /* The rest may be NULL. */
+
+    /* The opening of each task for this target, which is in the event's catalog. It is committed with the
+     * task's claim, and that saves the first action a commit of its own. */
+    struct opening (*open)(const char *target, const struct task_event *event);
 
     /* What the settings ask of a new task; see permit_task(). */
     bool (*check)(const struct catalog *catalog, const struct task *task, struct problem *problem);
@@ -27,10 +41,17 @@ struct kind {
     /* Adds the kind's own members to the task's JSON, in whatever state the store has left the task. */
     void (*describe)(struct buffer *out, const struct task *task);
 
-    /* The `inherited_key` of a retry of this task, to free, or NULL. */
-    char *(*bequeath)(const struct task *task);
+    /* Gives a new retry what it inherits: its `key`, its `progress`, and the `state` Unknown with a `reason`
+     * if it starts in doubt. */
+    void (*bequeath)(const struct task *task, struct task *retry);
 };
 
 extern const struct kind kind_echo, kind_fail, kind_wait, kind_deliver, kind_command;
 
+/* Ends with NULL. */
+extern const struct kind *const kinds[];
+
 const struct kind *kind_named(struct span name);
+
+/* Their names as a sentence lists them, with this word before the last. */
+void kinds_write(struct buffer *out, const char *conjunction);

@@ -48,6 +48,7 @@ const char *step_reason(const struct step *step)
 void step_free(struct step *step)
 {
     free(step->progress);
+    free(step->action.order_id);
     free(step->action.reference);
     free(step->result);
     free(step->error_message);

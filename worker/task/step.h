@@ -3,16 +3,32 @@
  * An event goes in and a step comes out. run/ commits the step's progress before it acts on it, and answers
  * every action with exactly one EVENT_OBSERVED, unless the worker dies or the task changes hands.
  *
- * There is one exception, which saves a commit: the progress of an action that answers EVENT_START is kept
- * in memory only. So a task with a `started_at` and no `progress` may have begun its first action. */
+ * There is one exception, which saves a commit: the first action of a task that has no progress may be the
+ * one that its kind's opening describes, and the opening was committed when the task got its slot. */
 #pragma once
 
 #include "task/task.h"
 
 enum { KEY_DIGITS = 32 };
 
-enum action_type { ACTION_TIMER, ACTION_CALL, ACTION_CHILD };
-enum call_type { CALL_SEND, CALL_QUERY, CALL_PRECHECK };
+enum action_type {
+    ACTION_TIMER,
+    ACTION_CALL,
+    ACTION_CHILD,
+    ACTION_PACE,         /* waits until the event's `may_call` holds. ENDING_WITHHELD: not in this slot */
+    ACTION_FIND_CONTROL, /* asks the store for an order to try a query on. ENDING_WITHHELD: it could not say
+                          */
+};
+
+/* A control is a query for another order, one that the supplier is known to have. */
+enum call_type { CALL_SEND, CALL_QUERY, CALL_PRECHECK, CALL_CONTROL };
+
+/* The latest Succeeded task of the same target, in any tenant, whose progress has a member "confirmed_by"
+ * that is this one or "*", and that finished in this span of wall time. */
+struct control_search {
+    char confirmed_by[KEY_DIGITS + 1];
+    usec since, before; /* `since` may be 0 */
+};
 
 struct action {
     enum action_type type;
@@ -22,7 +38,10 @@ struct action {
     enum call_type call;
     const struct supplier *supplier;
     char key[KEY_DIGITS + 1];
-    char *reference; /* owned by the step */
+    char *order_id, *reference; /* owned by the step; may be NULL */
+
+    /* ACTION_FIND_CONTROL */
+    struct control_search control;
 
     /* ACTION_CHILD */
     const struct command *command;
@@ -49,6 +68,7 @@ struct observation {
     struct span output; /* the reply's body, or standard output */
     struct span errors; /* the tail of standard error, or why there was no child */
     usec retry_after;   /* 0 if none was asked for */
+    const struct task *control; /* what ACTION_FIND_CONTROL found, or NULL */
 };
 
 /* Borrows the observation. The action is over, and another may be started from here. */
@@ -66,8 +86,8 @@ struct resolution {
 };
 
 enum event_type {
-    EVENT_START,    /* it has its first slot, and nothing was done yet */
-    EVENT_RESUMED,  /* it has a slot again, after it was parked or after its worker vanished */
+    EVENT_START,    /* it has a slot, no progress and no rewinds */
+    EVENT_RESUMED,  /* it has a slot, and a past: parked, taken over, inherited or restored */
     EVENT_OBSERVED, /* the action has ended */
     EVENT_RESOLVE,  /* a person decides about an Unknown task, which has no slot: answer with no action */
 };
@@ -83,7 +103,13 @@ struct task_event {
     struct resolution resolution; /* EVENT_RESOLVE */
 
     const struct catalog *catalog;
-    usec now; /* the store's time, which never jumps while the task holds its slot */
+
+    /* The store's time, three ways. They are equal until its clock is stepped. */
+    usec now;    /* steady: no step moves it, so it never shows more time passed than truly has */
+    usec latest; /* moves on with each step forward and never goes back, so it never shows less */
+    usec wall;   /* for people, and for comparing with the task's own moments */
+
+    bool may_call; /* the supplier's rate and Retry-After allow one call now; else take ACTION_PACE first */
     enum leaving leaving;
     uint32_t dice; /* random, for jitter */
 };
@@ -104,6 +130,7 @@ struct step {
     char reason_text[16];
 
     struct action action; /* STEP_ACT */
+    bool opens;           /* STEP_ACT at EVENT_START: it is the action of the opening */
     bool doubtful;        /* STEP_ACT: should the worker vanish now, the task is Unknown rather than Queued */
 
     enum state state; /* STEP_PARK, STEP_FINISH */

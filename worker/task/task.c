@@ -42,19 +42,6 @@ bool state_is_terminal(enum state state)
     return state >= STATE_SUCCEEDED;
 }
 
-static char *lane_of(const struct draft *draft)
-{
-    const char *target = draft->to ? draft->to : draft->command;
-    struct buffer lane = { 0 };
-
-    if (target == NULL)
-        return string_copy(draft->kind->name);
-    buffer_add_string(&lane, draft->kind->name);
-    buffer_add_char(&lane, '/');
-    buffer_add_string(&lane, target);
-    return buffer_take(&lane);
-}
-
 struct task *task_new(const char *tenant, struct span source, enum draft_origin origin,
                       const char *request_id, struct problem *problem, char **bad_id)
 {
@@ -72,8 +59,39 @@ struct task *task_new(const char *tenant, struct span source, enum draft_origin 
     task->tenant = string_copy(tenant);
     task->id = string_copy(task->draft.id);
     task->request_id = string_copy(request_id);
-    task->lane = lane_of(&task->draft);
+    task->kind = string_copy(task->draft.kind->name);
+    task->target = string_copy(task->draft.to        ? task->draft.to
+                               : task->draft.command ? task->draft.command
+                                                     : "");
     return task;
+}
+
+static char *retry_id(const struct task *task)
+{
+    return string_format("%s~retry", task->id);
+}
+
+struct task *task_retry(const struct task *task, const char *request_id, struct problem *problem)
+{
+    if (!task->valid || (task->state != STATE_FAILED && task->state != STATE_CANCELLED)) {
+        problem_set(problem, 409, "not_retryable", "task \"%s\" %s%s", task->id,
+                    task->valid ? "is neither Failed nor Cancelled, but " : "has no valid draft",
+                    task->valid ? state_name(task->state) : "");
+        return NULL;
+    }
+    char *id = retry_id(task);
+    char *source = draft_reissue(span_of(task->source), id);
+    struct task *retry = task_new(task->tenant, span_of(source), DRAFT_STORED, request_id, problem, NULL);
+
+    if (retry != NULL) {
+        retry->parent = string_copy(task->id);
+        retry->relation = RELATION_RETRY;
+        if (task->draft.kind->bequeath != NULL)
+            task->draft.kind->bequeath(task, retry);
+    }
+    free(source);
+    free(id);
+    return retry;
 }
 
 bool task_read_draft(struct task *task, struct problem *problem)
@@ -86,10 +104,11 @@ bool task_read_draft(struct task *task, struct problem *problem)
 }
 
 static const size_t owned_strings[] = {
-    offsetof(struct task, tenant),        offsetof(struct task, id),     offsetof(struct task, request_id),
-    offsetof(struct task, lane),          offsetof(struct task, source), offsetof(struct task, progress),
-    offsetof(struct task, inherited_key), offsetof(struct task, result), offsetof(struct task, error_code),
-    offsetof(struct task, error_message), offsetof(struct task, reason),
+    offsetof(struct task, tenant), offsetof(struct task, id),         offsetof(struct task, request_id),
+    offsetof(struct task, kind),   offsetof(struct task, target),     offsetof(struct task, parent),
+    offsetof(struct task, source), offsetof(struct task, progress),   offsetof(struct task, key),
+    offsetof(struct task, result), offsetof(struct task, error_code), offsetof(struct task, error_message),
+    offsetof(struct task, reason),
 };
 
 static char **owned_string(struct task *task, size_t number)
@@ -142,6 +161,14 @@ void task_write(struct buffer *out, const struct task *task, enum task_view view
     json_put_moment(out, "next_run_at", task->due_at);
     if (task->cancel_requested)
         json_put_bool(out, "cancel_requested", true);
+    if (task->relation == RELATION_RETRY)
+        json_put_text(out, "retry_of", task->parent);
+    if (task->retried) {
+        char *id = retry_id(task);
+
+        json_put_text(out, "retried_as", id);
+        free(id);
+    }
 
     if (task->valid && task->draft.kind->describe != NULL)
         task->draft.kind->describe(out, task);

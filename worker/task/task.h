@@ -14,33 +14,45 @@ bool state_is_terminal(enum state state);
 /* The name of the state that a person typed in any case, or NULL. */
 const char *state_meant(const char *text);
 
-/* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are the store's. */
+/* What a task that taskwell derived is to its parent. */
+enum relation { RELATION_NONE, RELATION_RETRY, RELATION_NOTICE };
+
+/* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are by the store's wall
+ * clock. */
 struct task {
     char *tenant, *id, *request_id;
-    char *lane;   /* what it needs: "echo", "fail", "wait", "deliver/SUPPLIER" or "command/NAME" */
-    char *source; /* the draft as it was submitted */
+    char *kind, *target; /* with the tenant, its lane. The target is its supplier or command, else empty */
+    char *source;        /* the draft as it was submitted */
     struct draft draft;
     bool valid; /* false for a bad draft from taskwell.submit(); `draft` is then empty */
 
+    char *parent;
+    enum relation relation;
+    bool retried; /* its retry exists */
+    char *key;    /* only if it is not the one that follows from the draft */
+
     enum state state;
     bool cancel_requested;
-    bool doubtful;       /* while Running: it is Unknown if its worker vanishes */
-    char *progress;      /* JSON that only the kind reads */
-    char *inherited_key; /* from the delivery that this one retries */
+    bool doubtful;   /* while Running: it is Unknown if its worker vanishes */
+    char *progress;  /* JSON that only the kind reads */
+    int32_t rewinds; /* the number of the last rewind of the store that may have lost what it did, or 0 */
     char *result, *error_code, *error_message;
     char *reason; /* why it waits or did not succeed */
     usec created_at, finished_at, due_at;
     usec started_at; /* when it first got a slot */
 
-    int32_t starts;        /* how often it got a slot */
-    int32_t fence;         /* raised by every write, so that a stale one is refused */
-    int64_t owner, ticket; /* the lease that last held it, and the commit that gave it to that lease */
+    int32_t runs;   /* how often it has given up a slot */
+    int32_t fence;  /* raised by every write, so that a stale one is refused */
+    int64_t ticket; /* names its present stay in the queue, and the run that follows it */
 };
 
 /* A task that is not stored yet. The arguments are copied. Returns NULL with draft_parse()'s problem, and
  * then, unless `bad_id` is NULL, leaves there the draft's id to free, if it had one. */
 struct task *task_new(const char *tenant, struct span source, enum draft_origin origin,
                       const char *request_id, struct problem *problem, char **bad_id);
+
+/* The retry of a Failed or Cancelled task, not stored yet. NULL with a 409 not_retryable. */
+struct task *task_retry(const struct task *task, const char *request_id, struct problem *problem);
 
 /* Fills in `draft` and `valid` from `source`, for a task that the store has read. */
 bool task_read_draft(struct task *task, struct problem *problem);
