@@ -1,0 +1,1 @@
+SELECT taskwell.rewind('the operator said so', 0);

@@ -1,0 +1,49 @@
+-- The settings that the daemon's statements rely on. Returns true if they now hold for the whole session.
+-- Behind a pooler, which shows by giving out a process id of its own, they hold for this transaction only.
+CREATE OR REPLACE FUNCTION taskwell.configure(
+    client_sees_pid integer, statement_ms bigint, lock_ms bigint, after_break boolean)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    pooled CONSTANT boolean := client_sees_pid <> pg_backend_pid();
+    isolated CONSTANT boolean := current_setting('transaction_isolation') <> 'read committed';
+    waits CONSTANT text := current_setting('synchronous_commit');
+BEGIN
+    IF pooled AND isolated THEN
+        RAISE 'behind a pooler, the default_transaction_isolation of the role must be read committed'
+            USING ERRCODE = 'invalid_transaction_state';
+    END IF;
+
+    PERFORM set_config('statement_timeout', statement_ms::text, pooled),
+            set_config('lock_timeout', lock_ms::text, pooled),
+            set_config('default_transaction_isolation', 'read committed', pooled),
+            set_config('client_connection_check_interval', '1s', pooled),
+            -- A host that vanishes in the middle of a transaction must not keep its locks.
+            set_config('tcp_keepalives_idle', '5', pooled),
+            set_config('tcp_keepalives_interval', '2', pooled),
+            set_config('tcp_user_timeout', '10s', pooled),
+            -- Set even if it is right already, or a reload of the server could turn it off.
+            set_config('synchronous_commit', CASE WHEN waits IN ('off', 'local') THEN 'on' ELSE waits END, pooled),
+            -- Plans are cached, perhaps while the table is empty. Leave them no way but through the indexes.
+            set_config('plan_cache_mode', 'force_generic_plan', pooled),
+            set_config('enable_seqscan', 'off', pooled),
+            set_config('enable_bitmapscan', 'off', pooled),
+            set_config('enable_hashjoin', 'off', pooled),
+            set_config('enable_mergejoin', 'off', pooled),
+            set_config('enable_material', 'off', pooled),
+            set_config('enable_memoize', 'off', pooled),
+            set_config('jit', 'off', pooled),
+            -- A commit that a standby never got shows only as a warning.
+            set_config('client_min_messages', 'warning', pooled),
+            set_config('taskwell.pooled', pooled::text, pooled);
+
+    -- A backend that waits for a standby notices neither its time-out nor that its client has given up.
+    IF after_break THEN
+        PERFORM pg_terminate_backend(a.pid) FROM pg_stat_get_activity(NULL) a
+          WHERE a.wait_event = 'SyncRep' AND a.application_name = current_setting('application_name')
+            AND a.datid = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database())
+            AND a.usesysid = (SELECT r.oid FROM pg_roles r WHERE r.rolname = session_user)
+            AND a.query_start < now() - statement_ms * interval '1 ms';
+    END IF;
+    RETURN NOT pooled;
+END
+$$;

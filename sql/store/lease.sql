@@ -1,0 +1,132 @@
+-- A worker's lease and its commits. Closing a connection does not stop a statement, so a commit may land long
+-- after its worker died or gave up on it. Its row is then found, or its key is already taken.
+
+CREATE OR REPLACE FUNCTION taskwell.clock(OUT wall timestamptz, OUT gained_us bigint, OUT lost_us bigint)
+LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT clock_timestamp(), s.gained_us, s.lost_us INTO wall, gained_us, lost_us FROM taskwell.store s WHERE s.one;
+END
+$$;
+
+-- Begins each commit, and reads the clock. A connection can outlive the store that it was checked against, so
+-- this checks what such a change would show.
+CREATE OR REPLACE FUNCTION taskwell.open_commit(
+    lease_id bigint, commit_number bigint, rewinds_seen integer, ids text[], tenants text[], left_ids text[],
+    left_tenants text[], openings taskwell.opening[], OUT wall timestamptz, OUT gained_us bigint, OUT lost_us bigint)
+LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT clock_timestamp(), s.gained_us, s.lost_us INTO wall, gained_us, lost_us FROM taskwell.store s
+     WHERE s.one AND s.rewinds = rewinds_seen AND s.rewound_by IS NULL AND s.task_table = 'taskwell.task'::regclass;
+    IF NOT FOUND THEN
+        PERFORM taskwell.distrust();
+    END IF;
+    INSERT INTO taskwell.lease_commit (lease, number, part, made_at, ids, tenants, left_ids, left_tenants, openings)
+    VALUES (lease_id, commit_number, 0, now(), ids, tenants, left_ids, left_tenants, openings);
+END
+$$;
+
+-- Renews a lease, or ends it, and forgets the commits that are below `oldest_open` and not `held`.
+-- Returns nothing unless the store is trusted.
+CREATE OR REPLACE FUNCTION taskwell.renew(
+    lease_id bigint, own_instance text, duration bigint, renewal bigint, oldest bigint, kept bigint[],
+    logged_below bigint, ending boolean)
+RETURNS TABLE (rewinds integer, synchronous boolean) LANGUAGE plpgsql AS $$
+DECLARE
+    before taskwell.lease;
+BEGIN
+    SELECT s.rewinds, current_setting('synchronous_standby_names') <> '' INTO rewinds, synchronous
+      FROM taskwell.store s WHERE s.one AND s.rewound_by IS NULL AND s.timeline = taskwell.timeline();
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    SELECT * INTO before FROM taskwell.lease l WHERE l.id = lease_id FOR UPDATE;
+    IF before.renewals >= renewal THEN -- a renewal may come late too
+        RETURN;
+    END IF;
+
+    INSERT INTO taskwell.lease (id, instance, duration_us, renewals, oldest_open, held, logged, ended_at)
+    VALUES (lease_id, own_instance, duration, renewal, oldest, kept, logged_below, CASE WHEN ending THEN now() END)
+        ON CONFLICT (id) DO UPDATE
+       SET renewals = renewal, oldest_open = oldest, held = kept, logged = logged_below,
+           ended_at = excluded.ended_at;
+    DELETE FROM taskwell.lease_commit c
+     WHERE c.lease = lease_id AND c.number >= before.oldest_open AND c.number < oldest
+       AND c.number <> ALL (kept) AND c.made_at IS NOT NULL;
+    DELETE FROM taskwell.lease_commit c
+     WHERE c.lease = lease_id AND c.number = ANY (before.held) AND c.number <> ALL (kept) AND c.made_at IS NOT NULL;
+    RETURN NEXT;
+END
+$$;
+
+-- Settles commits that were never answered: either they are kept from landing, or their tasks go back to the
+-- queue. Returns each number that is settled, and beside it each task that it left unreported.
+CREATE OR REPLACE FUNCTION taskwell.settle(lease_id bigint, unanswered bigint[])
+RETURNS TABLE (number bigint, task taskwell.shown) LANGUAGE plpgsql SET lock_timeout = '1ms' AS $$
+#variable_conflict use_column
+DECLARE
+    doubted bigint;
+BEGIN
+    FOREACH doubted IN ARRAY unanswered LOOP
+        BEGIN
+            INSERT INTO taskwell.lease_commit (lease, number, part) VALUES (lease_id, doubted, 0)
+                ON CONFLICT DO NOTHING;
+            CONTINUE WHEN (SELECT bool_or(taskwell.release(c, false) IS NULL) FROM taskwell.lease_commit c
+                            WHERE c.lease = lease_id AND c.number = doubted);
+        EXCEPTION WHEN lock_not_available THEN -- it is still under way
+            CONTINUE;
+        END;
+        RETURN QUERY SELECT doubted, t FROM taskwell.lease_commit c LEFT JOIN taskwell.unreported(c, false) t ON true
+                      WHERE c.lease = lease_id AND c.number = doubted;
+    END LOOP;
+END
+$$;
+
+-- The leases that may hold tasks. One that has ended is here only if a commit of it landed late.
+CREATE OR REPLACE FUNCTION taskwell.leases()
+RETURNS TABLE (id bigint, instance text, duration_us bigint, renewals bigint, ended boolean)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT l.id, l.instance, l.duration_us, l.renewals, false FROM taskwell.lease l WHERE l.ended_at IS NULL
+    UNION ALL
+    SELECT l.id, l.instance, l.duration_us, l.renewals, true FROM taskwell.lease l
+     WHERE l.ended_at > now() - interval '1 day' AND EXISTS (
+           SELECT FROM taskwell.lease_commit c
+            WHERE c.lease = l.id AND c.number >= least(l.oldest_open, l.logged) AND c.made_at IS NOT NULL OFFSET 0);
+END
+$$;
+
+-- Takes over from a lease that the caller has found dead, unless it was renewed since. Returns each task that its
+-- worker left unreported, and last a row with how many were released.
+CREATE OR REPLACE FUNCTION taskwell.reap(lease_id bigint, renewals_seen bigint, logged_below bigint)
+RETURNS TABLE (released integer, task taskwell.shown) LANGUAGE plpgsql AS $$
+DECLARE
+    dead taskwell.lease;
+    made taskwell.lease_commit;
+    tasks integer;
+    total integer := 0;
+    complete boolean := true;
+BEGIN
+    SELECT * INTO dead FROM taskwell.lease l WHERE l.id = lease_id AND l.renewals = renewals_seen
+       FOR UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    FOR made IN SELECT * FROM taskwell.lease_commit c
+                 WHERE c.lease = lease_id AND c.made_at IS NOT NULL
+                   AND c.number >= least(dead.oldest_open, (SELECT min(h) FROM unnest(dead.held) h)) LOOP
+        tasks := taskwell.release(made, true);
+        complete := complete AND tasks IS NOT NULL;
+        CONTINUE WHEN tasks IS NULL;
+        total := total + tasks;
+        RETURN QUERY SELECT NULL::integer, t
+                       FROM taskwell.unreported(made, made.number < greatest(dead.logged, logged_below)) t;
+        DELETE FROM taskwell.lease_commit c WHERE (c.lease, c.number, c.part) = (lease_id, made.number, made.part);
+        dead.reaped := greatest(dead.reaped, made.number);
+    END LOOP;
+    UPDATE taskwell.lease l SET reaped = dead.reaped, ended_at = CASE WHEN complete THEN now() END
+     WHERE l.id = lease_id;
+    released := total;
+    RETURN NEXT;
+END
+$$;

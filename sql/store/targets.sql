@@ -1,0 +1,52 @@
+-- What daemons have had in their settings. A task that any of them allowed waits for one that still does, while
+-- a draft from SQL that none ever allowed is a mistake.
+CREATE OR REPLACE FUNCTION taskwell.register(targets taskwell.target[], permissions taskwell.permission[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO taskwell.target AS known (kind, name, doubtful)
+    SELECT t.kind, t.name, t.doubtful FROM unnest(targets) t
+     WHERE NOT EXISTS (SELECT FROM taskwell.target k
+                        WHERE k.kind = t.kind AND k.name = t.name AND k.doubtful >= t.doubtful)
+     ORDER BY 1, 2
+        ON CONFLICT (kind, name) DO UPDATE SET doubtful = excluded.doubtful OR known.doubtful IS TRUE;
+    INSERT INTO taskwell.permission SELECT * FROM unnest(permissions) ORDER BY 1, 2, 3 ON CONFLICT DO NOTHING;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.was_allowed(of_tenant text, of_kind text, of_target text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM taskwell.target t, taskwell.permission p
+         WHERE t.kind = of_kind AND t.name = of_target AND p.tenant = of_tenant AND p.kind = of_kind
+           AND of_target LIKE replace(replace(p.pattern, '_', '!_'), '*', '%') ESCAPE '!');
+END
+$$;
+
+-- Whether any daemon has held that a task of this target must not be repeated blindly, or none has said.
+CREATE OR REPLACE FUNCTION taskwell.is_doubtful(of_kind text, of_target text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN of_target <> ''
+       AND (SELECT t.doubtful FROM taskwell.target t WHERE t.kind = of_kind AND t.name = of_target) IS NOT FALSE;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.pause(of_kind text, of_target text, pausing boolean)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE taskwell.store SET pauses = pauses + 1 WHERE one;
+    INSERT INTO taskwell.target (kind, name, paused) VALUES (of_kind, of_target, pausing)
+        ON CONFLICT (kind, name) DO UPDATE SET paused = pausing;
+    PERFORM pg_notify('taskwell', '');
+END
+$$;
+
+-- Nothing if the pauses are as the caller knows them. Else their version, and each paused target.
+CREATE OR REPLACE FUNCTION taskwell.pauses(known integer)
+RETURNS TABLE (version integer, kind text, name text) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT s.pauses, t.kind, t.name FROM taskwell.store s LEFT JOIN taskwell.target t ON t.paused
+                  WHERE s.one AND s.pauses <> known;
+END
+$$;

@@ -1,0 +1,42 @@
+-- After a rewind: takes every task from the worker that had it, and makes Unknown each open one that must not be
+-- repeated blindly. Returns the cause and how many, or nothing if another worker was first or the store is empty.
+CREATE OR REPLACE FUNCTION taskwell.hold_restored()
+RETURNS TABLE (cause text, held bigint) LANGUAGE plpgsql SET lock_timeout = 0 SET enable_seqscan = on AS $$
+DECLARE
+    steady CONSTANT timestamptz := taskwell.steady(NULL);
+    rewind integer;
+    task taskwell.task;
+    step taskwell.step;
+    steps taskwell.step[] := '{}';
+BEGIN
+    SELECT s.rewound_by, s.rewinds INTO cause, rewind FROM taskwell.store s WHERE s.one FOR UPDATE;
+    IF cause IS NULL THEN
+        RETURN;
+    END IF;
+    -- Waits for commits that are under way, and keeps out polls and submits from SQL.
+    LOCK taskwell.lease_commit, taskwell.task, taskwell.later, taskwell.ready IN EXCLUSIVE MODE;
+    PERFORM taskwell.release(c, true) FROM taskwell.lease_commit c;
+
+    held := 0;
+    FOR task IN SELECT * FROM taskwell.task t
+                 WHERE CASE WHEN t.finished_at IS NULL THEN taskwell.is_doubtful(t.kind, t.target) END LOOP
+        PERFORM taskwell.dequeue(task);
+        UPDATE taskwell.task t SET rewinds = rewind WHERE t.id = task.id AND t.tenant = task.tenant;
+        step := taskwell.step_of(task);
+        step.state := 'Unknown';
+        step.reason := 'restored';
+        steps := steps || step;
+        held := held + 1;
+        IF held % 1000 = 0 THEN
+            PERFORM taskwell.save(steady, steps);
+            steps := '{}';
+        END IF;
+    END LOOP;
+    PERFORM taskwell.save(steady, steps);
+
+    UPDATE taskwell.store s SET rewound_by = NULL, pauses = pauses + 1 WHERE s.one;
+    IF EXISTS (SELECT FROM taskwell.task) THEN
+        RETURN NEXT;
+    END IF;
+END
+$$;

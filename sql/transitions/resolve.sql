@@ -1,0 +1,21 @@
+-- Commits what a person decided about tasks that wait. It passes over one that a worker has claimed meanwhile.
+CREATE OR REPLACE FUNCTION taskwell.resolve(steady timestamptz, steps taskwell.step[])
+RETURNS SETOF taskwell.saved LANGUAGE plpgsql AS $$
+DECLARE
+    step taskwell.step;
+    task taskwell.task;
+BEGIN
+    FOREACH step IN ARRAY steps LOOP
+        SELECT * INTO task FROM taskwell.task t
+         WHERE t.id = step.id AND t.tenant = step.tenant AND t.fence = step.fence AND t.placed_at = step.placed_at
+           FOR NO KEY UPDATE;
+        CONTINUE WHEN NOT FOUND;
+        CONTINUE WHEN NOT taskwell.dequeue(task);
+        IF step.state::taskwell.state >= 'Succeeded' THEN
+            RETURN QUERY SELECT * FROM taskwell.finish(ARRAY[step]);
+        ELSE
+            RETURN QUERY SELECT * FROM taskwell.save(steady, ARRAY[step]);
+        END IF;
+    END LOOP;
+END
+$$;

@@ -1,0 +1,22 @@
+-- How each task stands: its record, and whether a worker has claimed it since. It calls no function of ours,
+-- so that users need no grant on one.
+CREATE OR REPLACE VIEW taskwell.standing AS
+SELECT t.tenant, t.id, t.kind, t.target, t.order_id, t.labels, t.priority, t.request_id, t.draft, t.parent,
+       t.relation::text, t.announces, t.key, t.progress, t.result, t.error_code, t.error_message,
+       t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.rewinds_at_end, t.created_at, t.placed_at,
+       t.started_at, t.finished_at, t.trouble,
+       CASE WHEN claimed THEN 'Running' ELSE t.state::text END AS state,
+       CASE WHEN NOT claimed THEN t.reason END AS reason,
+       CASE WHEN claimed OR t.due_at IS NULL THEN NULL WHEN t.by_wall THEN t.due_at
+            ELSE t.due_at - (SELECT s.lost_us - s.gained_us FROM taskwell.store s WHERE s.one) * interval '1 us'
+       END AS next_run_at
+  FROM taskwell.task t, LATERAL (
+       SELECT t.due_at IS NOT NULL
+          AND NOT EXISTS (SELECT FROM taskwell.ready q
+                           WHERE (q.tenant, q.kind, q.target, q.priority, q.due_at, q.id)
+                               = (t.tenant, t.kind, t.target, t.priority, t.due_at, t.id)
+                             AND q.stage = ANY ('{0,1,2}') OFFSET 0)
+          AND NOT EXISTS (SELECT FROM taskwell.later q
+                           WHERE (q.by_wall, q.due_at, q.tenant, q.id) = (t.by_wall, t.due_at, t.tenant, t.id)
+                          OFFSET 0) AS claimed
+       OFFSET 0) queue;
