@@ -25,13 +25,14 @@ static struct step decide_fail(const struct task *task, const struct task_event 
 static struct step decide_wait(const struct task *task, const struct task_event *event)
 {
     bool endless = task->draft.duration == FOREVER;
-    usec left = endless ? FOREVER : task->started_at + task->draft.duration - event->now;
+    usec left = endless ? FOREVER : task->started_at + task->draft.duration - event->wall;
+    bool observed = event->type == EVENT_OBSERVED;
 
-    if (left <= 0)
+    if (left <= 0 || (observed && event->seen.ending == ENDING_COMPLETE))
         return completed(task);
     if (endless && event->leaving == LEAVING_FOR_STOP)
         return (struct step){ .type = STEP_FINISH, .state = STATE_CANCELLED, .reason = "stopped" };
-    if (event->type == EVENT_OBSERVED && event->seen.ending != ENDING_COMPLETE)
+    if (observed)
         return (struct step){ .type = STEP_PARK, .state = STATE_QUEUED };
     return (struct step){ .type = STEP_ACT, .action = { .type = ACTION_TIMER, .duration = left } };
 }

@@ -136,6 +136,7 @@ static struct step run(struct decision *decision)
     decision->history.running_since = decision->event->now;
     return (struct step){ .type = STEP_ACT,
                           .action = { .type = ACTION_CHILD, .command = decision->command },
+                          .opens = decision->event->type == EVENT_START,
                           .doubtful = !decision->command->idempotent };
 }
 
@@ -151,13 +152,11 @@ static struct step run_unless_in_doubt(struct decision *decision)
     return run(decision);
 }
 
-/* If a run has no recorded end, its worker vanished. The first run's beginning is not recorded either. */
+/* If a run has no recorded end, its worker vanished. */
 static void notice_crash(struct decision *decision)
 {
     struct history *history = &decision->history;
 
-    if (decision->task->progress == NULL)
-        history->running_since = decision->task->started_at;
     if (history->running_since == 0)
         return;
     record_run(decision, "interrupted");
@@ -298,10 +297,17 @@ static struct step decide(const struct task *task, const struct task_event *even
                                  history_read(task->progress) };
     struct step step = choose(&decision);
 
-    if (step.type != STEP_REFUSE)
+    if (step.type != STEP_REFUSE && !step.opens)
         step.progress = history_write(&decision.history);
     buffer_free(&decision.history.attempts);
     return step;
+}
+
+static struct opening open_run(const char *target, const struct task_event *event)
+{
+    bool idempotent = catalog_command(event->catalog, target)->idempotent;
+
+    return (struct opening){ history_write(&(struct history){ .running_since = event->now }), !idempotent };
 }
 
 static void describe(struct buffer *out, const struct task *task)
@@ -315,8 +321,10 @@ static void describe(struct buffer *out, const struct task *task)
 
 const struct kind kind_command = {
     .name = "command",
+    .target = TARGET_COMMAND,
     .allowed = FIELD_TEXT | FIELD_COMMAND | FIELD_PAYLOAD,
     .required = FIELD_COMMAND,
     .decide = decide,
+    .open = open_run,
     .describe = describe,
 };

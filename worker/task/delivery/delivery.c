@@ -29,10 +29,7 @@ static struct step decide(const struct task *task, const struct task_event *even
     };
     struct step step;
 
-    if (event->type == EVENT_START)
-        record_begin(&delivery.record, task);
-    else
-        record_read(&delivery.record, task);
+    record_read(&delivery.record, task);
     if (delivery.supplier != NULL)
         delivery.record.webhook = delivery.supplier->contract == CONTRACT_WEBHOOK;
 
@@ -43,10 +40,24 @@ static struct step decide(const struct task *task, const struct task_event *even
     else
         step = round_begin(&delivery);
 
-    if (step.type != STEP_REFUSE)
+    if (step.type != STEP_REFUSE && !step.opens)
         step.progress = record_write(&delivery.record);
     record_free(&delivery.record);
     return step;
+}
+
+static struct opening open_send(const char *target, const struct task_event *event)
+{
+    struct record record = {
+        .webhook = catalog_supplier(event->catalog, target)->contract == CONTRACT_WEBHOOK,
+        .first_intent = event->latest,
+        .rounds = 1,
+        .round_sends = 1,
+        .round_began = event->now,
+        .call_began = event->now,
+    };
+
+    return (struct opening){ record_write(&record), !record.webhook };
 }
 
 static bool check(const struct catalog *catalog, const struct task *task, struct problem *problem)
@@ -113,28 +124,34 @@ static void describe(struct buffer *out, const struct task *task)
     record_free(&record);
 }
 
-static char *bequeath(const struct task *task)
+static void bequeath(const struct task *task, struct task *retry)
 {
     struct record record;
     char key[KEY_DIGITS + 1];
 
     /* A supplier that remembers the key would only repeat its refusal. */
     if (failed_as(task, "rejected"))
-        return NULL;
+        return;
     record_read(&record, task);
     doubt_learn_of_takeover(&record, NULL, task->finished_at);
     digest_key(key, task);
 
-    char *bequest = record_bequest(&record, key);
+    retry->key = string_copy(key);
+    retry->progress = record_bequest(&record);
+    if (record.doubts > 0 && !record.webhook) {
+        retry->state = STATE_UNKNOWN;
+        retry->reason = string_copy(record.reason);
+    }
     record_free(&record);
-    return bequest;
 }
 
 const struct kind kind_deliver = {
     .name = "deliver",
+    .target = TARGET_SUPPLIER,
     .allowed = FIELD_TEXT | FIELD_TO | FIELD_ORDER_ID | FIELD_PAYLOAD,
     .required = FIELD_TO,
     .decide = decide,
+    .open = open_send,
     .check = check,
     .describe = describe,
     .bequeath = bequeath,

@@ -35,13 +35,13 @@ static void hash(char digits[static KEY_DIGITS + 1], const struct span *parts, s
 
 void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
 {
-    if (task->inherited_key != NULL) {
-        *stpncpy(key, task->inherited_key, KEY_DIGITS) = '\0';
+    if (task->key != NULL) {
+        *stpncpy(key, task->key, KEY_DIGITS) = '\0';
         return;
     }
 
     /* A notification has its payload only while it runs. */
-    struct span payload = strstr(task->id, "~notify") ? span_of(NULL) : task->draft.payload;
+    struct span payload = task->relation == RELATION_NOTICE ? span_of(NULL) : task->draft.payload;
     struct span parts[] = { span_of(task->tenant), span_of(task->id), span_of(task->draft.to), payload };
 
     hash(key, parts, COUNT_OF(parts));

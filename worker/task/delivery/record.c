@@ -29,6 +29,7 @@ static const struct member {
     MEMBER(key_exposed),  MEMBER(withdrawn),  MEMBER(permit),      MEMBER(not_before),   MEMBER(doubts),
     MEMBER(doubt_ended),  MEMBER(query_owed), MEMBER(reference),   MEMBER(acknowledged), MEMBER(crashes),
     MEMBER(queries),      MEMBER(next_query), MEMBER(absent),      MEMBER(prechecked),   MEMBER(reason),
+    MEMBER(paced_since),
 };
 
 static const char *const call_names[] = {
@@ -129,29 +130,16 @@ static bool parse(struct record *record, const char *text)
     return readable;
 }
 
-void record_begin(struct record *record, const struct task *task)
-{
-    *record = (struct record){ 0 };
-    if (task->inherited_key != NULL && strlen(task->inherited_key) > KEY_DIGITS)
-        parse(record, task->inherited_key + KEY_DIGITS);
-}
-
 void record_read(struct record *record, const struct task *task)
 {
     *record = (struct record){ 0 };
-    if (task->progress != NULL && parse(record, task->progress))
+    if (task->progress == NULL || parse(record, task->progress))
         return;
-    record_begin(record, task);
 
-    /* One that failed in its first slot without progress was refused before the rules ever saw it. */
-    if (task->started_at == 0 || (task->state == STATE_FAILED && task->starts <= 1))
-        return;
-    if (record->first_intent == 0)
-        record->first_intent = task->started_at;
+    /* What cannot be read may have said anything, so it is taken for a send in flight. */
     record->webhook = task->draft.order_id == NULL;
     record->rounds = record->round_sends = 1;
-    record->round_began = record->call_began = task->started_at;
-    record->call_type = CALL_SEND;
+    record->first_intent = record->round_began = record->call_began = task->created_at;
 }
 
 static void put_log(struct buffer *out, const char *name, const struct record *record)
@@ -192,10 +180,8 @@ void record_keep_only_log(struct record *record)
     *record = (struct record){ .log = record->log };
 }
 
-char *record_bequest(const struct record *record, const char *key)
+char *record_bequest(const struct record *record)
 {
-    struct buffer out = { 0 };
-
     /* The supplier counts its retention from when it first saw the key, whichever task showed it. */
     struct record heir = { .first_intent = record->first_intent, .key_exposed = true };
 
@@ -208,10 +194,7 @@ char *record_bequest(const struct record *record, const char *key)
         heir.reference = record->reference;
         record_set_reason(&heir, record->reason);
     }
-    buffer_add_string(&out, key);
-    if (record->key_exposed)
-        add_record(&out, &heir);
-    return buffer_take(&out);
+    return record->key_exposed ? record_write(&heir) : NULL;
 }
 
 void record_set_reason(struct record *record, const char *reason)

@@ -28,6 +28,7 @@ struct record {
     int64_t crashes;  /* takeovers after the schedule's end */
     usec round_began; /* 0 while parked */
     int64_t round_sends;
+    usec paced_since; /* it waits for the supplier's rate; else 0 */
 
     /* Since the round began, or since its last send. */
     int64_t queries;
@@ -45,10 +46,7 @@ struct record {
     struct buffer log; /* the first and the latest attempts as the API shows them, joined by commas */
 };
 
-/* The record of a task that has done nothing yet: empty, but for what a retry inherits. */
-void record_begin(struct record *record, const struct task *task);
-
-/* The record as the store has it. A task that started and has no progress has its first send in flight. */
+/* Empty if the task has no progress. */
 void record_read(struct record *record, const struct task *task);
 
 /* To free. */
@@ -58,8 +56,8 @@ void record_free(struct record *record);
 /* Forgets all but the attempts, which is all that a confirmed delivery needs. */
 void record_keep_only_log(struct record *record);
 
-/* A retry's `inherited_key`, to free: the key, then what its earlier use still means. */
-char *record_bequest(const struct record *record, const char *key);
+/* A retry's progress, to free: what the earlier use of its key still means. NULL if that is nothing. */
+char *record_bequest(const struct record *record);
 
 void record_set_reason(struct record *record, const char *reason);
 

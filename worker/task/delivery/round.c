@@ -66,7 +66,7 @@ static struct step park(struct delivery *delivery, usec delay)
         .delay = MAX(delay, record->not_before - delivery->event->now),
     };
 
-    record->round_began = 0;
+    record->round_began = record->paced_since = 0;
     forget_answers(record);
     return with_reason(step, record);
 }
@@ -160,6 +160,13 @@ static struct step wait_until(struct delivery *delivery, usec moment)
     };
 }
 
+static struct step pace(struct delivery *delivery)
+{
+    delivery->record.paced_since = delivery->event->now;
+    return (
+        struct step){ .type = STEP_ACT, .action = { .type = ACTION_PACE }, .doubtful = in_doubt(delivery) };
+}
+
 static struct step call(struct delivery *delivery, enum call_type type, usec duration)
 {
     struct record *record = &delivery->record;
@@ -169,7 +176,9 @@ static struct step call(struct delivery *delivery, enum call_type type, usec dur
                     .duration = duration,
                     .call = type,
                     .supplier = delivery->supplier,
+                    .order_id = string_copy(delivery->task->draft.order_id),
                     .reference = string_copy(record->reference) },
+        .opens = type == CALL_SEND && delivery->event->type == EVENT_START,
         .doubtful = in_doubt(delivery) || (type == CALL_SEND && !record->webhook),
     };
 
@@ -189,9 +198,10 @@ static struct step ask(struct delivery *delivery, enum call_type type, usec earl
     if (left < LEAST_ROOM_TO_ASK && left < room)
         return end_round(delivery);
 
-    /* A first action is not recorded, and is taken for a send: an empty wait gets this one recorded. */
-    if (start > event->now || event->type == EVENT_START || event->leaving != LEAVING_NOT)
+    if (start > event->now || event->leaving != LEAVING_NOT)
         return wait_until(delivery, start);
+    if (!event->may_call)
+        return pace(delivery);
     delivery->record.queries += type == CALL_QUERY;
     return call(delivery, type, MIN(left, room));
 }
@@ -207,6 +217,8 @@ static struct step send_order(struct delivery *delivery)
         return end_round(delivery);
     if (start > now || delivery->event->leaving != LEAVING_NOT)
         return wait_until(delivery, start);
+    if (!delivery->event->may_call)
+        return pace(delivery);
     if (supplier->precheck_url != NULL && (record->tried || record->doubts > 0) && !record->prechecked)
         return ask(delivery, CALL_PRECHECK, now);
 
@@ -218,7 +230,8 @@ static struct step send_order(struct delivery *delivery)
         record->first_intent = now;
     record->round_sends++;
     forget_answers(record);
-    digest_request(record->call_digest, supplier, delivery->task->draft.payload);
+    if (delivery->event->type != EVENT_START)
+        digest_request(record->call_digest, supplier, delivery->task->draft.payload);
     return call(delivery, CALL_SEND, round_ends(delivery) - now);
 }
 
@@ -289,6 +302,7 @@ struct step round_begin(struct delivery *delivery)
     forget_answers(record);
     record->rounds++;
     record->round_began = now;
+    record->paced_since = 0;
     if (taken_over) {
         record->round_sends = 0;
         record->crashes += record->rounds > scheduled_rounds(delivery);
@@ -339,8 +353,14 @@ struct step round_continue(struct delivery *delivery)
     enum call_type type = (enum call_type)record->call_type;
     bool cut_short = seen->ending == ENDING_WITHHELD || seen->ending == ENDING_INTERRUPTED;
 
-    if (record->call_began == 0) /* It was a timer. */
+    if (record->paced_since != 0)
+        record->round_began += delivery->event->now - record->paced_since;
+    record->paced_since = 0;
+    if (record->call_began == 0) /* It was a wait. */
         return cut_short && goes_on(delivery) ? suspend_round(delivery) : next_step(delivery);
+
+    if (type == CALL_SEND && record->call_digest[0] == '\0') /* The opening is the same for every task. */
+        digest_request(record->call_digest, delivery->supplier, delivery->task->draft.payload);
 
     struct verdict verdict = verdict_of(delivery->supplier, delivery->task, type, seen);
 

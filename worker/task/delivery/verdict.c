@@ -140,7 +140,7 @@ static struct verdict judge_correlated(const struct supplier *supplier, const st
 static bool may_be_an_earlier_order(const struct supplier *supplier, const struct task *task,
                                     const struct json *order)
 {
-    return strstr(task->id, "~retry") != NULL && value_at(order, supplier->key_at) == NULL &&
+    return task->relation == RELATION_RETRY && value_at(order, supplier->key_at) == NULL &&
            supplier->query_url != NULL && strstr(supplier->query_url, "{order_id}") != NULL &&
            strstr(supplier->query_url, "{key}") == NULL;
 }
