@@ -21,8 +21,3 @@ struct counters *counters_of(struct segment *segment)
 {
     return &segment->counters;
 }
-
-struct lane_counters *counters_of_lane(struct segment *segment, int lane)
-{
-    return lane == LANE_NONE ? &segment->uncounted : &segment->lanes[lane].counters;
-}

@@ -1,8 +1,9 @@
-/* shm/counters.h - the daemon's figures. Every field is atomic and needs no lock. */
+/* shm/counters.h - the daemon's figures. They are atomic and need no lock. */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "base/steady.h"
 #include "shm/segment.h"
 
 enum { HISTOGRAM_BOUNDS = 16, COUNTED_STATUSES = 600, COUNTED_REFUSALS = 8 };
@@ -17,23 +18,27 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, int64_t microseconds);
 
+/* Tasks that this daemon finished, or parked as Unknown. */
+enum counted_outcome { OUTCOME_SUCCEEDED, OUTCOME_REJECTED, OUTCOME_FAILED, OUTCOME_CANCELLED, OUTCOME_UNKNOWN, OUTCOMES };
+
+struct target_counters {
+    atomic_llong outcomes[OUTCOMES];
+    struct histogram calls;
+};
+
 struct counters {
     atomic_llong requests[COUNTED_STATUSES]; /* by HTTP status */
     atomic_llong refusals[COUNTED_REFUSALS]; /* 503s, numbered by the API */
     atomic_llong worker_deaths, takeovers;
+    atomic_llong outcomes[OUTCOMES];
     struct histogram commits;
 
     /* Counted in the store now and then, over all daemons. `queued` is also kept up in between. */
     atomic_llong queued, unknown, needs_person;
     atomic_llong oldest_due_age; /* microseconds */
-    atomic_llong next_census;    /* monotonic; whoever moves it on does the counting */
-};
+    atomic_llong next_count;     /* monotonic; whoever moves it on does the counting */
 
-/* Tasks that this daemon finished, or parked as Unknown, and the calls that it made. */
-struct lane_counters {
-    atomic_llong succeeded, rejected, failed, cancelled, unknown;
-    struct histogram calls;
+    struct steady clock; /* under the lock: for the next worker, so that no step passes unseen between the two */
 };
 
 struct counters *counters_of(struct segment *segment);
-struct lane_counters *counters_of_lane(struct segment *segment, int lane);

@@ -1,180 +1,80 @@
-/* LANE_NONE is taken everywhere, as a lane without limits. */
 #include "shm/lanes.h"
 
-#include <limits.h>
-#include <string.h>
-#include <sys/param.h>
+#include <assert.h>
 
 #include "shm/layout.h"
 
-enum { FAILURES_UNTIL_DOWN = 5, BUNCHING = 100000, FIRST_PAUSE = 1000000, LONGEST_PAUSE = 5000000 };
-
-static atomic_uint *holds_of(struct segment *segment, unsigned seat)
+static bool is_same_use(const struct lane_use *one, const struct lane_use *other)
 {
-    return &segment->lane_holds[(size_t)seat * LANES_MAX];
+    return one->tenant == other->tenant && one->target == other->target && one->purpose == other->purpose &&
+           one->in_reserve == other->in_reserve;
 }
 
-/* The bucket that has this name, or the empty one where it belongs. */
-static uint16_t *bucket_of(struct segment *segment, const char *name)
+int lanes_enter(struct segment *segment, unsigned worker, const struct lane_use *use, unsigned count)
 {
-    for (uint32_t at = segment_hash(name, LANE_NAME_ROOM);; at++) {
-        uint16_t *bucket = &segment->lane_buckets[at % LANE_BUCKETS];
+    unsigned used = segment->shares_used, unused = used;
 
-        if (*bucket == 0 || strncmp(segment->lanes[*bucket - 1].name, name, LANE_NAME_ROOM - 1) == 0)
-            return bucket;
+    for (unsigned number = 0; number < used; number++) {
+        struct lane_share *share = &segment->shares[number];
+
+        if (share->count > 0 && share->worker == worker && is_same_use(&share->use, use)) {
+            share->count += count;
+            return (int)number;
+        }
+        if (share->count == 0 && unused == used)
+            unused = number;
     }
+    assert(unused < segment->slot_count);
+    segment->shares_used += unused == used;
+    segment->shares[unused].worker = worker;
+    segment->shares[unused].use = *use;
+    segment->shares[unused].count = count;
+    return (int)unused;
 }
 
-int lanes_find(struct segment *segment, const char *name)
+void lanes_leave(struct segment *segment, int share)
 {
-    segment_lock(segment);
-    uint16_t *bucket = bucket_of(segment, name);
-    if (*bucket == 0 && segment->lanes_used < LANES_MAX) {
-        strncpy(segment->lanes[segment->lanes_used].name, name, LANE_NAME_ROOM - 1);
-        *bucket = (uint16_t)++segment->lanes_used;
-    }
-    int lane = *bucket - 1;
-    segment_unlock(segment);
-    return lane;
+    segment->shares[share].count--;
+    while (segment->shares_used > 0 && segment->shares[segment->shares_used - 1].count == 0)
+        segment->shares_used--;
 }
 
-static bool is_down(const struct lane *lane)
+struct total_load lanes_total(const struct segment *segment, unsigned worker)
 {
-    return lane->failures >= FAILURES_UNTIL_DOWN;
-}
+    struct total_load load = { 0 };
 
-static int64_t next_start(const struct lane *lane, int64_t now)
-{
-    return MAX(lane->booked_until, now);
-}
+    for (unsigned number = 0, used = segment->shares_used; number < used; number++) {
+        const struct lane_share *share = &segment->shares[number];
+        unsigned count = share->count;
 
-static unsigned room_in(const struct lane *lane, struct lane_limits limits, int64_t now)
-{
-    unsigned room = limits.concurrent > lane->active ? limits.concurrent - lane->active : 0;
-
-    if (is_down(lane))
-        room = room > 0 && lane->active == 0 && now >= lane->next_probe;
-    if (limits.spacing == 0)
-        return room;
-
-    int64_t unbooked = now + BUNCHING - next_start(lane, now);
-    int64_t starts = unbooked > 0 ? (unbooked + limits.spacing - 1) / limits.spacing : 0;
-    return starts < room ? (unsigned)starts : room;
-}
-
-static void pause_probes(struct lane *lane, int64_t now)
-{
-    int64_t pause = FIRST_PAUSE;
-
-    for (unsigned probe = 0; probe < lane->probes && pause < LONGEST_PAUSE; probe++)
-        pause *= 2;
-    lane->next_probe = now + MIN(pause, LONGEST_PAUSE);
-}
-
-unsigned lanes_enter(struct segment *segment, unsigned seat, int lane, struct lane_limits limits,
-                     unsigned count, int64_t now)
-{
-    if (lane == LANE_NONE)
-        return count;
-    struct lane *entered = &segment->lanes[lane];
-
-    segment_lock(segment);
-    unsigned room = room_in(entered, limits, now);
-    if (count > room)
-        count = room;
-    if (count > 0) {
-        holds_of(segment, seat)[lane] += count;
-        entered->active += count;
-        entered->booked_until = next_start(entered, now) + count * limits.spacing;
-        if (is_down(entered)) {
-            entered->probes++;
-            pause_probes(entered, now);
+        load.all += count;
+        load.own += share->worker == worker ? count : 0;
+        if (count > 0 && target_is_ailing(share->use.target)) {
+            load.ailing += count;
+            load.ailing_in_reserve += share->use.in_reserve ? count : 0;
         }
     }
-    segment_unlock(segment);
-    return count;
+    return load;
 }
 
-unsigned lanes_room(struct segment *segment, int lane, struct lane_limits limits, int64_t now)
+struct lane_load lanes_load(const struct segment *segment, uint64_t tenant, const struct shared_target *target)
 {
-    if (lane == LANE_NONE)
-        return UINT_MAX;
-    segment_lock(segment);
-    unsigned room = room_in(&segment->lanes[lane], limits, now);
-    segment_unlock(segment);
-    return room;
-}
+    struct lane_load load = { 0 };
 
-void lanes_leave(struct segment *segment, unsigned seat, int lane, unsigned count)
-{
-    if (lane == LANE_NONE)
-        return;
-    segment_lock(segment);
-    holds_of(segment, seat)[lane] -= count;
-    segment->lanes[lane].active -= count;
-    segment_unlock(segment);
-}
+    for (unsigned number = 0, used = segment->shares_used; number < used; number++) {
+        const struct lane_share *share = &segment->shares[number];
+        bool same_tenant = share->use.tenant == tenant, same_target = share->use.target == target;
 
-void lanes_charge(struct segment *segment, int lane, struct lane_limits limits, int calls, int64_t now)
-{
-    if (lane == LANE_NONE || calls == 0)
-        return;
-    struct lane *charged = &segment->lanes[lane];
-
-    segment_lock(segment);
-    charged->booked_until = next_start(charged, now) + calls * limits.spacing;
-    if (calls < 0 && is_down(charged) && charged->probes > 0) {
-        charged->probes--;
-        charged->next_probe = now;
+        load.tenant += same_tenant ? share->count : 0;
+        load.target[share->use.purpose] += same_target ? share->count : 0;
+        load.lane += same_tenant && same_target ? share->count : 0;
     }
-    segment_unlock(segment);
+    return load;
 }
 
-void lanes_report(struct segment *segment, int lane, bool good, int64_t now)
+void lanes_forget(struct segment *segment, unsigned worker)
 {
-    if (lane == LANE_NONE || (good && segment->lanes[lane].failures == 0))
-        return;
-    struct lane *called = &segment->lanes[lane];
-
-    segment_lock(segment);
-    if (good) {
-        called->failures = 0;
-    } else if (!is_down(called)) {
-        called->probes = 0;
-        pause_probes(called, now);
-        called->failures++;
-    }
-    segment_unlock(segment);
-}
-
-bool lanes_view(struct segment *segment, int lane, struct lane_view *view)
-{
-    if (lane < 0 || (unsigned)lane >= segment->lanes_used)
-        return false;
-    const struct lane *viewed = &segment->lanes[lane];
-
-    segment_lock(segment);
-    memcpy(view->name, viewed->name, sizeof view->name);
-    view->active = viewed->active;
-    view->down = is_down(viewed);
-    segment_unlock(segment);
-    return true;
-}
-
-void lanes_forget(struct segment *segment, unsigned seat)
-{
-    for (unsigned lane = 0; lane < segment->lanes_used; lane++)
-        holds_of(segment, seat)[lane] = 0;
-}
-
-void lanes_recount(struct segment *segment)
-{
-    for (unsigned number = 0; number < segment->lanes_used; number++) {
-        struct lane *lane = &segment->lanes[number];
-
-        *bucket_of(segment, lane->name) = (uint16_t)(number + 1);
-        lane->active = 0;
-        for (unsigned seat = 0; seat < segment->seats_used; seat++)
-            lane->active += holds_of(segment, seat)[number];
-    }
+    for (unsigned number = 0; number < segment->shares_used; number++)
+        if (segment->shares[number].worker == worker)
+            segment->shares[number].count = 0;
 }

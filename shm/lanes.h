@@ -1,41 +1,32 @@
-/* shm/lanes.h - what all workers must agree on about one supplier or command: how many tasks use it, how fast
- * it is called, and whether it is down. Times are monotonic microseconds. */
+/* shm/lanes.h - which lanes have tasks at work now, over all workers. Everything here is under the lock.
+ *
+ * A task counts from when it is granted a slot until its work is done, which is before its slot is free. */
 #pragma once
 
-#include "shm/segment.h"
+#include "shm/targets.h"
 
-enum { LANES_MAX = 4096, LANE_NONE = -1, LANE_NAME_ROOM = 80 };
-
-/* The lane's number, which stays the same across reloads. LANE_NONE if the table is full. */
-int lanes_find(struct segment *segment, const char *name);
-
-struct lane_limits {
-    unsigned concurrent;
-    int64_t spacing; /* between starts, or 0; starts may bunch within a tenth of a second */
+/* What a task is counted as. */
+struct lane_use {
+    uint64_t tenant; /* string_hash() of its name */
+    struct shared_target *target;
+    enum purpose purpose;
+    bool in_reserve;
 };
 
-/* Lets up to `count` tasks start and returns how many. A lane that is down lets in one probe at a time,
- * after a pause that doubles from one second up to five. */
-unsigned lanes_enter(struct segment *segment, unsigned seat, int lane, struct lane_limits limits,
-                     unsigned count, int64_t now);
+/* Returns the number for lanes_leave(). No more tasks may be counted than there are slots. */
+int lanes_enter(struct segment *segment, unsigned worker, const struct lane_use *use, unsigned count);
+void lanes_leave(struct segment *segment, int share);
 
-/* How many lanes_enter() would let in. */
-unsigned lanes_room(struct segment *segment, int lane, struct lane_limits limits, int64_t now);
-
-void lanes_leave(struct segment *segment, unsigned seat, int lane, unsigned count);
-
-/* Books calls against the rate beyond one for each start. Negative for starts that were not used, which also
- * lets an unused probe go again at once. */
-void lanes_charge(struct segment *segment, int lane, struct lane_limits limits, int calls, int64_t now);
-
-/* Five failures in a row take the lane down, and one good reply brings it back. */
-void lanes_report(struct segment *segment, int lane, bool good, int64_t now);
-
-struct lane_view {
-    char name[LANE_NAME_ROOM];
-    unsigned active;
-    bool down;
+struct total_load {
+    unsigned all, own; /* of every worker, and of this one */
+    unsigned ailing, ailing_in_reserve;
 };
 
-/* False once `lane` is past the last. */
-bool lanes_view(struct segment *segment, int lane, struct lane_view *view);
+struct total_load lanes_total(const struct segment *segment, unsigned worker);
+
+/* The tasks of one lane, of its tenant and of its target. */
+struct lane_load {
+    unsigned lane, tenant, target[PURPOSES];
+};
+
+struct lane_load lanes_load(const struct segment *segment, uint64_t tenant, const struct shared_target *target);

@@ -10,10 +10,14 @@
 
 #define MARKS_FILE "taskwell.marks"
 
+struct pair {
+    struct mark present, former;
+};
+
 /* Its worker fills the copy that is not current and then counts up, so a kill leaves a whole one. */
 struct place {
     atomic_uint notes;
-    struct mark copies[2];
+    struct pair copies[2];
 };
 
 /* This layout is in users' state_dirs. */
@@ -47,7 +51,7 @@ struct marks *marks_open(int folder, const char *instance)
     /* The instance changes with each boot, and what the last boot had only in memory is gone. */
     if (marks->open_in[0] != '\0' && strncmp(marks->open_in, instance, sizeof marks->open_in) != 0)
         for (struct place *place = marks->places; place < marks->places + WORKERS_MAX; place++)
-            place->copies[place->notes % 2].complete = false;
+            place->copies[place->notes % 2].present.complete = false;
     snprintf(marks->open_in, sizeof marks->open_in, "%s", instance);
     msync(marks, sizeof *marks, MS_SYNC);
     return marks;
@@ -66,24 +70,30 @@ void marks_close(struct marks *marks)
 void marks_note(struct marks *marks, unsigned worker, const struct mark *mark)
 {
     struct place *place = &marks->places[worker];
+    const struct pair *before = &place->copies[place->notes % 2];
 
-    place->copies[(place->notes + 1) % 2] = *mark;
+    place->copies[(place->notes + 1) % 2] =
+        (struct pair){ *mark, before->present.lease == mark->lease ? before->former : before->present };
     place->notes++;
 }
 
-size_t marks_list(const struct marks *marks, struct mark list[static WORKERS_MAX])
+size_t marks_list(const struct marks *marks, struct mark list[static MARKS_MAX])
 {
     size_t count = 0;
 
     for (const struct place *place = marks->places; place < marks->places + WORKERS_MAX; place++) {
+        struct pair pair;
         unsigned notes;
 
         do {
             notes = place->notes;
-            list[count] = place->copies[notes % 2];
+            pair = place->copies[notes % 2];
             atomic_thread_fence(memory_order_acquire);
         } while (place->notes != notes);
-        count += list[count].lease != 0;
+        if (pair.present.lease != 0)
+            list[count++] = pair.present;
+        if (pair.former.lease != 0)
+            list[count++] = pair.former;
     }
     return count;
 }

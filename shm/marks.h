@@ -15,10 +15,12 @@ struct mark {
     int64_t lease;
     int64_t commit, renewal; /* the latest of each; 0 if there was none */
     int64_t logged;          /* the log has all the tasks that the commits below this one ended */
-    int32_t rewinds, moves;  /* as the store counted them then */
+    int32_t rewinds;         /* as the store counted them then */
     bool synchronous;        /* commits waited for a standby */
     bool complete;           /* the worker saw no later commit */
 };
+
+enum { MARKS_MAX = 2 * WORKERS_MAX };
 
 struct marks;
 
@@ -28,7 +30,7 @@ struct marks *marks_open(int folder, const char *instance);
 /* For the master, once the workers are gone. */
 void marks_close(struct marks *marks);
 
-/* For the worker with that entry. The first replaces the mark of the entry's last worker. */
+/* For the worker with that entry. Its predecessor's mark is kept, and the one before that is dropped. */
 void marks_note(struct marks *marks, unsigned worker, const struct mark *mark);
 
-size_t marks_list(const struct marks *marks, struct mark list[static WORKERS_MAX]);
+size_t marks_list(const struct marks *marks, struct mark list[static MARKS_MAX]);

@@ -13,6 +13,8 @@
 
 #include "shm/layout.h"
 
+#define TARGETS_SIZE (TARGETS_MAX * sizeof(struct shared_target))
+
 /* Two tries, because a daemon that was frozen as a whole wakes with the first one spent. */
 enum { PATIENCE_SECONDS = 1, PATIENT_TRIES = 2 };
 
@@ -45,15 +47,13 @@ static size_t reserve(size_t *size, size_t count, size_t item_size)
     return start;
 }
 
-static struct segment *lay_out(unsigned seat_count, unsigned slot_count)
+static struct segment *lay_out(unsigned worker_count, unsigned slot_count)
 {
     size_t size = sizeof(struct segment);
-    size_t seats = reserve(&size, seat_count, sizeof(struct seat));
+    size_t workers = reserve(&size, worker_count, sizeof(struct worker_entry));
     size_t slots = reserve(&size, slot_count, sizeof(struct slot));
     size_t labels = reserve(&size, slot_count, sizeof(struct slot_label));
-    size_t lanes = reserve(&size, LANES_MAX, sizeof(struct lane));
-    size_t buckets = reserve(&size, LANE_BUCKETS, sizeof(uint16_t));
-    size_t holds = reserve(&size, (size_t)seat_count * LANES_MAX, sizeof(atomic_uint));
+    size_t shares = reserve(&size, slot_count, sizeof(struct lane_share));
     struct segment *segment = map_shared(size);
 
     if (segment == NULL)
@@ -61,24 +61,29 @@ static struct segment *lay_out(unsigned seat_count, unsigned slot_count)
     char *start = (char *)segment;
     segment->size = size;
     segment->slot_count = slot_count;
-    segment->seats = (void *)(start + seats);
+    segment->workers = (void *)(start + workers);
     segment->slots = (void *)(start + slots);
     segment->labels = (void *)(start + labels);
-    segment->lanes = (void *)(start + lanes);
-    segment->lane_buckets = (void *)(start + buckets);
-    segment->lane_holds = (void *)(start + holds);
+    segment->shares = (void *)(start + shares);
     return segment;
 }
 
-struct segment *segment_create(unsigned seat_count, unsigned slot_count)
+struct segment *segment_create(unsigned worker_count, unsigned slot_count)
 {
-    if (seat_count == 0 || seat_count > WORKERS_MAX || slot_count == 0) {
+    if (worker_count == 0 || worker_count > WORKERS_MAX || slot_count == 0) {
         errno = EINVAL;
         return NULL;
     }
-    struct segment *segment = lay_out(seat_count, slot_count);
+    struct segment *segment = lay_out(worker_count, slot_count);
     if (segment == NULL)
         return NULL;
+
+    /* Large, sparse and seldom used up, so it takes memory only where it is touched. */
+    segment->targets = mmap(NULL, TARGETS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (segment->targets == MAP_FAILED) {
+        munmap(segment, segment->size);
+        return NULL;
+    }
 
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
@@ -89,13 +94,13 @@ struct segment *segment_create(unsigned seat_count, unsigned slot_count)
     sem_init(&segment->free_slots, true, slot_count);
     segment->first_free = SLOT_NONE;
 
-    while (segment->seat_count < seat_count) {
+    while (segment->worker_count < worker_count) {
         int fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
         if (fd < 0) {
             segment_destroy(segment);
             return NULL;
         }
-        segment->seats[segment->seat_count++].bell_fd = fd;
+        segment->workers[segment->worker_count++].wakeup_fd = fd;
     }
     return segment;
 }
@@ -104,22 +109,17 @@ void segment_destroy(struct segment *segment)
 {
     if (segment == NULL)
         return;
-    for (unsigned seat = 0; seat < segment->seat_count; seat++)
-        close(segment->seats[seat].bell_fd);
+    for (unsigned worker = 0; worker < segment->worker_count; worker++)
+        close(segment->workers[worker].wakeup_fd);
+    munmap(segment->targets, TARGETS_SIZE);
     munmap(segment, segment->size);
-}
-
-static void recount(struct segment *segment)
-{
-    slots_recount(segment);
-    lanes_recount(segment);
 }
 
 /* Finishes an attempt to lock. A kill during the repair only makes the next holder repeat it. */
 static bool is_locked(struct segment *segment, int error)
 {
     if (error == EOWNERDEAD) {
-        recount(segment);
+        slots_recount(segment);
         wakeup_send_all(segment, WAKEUP_SLOTS);
         error = pthread_mutex_consistent(&segment->lock);
     }
@@ -161,26 +161,17 @@ int segment_stuck_holder(struct segment *segment)
     return stuck;
 }
 
-bool segment_reclaim(struct segment *segment, unsigned seat, int *stuck)
+bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck)
 {
     if (!lock_patiently(segment, stuck))
         return false;
-    slots_forget(segment, seat);
-    lanes_forget(segment, seat);
-    recount(segment);
-    segment->seats[seat].lease = 0;
+    slots_forget(segment, worker);
+    lanes_forget(segment, worker);
+    slots_recount(segment);
+    segment->workers[worker].lease = 0;
     segment_unlock(segment);
 
-    /* It may have died with any bell still to ring. */
+    /* It may have died with any wakeup still to send. */
     wakeup_send_all(segment, WAKEUP_SLOTS | WAKEUP_TASKS | WAKEUP_LEASES);
     return true;
-}
-
-uint32_t segment_hash(const char *name, size_t room)
-{
-    uint32_t hash = 2166136261U;
-
-    for (size_t i = 0; i + 1 < room && name[i] != '\0'; i++)
-        hash = (hash ^ (unsigned char)name[i]) * 16777619U;
-    return hash;
 }

@@ -1,7 +1,7 @@
 /* shm/segment.h - the memory that one daemon's processes share: its present, never its record.
  *
  * The master creates it before it forks. It has no name, so nothing is left behind. Everything held in it
- * names its holder's seat, and any process may be killed at any instruction without leaking. */
+ * names its holder, and any process may be killed at any instruction without leaking. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,13 +11,16 @@
 struct segment;
 
 /* Returns NULL and sets errno on failure. */
-struct segment *segment_create(unsigned seat_count, unsigned slot_count);
+struct segment *segment_create(unsigned worker_count, unsigned slot_count);
 void segment_destroy(struct segment *segment);
 
-/* For the master, once it has reaped the seat's worker: frees the seat and all that it held, and rings the
- * other seats with every bell. Returns false, having done nothing, if a stuck worker holds the lock; its pid
- * is then in *stuck. */
-bool segment_reclaim(struct segment *segment, unsigned seat, int *stuck);
+/* The one lock, for all that says "under the lock". Nothing may block while it is held. */
+void segment_lock(struct segment *segment);
+void segment_unlock(struct segment *segment);
+
+/* For the master, once it has reaped a worker: frees its entry and all that it held, and wakes the others for
+ * every reason. Returns false, having done nothing, if a stuck worker holds the lock; its pid is then in *stuck. */
+bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck);
 
 /* For the master: the pid of a worker that keeps the lock, and so holds up all the others. Else 0. */
 int segment_stuck_holder(struct segment *segment);

@@ -1,38 +1,43 @@
-/* shm/slots.h - caps the active tasks over all workers, and shares the slots fairly between them.
+/* shm/slots.h - caps the active tasks over all workers, and lets each say what it waits for.
  *
- * The table is the truth and the semaphore is its count. A slot is either free, or held by one seat. */
+ * The table is the truth and the semaphore is its count. A slot is either free, or held by one worker.
+ * Everything here is under the lock. */
 #pragma once
 
 #include "shm/segment.h"
 
 enum { SLOT_NONE = -1, SLOT_TENANT_ROOM = 65, SLOT_ID_ROOM = 256 };
 
-/* A slot that was given to the seat, else a free one, else SLOT_NONE. Never waits for one. */
-int slots_take(struct segment *segment, unsigned seat);
+/* SLOT_NONE if none is free. */
+int slots_take(struct segment *segment, unsigned worker);
+void slots_release(struct segment *segment, int slot);
+unsigned slots_free(struct segment *segment);
+unsigned slots_held(const struct segment *segment, unsigned worker);
 
-/* Says how many more slots the seat could use now. Free slots go to it at once, with a WAKEUP_SLOTS, so that
- * none is missed. Slots that it was given and has not taken are released if they exceed the count. */
-void slots_want(struct segment *segment, unsigned seat, unsigned count);
+/* What a worker would start if others left it room. */
+struct demand {
+    unsigned submits; /* that wait for a slot */
+    unsigned queued;  /* tasks that it would claim */
+    unsigned limited; /* submits that wait for their target's `max_concurrent` */
+    uint64_t targets; /* one bit for each of the submits' targets, by its number modulo 64 */
+    int64_t served_at; /* monotonic: when it last started a task */
+    bool is_waiting;  /* for anything that another worker holds, and so wants to be woken */
+    bool is_committing; /* slots of its own only wait for the store */
+};
 
-/* Gives the slot to the seat that wants one and holds the fewest, another seat winning a tie, lowers that
- * seat's want and rings WAKEUP_SLOTS. If no seat wants it, it becomes free. */
-void slots_release(struct segment *segment, unsigned seat, int slot);
+struct demand *slots_demand(struct segment *segment, unsigned worker);
 
-/* How many of its slots the seat should release rather than use again, because seats that want one hold
- * none, or at least two fewer. */
-unsigned slots_owed(struct segment *segment, unsigned seat);
+/* Of the other workers with a demand, the one that holds fewest, and then that was served longest ago. Else -1. */
+int slots_rival(const struct segment *segment, unsigned worker);
 
-/* A few slots do the most in one seat's commits, since half a batch costs nearly as much as a whole one. So
- * seats whose commits are quick ask for a turn before each. While one has the turn, slots are owed and given
- * to it first. The turn moves on after some milliseconds if another seat wants slots, and lapses if it is not
- * asked for again. Returns false if it is another seat's. A table with enough slots to split has no turns. */
-bool slots_seek_turn(struct segment *segment, unsigned seat);
+/* Whether any worker's slots only wait for the store. */
+bool slots_are_turning(const struct segment *segment);
 
 /* Names the task in a held slot. Names that do not fit are cut. */
 void slots_label(struct segment *segment, int slot, const char *tenant, const char *id);
 
-/* Rings WAKEUP_TASKS at each seat that holds a slot for this task. */
-void slots_ring_holder(struct segment *segment, const char *tenant, const char *id);
+/* The worker that holds a slot for this task, or -1. */
+int slots_holder(const struct segment *segment, const char *tenant, const char *id);
 
 struct slot_view {
     int pid;
@@ -40,5 +45,4 @@ struct slot_view {
 };
 
 /* Lists the held slots. `views` has room for every slot. */
-size_t slots_list(struct segment *segment, struct slot_view *views);
-unsigned slots_active(struct segment *segment);
+size_t slots_list(const struct segment *segment, struct slot_view *views);

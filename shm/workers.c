@@ -1,4 +1,4 @@
-/* Nothing here takes the lock: only the master fills and empties seats, and the lease is written last. */
+/* Only the master fills and frees entries, and the lease is written last. */
 #include "shm/workers.h"
 
 #include <sys/eventfd.h>
@@ -7,27 +7,27 @@
 
 int worker_entry_assign(struct segment *segment, int64_t lease)
 {
-    for (unsigned number = 0; number < segment->seat_count; number++) {
-        struct seat *seat = &segment->seats[number];
+    for (unsigned number = 0; number < segment->worker_count; number++) {
+        struct worker_entry *entry = &segment->workers[number];
 
-        if (seat->lease != 0)
+        if (entry->lease != 0)
             continue;
-        seat->pid = 0;
-        seat->heartbeat = 0;
-        seat->ready = false;
+        entry->pid = 0;
+        entry->heartbeat = 0;
+        entry->ready = false;
         wakeup_take(segment, number);
-        if (number >= segment->seats_used)
-            segment->seats_used = number + 1;
-        seat->lease = lease;
+        if (number >= segment->workers_used)
+            segment->workers_used = number + 1;
+        entry->lease = lease;
         segment->newest_lease = lease;
         return (int)number;
     }
     return -1;
 }
 
-void worker_entry_set_pid(struct segment *segment, unsigned seat, int pid)
+void worker_entry_set_pid(struct segment *segment, unsigned worker, int pid)
 {
-    segment->seats[seat].pid = pid;
+    segment->workers[worker].pid = pid;
 }
 
 size_t worker_entries_list(struct segment *segment, struct worker_view views[static WORKERS_MAX],
@@ -35,56 +35,63 @@ size_t worker_entries_list(struct segment *segment, struct worker_view views[sta
 {
     size_t count = 0;
 
-    /* Read first, so that a worker seated during the walk is newer than this and not taken for dead. */
+    /* Read first, so that a worker that enters during the walk is newer than this and not taken for dead. */
     *newest_lease = segment->newest_lease;
-    for (unsigned number = 0; number < segment->seats_used; number++) {
-        struct seat *seat = &segment->seats[number];
-        int64_t lease = seat->lease;
+    for (unsigned number = 0; number < segment->workers_used; number++) {
+        struct worker_entry *entry = &segment->workers[number];
+        int64_t lease = entry->lease;
 
         if (lease != 0)
-            views[count++] = (struct worker_view){ number, seat->pid, lease, seat->heartbeat, seat->ready };
+            views[count++] = (struct worker_view){ number, entry->pid, lease, entry->heartbeat, entry->ready };
     }
     return count;
 }
 
-void worker_entry_beat(struct segment *segment, unsigned seat, int64_t now)
+void worker_entry_beat(struct segment *segment, unsigned worker, int64_t now)
 {
-    segment->seats[seat].heartbeat = now;
+    segment->workers[worker].heartbeat = now;
 }
 
-void worker_entry_set_ready(struct segment *segment, unsigned seat)
+void worker_entry_set_ready(struct segment *segment, unsigned worker)
 {
-    segment->seats[seat].ready = true;
+    segment->workers[worker].ready = true;
 }
 
-int wakeup_fd(struct segment *segment, unsigned seat)
+int wakeup_fd(struct segment *segment, unsigned worker)
 {
-    return segment->seats[seat].bell_fd;
+    return segment->workers[worker].wakeup_fd;
 }
 
-void wakeup_send(struct segment *segment, unsigned seat, enum bell bell)
+void wakeup_send(struct segment *segment, unsigned worker, enum wakeup reason)
 {
-    if (atomic_fetch_or(&segment->seats[seat].bells, bell) == 0)
-        eventfd_write(segment->seats[seat].bell_fd, 1);
+    if (atomic_fetch_or(&segment->workers[worker].wakeups, reason) == 0)
+        eventfd_write(segment->workers[worker].wakeup_fd, 1);
 }
 
-void wakeup_send_all(struct segment *segment, unsigned bells)
+void wakeup_send_all(struct segment *segment, unsigned reasons)
 {
-    for (unsigned number = 0; number < segment->seats_used; number++) {
-        struct seat *seat = &segment->seats[number];
+    for (unsigned number = 0; number < segment->workers_used; number++) {
+        struct worker_entry *entry = &segment->workers[number];
 
-        if (seat->lease != 0) {
-            seat->bells |= bells;
-            eventfd_write(seat->bell_fd, 1);
+        if (entry->lease != 0) {
+            entry->wakeups |= reasons;
+            eventfd_write(entry->wakeup_fd, 1);
         }
     }
 }
 
-unsigned wakeup_take(struct segment *segment, unsigned seat)
+unsigned wakeup_take(struct segment *segment, unsigned worker)
 {
-    eventfd_t rings;
+    eventfd_t sent;
 
-    /* In this order, a bell is either returned now or makes the descriptor readable again. */
-    eventfd_read(segment->seats[seat].bell_fd, &rings);
-    return atomic_exchange(&segment->seats[seat].bells, 0);
+    /* In this order, a wakeup is either returned now or makes the descriptor readable again. */
+    eventfd_read(segment->workers[worker].wakeup_fd, &sent);
+    return atomic_exchange(&segment->workers[worker].wakeups, 0);
+}
+
+void wakeup_waiting(struct segment *segment, unsigned sender)
+{
+    for (unsigned number = 0, used = segment->workers_used; number < used; number++)
+        if (number != sender && segment->workers[number].demand.is_waiting)
+            wakeup_send(segment, number, WAKEUP_SLOTS);
 }

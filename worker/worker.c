@@ -8,7 +8,6 @@
 #include "base/loop_priority.h"
 #include "base/memory.h"
 #include "run/runner.h"
-#include "shm/workers.h"
 
 #define HEARTBEAT (250 * MILLISECOND)
 #define DRAIN_CHECK (5 * MILLISECOND)
@@ -50,13 +49,13 @@ static void on_tick(evutil_socket_t socket, short what, void *arg)
     (void)socket, (void)what;
     if (now - worker->beaten_at >= HEARTBEAT / 2) {
         worker->beaten_at = now;
-        worker_entry_beat(worker->setup->segment, worker->setup->number, now);
+        runner_beat(worker->runner);
         settings_refresh_secrets(worker->setup->settings);
         log_flush(); /* under overload one turn of the loop may never end */
     }
     if (worker->leaving)
         worker->done =
-            (runner_drain(worker->runner) && api_is_drained(worker->api)) || is_out_of_time(worker, now);
+            (runner_drain(worker->runner) && api_is_drained(worker->api) && runner_end(worker->runner)) || is_out_of_time(worker, now);
     if (worker->done)
         event_base_loopbreak(worker->loop);
 }
@@ -106,7 +105,7 @@ static struct event_base *loop_new(void)
     return loop;
 }
 
-static void set_up(struct worker *worker)
+static bool set_up(struct worker *worker)
 {
     const struct worker_setup *setup = worker->setup;
 
@@ -114,10 +113,13 @@ static void set_up(struct worker *worker)
     worker->runner = runner_new(&(struct runner_setup){ .loop = worker->loop,
                                                         .settings = setup->settings,
                                                         .segment = setup->segment,
-                                                        .seat = setup->number,
+                                                        .marks = setup->marks,
+.worker = setup->number,
                                                         .lease = setup->lease,
-                                                        .home = setup->instance,
+                                                        .instance = setup->instance,
                                                         .db_url = setup->db_url });
+    if (worker->runner == NULL)
+        return false;
     worker->api = api_new(&(struct api_setup){ .loop = worker->loop,
                                                .settings = setup->settings,
                                                .segment = setup->segment,
@@ -133,6 +135,7 @@ static void set_up(struct worker *worker)
         event_add(worker->signal_events[i], NULL);
     }
     mask_signals(SIG_UNBLOCK);
+    return true;
 }
 
 static void tear_down(struct worker *worker)
@@ -152,7 +155,8 @@ int worker_run(const struct worker_setup *setup)
 
     signal(SIGPIPE, SIG_IGN);
     log_gather();
-    set_up(&worker);
+    if (!set_up(&worker))
+        return 1;
     while (!worker.done && event_base_loop(worker.loop, EVLOOP_ONCE) == 0)
         log_flush();
     tear_down(&worker);

@@ -166,17 +166,16 @@ CREATE TYPE taskwell.step AS (
     progress text, result text, error_code text, error_message text, reason text, doubtful boolean,
     delay_us bigint);
 CREATE TYPE taskwell.saved AS (
-    n integer, state text, fence integer, runs integer, cancel_requested boolean, placed_at timestamptz,
-    finished_at timestamptz, next_run_at timestamptz, head timestamptz);
+    n integer, head timestamptz, state text, fence integer, runs integer, cancel_requested boolean,
+    placed_at timestamptz, finished_at timestamptz, next_run_at timestamptz);
 CREATE TYPE taskwell.place AS (
     due_at timestamptz, created_at timestamptz, stage smallint, priority smallint, by_wall boolean, tenant text,
     kind text, target text, id text, reason text, is_due boolean);
 CREATE TYPE taskwell.demand AS (
     n integer, tenant text, kind text, target text, stage smallint, priority smallint, since timestamptz,
-    wanted integer, newest boolean, stray boolean);
+    wanted integer, newest boolean, stray boolean, doubtful boolean, opening text);
 CREATE TYPE taskwell.mark AS (
-    lease bigint, commit bigint, renewal bigint, logged bigint, rewinds integer, synchronous boolean,
-    complete boolean);
+    lease bigint, commit bigint, renewal bigint, rewinds integer, synchronous boolean, complete boolean);
 
 -- The tasks move over a range of pages at a time, so that progress can be shown.
 DO $$

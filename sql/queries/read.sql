@@ -1,8 +1,11 @@
--- Returns each task that exists.
-CREATE OR REPLACE FUNCTION taskwell.read(keys taskwell.key[])
-RETURNS TABLE (n integer, task taskwell.shown) LANGUAGE plpgsql STABLE AS $$
+-- Returns a row for each key, in their order. It is all NULL if there is no such task.
+CREATE OR REPLACE FUNCTION taskwell.read(ids text[], tenants text[])
+RETURNS SETOF taskwell.shown LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY SELECT k.n, t FROM unnest(keys) k JOIN taskwell.shown t ON t.id = k.id AND t.tenant = k.tenant;
+    RETURN QUERY
+    SELECT t.* FROM unnest(ids, tenants) WITH ORDINALITY k (id, tenant, n)
+      LEFT JOIN LATERAL (SELECT * FROM taskwell.shown t WHERE t.id = k.id AND t.tenant = k.tenant OFFSET 0) t ON true
+     ORDER BY k.n;
 END
 $$;
 

@@ -12,9 +12,9 @@ BEGIN
            rewinds_at_end = CASE WHEN s.state <> 'Succeeded' THEN taskwell.rewinds() END
       FROM unnest(steps) s
      WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
-    RETURNING s.n, s.state, t.fence, t.runs, t.cancel_requested, t.placed_at, t.finished_at, NULL::timestamptz,
-              CASE WHEN t.notify IS NOT NULL
-                   THEN taskwell.announce(t.id, t.tenant, t.notify, t.request_id, t.created_at) END;
+    RETURNING s.n, CASE WHEN t.notify IS NOT NULL
+                        THEN taskwell.announce(t.id, t.tenant, t.notify, t.request_id, t.created_at) END,
+              s.state, t.fence, t.runs, t.cancel_requested, t.placed_at, t.finished_at, NULL::timestamptz;
 END
 $$;
 
@@ -41,6 +41,6 @@ BEGIN
     notice.announces := task_id;
     notice.key := left(encode(sha256(convert_to(
         json_build_array(task_tenant, notice.id, webhook, extract(epoch FROM made_at))::text, 'UTF8')), 'hex'), 32);
-    RETURN (SELECT i.head FROM taskwell.insert(now(), taskwell.steady(NULL), ARRAY[notice]) i);
+    RETURN (SELECT i.head FROM taskwell.insert(now(), NULL, ARRAY[notice]) i);
 END
 $$;

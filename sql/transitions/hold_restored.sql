@@ -3,7 +3,6 @@
 CREATE OR REPLACE FUNCTION taskwell.hold_restored()
 RETURNS TABLE (cause text, held bigint) LANGUAGE plpgsql SET lock_timeout = 0 SET enable_seqscan = on AS $$
 DECLARE
-    steady CONSTANT timestamptz := taskwell.steady(NULL);
     rewind integer;
     task taskwell.task;
     step taskwell.step;
@@ -28,11 +27,11 @@ BEGIN
         steps := steps || step;
         held := held + 1;
         IF held % 1000 = 0 THEN
-            PERFORM taskwell.save(steady, steps);
+            PERFORM taskwell.save(NULL, steps);
             steps := '{}';
         END IF;
     END LOOP;
-    PERFORM taskwell.save(steady, steps);
+    PERFORM taskwell.save(NULL, steps);
 
     UPDATE taskwell.store s SET rewound_by = NULL, pauses = pauses + 1 WHERE s.one;
     IF EXISTS (SELECT FROM taskwell.task) THEN

@@ -1,11 +1,13 @@
 -- The only way for a task to come into being. Returns those that are new: an id that is taken is passed over.
 --
--- A Running one is listed by its worker's commit. Any other is queued, at `run_at` or `delay_us` after `steady`.
+-- A Running one is listed by its worker's commit. Any other is queued, for `run_at` or after `delay_us`.
 -- `head` is its place if it is due at once. Sort the tasks by key, against deadlocks.
-CREATE OR REPLACE FUNCTION taskwell.insert(made_at timestamptz, steady timestamptz, tasks taskwell.new_task[])
-RETURNS TABLE (id text, tenant text, state text, created_at timestamptz, placed_at timestamptz,
-               started_at timestamptz, next_run_at timestamptz, head timestamptz) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION taskwell.insert(made_at timestamptz, expects timestamptz, tasks taskwell.new_task[])
+RETURNS TABLE (id text, tenant text, head timestamptz, created_at timestamptz, placed_at timestamptz,
+               started_at timestamptz, next_run_at timestamptz) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
+DECLARE
+    steady CONSTANT timestamptz := taskwell.steady(expects) + (made_at - now());
 BEGIN
     RETURN QUERY
     WITH new AS (
@@ -15,7 +17,7 @@ BEGIN
             started_at, by_wall, due_at)
         SELECT d.id, d.tenant, d.kind, d.target, d.state::taskwell.state, d.draft, d.request_id, d.priority,
                left(d.order_id, 500), d.notify, d.labels::jsonb, d.relation::taskwell.relation, d.parent,
-               d.announces, d.key, d.progress, d.reason, d.rewinds, d.state = 'Unknown', false, 0, 0, made_at, now(),
+               d.announces, d.key, d.progress, d.reason, nullif(d.rewinds, 0), d.state = 'Unknown', false, 0, 0, made_at, now(),
                CASE WHEN d.state = 'Running' THEN made_at END, (d.run_at > made_at) IS TRUE,
                CASE WHEN d.state = 'Running' THEN NULL WHEN d.run_at > made_at THEN d.run_at
                     ELSE steady + d.delay_us * interval '1 us' END
@@ -24,9 +26,8 @@ BEGIN
         RETURNING t.due_at, t.state, t.priority, t.by_wall, t.tenant, t.kind, t.target, t.id, t.reason, t.started_at,
                   t.due_at <= steady AND NOT t.by_wall AS is_due
     )
-    SELECT t.id, t.tenant, t.state::text, made_at, now(), t.started_at,
-           CASE WHEN t.by_wall THEN t.due_at ELSE made_at + (t.due_at - steady) END,
-           CASE WHEN t.is_due THEN t.due_at END
+    SELECT t.id, t.tenant, CASE WHEN t.is_due THEN t.due_at END, made_at, now(), t.started_at,
+           CASE WHEN t.by_wall THEN t.due_at ELSE made_at + (t.due_at - steady) END
       FROM new t
      WHERE t.due_at IS NULL OR (
            SELECT taskwell.enqueue(array_agg((q.due_at, made_at, taskwell.stage(q.state, 0), q.priority, q.by_wall,

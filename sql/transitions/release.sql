@@ -36,7 +36,7 @@ BEGIN
         steps := steps || step;
     END LOOP;
 
-    PERFORM taskwell.save(taskwell.steady(NULL), steps) WHERE steps <> '{}';
+    PERFORM taskwell.save(NULL, steps) WHERE steps <> '{}';
     RETURN CASE WHEN complete THEN cardinality(steps) END;
 END
 $$;

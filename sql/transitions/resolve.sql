@@ -1,5 +1,5 @@
 -- Commits what a person decided about tasks that wait. It passes over one that a worker has claimed meanwhile.
-CREATE OR REPLACE FUNCTION taskwell.resolve(steady timestamptz, steps taskwell.step[])
+CREATE OR REPLACE FUNCTION taskwell.resolve(expects timestamptz, steps taskwell.step[])
 RETURNS SETOF taskwell.saved LANGUAGE plpgsql AS $$
 DECLARE
     step taskwell.step;
@@ -14,7 +14,7 @@ BEGIN
         IF step.state::taskwell.state >= 'Succeeded' THEN
             RETURN QUERY SELECT * FROM taskwell.finish(ARRAY[step]);
         ELSE
-            RETURN QUERY SELECT * FROM taskwell.save(steady, ARRAY[step]);
+            RETURN QUERY SELECT * FROM taskwell.save(expects, ARRAY[step]);
         END IF;
     END LOOP;
 END

@@ -4,9 +4,10 @@
 -- `started_at` is given by whoever holds the task's slot. A task that is parked with no delay keeps its place at
 -- the head of the queue, and one with a NULL delay waits for a person. One that is parked as Queued after a
 -- cancel was requested is Cancelled, just as if the cancel had come a moment later.
-CREATE OR REPLACE FUNCTION taskwell.save(steady timestamptz, steps taskwell.step[])
+CREATE OR REPLACE FUNCTION taskwell.save(expects timestamptz, steps taskwell.step[])
 RETURNS SETOF taskwell.saved LANGUAGE plpgsql AS $$
 DECLARE
+    steady CONSTANT timestamptz := taskwell.steady(expects);
     results taskwell.saved[];
     places taskwell.place[];
     step taskwell.step;
@@ -23,8 +24,8 @@ BEGIN
           FROM unnest(steps) s
          WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
            AND NOT (s.state = 'Queued' AND t.cancel_requested)
-        RETURNING (s.n, s.state, t.fence, t.runs, t.cancel_requested, t.placed_at, NULL, now() + (t.due_at - steady),
-                   CASE WHEN s.delay_us = 0 THEN t.due_at END)::taskwell.saved AS result,
+        RETURNING (s.n, CASE WHEN s.delay_us = 0 THEN t.due_at END, s.state, t.fence, t.runs, t.cancel_requested,
+                   t.placed_at, NULL, now() + (t.due_at - steady))::taskwell.saved AS result,
                   (t.due_at, t.created_at, taskwell.stage(t.state, t.runs), t.priority, false, t.tenant, t.kind,
                    t.target, t.id, t.reason, s.delay_us = 0)::taskwell.place AS place)
     SELECT array_agg(result), array_agg(place) FILTER (WHERE (place).due_at IS NOT NULL) INTO results, places

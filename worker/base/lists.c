@@ -27,6 +27,12 @@ bool words_have(const struct words *words, struct span word)
     return false;
 }
 
+void numbers_add(struct numbers *numbers, int64_t number)
+{
+    numbers->items = memory_resize(numbers->items, numbers->count + 1, sizeof number);
+    numbers->items[numbers->count++] = number;
+}
+
 bool numbers_have(const struct numbers *numbers, int64_t number)
 {
     for (size_t i = 0; i < numbers->count; i++)

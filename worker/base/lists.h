@@ -16,4 +16,5 @@ struct numbers {
 void words_add(struct words *words, struct span word);
 void words_free(struct words *words);
 bool words_have(const struct words *words, struct span word);
+void numbers_add(struct numbers *numbers, int64_t number);
 bool numbers_have(const struct numbers *numbers, int64_t number);

@@ -196,3 +196,12 @@ void buffer_free(struct buffer *buffer)
     free(buffer->bytes);
     *buffer = (struct buffer){ 0 };
 }
+
+uint64_t string_hash(const char *string)
+{
+    uint64_t hash = 14695981039346656037U; /* FNV-1a */
+
+    for (; *string != '\0'; string++)
+        hash = (hash ^ (unsigned char)*string) * 1099511628211U;
+    return hash;
+}

@@ -36,6 +36,9 @@ const char *string_after(const char *text, const char *prefix);
 /* The byte that two hex digits stand for, or -1. The second is read only if the first is one. */
 int hex_byte(const char *digits);
 
+/* For hash tables: not secret, and the same in every process. */
+uint64_t string_hash(const char *string);
+
 /* Both return a string to free, or NULL for an absent value. */
 char *span_copy(struct span span);
 char *string_copy(const char *string);

@@ -4,9 +4,7 @@
 
 #include "action/call.h"
 #include "action/child.h"
-#include "base/loop_priority.h"
 #include "base/memory.h"
-#include "run/private.h"
 
 static void on_observed(void *arg, const struct observation *seen)
 {
@@ -19,63 +17,87 @@ static void on_observed(void *arg, const struct observation *seen)
         act->observed(act->arg, seen);
 }
 
+static void set_timer(struct act *act)
+{
+    struct timeval delay = clock_timeval(act->ends_at - clock_monotonic());
+
+    if (act->ends_at < FOREVER)
+        evtimer_add(act->timer, &delay);
+}
+
 static void on_timer(evutil_socket_t socket, short what, void *arg)
 {
     struct act *act = arg;
-    usec left = act->began_at + act->action->duration - clock_monotonic();
 
     (void)socket, (void)what;
-    if (left > 0) { /* libevent's clock is coarse */
-        struct timeval delay = clock_timeval(left);
-        evtimer_add(act->timer, &delay);
-        return;
-    }
-    on_observed(act, &(struct observation){ .ending = ENDING_COMPLETE });
+    if (clock_monotonic() < act->ends_at) /* libevent's clock is coarse */
+        set_timer(act);
+    else
+        on_observed(act, &(struct observation){ .ending = act->wait_ending });
 }
 
-static void start_timer(struct act *act)
+static void wait_until(struct act *act, usec time, enum ending ending)
 {
-    struct timeval delay = clock_timeval(act->action->duration);
-
     if (act->timer == NULL) {
-        act->timer = memory_require(evtimer_new(act->runner->setup.loop, on_timer, act));
+        act->timer = memory_require(evtimer_new(store_loop(act->means->store), on_timer, act));
         event_priority_set(act->timer, URGENT);
     }
-    if (act->action->duration < FOREVER)
-        evtimer_add(act->timer, &delay);
+    act->ends_at = time;
+    act->wait_ending = ending;
+    set_timer(act);
+}
+
+static void start_pace(struct act *act)
+{
+    usec time = grant_book_call(act->means->grants, act->grant);
+
+    wait_until(act, time < FOREVER ? time : 0, time < FOREVER ? ENDING_COMPLETE : ENDING_WITHHELD);
+}
+
+/* Returns how long the action took. */
+static usec note_time_taken(const struct act *act)
+{
+    usec *usual = &act->grant->lane->target->usual_action, taken = clock_monotonic() - act->began_at;
+
+    *usual += (taken - *usual) / 8;
+    return taken;
 }
 
 static void on_call_observed(void *arg, const struct observation *seen)
 {
     struct act *act = arg;
-    const struct lane *lane = act->lane;
-    bool our_doing = seen->ending == ENDING_WITHHELD || seen->ending == ENDING_INTERRUPTED;
-    usec now = clock_monotonic();
 
-    if (lane->limited && !our_doing) {
-        histogram_add(&counters_of_lane(lane->segment, lane->number)->calls, now - act->began_at);
-        /* A precheck is answered by the user's own service, and says nothing of the supplier. */
-        if (act->action->call != CALL_PRECHECK)
-            lanes_report(lane->segment, lane->number, seen->ending == ENDING_COMPLETE && seen->status < 500,
-                         now);
-    }
+    if (seen->ending != ENDING_WITHHELD && seen->ending != ENDING_INTERRUPTED)
+        grant_report_call(act->means->grants, act->grant, act->action->call, seen, note_time_taken(act));
     on_observed(act, seen);
 }
 
 static void start_call(struct act *act, const struct task *task, usec intended_at)
 {
     const struct action *action = act->action;
-    const struct lane *lane = act->lane;
 
-    if (lane->limited && action->call != CALL_PRECHECK && act->calls++ > 0)
-        lanes_charge(lane->segment, lane->number, lane->limits, 1, act->began_at);
-    act->call = call_start(act->runner->caller,
+    act->grant->has_call = false;
+    act->call = call_start(act->means->caller,
                            &(struct call_request){ .action = action,
-                                                   .order_id = task->draft.order_id,
+                                                   .order_id = action->order_id,
                                                    .payload = task->draft.payload,
                                                    .not_after = intended_at + action->supplier->window,
                                                    .observed = on_call_observed,
                                                    .arg = act });
+}
+
+static void on_child_observed(void *arg, const struct observation *seen)
+{
+    note_time_taken(arg);
+    on_observed(arg, seen);
+}
+
+static void on_looked_up(void *arg, const struct problem *problem)
+{
+    struct task *found = ((struct act *)arg)->lookup.found;
+
+    on_observed(arg, &(struct observation){ .ending = problem ? ENDING_WITHHELD : ENDING_COMPLETE, .control = found });
+    task_free(found);
 }
 
 void act_start(struct act *act, const struct action *action, const struct task *task, usec intended_at)
@@ -84,30 +106,40 @@ void act_start(struct act *act, const struct action *action, const struct task *
     act->began_at = clock_monotonic();
     switch (action->type) {
     case ACTION_TIMER:
-        start_timer(act);
+        wait_until(act, act->began_at + action->duration, ENDING_COMPLETE);
+        break;
+    case ACTION_PACE:
+        start_pace(act);
         break;
     case ACTION_CALL:
         start_call(act, task, intended_at);
         break;
     case ACTION_CHILD:
-        act->child = child_start(act->runner->setup.loop, action->command, task, on_observed, act);
+        act->child = child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
+        break;
+    case ACTION_FIND_CONTROL:
+        act->lookup.job = (struct job){ .done = on_looked_up, .arg = act };
+        store_find_control(act->means->store, act->means->query_link, &act->lookup, task, &action->control);
         break;
     }
 }
 
+bool act_is_waiting(const struct act *act)
+{
+    return act->action->type == ACTION_TIMER || act->action->type == ACTION_PACE;
+}
+
 void act_interrupt(struct act *act)
 {
-    switch (act->action->type) {
-    case ACTION_TIMER:
+    if (act->action->type == ACTION_PACE)
+        grant_return_call(act->means->grants, act->grant);
+    if (act_is_waiting(act)) {
         evtimer_del(act->timer);
         on_observed(act, &(struct observation){ .ending = ENDING_INTERRUPTED });
-        break;
-    case ACTION_CALL:
+    } else if (act->call != NULL) {
         call_interrupt(act->call);
-        break;
-    case ACTION_CHILD:
+    } else if (act->child != NULL) {
         child_interrupt(act->child);
-        break;
     }
 }
 

@@ -1,32 +1,42 @@
-/* run/act.h - carries out one action of a task: a timer, a call or a child. */
+/* run/act.h - carries out one action of a task. */
 #pragma once
 
-#include "run/lane.h"
-#include "task/step.h"
+#include "schedule/grants.h"
+#include "store/control.h"
 
-struct runner;
+/* What all of a worker's actions are done with. */
+struct means {
+    struct store *store;
+    struct link *query_link;
+    struct caller *caller;
+    struct grants *grants;
+};
 
 /* Embedded in a task's run, and used for each of its actions in turn. */
 struct act {
-    struct runner *runner;
-    const struct lane *lane;
+    const struct means *means;
+    struct grant *grant;
     observed_fn *observed;
     void *arg;
 
     const struct action *action; /* NULL between actions */
-    usec began_at;               /* monotonic */
-    unsigned calls;
+    usec began_at, ends_at;      /* monotonic; the second only of an action that just waits */
+    enum ending wait_ending;
     struct event *timer;
     struct call *call;
     struct child *child;
+    struct control_lookup lookup;
 };
 
 /* Calls back exactly once, after it has returned. `intended_at` is when the worker began to commit the
  * intent, on the monotonic clock. The action and the task must stay until then. */
 void act_start(struct act *act, const struct action *action, const struct task *task, usec intended_at);
 
-/* Cuts the action short. The callback may come before this returns. */
+/* Whether the action only lets time pass, until `ends_at`. */
+bool act_is_waiting(const struct act *act);
+
+/* Cuts the action short, unless it is a look-up in the store. The callback may come before this returns. */
 void act_interrupt(struct act *act);
 
-/* Ends any action without a callback. */
+/* Ends any action without a callback. Not during a look-up. */
 void act_free(struct act *act);

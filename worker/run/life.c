@@ -7,46 +7,66 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "run/admission.h"
-#include "run/private.h"
-#include "run/run.h"
-#include "task/kind.h"
+#include "store/read.h"
 #include "task/permit.h"
 
 #define RETRY_PAUSE (100 * MILLISECOND)
 
+struct run {
+    struct runs *runs;
+    struct task *task;
+    struct grant grant;
+    struct opening opening;
+    int64_t commit;   /* that took it */
+    bool lost;        /* the task has changed hands; only the end of the action is awaited */
+    usec intended_at; /* monotonic: when the commit of the present step was first asked for */
+
+    struct step step;
+    struct act act;
+    struct write save;
+    bool may_have_landed; /* an earlier try to save this step was never answered */
+    bool knew_of_cancel;  /* when it decided on this step */
+
+    struct read read;
+    char *announcement; /* the payload of a notice */
+
+    struct event *pause;
+    void (*after_pause)(struct run *run);
+    LIST_ENTRY(run) all;
+};
+
+struct runs {
+    struct runs_setup setup;
+    LIST_HEAD(, run) all;
+    size_t count;
+};
+
 static void decide(struct run *run, enum event_type type, const struct observation *seen);
+static void save(struct run *run);
 
-/* ---- what a run holds */
-
-static void leave_lane(struct run *run)
+/* Gives up all that the run holds, and frees it. The task's row stays as it is. */
+static void end(struct run *run)
 {
-    if (run->in_lane)
-        lane_leave(run->act.lane);
-    run->in_lane = false;
-}
+    struct runs *runs = run->runs;
 
-static void give_up_slot(struct run *run)
-{
-    if (run->slot != SLOT_NONE)
-        admission_release(run->runner->admission, run->slot);
-    run->slot = SLOT_NONE;
-}
-
-void run_end(struct run *run)
-{
     LIST_REMOVE(run, all);
-    run->runner->runs->count--;
+    runs->count--;
     act_free(&run->act);
-    leave_lane(run);
-    give_up_slot(run);
+    grant_end(runs->setup.means.grants, &run->grant);
+    scheduler_review(runs->setup.scheduler);
     if (run->pause != NULL)
         event_free(run->pause);
     step_free(&run->step);
     task_free(run->task);
-    free(run->announced_id);
+    free(run->opening.progress);
     free(run->announcement);
     free(run);
+}
+
+static void note_refusal(const struct run *run)
+{
+    log_info("STEP_REFUSED", "id", run->task->id, "tenant", run->task->tenant, "note",
+             "the task was cancelled or taken over");
 }
 
 static void on_pause_over(evutil_socket_t socket, short what, void *arg)
@@ -62,37 +82,26 @@ static void try_again(struct run *run, void (*attempt)(struct run *run))
     struct timeval delay = clock_timeval(RETRY_PAUSE);
 
     if (run->pause == NULL)
-        run->pause = memory_require(evtimer_new(run->runner->setup.loop, on_pause_over, run));
+        run->pause = memory_require(evtimer_new(store_loop(run->runs->setup.means.store), on_pause_over, run));
     run->after_pause = attempt;
     evtimer_add(run->pause, &delay);
 }
 
-static void read_row(struct run *run, const char *id,
-                     void (*done)(struct read *, struct task *, const struct problem *))
+static void read_row(struct run *run, const char *id, void (*done)(struct read *, struct task *, const struct problem *))
 {
     run->read = (struct read){ .tenant = run->task->tenant, .id = id, .done = done, .arg = run };
-    store_read(run->runner->store, &run->read);
+    reader_read(run->runs->setup.reader, &run->read);
 }
 
 /* ---- acting */
 
-bool run_outlasts_grace(const struct run *run, usec began_at)
-{
-    const struct runner *runner = run->runner;
-    const struct action *action = &run->step.action;
-
-    if (action->type == ACTION_TIMER)
-        return began_at + action->duration > runner->grace_ends;
-    return runner->leaving == LEAVING_FOR_STOP && clock_monotonic() >= runner->grace_ends;
-}
-
 static void act(struct run *run, bool newly_cancelled)
 {
     const struct action *action = &run->step.action;
-    const struct runner *runner = run->runner;
+    const struct departure *departure = run->runs->setup.departure;
+    bool ends_in_grace = action->type == ACTION_TIMER && clock_monotonic() + action->duration <= departure->grace_ends;
 
-    if (newly_cancelled ||
-        (runner->leaving && (action->type != ACTION_TIMER || run_outlasts_grace(run, clock_monotonic()))))
+    if (newly_cancelled || (departure->why != LEAVING_NOT && !ends_in_grace))
         decide(run, EVENT_OBSERVED, &(struct observation){ .ending = ENDING_WITHHELD });
     else
         act_start(&run->act, action, run->task, run->intended_at);
@@ -102,8 +111,8 @@ static void on_observed(void *arg, const struct observation *seen)
 {
     struct run *run = arg;
 
-    if (run->lost)
-        run_end(run);
+    if (run->lost || run->runs->setup.departure->closing)
+        end(run);
     else
         decide(run, EVENT_OBSERVED, seen);
 }
@@ -112,135 +121,117 @@ static void on_observed(void *arg, const struct observation *seen)
 
 static void go_on(struct run *run)
 {
+    const struct reporter *reporter = run->runs->setup.reporter;
+
     if (run->task->state == STATE_RUNNING) {
         act(run, run->task->cancel_requested && !run->knew_of_cancel);
         return;
     }
-    runner_report(run->runner, run->task);
-    run_end(run);
+    report_task(reporter, run->task);
+    report_due(reporter, run->task, run->save.save.head);
+    end(run);
 }
 
-void run_note_refusal(const struct run *run)
-{
-    log_info("STEP_REFUSED", "id", run->task->id, "tenant", run->task->tenant, "note",
-             "the task was cancelled or taken over");
-}
-
-static bool shows_step(const struct task *row, const struct run *run)
-{
-    enum state wanted = step_state(&run->step);
-
-    return row->created_at == run->task->created_at && row->fence == run->task->fence + 1 &&
-           row->state == (wanted == STATE_QUEUED && row->cancel_requested ? STATE_CANCELLED : wanted);
-}
-
-/* The save was refused, but perhaps only because its own earlier try had landed. */
+/* The save of an intent was refused, but perhaps only because its own earlier try had landed. */
 static void on_reread(struct read *read, struct task *row, const struct problem *problem)
 {
     struct run *run = read->arg;
     struct task *task = run->task;
 
     if (problem != NULL) {
-        try_again(run, run_save);
-    } else if (row != NULL && shows_step(row, run)) {
+        try_again(run, save);
+    } else if (row != NULL && row->placed_at == task->placed_at && row->fence == task->fence + 1 &&
+               row->state == STATE_RUNNING) {
         row->draft.payload = run->announcement ? span_of(run->announcement) : row->draft.payload;
         run->task = row;
         go_on(run);
         task_free(task);
     } else {
         task_free(row);
-        run_note_refusal(run);
-        run_end(run);
+        note_refusal(run);
+        end(run);
     }
 }
 
 static void on_saved(struct write *write, enum write_outcome outcome, const struct problem *problem)
 {
     struct run *run = write->arg;
-    bool gives_up_slot = run->step.type != STEP_ACT && run->slot != SLOT_NONE;
 
     (void)problem;
     if (outcome != WRITE_COMMITTED) {
-        if (gives_up_slot)
-            admission_withdraw(run->runner->admission, run->offer);
+        if (run->step.type != STEP_ACT)
+            grant_withdraw(run->runs->setup.means.grants, &run->grant);
         run->may_have_landed |= outcome == WRITE_IN_DOUBT;
-        try_again(run, run_save);
-        return;
-    }
-    if (gives_up_slot)
-        give_up_slot(run);
-    if (write->save.saved) {
+        try_again(run, save);
+    } else if (write->save.saved) {
         go_on(run);
-    } else if (run->may_have_landed) {
+    } else if (run->may_have_landed && run->step.type == STEP_ACT) {
         read_row(run, run->task->id, on_reread);
     } else {
-        run_note_refusal(run);
-        run_end(run);
+        if (!run->may_have_landed) /* else the renewal that settles that commit reports the task */
+            note_refusal(run);
+        end(run);
     }
 }
 
-void run_save(struct run *run)
+static void save(struct run *run)
 {
-    if (run->step.type != STEP_ACT && run->slot != SLOT_NONE)
-        run->offer = admission_offer(run->runner->admission);
-    run->save = (struct write){
-        .type = WRITE_SAVE, .save = { .task = run->task, .step = &run->step }, .done = on_saved, .arg = run
-    };
-    store_write(run->runner->store, &run->save);
+    if (run->step.type != STEP_ACT)
+        grant_offer(run->runs->setup.means.grants, &run->grant);
+    run->save.type = run->step.type == STEP_FINISH ? WRITE_FINISH : WRITE_SAVE;
+    run->save.save.task = run->task;
+    scheduler_write(run->runs->setup.scheduler, &run->save);
 }
 
 static void commit(struct run *run)
 {
-    if (run->step.type != STEP_ACT)
-        leave_lane(run);
     run->may_have_landed = false;
     run->knew_of_cancel = run->task->cancel_requested;
     run->intended_at = clock_monotonic();
-    if (run->step.type != STEP_ACT && run->act.calls > 0 &&
-        admission_has_enough_offers(run->runner->admission))
-        STAILQ_INSERT_TAIL(&run->runner->runs->held, run, next_held);
-    else
-        run_save(run);
+    save(run);
 }
 
 /* ---- deciding */
 
-static bool must_commit_first(const struct task *task, const struct step *step, enum event_type answered)
+static bool changes_the_row(const struct task *task, const struct step *step)
 {
-    if (step->doubtful && !task->doubtful)
-        return true;
-    return answered != EVENT_START && step->progress != NULL &&
-           !span_is(span_of(task->progress), step->progress);
+    return step->type != STEP_ACT || (step->doubtful && !task->doubtful) ||
+           (step->progress != NULL && !span_is(span_of(task->progress), step->progress));
 }
 
 static void decide(struct run *run, enum event_type type, const struct observation *seen)
 {
+    const struct runs_setup *setup = &run->runs->setup;
     struct task *task = run->task;
-    struct task_event event = runner_event(run->runner, type, run->clock_offset);
+    struct task_event event = store_event(setup->means.store, type);
 
     if (seen != NULL)
         event.seen = *seen;
+    event.leaving = setup->departure->why;
+    event.may_call = type == EVENT_START || grant_may_call(setup->means.grants, &run->grant);
     step_free(&run->step);
     run->step = task->draft.kind->decide(task, &event);
-    if (run->step.type != STEP_ACT || must_commit_first(task, &run->step, type)) {
+
+    if (run->step.type == STEP_ACT && run->step.opens) { /* the commit that took the task was its intent */
+        char **progress = run->step.progress ? &run->step.progress : &run->opening.progress;
+
+        task->progress = *progress;
+        task->doubtful = run->opening.doubtful;
+        *progress = NULL;
+        act(run, false);
+    } else if (changes_the_row(task, &run->step)) {
         commit(run);
-        return;
-    }
-    if (run->step.progress != NULL) {
-        free(task->progress);
-        task->progress = run->step.progress;
-        run->step.progress = NULL;
-    }
-    if (type != EVENT_START)
+    } else {
         run->intended_at = clock_monotonic();
-    act(run, false);
+        act(run, false);
+    }
 }
 
 /* ---- beginning */
 
-static void start(struct run *run)
+static void begin(struct run *run)
 {
-    decide(run, run->task->starts == 1 ? EVENT_START : EVENT_RESUMED, NULL);
+    decide(run, run->task->progress == NULL && run->task->rewinds == 0 ? EVENT_START : EVENT_RESUMED, NULL);
 }
 
 static void fail(struct run *run, const char *code, const char *message)
@@ -263,60 +254,144 @@ static void on_announced_read(struct read *read, struct task *announced, const s
         try_again(run, read_announced);
         return;
     }
-    if (announced == NULL || !state_is_terminal(announced->state)) {
+    if (announced == NULL || !state_is_terminal(announced->state) || run->task->parent == NULL) {
         fail(run, "undelivered", "the task that it announces is no longer stored");
     } else {
+        announced->retried = false; /* every send has the same bytes */
         task_write(&payload, announced, TASK_WITHOUT_PAYLOAD);
         run->announcement = buffer_take(&payload);
         run->task->draft.payload = span_of(run->announcement);
-        start(run);
+        begin(run);
     }
     task_free(announced);
 }
 
 static void read_announced(struct run *run)
 {
-    read_row(run, run->announced_id, on_announced_read);
+    read_row(run, run->task->announces, on_announced_read);
 }
 
 /* A draft from SQL, which has no request id, is checked only now. */
-static bool is_sound(struct run *run, struct problem *problem)
+static bool is_sound(const struct run *run, const struct start *start, struct problem *problem)
 {
+    const struct catalog *catalog = store_event(run->runs->setup.means.store, EVENT_START).catalog;
     struct task *task = run->task;
 
     if (!task->valid)
         return task_read_draft(task, problem);
-    return task->request_id != NULL || task->starts > 1 ||
-           permit_task(&run->runner->setup.settings->catalog, task, problem);
+    if (!start->stray && (task->request_id != NULL || task->progress != NULL || task->rewinds != 0))
+        return true;
+    return (start->notify_allowed ? permit_task_notifying_elsewhere : permit_task)(catalog, task, problem);
 }
 
-void run_begin(struct runs *runs, struct task *task, const struct lane *lane, int slot, usec asked_at)
+void run_begin(void *arg, const struct start *start)
 {
+    struct runs *runs = arg;
     struct run *run = memory_new(1, sizeof *run);
-    struct runner *runner = runs->runner;
-    const char *suffix = strstr(task->id, "~notify");
-    usec earliest_offset = task->started_at - clock_monotonic();
+    struct task *task = start->task;
     struct problem problem;
 
-    run->runner = runner;
+    run->runs = runs;
     run->task = task;
-    run->slot = slot;
-    run->in_lane = true;
-    run->intended_at = asked_at;
-    run->clock_offset = store_clock_offset(runner->store);
-    if (run->clock_offset < earliest_offset)
-        run->clock_offset = earliest_offset;
-    run->act = (struct act){ .runner = runner, .lane = lane, .observed = on_observed, .arg = run };
+    run->grant = start->grant;
+    run->opening = start->opening;
+    run->commit = start->commit;
+    run->intended_at = start->asked_at;
+    run->act = (struct act){ .means = &runs->setup.means, .grant = &run->grant, .observed = on_observed, .arg = run };
+    run->save = (struct write){ .save = { .step = &run->step, .rewinds = start->rewinds }, .done = on_saved, .arg = run };
     LIST_INSERT_HEAD(&runs->all, run, all);
     runs->count++;
-    slots_label(runner->setup.segment, slot, task->tenant, task->id);
+    grant_label(runs->setup.means.grants, &run->grant, task);
 
-    if (!is_sound(run, &problem)) {
+    if (start->stray && task->valid && task->rewinds != 0) { /* settings that the store has forgotten may have sent it */
+        run->step = (struct step){ .type = STEP_PARK, .state = STATE_UNKNOWN, .delay = FOREVER, .reason = "restored" };
+        commit(run);
+    } else if (!is_sound(run, start, &problem)) {
         fail(run, "invalid_task", problem.detail);
-    } else if (suffix != NULL) {
-        run->announced_id = span_copy((struct span){ task->id, (size_t)(suffix - task->id) });
+    } else if (task->announces != NULL) {
         read_announced(run);
     } else {
-        start(run);
+        begin(run);
     }
+}
+
+/* ---- all of them */
+
+void runs_list_commits(const struct runs *runs, struct numbers *commits)
+{
+    const struct run *run;
+
+    LIST_FOREACH (run, &runs->all, all)
+        if (commits->count == 0 || commits->items[commits->count - 1] != run->commit)
+            numbers_add(commits, run->commit);
+}
+
+/* A run that is not acting is about to hear from the store anyway. */
+static bool is_acting(const struct run *run)
+{
+    return run->act.action != NULL && !run->lost;
+}
+
+void runs_list_acting(const struct runs *runs, struct changes *changes)
+{
+    const struct run *run;
+
+    LIST_FOREACH (run, &runs->all, all)
+        if (is_acting(run) && clock_monotonic() - run->act.began_at > RETRY_PAUSE * (run->act.call != NULL))
+            changes_add(changes, run->task->tenant, run->task->id, run->task->fence, run->task->cancel_requested);
+}
+
+void runs_notice(struct runs *runs, const struct task *row)
+{
+    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
+        struct task *task = run->task;
+
+        next = LIST_NEXT(run, all);
+        if (!is_acting(run) || strcmp(task->id, row->id) != 0 || strcmp(task->tenant, row->tenant) != 0)
+            continue;
+        if (row->fence > task->fence) {
+            run->lost = true;
+            if (row->state != STATE_CANCELLED)
+                note_refusal(run);
+            act_interrupt(&run->act);
+        } else if (row->cancel_requested && !task->cancel_requested && row->created_at == task->created_at) {
+            task->cancel_requested = true;
+            if (run->act.action->type != ACTION_CALL)
+                act_interrupt(&run->act);
+        }
+    }
+}
+
+void runs_wind_down(struct runs *runs)
+{
+    const struct departure *departure = runs->setup.departure;
+    bool grace_is_over = departure->why == LEAVING_FOR_STOP && clock_monotonic() >= departure->grace_ends;
+
+    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
+        next = LIST_NEXT(run, all);
+        if (is_acting(run) && (act_is_waiting(&run->act) ? run->act.ends_at > departure->grace_ends : grace_is_over))
+            act_interrupt(&run->act);
+    }
+}
+
+size_t runs_count(const struct runs *runs)
+{
+    return runs->count;
+}
+
+struct runs *runs_new(const struct runs_setup *setup)
+{
+    struct runs *runs = memory_new(1, sizeof *runs);
+
+    runs->setup = *setup;
+    return runs;
+}
+
+void runs_free(struct runs *runs)
+{
+    for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
+        next = LIST_NEXT(run, all);
+        end(run);
+    }
+    free(runs);
 }

@@ -1,4 +1,3 @@
-/* The requests about tasks that exist already. */
 #include "run/requests.h"
 
 #include <stdlib.h>
@@ -6,22 +5,21 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "run/private.h"
-#include "run/queue.h"
-#include "run/runs.h"
-#include "run/watch.h"
+#include "run/intake.h"
+#include "run/submit.h"
 #include "shm/slots.h"
+#include "store/poll.h"
 #include "store/read.h"
-#include "task/kind.h"
 #include "task/permit.h"
 
 /* A request while the store works on it. */
 struct errand {
-    struct runner *runner;
+    const struct intake *intake;
     struct task_request request; /* its strings are in `names` */
     struct read read;
     void (*found)(struct errand *errand);
     struct task *task;
+    int32_t rewinds; /* of the store, before the task was read */
     struct amendment *amendment; /* not for a plain read, which stays small */
     char names[];
 };
@@ -57,24 +55,24 @@ static void refuse(struct errand *errand, const struct problem *problem)
 
 static void succeed(struct errand *errand)
 {
-    watches_answer(errand->runner->watches, &errand->request, errand->task,
+    watches_answer(errand->intake->reporter->watches, &errand->request, errand->task,
                    errand->amendment ? ASKED_TO_WRITE : ASKED_TO_READ);
     end(errand);
 }
 
 /* Returns NULL if it has refused the request. */
-static struct errand *begin(struct runner *runner, const struct task_request *request, bool amends)
+static struct errand *begin(const struct intake *intake, const struct task_request *request, bool amends)
 {
     size_t tenant_size = strlen(request->tenant) + 1, id_size = strlen(request->id) + 1;
     struct errand *errand = memory_new(1, sizeof *errand + tenant_size + id_size);
     struct problem problem;
 
-    errand->runner = runner;
+    errand->intake = intake;
     errand->request = *request;
     errand->request.tenant = memcpy(errand->names, request->tenant, tenant_size);
     errand->request.id = memcpy(errand->names + tenant_size, request->id, id_size);
     errand->amendment = amends ? memory_new(1, sizeof *errand->amendment) : NULL;
-    if (runner_has_room(runner, &problem))
+    if (intake_has_room(intake, &problem))
         return errand;
     refuse(errand, &problem);
     return NULL;
@@ -90,12 +88,9 @@ static void refuse_missing(struct errand *errand)
 
 static void refuse_unwritten(struct errand *errand, enum write_outcome outcome, const struct problem *cause)
 {
-    struct problem problem = *cause;
+    struct problem problem;
 
-    if (outcome == WRITE_IN_DOUBT) {
-        problem.code = "commit_unknown";
-        problem.hint = "Read the task to see whether the change was made.";
-    }
+    intake_explain(outcome, cause, "Read the task to see whether the change was made.", &problem);
     refuse(errand, &problem);
 }
 
@@ -116,15 +111,16 @@ static void on_read(struct read *read, struct task *task, const struct problem *
 static void find(struct errand *errand, void (*found)(struct errand *errand))
 {
     errand->found = found;
+    errand->rewinds = store_mark(errand->intake->store)->rewinds;
     errand->read = (struct read){
         .tenant = errand->request.tenant, .id = errand->request.id, .done = on_read, .arg = errand
     };
-    store_read(errand->runner->store, &errand->read);
+    reader_read(errand->intake->reader, &errand->read);
 }
 
-void run_read(struct runner *runner, const struct task_request *request)
+void run_read(const struct intake *intake, const struct task_request *request)
 {
-    struct errand *errand = begin(runner, request, false);
+    struct errand *errand = begin(intake, request, false);
 
     if (errand != NULL)
         find(errand, succeed);
@@ -132,10 +128,19 @@ void run_read(struct runner *runner, const struct task_request *request)
 
 /* ---- cancel */
 
+static void wake_holder(struct segment *segment, const struct task *task)
+{
+    segment_lock(segment);
+    int holder = slots_holder(segment, task->tenant, task->id);
+    segment_unlock(segment);
+    if (holder >= 0)
+        wakeup_send(segment, (unsigned)holder, WAKEUP_TASKS);
+}
+
 static void on_cancelled(struct write *write, enum write_outcome outcome, const struct problem *problem)
 {
     struct errand *errand = write->arg;
-    struct runner *runner = errand->runner;
+    const struct intake *intake = errand->intake;
     struct task *task = errand->task = write->cancel.task;
 
     if (outcome != WRITE_COMMITTED) {
@@ -147,19 +152,19 @@ static void on_cancelled(struct write *write, enum write_outcome outcome, const 
         return;
     }
     if (write->cancel.ended)
-        runner_report(runner, task);
-    if (write->cancel.ended && task->starts == 0)
-        runner->counters->queued -= runner->counters->queued > 0;
-    if (task->starts > 0 && (write->cancel.ended || task->state == STATE_RUNNING)) {
-        runs_notice(runner->runs, task);
-        slots_ring_holder(runner->setup.segment, task->tenant, task->id);
+        report_task(intake->reporter, task);
+    if (write->cancel.ended && !write->cancel.held)
+        intake->reporter->counters->queued -= intake->reporter->counters->queued > 0;
+    if (write->cancel.held) {
+        runs_notice(intake->runs, task);
+        wake_holder(intake->segment, task);
     }
     succeed(errand);
 }
 
-void run_cancel(struct runner *runner, const struct task_request *request)
+void run_cancel(const struct intake *intake, const struct task_request *request)
 {
-    struct errand *errand = begin(runner, request, true);
+    struct errand *errand = begin(intake, request, true);
 
     if (errand == NULL)
         return;
@@ -167,7 +172,7 @@ void run_cancel(struct runner *runner, const struct task_request *request)
                                                .cancel = { errand->request.tenant, errand->request.id },
                                                .done = on_cancelled,
                                                .arg = errand };
-    store_write(runner->store, &errand->amendment->write);
+    scheduler_write(intake->reporter->scheduler, &errand->amendment->write);
 }
 
 /* ---- resolve */
@@ -187,9 +192,8 @@ static void on_resolved(struct write *write, enum write_outcome outcome, const s
         log_info("TASK_RESOLVED", "id", task->id, "tenant", task->tenant, "actor", errand->amendment->actor,
                  "forced", errand->amendment->resolution.force ? "yes" : "no");
         if (task->state != STATE_UNKNOWN)
-            runner_report(errand->runner, task);
-        else if (task->due_at != 0)
-            queue_expect(errand->runner->queue, task);
+            report_task(errand->intake->reporter, task);
+        report_due(errand->intake->reporter, task, write->save.head);
         succeed(errand);
     }
 }
@@ -197,9 +201,9 @@ static void on_resolved(struct write *write, enum write_outcome outcome, const s
 static void resolve(struct errand *errand)
 {
     struct amendment *amendment = errand->amendment;
-    struct runner *runner = errand->runner;
+    const struct intake *intake = errand->intake;
     struct task *task = errand->task;
-    struct task_event event = runner_event(runner, EVENT_RESOLVE, store_clock_offset(runner->store));
+    struct task_event event = store_event(intake->store, EVENT_RESOLVE);
     struct problem problem;
 
     if (task->state != STATE_UNKNOWN || !task->valid) {
@@ -216,17 +220,17 @@ static void resolve(struct errand *errand)
         refuse(errand, &problem);
         return;
     }
-    amendment->write = (struct write){ .type = WRITE_SAVE,
-                                       .save = { .task = task, .step = &amendment->step },
+    amendment->write = (struct write){ .type = WRITE_RESOLVE,
+                                       .save = { .task = task, .step = &amendment->step, .rewinds = errand->rewinds },
                                        .done = on_resolved,
                                        .arg = errand };
-    store_write(runner->store, &amendment->write);
+    scheduler_write(intake->reporter->scheduler, &amendment->write);
 }
 
-void run_resolve(struct runner *runner, const struct task_request *request,
+void run_resolve(const struct intake *intake, const struct task_request *request,
                  const struct resolution *resolution)
 {
-    struct errand *errand = begin(runner, request, true);
+    struct errand *errand = begin(intake, request, true);
 
     if (errand == NULL)
         return;
@@ -240,42 +244,24 @@ void run_resolve(struct runner *runner, const struct task_request *request,
 
 /* ---- retry */
 
-static struct task *successor_of(const struct task *task, const char *request_id, struct problem *problem)
-{
-    if (!task->valid || (task->state != STATE_FAILED && task->state != STATE_CANCELLED)) {
-        problem_set(problem, 409, "not_retryable", "task \"%s\" %s%s", task->id,
-                    task->valid ? "is neither Failed nor Cancelled, but " : "has no valid draft",
-                    task->valid ? state_name(task->state) : "");
-        return NULL;
-    }
-    char *id = string_format("%s~retry", task->id);
-    char *source = draft_reissue(span_of(task->source), id);
-    struct task *successor = task_new(task->tenant, span_of(source), DRAFT_STORED, request_id, problem, NULL);
-
-    if (successor != NULL && task->draft.kind->bequeath != NULL)
-        successor->inherited_key = task->draft.kind->bequeath(task);
-    free(source);
-    free(id);
-    return successor;
-}
-
 static void retry(struct errand *errand)
 {
     struct problem problem;
-    struct task *successor = successor_of(errand->task, errand->amendment->request_id, &problem);
+    struct task *successor = task_retry(errand->task, errand->amendment->request_id, &problem);
 
-    if (successor == NULL || !permit_task(&errand->runner->setup.settings->catalog, successor, &problem)) {
+    if (successor == NULL || !permit_task(&errand->intake->settings->catalog, successor, &problem)) {
         task_free(successor);
         refuse(errand, &problem);
         return;
     }
-    run_submit(errand->runner, &errand->request, successor, WHEN_FULL_QUEUE);
+    run_submit_retry(errand->intake, &errand->request, successor, errand->task);
+    errand->task = NULL;
     end(errand);
 }
 
-void run_retry(struct runner *runner, const struct task_request *request, const char *request_id)
+void run_retry(const struct intake *intake, const struct task_request *request, const char *request_id)
 {
-    struct errand *errand = begin(runner, request, true);
+    struct errand *errand = begin(intake, request, true);
 
     if (errand == NULL)
         return;
@@ -285,32 +271,70 @@ void run_retry(struct runner *runner, const struct task_request *request, const 
 
 /* ---- the rest */
 
-void run_stop_waiting(struct runner *runner, void *arg)
+void run_stop_waiting(const struct intake *intake, void *arg)
 {
-    watches_end(runner->watches, arg);
+    watches_end(intake->reporter->watches, arg);
 }
 
-void run_list(struct runner *runner, const struct filter *filter, page_fn *answered, void *arg)
+void run_list(const struct intake *intake, const struct filter *filter, page_fn *answered, void *arg)
 {
     struct problem problem;
 
-    if (runner_has_room(runner, &problem))
-        store_list(runner->store, filter, answered, arg);
+    if (intake_has_room(intake, &problem))
+        store_list(intake->store, intake->query_link, filter, answered, arg);
     else
         answered(arg, &problem, NULL);
 }
 
-void run_summary(struct runner *runner, const char *tenant, summary_fn *answered, void *arg)
+void run_summary(const struct intake *intake, const char *tenant, summary_fn *answered, void *arg)
 {
     struct problem problem;
 
-    if (runner_has_room(runner, &problem))
-        store_summary(runner->store, tenant, answered, arg);
+    if (intake_has_room(intake, &problem))
+        store_summary(intake->store, intake->query_link, tenant, answered, arg);
     else
         answered(arg, &problem, NULL, 0);
 }
 
-bool run_is_ready(const struct runner *runner)
+struct pausing {
+    struct job job;
+    const struct intake *intake;
+    struct target *target;
+    bool paused;
+    pause_fn *answered;
+    void *arg;
+};
+
+static void on_paused(void *arg, const struct problem *problem)
 {
-    return runner->store_in_reach && runner->leaving != LEAVING_FOR_STOP;
+    struct pausing *pausing = arg;
+    const struct intake *intake = pausing->intake;
+    struct problem explained;
+
+    if (problem == NULL) {
+        segment_lock(intake->segment);
+        pausing->target->shared->paused = pausing->paused;
+        segment_unlock(intake->segment);
+        scheduler_review(intake->reporter->scheduler);
+    } else {
+        intake_explain(pausing->job.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT : WRITE_FAILED, problem, "Ask again.", &explained);
+    }
+    store_count_load(intake->store, -1);
+    pausing->answered(pausing->arg, problem ? &explained : NULL, pausing->target);
+    free(pausing);
+}
+
+void run_pause(const struct intake *intake, struct target *target, bool paused, pause_fn *answered, void *arg)
+{
+    struct problem problem;
+
+    if (!intake_has_room(intake, &problem)) {
+        answered(arg, &problem, target);
+        return;
+    }
+
+    struct pausing *pausing = memory_new(1, sizeof *pausing);
+    *pausing = (struct pausing){ { .done = on_paused, .arg = pausing }, intake, target, paused, answered, arg };
+    store_count_load(intake->store, 1);
+    store_pause(intake->store, intake->query_link, &pausing->job, target->kind->name, target->name, paused);
 }

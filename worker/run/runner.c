@@ -5,168 +5,189 @@
 
 #include "action/call.h"
 #include "base/log.h"
-#include "base/loop_priority.h"
 #include "base/memory.h"
-#include "run/admission.h"
-#include "run/chores.h"
-#include "run/private.h"
-#include "run/queue.h"
-#include "run/runs.h"
-#include "run/watch.h"
-#include "shm/workers.h"
-#include "store/upkeep.h"
+#include "run/intake.h"
+#include "run/renewer.h"
+#include "run/upkeep.h"
+#include "store/read.h"
+#include "store/writer.h"
 
-bool runner_has_room(const struct runner *runner, struct problem *problem)
-{
-    if (runner->closing)
-        return problem_set(problem, 503, "stopping", "the worker is ending");
-    if (store_load(runner->store) - watches_ending(runner->watches) + admission_waiting(runner->admission) <
-        (size_t)runner->server->db_queue)
-        return true;
-    return problem_set(problem, 503, "overloaded", "%lld operations already wait for the store",
-                       (long long)runner->server->db_queue);
-}
+#define POLL_LOCK_TIMEOUT (200 * MILLISECOND)
 
-static void count_outcome(struct lane_counters *counters, const struct task *task)
-{
-    switch (task->state) {
-    case STATE_SUCCEEDED:
-        counters->succeeded++;
-        break;
-    case STATE_FAILED:
-        (*(span_is(span_of(task->error_code), "rejected") ? &counters->rejected : &counters->failed))++;
-        break;
-    case STATE_CANCELLED:
-        counters->cancelled++;
-        break;
-    case STATE_UNKNOWN:
-        counters->unknown++;
-        break;
-    case STATE_QUEUED:
-    case STATE_RUNNING:
-        break;
-    }
-}
+struct runner {
+    struct runner_setup setup;
+    struct departure departure;
+    struct intake intake;
+    struct reporter reporter;
+    struct link *poll_link;
+    struct caller *caller;
+    struct poller *poller;
+    struct recovery *recovery;
+    struct renewer *renewer;
+    struct upkeep *upkeep;
+    struct event *wakeup;
+};
 
-void runner_report(struct runner *runner, const struct task *task)
-{
-    struct lane *lane = queue_lane(runner->queue, task->lane);
-
-    if (state_is_terminal(task->state))
-        log_info("TASK_FINAL", "id", task->id, "state", state_name(task->state), "request_id",
-                 task->request_id ? task->request_id : "-", "tenant", task->tenant, "error",
-                 task->error_code);
-    else if (task->state == STATE_UNKNOWN)
-        log_warn("TASK_UNKNOWN", "id", task->id, "request_id", task->request_id, "tenant", task->tenant,
-                 "reason", task->reason, "needs_person", task->due_at ? "no" : "yes");
-    if (lane != NULL && lane->number != LANE_NONE)
-        count_outcome(counters_of_lane(runner->setup.segment, lane->number), task);
-    if (task->due_at != 0)
-        queue_expect(runner->queue, task);
-    if (task->finished_at != 0 && task->draft.notify != NULL)
-        chores_hurry(runner->chores, CHORE_POLL);
-    watches_notice(runner->watches, task);
-}
-
-struct task_event runner_event(const struct runner *runner, enum event_type type, usec clock_offset)
-{
-    return (struct task_event){ .type = type,
-                                .catalog = &runner->setup.settings->catalog,
-                                .now = clock_monotonic() + clock_offset,
-                                .leaving = runner->leaving,
-                                .dice = (uint32_t)mrand48() };
-}
-
-static void on_bell(evutil_socket_t socket, short what, void *arg)
+static void on_wakeup(evutil_socket_t socket, short what, void *arg)
 {
     struct runner *runner = arg;
-    unsigned bells = wakeup_take(runner->setup.segment, runner->setup.seat);
+    unsigned reasons = wakeup_take(runner->setup.segment, runner->setup.worker);
 
     (void)socket, (void)what;
-    if (bells & WAKEUP_SLOTS)
-        admission_review(runner->admission);
-    if (bells & WAKEUP_TASKS)
-        chores_hurry(runner->chores, CHORE_SURVEY);
-    if (bells & WAKEUP_LEASES)
-        chores_hurry(runner->chores, CHORE_REAP);
+    if (reasons & WAKEUP_SLOTS)
+        scheduler_review(runner->reporter.scheduler);
+    if (reasons & WAKEUP_TASKS)
+        upkeep_look_for_changes(runner->upkeep);
+    if (reasons & WAKEUP_LEASES)
+        renewer_hurry(runner->renewer);
 }
 
-static void before_commit(void *arg)
+static void connect_to_store(struct runner *runner)
 {
-    admission_fill_commit(((struct runner *)arg)->admission);
+    const struct runner_setup *setup = &runner->setup;
+    struct store *store = store_new(&(struct store_setup){ setup->loop, setup->settings, setup->db_url, setup->segment,
+                                                           setup->marks, setup->worker, setup->lease });
+
+    runner->intake = (struct intake){
+        .settings = setup->settings,
+        .segment = setup->segment,
+        .store = store,
+        .writer = writer_new(store),
+        .reader = reader_new(store),
+        .query_link = store_link(store, (struct link_role){ "taskwell query", 0, ORDINARY, GUARD_READS }),
+        .reporter = &runner->reporter,
+        .departure = &runner->departure,
+    };
+    runner->poll_link = store_link(store, (struct link_role){ "taskwell poll", POLL_LOCK_TIMEOUT, URGENT, GUARD_WRITES });
 }
 
-static void after_commit(void *arg)
+static void prepare_for_tasks(struct runner *runner, struct lane_table *lanes)
 {
-    struct runner *runner = arg;
+    const struct runner_setup *setup = &runner->setup;
+    struct intake *intake = &runner->intake;
+    struct scheduler *scheduler = scheduler_new(&(struct scheduler_setup){
+        &setup->settings->server, intake->store, intake->writer, lanes, setup->segment, setup->worker });
 
-    admission_close_commit(runner->admission);
-    if (!runner->closing)
-        runs_save_held(runner->runs);
+    runner->caller = caller_new(setup->loop);
+    runner->reporter =
+        (struct reporter){ counters_of(setup->segment), lanes, scheduler, watches_new(setup->loop, intake->reader) };
+    intake->runs = runs_new(&(struct runs_setup){
+        .means = { intake->store, intake->query_link, runner->caller, scheduler_grants(scheduler) },
+        .scheduler = scheduler,
+        .reader = intake->reader,
+        .reporter = &runner->reporter,
+        .departure = &runner->departure });
+}
+
+static void start_periodic_work(struct runner *runner)
+{
+    const struct runner_setup *setup = &runner->setup;
+    const struct intake *intake = &runner->intake;
+    const struct reporter *reporter = &runner->reporter;
+
+    runner->poller = poller_new(&(struct poller_setup){ intake->store, runner->poll_link, intake->query_link,
+                                                        reporter->scheduler, reporter->lanes, setup->segment,
+                                                        setup->worker, &runner->departure });
+    runner->recovery = recovery_new(&(struct recovery_setup){ intake->store, runner->poll_link, setup->segment,
+                                                              setup->instance, reporter, runner->poller });
+    runner->renewer = renewer_new(&(struct renewer_setup){ intake->store, intake->writer, reporter->scheduler, intake->runs,
+                                                           runner->poller, runner->recovery, reporter, &runner->departure,
+                                                           setup->instance, setup->settings->server.lease });
+    runner->upkeep = upkeep_new(&(struct upkeep_setup){ intake->store, intake->query_link, intake->reader, intake->runs,
+                                                        &runner->departure, setup->settings->server.retention });
 }
 
 struct runner *runner_new(const struct runner_setup *setup)
 {
-    struct runner *runner = memory_new(1, sizeof *runner);
+    struct lane_table *lanes = lane_table_new(&setup->settings->catalog, setup->segment, setup->lease);
 
+    if (lanes == NULL) {
+        log_error("WORKER_NOT_STARTED", "error", "the daemon's workers have more than 65,536 suppliers and commands");
+        return NULL;
+    }
+
+    struct runner *runner = memory_new(1, sizeof *runner);
     runner->setup = *setup;
-    runner->server = &setup->settings->server;
-    runner->counters = counters_of(setup->segment);
-    runner->store = store_new(&(struct store_setup){ .loop = setup->loop,
-                                                     .server = runner->server,
-                                                     .url = setup->db_url,
-                                                     .home = setup->home,
-                                                     .lease = setup->lease,
-                                                     .counters = runner->counters,
-                                                     .before_commit = before_commit,
-                                                     .after_commit = after_commit,
-                                                     .arg = runner });
     srand48(setup->lease);
-    runner->caller = caller_new(setup->loop);
-    runner->queue = queue_new(runner);
-    runner->admission = admission_new(runner);
-    runner->runs = runs_new(runner);
-    runner->watches = watches_new(runner);
-    runner->chores = chores_new(runner);
-    runner->bell = memory_require(event_new(setup->loop, wakeup_fd(setup->segment, setup->seat),
-                                            EV_READ | EV_PERSIST, on_bell, runner));
-    event_priority_set(runner->bell, URGENT);
-    event_add(runner->bell, NULL);
+    connect_to_store(runner);
+    prepare_for_tasks(runner, lanes);
+    start_periodic_work(runner);
+    runner->wakeup = memory_require(
+        event_new(setup->loop, wakeup_fd(setup->segment, setup->worker), EV_READ | EV_PERSIST, on_wakeup, runner));
+    event_priority_set(runner->wakeup, URGENT);
+    event_add(runner->wakeup, NULL);
     return runner;
+}
+
+const struct intake *runner_intake(const struct runner *runner)
+{
+    return &runner->intake;
+}
+
+struct lane_table *runner_lanes(const struct runner *runner)
+{
+    return runner->reporter.lanes;
+}
+
+bool runner_is_ready(const struct runner *runner)
+{
+    return renewer_is_in_touch(runner->renewer) && runner->departure.why != LEAVING_FOR_STOP;
+}
+
+void runner_beat(struct runner *runner)
+{
+    worker_entry_beat(runner->setup.segment, runner->setup.worker, clock_monotonic());
+    if (renewer_is_checking_for_long(runner->renewer))
+        worker_entry_set_ready(runner->setup.segment, runner->setup.worker);
 }
 
 void runner_leave(struct runner *runner, enum leaving why)
 {
-    runner->leaving = why;
-    runner->grace_ends = clock_monotonic() + runner->server->grace;
-    runs_wind_down(runner->runs);
-    admission_review(runner->admission);
+    runner->departure.why = why;
+    runner->departure.grace_ends = clock_monotonic() + runner->setup.settings->server.grace;
+    scheduler_leave(runner->reporter.scheduler);
+    poller_hurry(runner->poller);
+    runs_wind_down(runner->intake.runs);
 }
 
 bool runner_drain(struct runner *runner)
 {
-    if (runner->leaving == LEAVING_FOR_STOP) {
-        runs_wind_down(runner->runs);
-        if (runs_count(runner->runs) == 0)
-            watches_end_all(runner->watches);
-    }
-    return runs_count(runner->runs) == 0 && watches_count(runner->watches) == 0 &&
-           admission_waiting(runner->admission) == 0 && store_load(runner->store) == 0 &&
-           !(store_has_doubts(runner->store) && runner->store_in_reach);
+    struct runs *runs = runner->intake.runs;
+    struct watches *watches = runner->reporter.watches;
+
+    runs_wind_down(runs);
+    if (runner->departure.why == LEAVING_FOR_STOP && runs_count(runs) == 0)
+        watches_end_all(watches);
+    return runs_count(runs) == 0 && watches_count(watches) == 0 &&
+           scheduler_applicants(runner->reporter.scheduler) == 0 && store_load(runner->intake.store) == 0;
 }
 
+bool runner_end(struct runner *runner)
+{
+    return renewer_end(runner->renewer);
+}
+
+/* The links go first, since freeing one answers all that it still has. */
 void runner_free(struct runner *runner)
 {
-    runner->closing = true;
-    event_free(runner->bell);
-    admission_refuse_all(runner->admission);
-    watches_end_all(runner->watches);
-    store_free(runner->store);
-    runs_free(runner->runs);
-    chores_free(runner->chores);
-    watches_free(runner->watches);
-    admission_free(runner->admission);
-    queue_free(runner->queue);
+    runner->departure.closing = true;
+    event_free(runner->wakeup);
+    scheduler_close(runner->reporter.scheduler);
+    watches_end_all(runner->reporter.watches);
+    renewer_free(runner->renewer);
+    link_free(runner->poll_link);
+    link_free(runner->intake.query_link);
+    writer_free(runner->intake.writer);
+    reader_free(runner->intake.reader);
+
+    upkeep_free(runner->upkeep);
+    recovery_free(runner->recovery);
+    poller_free(runner->poller);
+    runs_free(runner->intake.runs);
+    watches_free(runner->reporter.watches);
+    scheduler_free(runner->reporter.scheduler);
+    lane_table_free(runner->reporter.lanes);
     caller_free(runner->caller);
+    store_free(runner->intake.store);
     free(runner);
 }

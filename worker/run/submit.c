@@ -1,79 +1,71 @@
-/* Takes new tasks in: one at a time with a slot if there is one, or a batch into the queue. */
+#include "run/submit.h"
+
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "run/admission.h"
-#include "run/life.h"
-#include "run/private.h"
-#include "run/queue.h"
-#include "run/requests.h"
-#include "run/watch.h"
+#include "run/intake.h"
+#include "shm/slots.h"
+#include "store/writer.h"
+
+#define REPEAT_HINT "Submit the same draft again: it will not run twice."
 
 /* What to answer for an id that a probe did not find. */
-enum shortage { SHORT_OF_SLOTS, SHORT_OF_QUEUE };
+enum shortage { SHORT_OF_NOTHING, SHORT_OF_SLOTS, SHORT_OF_QUEUE };
 
-static enum entry_mode queue_or_probe(const struct runner *runner, size_t ahead)
+static bool queue_has_room(const struct intake *intake, size_t ahead)
 {
-    return runner->counters->queued + (int64_t)ahead < runner->server->max_queued ? ENTRY_QUEUE : ENTRY_PROBE;
+    return intake->reporter->counters->queued + (int64_t)ahead < intake->settings->server.max_queued;
 }
 
 /* Returns false, with the problem, unless the draft is now stored. */
-static bool judge(const struct runner *runner, const struct entry *entry, enum shortage shortage,
-                  struct problem *problem)
+static bool is_stored(const struct intake *intake, const struct newcomer *newcomer, enum shortage shortage,
+                      struct problem *problem)
 {
-    switch (entry->verdict) {
-    case VERDICT_CREATED:
-    case VERDICT_SAME:
+    const struct server_settings *server = &intake->settings->server;
+
+    if (newcomer->presence == PRESENCE_CREATED || newcomer->presence == PRESENCE_SAME)
         return true;
-    case VERDICT_CONFLICT:
-        problem_set(problem, 409, "id_conflict", "task \"%s\" already exists with a different draft",
-                    entry->task->id);
+    if (newcomer->presence == PRESENCE_CONFLICT) {
+        problem_set(problem, 409, "id_conflict", "task \"%s\" already exists with a different draft", newcomer->task->id);
         return problem_hint(problem, "Repeat the original draft to get its result, or use a new id.");
-    case VERDICT_ABSENT:
+    }
+    switch (shortage) {
+    case SHORT_OF_NOTHING:
+        problem_unavailable(problem, "retention freed the id just as it was asked for");
+        return problem_hint(problem, REPEAT_HINT);
+    case SHORT_OF_QUEUE:
+        return problem_set(problem, 503, "queue_full", "the queue holds its limit of %lld tasks",
+                           (long long)server->max_queued);
+    case SHORT_OF_SLOTS:
         break;
     }
-    if (shortage == SHORT_OF_QUEUE)
-        return problem_set(problem, 503, "queue_full", "the queue holds its limit of %lld tasks",
-                           (long long)runner->server->max_queued);
-    problem_set(problem, 503, "at_capacity", "all %lld slots are taken",
-                (long long)runner->server->max_active);
+    problem_set(problem, 503, "at_capacity", "all %lld slots are taken", (long long)server->max_active);
     return problem_hint(problem, "Try again, or submit with ?when_full=queue.");
 }
 
-static void explain_failure(enum write_outcome outcome, const struct problem *cause, struct problem *problem)
+static void note_queued(const struct intake *intake, const struct newcomer *newcomer)
 {
-    *problem = *cause;
-    if (outcome == WRITE_IN_DOUBT) {
-        problem_set(problem, 503, "commit_unknown", "the commit was sent but not answered; %s",
-                    cause->detail);
-        problem_hint(problem, "Submit the same draft again: it will not run twice.");
-    }
-}
-
-static void note_queued(struct runner *runner, const struct task *task)
-{
-    runner->counters->queued++;
-    queue_expect(runner->queue, task);
+    intake->reporter->counters->queued++;
+    report_due(intake->reporter, newcomer->task, newcomer->head);
 }
 
 /* ---- one task */
 
 struct submission {
-    struct runner *runner;
+    struct applicant applicant; /* first, so that its callback finds the rest */
+    const struct intake *intake;
     struct task_request request;
     struct lane *lane;
-    enum when_full when_full;
+    struct newcomer newcomer, *newcomers[1];
+    struct task *parent;
     enum shortage shortage;
-    int slot; /* for ENTRY_RUN, which also has a place in the lane */
-    struct applicant applicant;
-    struct entry entry;
-    struct write write;
 };
 
 static void submission_free(struct submission *submission)
 {
-    task_free(submission->entry.task);
-    task_free(submission->entry.existing);
+    task_free(submission->newcomer.task);
+    task_free(submission->newcomer.existing);
+    task_free(submission->parent);
     free(submission);
 }
 
@@ -83,200 +75,254 @@ static void refuse(struct submission *submission, const struct problem *problem)
     submission_free(submission);
 }
 
-static void seek_slot(struct submission *submission);
-
-static void accept_created(struct submission *submission)
+static struct write *prepare(struct submission *submission, enum write_type type,
+                             void (*done)(struct write *, enum write_outcome, const struct problem *))
 {
-    struct runner *runner = submission->runner;
-    struct task *task = submission->entry.task;
-
-    /* The task begins first, so that its call leaves ahead of the reply. A run never ends as it begins. */
-    if (task->state == STATE_RUNNING) {
-        int slot = submission->write.rides ? admission_take_promised(runner->admission) : submission->slot;
-        run_begin(runner->runs, task, submission->lane, slot, submission->write.asked_at);
-        submission->entry.task = NULL;
-    } else {
-        note_queued(runner, task);
-    }
-    watches_answer(runner->watches, &submission->request, task, ASKED_AND_CREATED);
-    submission_free(submission);
+    submission->applicant.write = (struct write){
+        .type = type, .insert = { submission->newcomers, 1, submission->parent }, .done = done, .arg = submission
+    };
+    return &submission->applicant.write;
 }
 
-static void on_inserted(struct write *write, enum write_outcome outcome, const struct problem *cause)
+static void on_probed(struct write *write, enum write_outcome outcome, const struct problem *cause)
 {
     struct submission *submission = write->arg;
-    struct runner *runner = submission->runner;
-    struct entry *entry = &submission->entry;
     struct problem problem;
 
-    if (outcome == WRITE_COMMITTED && entry->verdict == VERDICT_CREATED) {
-        accept_created(submission);
-        return;
-    }
-    if (entry->mode == ENTRY_RUN) {
-        lane_give_back(submission->lane, 1);
-        if (!write->rides)
-            admission_release(runner->admission, submission->slot);
-    }
-    if (outcome == WRITE_BOUNCED) {
-        submission->applicant.wants_no_promise = true;
-        seek_slot(submission);
-    } else if (outcome != WRITE_COMMITTED) {
-        explain_failure(entry->mode == ENTRY_PROBE ? WRITE_FAILED : outcome, cause, &problem);
-        refuse(submission, &problem);
-    } else if (!judge(runner, entry, submission->shortage, &problem)) {
+    if (outcome != WRITE_COMMITTED) {
+        refuse(submission, cause);
+    } else if (!is_stored(submission->intake, &submission->newcomer, submission->shortage, &problem)) {
         refuse(submission, &problem);
     } else {
-        watches_answer(runner->watches, &submission->request, entry->existing, ASKED_TO_WRITE);
+        watches_answer(submission->intake->reporter->watches, &submission->request, submission->newcomer.existing,
+                       ASKED_TO_WRITE);
         submission_free(submission);
     }
 }
 
-static void insert(struct submission *submission, enum entry_mode mode)
+/* Even at full capacity a known id gets its 200 or 409. */
+static void probe(struct submission *submission, enum shortage shortage)
 {
-    submission->entry.mode = mode;
-    submission->entry.task->doubtful = mode == ENTRY_RUN && submission->lane->doubtful;
-    submission->write = (struct write){ .type = WRITE_INSERT,
-                                        .insert = { &submission->entry, 1 },
-                                        .rides = mode == ENTRY_RUN && submission->slot == SLOT_PROMISED,
-                                        .apart = submission->applicant.wants_no_promise,
-                                        .done = on_inserted,
-                                        .arg = submission };
-    store_write(submission->runner->store, &submission->write);
+    submission->shortage = shortage;
+    writer_send_apart(submission->intake->writer, prepare(submission, WRITE_PROBE, on_probed));
+}
+
+static void accept_created(struct submission *submission)
+{
+    const struct intake *intake = submission->intake;
+    struct applicant *applicant = &submission->applicant;
+    struct task *task = submission->newcomer.task;
+
+    /* The task begins first, so that its call leaves ahead of the reply. */
+    if (task->state == STATE_RUNNING) {
+        if (applicant->write.rides)
+            grant_take_slot(scheduler_grants(intake->reporter->scheduler), &applicant->grant);
+        run_begin(intake->runs, &(struct start){ .task = task,
+                                                 .grant = applicant->grant,
+                                                 .opening = applicant->write.insert.opening,
+                                                 .commit = applicant->write.commit,
+                                                 .rewinds = applicant->write.rewinds,
+                                                 .asked_at = applicant->write.asked_at });
+        submission->newcomer.task = NULL;
+    } else {
+        note_queued(intake, &submission->newcomer);
+    }
+    watches_answer(intake->reporter->watches, &submission->request, task, ASKED_AND_CREATED);
+    submission_free(submission);
+}
+
+static void apply(struct submission *submission);
+
+static void on_inserted(struct write *write, enum write_outcome outcome, const struct problem *cause)
+{
+    struct submission *submission = write->arg;
+    struct scheduler *scheduler = submission->intake->reporter->scheduler;
+    struct task *task = submission->newcomer.task;
+    struct problem problem;
+
+    if (outcome == WRITE_COMMITTED && submission->newcomer.presence == PRESENCE_CREATED) {
+        accept_created(submission);
+        return;
+    }
+    if (task->state == STATE_RUNNING) {
+        task->state = STATE_QUEUED;
+        free(write->insert.opening.progress);
+        grant_end(scheduler_grants(scheduler), &submission->applicant.grant);
+        scheduler_review(scheduler);
+    }
+    if (outcome == WRITE_COMMITTED) {
+        probe(submission, SHORT_OF_NOTHING);
+    } else if (outcome == WRITE_BOUNCED) {
+        submission->applicant.apart = true;
+        apply(submission);
+    } else {
+        intake_explain(outcome, cause, REPEAT_HINT, &problem);
+        refuse(submission, &problem);
+    }
 }
 
 static void enqueue(struct submission *submission)
 {
-    submission->shortage = SHORT_OF_QUEUE;
-    insert(submission, queue_or_probe(submission->runner, 0));
+    const struct intake *intake = submission->intake;
+
+    if (!queue_has_room(intake, 0))
+        probe(submission, SHORT_OF_QUEUE);
+    else if (submission->applicant.apart || submission->parent != NULL)
+        writer_send_apart(intake->writer, prepare(submission, WRITE_INSERT, on_inserted));
+    else
+        scheduler_write(intake->reporter->scheduler, prepare(submission, WRITE_INSERT, on_inserted));
 }
 
-static bool on_admitted(struct applicant *applicant, int slot)
+static void on_turned_away(struct applicant *applicant, enum refusal refusal)
 {
-    struct submission *submission = applicant->arg;
-    const struct task *task = submission->entry.task;
+    struct submission *submission = (struct submission *)applicant;
+    struct problem problem;
 
-    if (!queue_overtake(submission->runner->queue, submission->lane)) {
+    switch (refusal) {
+    case REFUSAL_QUEUE:
         enqueue(submission);
-        return false;
+        break;
+    case REFUSAL_AT_CAPACITY:
+        probe(submission, SHORT_OF_SLOTS);
+        break;
+    case REFUSAL_TIMED_OUT:
+        problem_unavailable(&problem, "it did not answer in time");
+        refuse(submission, &problem);
+        break;
     }
-    submission->slot = slot;
-    if (slot != SLOT_PROMISED)
-        slots_label(submission->runner->setup.segment, slot, task->tenant, task->id);
-    insert(submission, ENTRY_RUN);
-    return true;
 }
 
-/* Even at full capacity a known id gets its 200 or 409. */
-static void on_turned_away(struct applicant *applicant)
+static void apply(struct submission *submission)
 {
-    struct submission *submission = applicant->arg;
-
-    submission->shortage = SHORT_OF_SLOTS;
-    if (lane_room(submission->lane) == 0)
-        enqueue(submission);
-    else
-        insert(submission, ENTRY_PROBE);
+    prepare(submission, WRITE_INSERT, on_inserted);
+    scheduler_apply(submission->intake->reporter->scheduler, submission->lane, &submission->applicant);
 }
 
-static void seek_slot(struct submission *submission)
-{
-    struct admission *admission = submission->runner->admission;
-
-    if (admission_try(admission, &submission->applicant))
-        return;
-    if (submission->when_full == WHEN_FULL_QUEUE)
-        enqueue(submission);
-    else
-        admission_wait(admission, &submission->applicant);
-}
-
-void run_submit(struct runner *runner, const struct task_request *request, struct task *task,
-                enum when_full when_full)
+static void submit(const struct intake *intake, const struct task_request *request, struct task *task,
+                   enum when_full when_full, struct task *parent)
 {
     struct submission *submission = memory_new(1, sizeof *submission);
     struct problem problem;
 
-    submission->runner = runner;
+    submission->intake = intake;
     submission->request = *request;
-    submission->lane = queue_lane(runner->queue, task->lane);
-    submission->when_full = when_full;
-    submission->entry.task = task;
-    submission->applicant =
-        (struct applicant){ .admitted = on_admitted, .turned_away = on_turned_away, .arg = submission };
-    if (!runner_has_room(runner, &problem))
+    submission->lane = lane_table_find(intake->reporter->lanes, task->tenant, task->kind, task->target);
+    submission->parent = parent;
+    submission->newcomer.task = task;
+    submission->newcomers[0] = &submission->newcomer;
+    submission->applicant.queues_when_full = when_full == WHEN_FULL_QUEUE;
+    submission->applicant.turned_away = on_turned_away;
+
+    /* The settings of a worker that is leaving may be out of date. */
+    bool is_for_others = submission->lane == NULL || (*task->target != '\0' && intake->departure->why != LEAVING_NOT);
+    if (!intake_has_room(intake, &problem))
         refuse(submission, &problem);
-    else if (task->draft.scheduled || submission->lane->paused)
+    else if (task->draft.scheduled || parent != NULL || is_for_others)
         enqueue(submission);
     else
-        seek_slot(submission);
+        apply(submission);
+}
+
+void run_submit(const struct intake *intake, const struct task_request *request, struct task *task,
+                enum when_full when_full)
+{
+    submit(intake, request, task, when_full, NULL);
+}
+
+void run_submit_retry(const struct intake *intake, const struct task_request *request, struct task *retry,
+                      struct task *parent)
+{
+    submit(intake, request, retry, WHEN_FULL_QUEUE, parent);
 }
 
 /* ---- a batch */
 
 struct batch_submission {
-    struct runner *runner;
+    const struct intake *intake;
     batch_fn *answered;
     void *arg;
     struct write write;
-    struct entry entries[];
+    size_t count, inserted; /* the queue had room for the first `inserted` */
+    struct newcomer **chosen;
+    struct newcomer newcomers[];
 };
 
-static void end_batch(struct batch_submission *batch, const struct problem *problem,
-                      const struct answer *answers)
+static void end_batch(struct batch_submission *batch, const struct problem *problem, const struct answer *answers)
 {
     batch->answered(batch->arg, problem, answers);
-    for (size_t i = 0; i < batch->write.insert.count; i++) {
-        task_free(batch->entries[i].task);
-        task_free(batch->entries[i].existing);
+    for (size_t i = 0; i < batch->count; i++) {
+        task_free(batch->newcomers[i].task);
+        task_free(batch->newcomers[i].existing);
     }
+    free(batch->chosen);
     free(batch);
 }
 
-static void on_batch_inserted(struct write *write, enum write_outcome outcome, const struct problem *cause)
+static void answer_batch(struct batch_submission *batch)
 {
-    struct batch_submission *batch = write->arg;
-    size_t count = write->insert.count;
+    struct answer *answers = memory_new(batch->count, sizeof *answers);
+    struct problem *problems = memory_resize(NULL, batch->count, sizeof *problems);
 
-    if (outcome != WRITE_COMMITTED) {
-        struct problem problem;
-        explain_failure(outcome, cause, &problem);
-        end_batch(batch, &problem, NULL);
-        return;
-    }
-    struct answer *answers = memory_new(count, sizeof *answers);
-    struct problem *problems = memory_resize(NULL, count, sizeof *problems);
-    for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = &batch->entries[i];
-        answers[i].problem = judge(batch->runner, entry, SHORT_OF_QUEUE, &problems[i]) ? NULL : &problems[i];
-        answers[i].created = entry->verdict == VERDICT_CREATED;
-        if (answers[i].created)
-            note_queued(batch->runner, entry->task);
+    for (size_t i = 0; i < batch->count; i++) {
+        enum shortage shortage = i < batch->inserted ? SHORT_OF_NOTHING : SHORT_OF_QUEUE;
+
+        answers[i].problem = is_stored(batch->intake, &batch->newcomers[i], shortage, &problems[i]) ? NULL : &problems[i];
+        answers[i].created = batch->newcomers[i].presence == PRESENCE_CREATED;
     }
     end_batch(batch, NULL, answers);
     free(problems);
     free(answers);
 }
 
-void run_batch(struct runner *runner, struct task *const *tasks, size_t count, batch_fn *answered, void *arg)
+static void on_batch_written(struct write *write, enum write_outcome outcome, const struct problem *cause);
+
+/* Sends those of the first `count` that are not created yet. Returns false if there is none. */
+static bool write_batch(struct batch_submission *batch, enum write_type type, size_t count)
 {
-    struct batch_submission *batch = memory_new(1, sizeof *batch + count * sizeof *batch->entries);
+    batch->write = (struct write){ .type = type, .insert = { batch->chosen }, .done = on_batch_written, .arg = batch };
+    for (size_t i = 0; i < count; i++)
+        if (batch->newcomers[i].presence != PRESENCE_CREATED)
+            batch->chosen[batch->write.insert.count++] = &batch->newcomers[i];
+    if (batch->write.insert.count > 0)
+        writer_send_apart(batch->intake->writer, &batch->write);
+    return batch->write.insert.count > 0;
+}
+
+static void on_batch_written(struct write *write, enum write_outcome outcome, const struct problem *cause)
+{
+    struct batch_submission *batch = write->arg;
     struct problem problem;
 
-    batch->runner = runner;
+    if (outcome != WRITE_COMMITTED) {
+        bool stored_some = write->type == WRITE_PROBE && write->insert.count < batch->count;
+
+        intake_explain(stored_some ? WRITE_IN_DOUBT : outcome, cause, REPEAT_HINT, &problem);
+        end_batch(batch, &problem, NULL);
+        return;
+    }
+    for (size_t i = 0; write->type == WRITE_INSERT && i < batch->count; i++)
+        if (batch->newcomers[i].presence == PRESENCE_CREATED)
+            note_queued(batch->intake, &batch->newcomers[i]);
+    if (write->type == WRITE_PROBE || !write_batch(batch, WRITE_PROBE, batch->count))
+        answer_batch(batch);
+}
+
+void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered, void *arg)
+{
+    struct batch_submission *batch = memory_new(1, sizeof *batch + count * sizeof *batch->newcomers);
+    struct problem problem;
+
+    batch->intake = intake;
     batch->answered = answered;
     batch->arg = arg;
-    batch->write = (struct write){ .type = WRITE_INSERT,
-                                   .insert = { batch->entries, count },
-                                   .apart = true,
-                                   .done = on_batch_inserted,
-                                   .arg = batch };
-    for (size_t i = 0; i < count; i++)
-        batch->entries[i] = (struct entry){ .task = tasks[i], .mode = queue_or_probe(runner, i) };
-    if (count == 0)
-        on_batch_inserted(&batch->write, WRITE_COMMITTED, NULL);
-    else if (!runner_has_room(runner, &problem))
+    batch->count = count;
+    batch->chosen = memory_new(count, sizeof(struct newcomer *));
+    for (size_t i = 0; i < count; i++) {
+        batch->newcomers[i].task = tasks[i];
+        batch->inserted += queue_has_room(intake, i);
+    }
+    if (!intake_has_room(intake, &problem))
         end_batch(batch, &problem, NULL);
-    else
-        store_write(runner->store, &batch->write);
+    else if (!write_batch(batch, WRITE_INSERT, batch->inserted) && !write_batch(batch, WRITE_PROBE, count))
+        answer_batch(batch);
 }

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "run/private.h"
+#include "store/changes.h"
 #include "store/read.h"
-#include "store/survey.h"
 
 #define SHORTEST_LOOK (10 * MILLISECOND)
 #define LONGEST_LOOK (250 * MILLISECOND)
@@ -17,6 +16,7 @@ enum { BUCKETS = 1024, LOOKS_AT_ONCE = 1024, SMALL_DRAFT = 16 << 10 };
 struct watch {
     struct watches *all;
     char *tenant, *id;
+    usec created_at; /* tells it from a later task with its id */
     int32_t fence;
     bool cancel_requested, created;
     struct task *written; /* the answer to a write, should the last read fail */
@@ -32,7 +32,7 @@ struct watch {
 LIST_HEAD(bucket, watch);
 
 struct watches {
-    struct runner *runner;
+    struct reader *reader;
     struct bucket buckets[BUCKETS], by_arg[BUCKETS];
     TAILQ_HEAD(, watch) by_age;
     size_t count, ending;
@@ -42,11 +42,7 @@ struct watches {
 
 static struct bucket *bucket_of(struct watches *watches, const char *id)
 {
-    unsigned hash = 0;
-
-    while (*id != '\0')
-        hash = hash * 31 + (unsigned char)*id++;
-    return &watches->buckets[hash % BUCKETS];
+    return &watches->buckets[string_hash(id) % BUCKETS];
 }
 
 static struct bucket *bucket_of_arg(struct watches *watches, const void *arg)
@@ -83,7 +79,7 @@ static void on_last_read(struct read *read, struct task *task, const struct prob
 
     watch->all->ending--;
     problem_set(&missing, 404, "not_found", "task \"%s\" is no longer stored", watch->id);
-    answer(watch, task ? task : watch->written, problem ? problem : &missing);
+    answer(watch, task != NULL && task->created_at == watch->created_at ? task : watch->written, problem ? problem : &missing);
     task_free(task);
 }
 
@@ -93,7 +89,7 @@ static void end_wait(struct watch *watch)
     watch->all->ending++;
     watch->last_read =
         (struct read){ .tenant = watch->tenant, .id = watch->id, .done = on_last_read, .arg = watch };
-    store_read(watch->all->runner->store, &watch->last_read);
+    reader_read(watch->all->reader, &watch->last_read);
 }
 
 void watches_notice(struct watches *watches, const struct task *row)
@@ -102,7 +98,7 @@ void watches_notice(struct watches *watches, const struct task *row)
         return;
     for (struct watch *watch = LIST_FIRST(bucket_of(watches, row->id)), *next; watch != NULL; watch = next) {
         next = LIST_NEXT(watch, bucket);
-        if (row->fence < watch->fence || strcmp(watch->id, row->id) != 0 ||
+        if (row->created_at != watch->created_at || row->fence < watch->fence || strcmp(watch->id, row->id) != 0 ||
             strcmp(watch->tenant, row->tenant) != 0)
             continue;
         watch->fence = row->fence;
@@ -142,7 +138,7 @@ static void keep_ticking(struct watches *watches)
 static void on_tick(evutil_socket_t socket, short what, void *arg)
 {
     struct watches *watches = arg;
-    struct survey *survey = survey_new((struct survey_callbacks){ on_changed, on_looked, watches });
+    struct changes *changes = changes_new((struct changes_callbacks){ on_changed, on_looked, watches });
     size_t looks = 0;
     usec now = clock_monotonic();
 
@@ -152,11 +148,11 @@ static void on_tick(evutil_socket_t socket, short what, void *arg)
         if (watch->deadline <= now) {
             end_wait(watch);
         } else if (watch->next_look <= now && !watches->looking && looks++ < LOOKS_AT_ONCE) {
-            survey_add(survey, watch->tenant, watch->id, watch->fence, watch->cancel_requested);
+            changes_add(changes, watch->tenant, watch->id, watch->fence, watch->cancel_requested);
             plan_look(watch, now);
         }
     }
-    watches->looking |= store_survey(watches->runner->store, survey);
+    watches->looking |= changes_ask(changes, watches->reader);
     keep_ticking(watches);
 }
 
@@ -177,7 +173,8 @@ void watches_answer(struct watches *watches, const struct task_request *request,
     *watch = (struct watch){ .all = watches,
                              .tenant = string_copy(task->tenant),
                              .id = string_copy(task->id),
-                             .fence = task->fence,
+                             .created_at = task->created_at,
+.fence = task->fence,
                              .cancel_requested = task->cancel_requested,
                              .created = created,
                              .written = keeps_copy ? task_copy(task) : NULL,
@@ -221,12 +218,12 @@ size_t watches_ending(const struct watches *watches)
     return watches->ending;
 }
 
-struct watches *watches_new(struct runner *runner)
+struct watches *watches_new(struct event_base *loop, struct reader *reader)
 {
     struct watches *watches = memory_new(1, sizeof *watches);
 
-    watches->runner = runner;
-    watches->tick = memory_require(evtimer_new(runner->setup.loop, on_tick, watches));
+    watches->reader = reader;
+    watches->tick = memory_require(evtimer_new(loop, on_tick, watches));
     TAILQ_INIT(&watches->by_age);
     return watches;
 }

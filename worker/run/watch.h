@@ -3,9 +3,12 @@
  * This worker's own commits end the wait at once. Others' are found by looking: often at first, then less. */
 #pragma once
 
-#include "run/requests.h"
+#include "run/request.h"
 
-struct watches *watches_new(struct runner *runner);
+struct event_base;
+struct reader;
+
+struct watches *watches_new(struct event_base *loop, struct reader *reader);
 void watches_free(struct watches *watches);
 size_t watches_count(const struct watches *watches);
 

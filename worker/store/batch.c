@@ -6,121 +6,235 @@
 #include "base/memory.h"
 #include "store/row.h"
 
-struct numbered_entry {
-    struct entry *entry;
-    size_t arrival;
-    bool brief;
-};
+static bool is_save(const struct write *write)
+{
+    return write->type == WRITE_FINISH || write->type == WRITE_SAVE || write->type == WRITE_RESOLVE;
+}
 
-/* Results name their row by this number. */
-static void begin_numbered_row(struct statement *statement)
+static bool has_newcomers(enum write_type type)
+{
+    return type == WRITE_INSERT || type == WRITE_PROBE;
+}
+
+static void gather(struct batch *batch, const struct batch_context *context)
+{
+    struct write *write;
+    size_t sizes[WRITE_TYPES] = { 0 };
+
+    TAILQ_FOREACH (write, &batch->writes, queue)
+        sizes[write->type] += has_newcomers(write->type) ? write->insert.count : 1;
+    TAILQ_FOREACH (write, &batch->writes, queue) {
+        enum write_type type = write->type;
+
+        write->commit = batch->commit;
+        write->rewinds = context->rewinds;
+        if (batch->numbered[type] == NULL)
+            batch->numbered[type] = memory_new(sizes[type], sizeof(void *));
+        if (!has_newcomers(type))
+            batch->numbered[type][batch->counts[type]++] = write;
+        for (size_t i = 0; has_newcomers(type) && i < write->insert.count; i++) {
+            write->insert.newcomers[i]->presence = PRESENCE_ABSENT;
+            write->insert.newcomers[i]->arrival = batch->counts[type];
+            write->insert.newcomers[i]->brief = write->insert.count > 1;
+            batch->numbered[type][batch->counts[type]++] = write->insert.newcomers[i];
+        }
+    }
+}
+
+/* ---- the row that opens the commit */
+
+/* The task that the write puts in a slot, or NULL. A claim lists its own. */
+static const struct task *taken_by(const struct write *write)
+{
+    const struct task *task = write->type == WRITE_INSERT ? write->insert.newcomers[0]->task : NULL;
+
+    return task != NULL && task->state == STATE_RUNNING ? task : NULL;
+}
+
+static void add_taken(struct statement *statement, const struct batch *batch, bool ids)
+{
+    const struct write *write;
+
+    statement_begin_array(statement, ELEMENT_TEXT);
+    TAILQ_FOREACH (write, &batch->writes, queue) {
+        const struct task *task = taken_by(write);
+
+        if (task != NULL)
+            statement_text(statement, ids ? task->id : task->tenant);
+    }
+}
+
+static void add_left(struct statement *statement, const struct batch *batch, bool ids)
+{
+    const struct write *write;
+
+    statement_begin_array(statement, ELEMENT_TEXT);
+    TAILQ_FOREACH (write, &batch->writes, queue) {
+        if (is_save(write) && write->save.step->type != STEP_ACT)
+            statement_text(statement, ids ? write->save.task->id : write->save.task->tenant);
+        else if (write->type == WRITE_CANCEL)
+            statement_text(statement, ids ? write->cancel.id : write->cancel.tenant);
+    }
+}
+
+static void add_opening(struct statement *statement, const char *kind, const char *target,
+                        const struct opening *opening)
 {
     statement_begin_row(statement);
-    statement_integer(statement, (int32_t)statement->rows - 1);
+    statement_text(statement, kind);
+    statement_text(statement, target);
+    statement_bool(statement, opening->doubtful);
+    statement_text(statement, opening->progress);
+}
+
+/* The inserts of one target come together, so most repeats are left out. */
+static void add_inserts_openings(struct statement *statement, const struct batch *batch)
+{
+    const struct task *last = NULL;
+    const struct write *write;
+
+    statement_begin_array(statement, ELEMENT_ROW);
+    TAILQ_FOREACH (write, &batch->writes, queue) {
+        const struct task *task = taken_by(write);
+
+        if (task == NULL || write->insert.opening.progress == NULL ||
+            (last != NULL && last->draft.kind == task->draft.kind && strcmp(last->target, task->target) == 0))
+            continue;
+        add_opening(statement, task->kind, task->target, &write->insert.opening);
+        last = task;
+    }
+}
+
+static void open_commit(struct batch *batch, const struct batch_context *context)
+{
+    struct statement *statement =
+        query_add(&batch->query, "SELECT * FROM taskwell.open_commit($1, $2, $3, $4, $5, $6, $7, $8)");
+
+    statement_bigint(statement, context->lease);
+    statement_bigint(statement, batch->commit);
+    statement_integer(statement, context->rewinds);
+    add_taken(statement, batch, true);
+    add_taken(statement, batch, false);
+    add_left(statement, batch, true);
+    add_left(statement, batch, false);
+    add_inserts_openings(statement, batch);
 }
 
 /* ---- inserts */
 
-static int compare_keys(const struct task *one, const struct task *other)
+static int compare_key(const char *id, const char *tenant, const struct task *task)
 {
-    int order = strcmp(one->id, other->id);
+    int order = strcmp(id, task->id);
 
-    return order != 0 ? order : strcmp(one->tenant, other->tenant);
+    return order != 0 ? order : strcmp(tenant, task->tenant);
 }
 
-/* Of equal keys, the first real insert comes first. */
-static int compare_entries(const void *left, const void *right)
+static int compare_newcomers(const void *left, const void *right)
 {
-    const struct numbered_entry *one = left, *other = right;
-    int order = compare_keys(one->entry->task, other->entry->task);
+    const struct newcomer *one = *(void *const *)left, *other = *(void *const *)right;
+    int order = compare_key(one->task->id, one->task->tenant, other->task);
 
-    if (order == 0)
-        order = (one->entry->mode == ENTRY_PROBE) - (other->entry->mode == ENTRY_PROBE);
     return order != 0 ? order : (one->arrival > other->arrival) - (one->arrival < other->arrival);
 }
 
-/* A microsecond apart, so that one transaction's tasks leave the queue in the order in which they came. */
-static usec delay_of(const struct batch *batch, const struct numbered_entry *numbered)
+/* The fields that few tasks have come last. */
+static void encode_newcomer(struct statement *statement, const struct newcomer *newcomer, size_t count)
 {
-    usec delay = numbered->entry->task->draft.delay;
+    const struct task *task = newcomer->task;
+    usec delay = task->draft.delay;
 
-    return (usec)numbered->arrival + (delay > 0 ? delay : 1 - (usec)batch->entry_count);
+    statement_begin_row(statement);
+    statement_text(statement, task->id);
+    statement_text(statement, task->tenant);
+    statement_text(statement, task->kind);
+    statement_text(statement, task->target);
+    statement_text(statement, state_name(task->state));
+    statement_text(statement, task->source);
+    statement_text(statement, task->request_id);
+    statement_smallint(statement, task->draft.priority);
+    statement_moment(statement, task->draft.run_at);
+    /* A microsecond apart, so that one transaction's tasks leave the queue in the order in which they came. */
+    statement_bigint(statement, (usec)newcomer->arrival + (delay > 0 ? delay : 1 - (usec)count));
+    statement_text(statement, task->draft.order_id);
+    statement_text(statement, task->draft.notify);
+    statement_span(statement, task->draft.labels);
+    statement_text(statement, relation_name(task->relation));
+    statement_text(statement, task->parent);
+    statement_text(statement, task->announces);
+    statement_text(statement, task->key);
+    statement_text(statement, task->progress);
+    statement_text(statement, task->reason);
+    statement_integer(statement, task->rewinds);
 }
 
-static void gather_entries(struct batch *batch)
+static void keep_parents(struct batch *batch)
 {
-    struct write *write;
-    size_t count = 0;
+    const struct write *write = TAILQ_FIRST(&batch->writes); /* a retry is written apart */
 
-    TAILQ_FOREACH (write, &batch->writes, queue)
-        count += write->type == WRITE_INSERT ? write->insert.count : 0;
-    batch->entries = memory_new(count, sizeof *batch->entries);
-    TAILQ_FOREACH (write, &batch->writes, queue) {
-        for (size_t i = 0; write->type == WRITE_INSERT && i < write->insert.count; i++) {
-            size_t arrival = batch->entry_count++;
-            batch->entries[arrival] =
-                (struct numbered_entry){ &write->insert.entries[i], arrival, write->insert.count > 1 };
-        }
-    }
-    qsort(batch->entries, count, sizeof *batch->entries, compare_entries);
+    if (write->type != WRITE_INSERT || write->insert.parent == NULL)
+        return;
+
+    struct statement *statement = query_add(&batch->query, "SELECT taskwell.keep_parent($1, $2, $3)");
+    statement_text(statement, write->insert.parent->id);
+    statement_text(statement, write->insert.parent->tenant);
+    statement_moment(statement, write->insert.parent->placed_at);
 }
 
-static void encode_inserts(struct batch *batch, struct statement *statement)
+static void encode_inserts(struct batch *batch, struct statement *statement, const struct batch_context *context)
 {
-    gather_entries(batch);
-    for (size_t i = 0; i < batch->entry_count; i++) {
-        const struct numbered_entry *numbered = &batch->entries[i];
-        const struct task *task = numbered->entry->task;
-        enum entry_mode mode = numbered->entry->mode;
-        bool repeated = i > 0 && compare_keys(task, batch->entries[i - 1].entry->task) == 0;
+    size_t count = batch->counts[WRITE_INSERT];
 
-        begin_numbered_row(statement);
-        statement_text(statement, task->id);
-        statement_text(statement, task->tenant);
-        statement_text(statement, task->source);
-        statement_bool(statement, mode == ENTRY_PROBE || repeated);
-        statement_bool(statement, numbered->brief);
-        statement_bool(statement, mode == ENTRY_RUN);
-        statement_bool(statement, task->doubtful);
-        statement_text(statement, task->lane);
-        statement_text(statement, task->request_id);
-        statement_smallint(statement, task->draft.priority);
-        statement_moment(statement, task->draft.run_at);
-        statement_bigint(statement, delay_of(batch, numbered));
-        statement_text(statement, task->draft.order_id);
-        statement_text(statement, task->draft.notify);
-        statement_span(statement, task->draft.labels);
-        statement_text(statement, task->inherited_key);
+    qsort(batch->numbered[WRITE_INSERT], count, sizeof(void *), compare_newcomers);
+    statement_moment(statement, context->steady);
+    statement_begin_array(statement, ELEMENT_ROW);
+    for (size_t i = 0; i < count; i++)
+        encode_newcomer(statement, batch->numbered[WRITE_INSERT][i], count);
+}
+
+/* Of newcomers with one key, the first to arrive is the one that was inserted. */
+static void decode_insert(struct batch *batch, struct row *row)
+{
+    void **newcomers = batch->numbered[WRITE_INSERT];
+    const char *id = row_text(row), *tenant = row_text(row);
+    size_t low = 0;
+
+    for (size_t high = batch->counts[WRITE_INSERT] - 1; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (compare_key(id, tenant, ((struct newcomer *)newcomers[middle])->task) > 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    struct newcomer *newcomer = newcomers[low];
+    newcomer->presence = PRESENCE_CREATED;
+    newcomer->head = row_moment(row);
+    row_update_task(row, newcomer->task);
+}
+
+static void encode_probes(struct batch *batch, struct statement *statement, const struct batch_context *context)
+{
+    (void)context;
+    statement_begin_array(statement, ELEMENT_ROW);
+    for (size_t i = 0; i < batch->counts[WRITE_PROBE]; i++) {
+        const struct newcomer *newcomer = batch->numbered[WRITE_PROBE][i];
+
+        statement_begin_numbered_row(statement);
+        statement_text(statement, newcomer->task->id);
+        statement_text(statement, newcomer->task->tenant);
+        statement_text(statement, newcomer->task->source);
+        statement_text(statement, newcomer->task->parent);
+        statement_bool(statement, newcomer->brief);
     }
 }
 
-static void decode_inserts(struct batch *batch, const PGresult *result, int64_t lease, usec now)
+static void decode_probe(struct batch *batch, struct row *row)
 {
-    for (size_t i = 0; i < batch->entry_count; i++) {
-        struct entry *entry = batch->entries[i].entry;
-        struct task *task = entry->task;
+    struct newcomer *newcomer = batch->numbered[WRITE_PROBE][row_number(row)];
 
-        entry->verdict = VERDICT_CREATED;
-        task->created_at = now;
-        if (entry->mode == ENTRY_RUN) {
-            task->state = STATE_RUNNING;
-            task->started_at = now;
-            task->starts = 1;
-            task->owner = lease;
-            task->ticket = batch->ticket;
-        } else {
-            usec delayed = now + delay_of(batch, &batch->entries[i]);
-            task->state = STATE_QUEUED;
-            task->due_at = task->draft.run_at > delayed ? task->draft.run_at : delayed;
-        }
-    }
-    ROW_EACH (row, result) {
-        struct entry *entry = batch->entries[row_number(&row)].entry;
-        bool absent = row_is_null(&row), same = row_bool(&row);
-
-        entry->verdict = absent ? VERDICT_ABSENT : same ? VERDICT_SAME : VERDICT_CONFLICT;
-        entry->existing = row_task(&row);
-    }
+    newcomer->presence = row_bool(row) ? PRESENCE_SAME : PRESENCE_CONFLICT;
+    newcomer->existing = row_task(row);
 }
 
 /* ---- saves */
@@ -130,188 +244,188 @@ static const char *reason_after(const struct step *step)
     return step->type == STEP_ACT || step->state == STATE_SUCCEEDED ? NULL : step_reason(step);
 }
 
-static void encode_save(struct statement *statement, struct save *save)
+static void encode_steps(struct batch *batch, struct statement *statement, const struct batch_context *context,
+                         enum write_type type)
 {
-    const struct step *step = save->step;
-    enum state state = step_state(step);
+    statement_begin_array(statement, ELEMENT_ROW);
+    for (size_t i = 0; i < batch->counts[type]; i++) {
+        struct save *save = &((struct write *)batch->numbered[type][i])->save;
+        const struct task *task = save->task;
+        const struct step *step = save->step;
 
-    save->saved = false;
-    statement_text(statement, save->task->id);
-    statement_text(statement, save->task->tenant);
-    statement_moment(statement, save->task->created_at);
-    statement_integer(statement, save->task->fence);
-    statement_text(statement, state == STATE_RUNNING || state == STATE_SUCCEEDED ? NULL : state_name(state));
-    statement_bool(statement, step->type == STEP_FINISH);
-    statement_bool(statement, step->doubtful);
-    statement_duration(statement, step->type == STEP_PARK ? step->delay : FOREVER);
-    statement_text(statement, step->progress ? step->progress : save->task->progress);
-    statement_text(statement, step->result);
-    statement_text(statement, step->error_code);
-    statement_text(statement, step->error_message);
-    statement_text(statement, reason_after(step));
+        save->saved = false;
+        statement_begin_numbered_row(statement);
+        statement_text(statement, task->id);
+        statement_text(statement, task->tenant);
+        statement_moment(statement, task->placed_at);
+        /* A rewind may have brought back a fence that the task has had before. */
+        statement_integer(statement, save->rewinds == context->rewinds ? task->fence : -1);
+        statement_text(statement, state_name(step_state(step)));
+        statement_moment(statement, type == WRITE_RESOLVE ? 0 : task->started_at);
+        statement_text(statement, step->progress ? step->progress : task->progress);
+        statement_text(statement, step->result);
+        statement_text(statement, step->error_code);
+        statement_text(statement, step->error_message);
+        statement_text(statement, reason_after(step));
+        statement_bool(statement, step->doubtful);
+        statement_duration(statement, step->type == STEP_PARK ? step->delay : FOREVER);
+    }
 }
 
-static void replace(char **text, char *replacement)
+static void encode_finishes(struct batch *batch, struct statement *statement, const struct batch_context *context)
 {
-    free(*text);
-    *text = replacement;
+    encode_steps(batch, statement, context, WRITE_FINISH);
 }
 
-static void decode_save(struct save *save, struct row *row, usec now)
+static void encode_saves(struct batch *batch, struct statement *statement, const struct batch_context *context)
 {
+    statement_moment(statement, context->steady);
+    encode_steps(batch, statement, context, WRITE_SAVE);
+}
+
+static void encode_resolves(struct batch *batch, struct statement *statement, const struct batch_context *context)
+{
+    statement_moment(statement, context->steady);
+    encode_steps(batch, statement, context, WRITE_RESOLVE);
+}
+
+static void move_text(char **to, char **from)
+{
+    free(*to);
+    *to = *from;
+    *from = NULL;
+}
+
+/* The store answers with how the task now stands. It does not echo the texts that it was given. */
+static void decode_step(struct batch *batch, struct row *row, enum write_type type)
+{
+    struct save *save = &((struct write *)batch->numbered[type][row_number(row)])->save;
     struct task *task = save->task;
     struct step *step = save->step;
 
     save->saved = true;
-    task->cancel_requested = row_bool(row);
-    task->due_at = row_moment(row);
-
-    task->fence++;
+    save->head = row_moment(row);
+    row_update_task(row, task);
     task->doubtful = step->doubtful;
-    task->state = step_state(step);
-    if (task->state == STATE_QUEUED && task->cancel_requested)
-        task->state = STATE_CANCELLED;
-    task->finished_at = state_is_terminal(task->state) ? now : 0;
     if (step->progress != NULL)
-        replace(&task->progress, step->progress);
-    replace(&task->result, step->result);
-    replace(&task->error_code, string_copy(step->error_code));
-    replace(&task->error_message, step->error_message);
-    replace(&task->reason, string_copy(reason_after(step)));
-    step->progress = step->result = step->error_message = NULL;
+        move_text(&task->progress, &step->progress);
+    move_text(&task->result, &step->result);
+    move_text(&task->error_message, &step->error_message);
+    move_text(&task->error_code, &(char *){ string_copy(step->error_code) });
+    move_text(&task->reason, &(char *){ string_copy(reason_after(step)) });
+}
+
+static void decode_finish(struct batch *batch, struct row *row)
+{
+    decode_step(batch, row, WRITE_FINISH);
+}
+
+static void decode_save(struct batch *batch, struct row *row)
+{
+    decode_step(batch, row, WRITE_SAVE);
+}
+
+static void decode_resolve(struct batch *batch, struct row *row)
+{
+    decode_step(batch, row, WRITE_RESOLVE);
 }
 
 /* ---- cancels */
 
-static void encode_cancel(struct statement *statement, const struct cancel *cancel)
+static void encode_cancels(struct batch *batch, struct statement *statement, const struct batch_context *context)
 {
-    statement_text(statement, cancel->id);
-    statement_text(statement, cancel->tenant);
+    (void)context;
+    statement_begin_array(statement, ELEMENT_ROW);
+    for (size_t i = 0; i < batch->counts[WRITE_CANCEL]; i++) {
+        const struct cancel *cancel = &((struct write *)batch->numbered[WRITE_CANCEL][i])->cancel;
+
+        statement_begin_numbered_row(statement);
+        statement_text(statement, cancel->id);
+        statement_text(statement, cancel->tenant);
+    }
 }
 
-static void decode_cancel(struct cancel *cancel, struct row *row)
+static void decode_cancel(struct batch *batch, struct row *row)
 {
+    struct cancel *cancel = &((struct write *)batch->numbered[WRITE_CANCEL][row_number(row)])->cancel;
+
     cancel->ended = row_bool(row);
+    cancel->held = row_bool(row);
     cancel->task = row_task(row);
 }
 
 /* ---- claims */
 
-static void encode_claim(struct statement *statement, struct claim *claim)
+static void encode_claims(struct batch *batch, struct statement *statement, const struct batch_context *context)
 {
-    claim->count = 0;
-    claim->exhausted = true;
-    statement_text(statement, claim->lane);
-    statement_integer(statement, (int32_t)claim->wanted);
-    statement_smallint(statement, claim->lowest);
-    statement_smallint(statement, claim->head.priority);
-    statement_moment(statement, claim->head.due_at > 0 ? claim->head.due_at : 1);
-    statement_bool(statement, claim->doubtful);
+    statement_bigint(statement, context->lease);
+    statement_bigint(statement, batch->commit);
+    statement_begin_array(statement, ELEMENT_ROW);
+    for (size_t i = 0; i < batch->counts[WRITE_CLAIM]; i++) {
+        struct claim *claim = &((struct write *)batch->numbered[WRITE_CLAIM][i])->claim;
+
+        claim->count = 0;
+        statement_begin_numbered_row(statement);
+        statement_text(statement, claim->level.tenant);
+        statement_text(statement, claim->level.kind);
+        statement_text(statement, claim->level.target);
+        statement_smallint(statement, (int)claim->level.stage);
+        statement_smallint(statement, claim->level.priority);
+        statement_moment(statement, claim->head);
+        statement_integer(statement, (int32_t)claim->wanted);
+        statement_bool(statement, claim->newest);
+        statement_bool(statement, claim->stray);
+        statement_bool(statement, claim->opening.doubtful);
+        statement_text(statement, claim->opening.progress);
+    }
 }
 
-static void decode_claim(struct claim *claim, struct row *row)
+static void decode_claim(struct batch *batch, struct row *row)
 {
-    claim->head.priority = (int)row_number(row);
-    claim->head.due_at = row_moment(row);
+    struct claim *claim = &((struct write *)batch->numbered[WRITE_CLAIM][row_number(row)])->claim;
+    struct claimed *claimed = &claim->tasks[claim->count++];
+    usec place = row_moment(row);
 
-    struct task *task = row_task(row);
-    if (task != NULL)
-        claim->tasks[claim->count++] = task;
-    claim->exhausted = task != NULL && claim->count < claim->wanted;
+    if (!claim->newest && place > claim->head)
+        claim->head = place;
+    claimed->notify_allowed = row_bool(row);
+    claimed->task = row_task(row);
 }
 
 /* ---- the transaction */
 
-static const char *const calls[WRITE_TYPES] = {
-    [WRITE_INSERT] = "SELECT * FROM taskwell.insert($1, $2, $3, $4)",
-    [WRITE_SAVE] = "SELECT * FROM taskwell.save($1)",
-    [WRITE_CANCEL] = "SELECT * FROM taskwell.cancel($1)",
-    [WRITE_CLAIM] = "SELECT * FROM taskwell.claim($1, $2, $3)",
+static const struct {
+    const char *sql;
+    void (*encode)(struct batch *batch, struct statement *statement, const struct batch_context *context);
+    void (*decode)(struct batch *batch, struct row *row);
+} calls[WRITE_TYPES] = {
+    [WRITE_INSERT] = { "SELECT * FROM taskwell.insert(now(), $1, $2)", encode_inserts, decode_insert },
+    [WRITE_FINISH] = { "SELECT * FROM taskwell.finish($1)", encode_finishes, decode_finish },
+    [WRITE_SAVE] = { "SELECT * FROM taskwell.save($1, $2)", encode_saves, decode_save },
+    [WRITE_RESOLVE] = { "SELECT * FROM taskwell.resolve($1, $2)", encode_resolves, decode_resolve },
+    [WRITE_CANCEL] = { "SELECT n, ended, held, (task).* FROM taskwell.cancel($1)", encode_cancels, decode_cancel },
+    [WRITE_CLAIM] = { "SELECT * FROM taskwell.claim($1, $2, $3)", encode_claims, decode_claim },
+    [WRITE_PROBE] = { "SELECT n, same, (task).* FROM taskwell.compare($1)", encode_probes, decode_probe },
 };
 
-bool batch_takes_tasks(const struct batch *batch)
+void batch_encode(struct batch *batch, const struct batch_context *context)
 {
-    const struct write *write;
-
-    TAILQ_FOREACH (write, &batch->writes, queue) {
-        if (write->type == WRITE_CLAIM ||
-            (write->type == WRITE_INSERT && write->insert.entries->mode == ENTRY_RUN))
-            return true;
-    }
-    return false;
-}
-
-static void encode_type(struct batch *batch, enum write_type type, int64_t lease)
-{
-    struct write *write;
-    size_t count = 0;
-
-    TAILQ_FOREACH (write, &batch->writes, queue)
-        count += write->type == type;
-    if (count == 0)
-        return;
-
-    struct statement *statement = batch->statements[type] = query_add(&batch->query, calls[type]);
-    if (type == WRITE_INSERT || type == WRITE_CLAIM) {
-        statement_bigint(statement, lease);
-        statement_bigint(statement, batch->ticket);
-    }
-    if (type == WRITE_INSERT) {
-        statement_bool(statement, batch->patient);
-        encode_inserts(batch, statement);
-        return;
-    }
-    batch->numbered[type] = memory_new(count, sizeof(struct write *));
-    TAILQ_FOREACH (write, &batch->writes, queue) {
-        if (write->type != type)
-            continue;
-        batch->numbered[type][statement->rows] = write;
-        begin_numbered_row(statement);
-        if (type == WRITE_SAVE)
-            encode_save(statement, &write->save);
-        else if (type == WRITE_CANCEL)
-            encode_cancel(statement, &write->cancel);
-        else
-            encode_claim(statement, &write->claim);
-    }
-}
-
-void batch_encode(struct batch *batch, const struct store_setup *setup, int64_t floor)
-{
-    if (batch->ticket == 0) {
-        query_add(&batch->query, "SELECT now()");
-    } else {
-        struct statement *opening =
-            query_add(&batch->query, "SELECT taskwell.open_ticket($1, $2, $3, $4, $5)");
-        statement_bigint(opening, setup->lease);
-        statement_bigint(opening, batch->ticket);
-        statement_bigint(opening, floor);
-        statement_text(opening, setup->home);
-        statement_duration(opening, setup->server->lease);
-    }
-    for (enum write_type type = 0; type < WRITE_TYPES; type++)
-        encode_type(batch, type, setup->lease);
-}
-
-void batch_decode(struct batch *batch, const struct store_setup *setup)
-{
-    usec now = row_moment(&(struct row){ .result = batch->query.statements[0].result });
-
-    if (batch->statements[WRITE_INSERT] != NULL)
-        decode_inserts(batch, batch->statements[WRITE_INSERT]->result, setup->lease, now);
-    for (enum write_type type = WRITE_SAVE; type < WRITE_TYPES; type++) {
-        if (batch->statements[type] == NULL)
-            continue;
-        ROW_EACH (row, batch->statements[type]->result) {
-            struct write *write = batch->numbered[type][row_number(&row)];
-            if (type == WRITE_SAVE)
-                decode_save(&write->save, &row, now);
-            else if (type == WRITE_CANCEL)
-                decode_cancel(&write->cancel, &row);
-            else
-                decode_claim(&write->claim, &row);
+    gather(batch, context);
+    open_commit(batch, context);
+    keep_parents(batch);
+    for (enum write_type type = 0; type < WRITE_TYPES; type++) {
+        if (batch->counts[type] > 0) {
+            batch->statements[type] = query_add(&batch->query, calls[type].sql);
+            calls[type].encode(batch, batch->statements[type], context);
         }
     }
+}
+
+void batch_decode(struct batch *batch)
+{
+    for (enum write_type type = 0; type < WRITE_TYPES; type++)
+        ROW_EACH (row, batch->counts[type] > 0 ? batch->statements[type]->result : NULL)
+            calls[type].decode(batch, &row);
 }
 
 void batch_clear(struct batch *batch)
@@ -320,10 +434,7 @@ void batch_clear(struct batch *batch)
     for (enum write_type type = 0; type < WRITE_TYPES; type++) {
         free(batch->numbered[type]);
         batch->numbered[type] = NULL;
-        batch->statements[type] = NULL;
+        batch->counts[type] = 0;
     }
-    free(batch->entries);
-    batch->entries = NULL;
-    batch->entry_count = 0;
-    batch->ticket = 0;
+    batch->commit = 0;
 }

@@ -2,30 +2,30 @@
 #pragma once
 
 #include "store/link.h"
-#include "store/store.h"
 #include "store/write.h"
-
-TAILQ_HEAD(write_list, write);
 
 struct batch {
     struct write_list writes;
     struct query query;
-    bool patient;   /* nobody else waits for it */
-    int64_t ticket; /* 0 if it takes no task */
+    int64_t commit; /* its number; 0 between batches */
 
     struct statement *statements[WRITE_TYPES];
-    struct write **numbered[WRITE_TYPES]; /* in the order of their statement's arrays; not for inserts */
-    struct numbered_entry *entries;
-    size_t entry_count;
+    void **numbered[WRITE_TYPES]; /* writes or newcomers, in the order of their statement's array */
+    size_t counts[WRITE_TYPES];
 };
 
-bool batch_takes_tasks(const struct batch *batch);
+/* What the worker knows as it sends the batch. */
+struct batch_context {
+    int64_t lease;
+    int32_t rewinds;
+    usec steady;
+};
 
-/* Fills in the query. `floor` is the lease's. */
-void batch_encode(struct batch *batch, const struct store_setup *setup, int64_t floor);
+/* Fills in the query. Its first statement reads the clock. */
+void batch_encode(struct batch *batch, const struct batch_context *context);
 
 /* After the commit: fills in the writes' results. */
-void batch_decode(struct batch *batch, const struct store_setup *setup);
+void batch_decode(struct batch *batch);
 
 /* Leaves the writes. */
 void batch_clear(struct batch *batch);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <event2/event.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,10 @@
 #include "store/row.h"
 
 #define REDIAL_PAUSE (100 * MILLISECOND)
+#define LONGEST_PATIENCE HOUR
 #define COMMIT_ALLOWANCE SECOND /* statement_timeout covers neither the commit nor a frozen server */
+
+#define DISTRUSTED "TW001"      /* see sql/store/trust.sql */
 
 enum { MAX_PREPARED = 32, BINARY = 1 };
 
@@ -34,14 +38,18 @@ struct link {
 
     PGconn *connection;
     unsigned demotions; /* when it connected */
-    struct statement configure;
+    struct statement configure, guard, no_timeout;
+    bool after_break; /* a transaction may still be at work on an earlier connection */
     bool configured; /* for the session, which also shows that no pooler is in between */
     const char *prepared[MAX_PREPARED];
     size_t prepared_count;
 
     struct query *flying;
-    struct awaited awaited[2 * QUERY_MAX_STATEMENTS + 1];
+    struct awaited awaited[2 * (QUERY_MAX_STATEMENTS + 3)];
     size_t awaited_count, answered_count;
+
+    void (*notified)(void *arg, const char *payload);
+    void *notified_arg;
 };
 
 static void advance(struct link *link);
@@ -107,7 +115,10 @@ static void break_off(struct link *link, const char *cause)
 {
     note_trouble(link, cause);
     disconnect(link);
+    if (link->notified != NULL)
+        link->notified(link->notified_arg, NULL);
     if (link->flying != NULL) {
+        link->after_break = true;
         set_fate(link->flying, FATE_IN_DOUBT, link->trouble);
         land(link);
     }
@@ -127,6 +138,8 @@ static void note_error(struct link *link, const PGresult *result)
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
 
+    if (link->flying->fate == FATE_IN_DOUBT)
+        return;
     if (state == NULL || message == NULL) { /* libpq's own: the connection is about to break */
         set_fate(link->flying, FATE_IN_DOUBT, "the connection failed");
         return;
@@ -135,10 +148,12 @@ static void note_error(struct link *link, const PGresult *result)
     enum fate fate = fate_of_error(state);
     char *cause = string_format("%s (SQLSTATE %s)", fate == FATE_REFUSED ? "bad data" : message, state);
     set_fate(link->flying, fate, cause);
-    if (fate != FATE_BLOCKED)
+    if (fate != FATE_BLOCKED && strcmp(state, DISTRUSTED) != 0)
         log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
     free(cause);
-    *link->setup.demotions += strcmp(state, "25006") == 0;
+
+    /* A read-only server, one in recovery, or a statement that a migration has outdated. */
+    *link->setup.demotions += strcmp(state, "25006") == 0 || strcmp(state, "55000") == 0 || strcmp(state, "0A000") == 0;
 }
 
 static void take_result(struct link *link, PGresult *result)
@@ -162,21 +177,43 @@ static void take_result(struct link *link, PGresult *result)
 /* Only a Sync with no error before it is a commit. */
 static void end_transaction(struct link *link)
 {
-    if (link->flying->fate == FATE_COMMITTED && !link->configured)
+    if (link->flying->fate == FATE_COMMITTED && !link->configured) {
         link->configured = row_bool(&(struct row){ .result = link->configure.result });
+        link->after_break = false;
+    }
     land(link);
+}
+
+/* libpq 15 can leave the end of a TLS record inside OpenSSL, and the socket then never wakes for it. */
+static bool consume_input(PGconn *connection)
+{
+    const SSL *tls = PQsslStruct(connection, "OpenSSL");
+    bool alive = PQconsumeInput(connection);
+
+    while (alive && tls != NULL && SSL_pending(tls) > 0)
+        alive = PQconsumeInput(connection);
+    return alive;
+}
+
+static void take_notifications(struct link *link)
+{
+    for (PGnotify *notification; link->notified != NULL && (notification = PQnotifies(link->connection)) != NULL;) {
+        link->notified(link->notified_arg, notification->extra);
+        PQfreemem(notification);
+    }
 }
 
 static void on_readable(evutil_socket_t socket, short what, void *arg)
 {
     struct link *link = arg;
-    bool alive = PQconsumeInput(link->connection);
+    bool alive = consume_input(link->connection);
 
     (void)socket, (void)what;
     while (alive && link->flying != NULL && !PQisBusy(link->connection)) {
         PGresult *result = PQgetResult(link->connection);
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
+            take_notifications(link);
             end_transaction(link);
             advance(link);
             return;
@@ -185,8 +222,11 @@ static void on_readable(evutil_socket_t socket, short what, void *arg)
             take_result(link, result);
         alive = PQstatus(link->connection) == CONNECTION_OK;
     }
-    /* All that a server says unasked is that it is closing. Better to know before a commit is sent. */
-    if (!alive || link->flying == NULL) {
+    if (alive)
+        take_notifications(link);
+
+    /* All else that a server says unasked is that it is closing. Better to know before a commit is sent. */
+    if (!alive || (link->flying == NULL && link->notified == NULL)) {
         break_off(link, "the connection was closed");
         advance(link);
     }
@@ -240,6 +280,24 @@ static void send_statement(struct link *link, struct statement *statement)
     link->awaited[link->awaited_count++] = (struct awaited){ statement, false };
 }
 
+static void send_preamble(struct link *link)
+{
+    statement_free(&link->configure);
+    link->configure = (struct statement){ .sql = "SELECT taskwell.configure($1, $2, $3, $4)" };
+    statement_integer(&link->configure, PQbackendPID(link->connection));
+    statement_bigint(&link->configure, (link->setup.timeout + MILLISECOND - 1) / MILLISECOND);
+    statement_bigint(&link->configure, link->setup.lock_timeout / MILLISECOND);
+    statement_bool(&link->configure, link->after_break);
+    send_statement(link, &link->configure);
+
+    if (link->setup.guard != NULL) {
+        statement_free(&link->guard);
+        link->guard = (struct statement){ 0 };
+        link->setup.guard(link->setup.guard_arg, &link->guard);
+        send_statement(link, &link->guard);
+    }
+}
+
 static void launch(struct link *link, struct query *query)
 {
     TAILQ_REMOVE(&link->waiting, query, queue);
@@ -247,11 +305,13 @@ static void launch(struct link *link, struct query *query)
     link->awaited_count = link->answered_count = 0;
     query->fate = FATE_COMMITTED;
     query->sent_at = clock_monotonic();
-    query->deadline = query->sent_at + link->setup.timeout + COMMIT_ALLOWANCE;
+    query->deadline = query->sent_at + (query->is_patient ? LONGEST_PATIENCE : link->setup.timeout + COMMIT_ALLOWANCE);
     wake_by(link, query->deadline);
 
     if (!link->configured)
-        send_statement(link, &link->configure);
+        send_preamble(link);
+    if (query->is_patient)
+        send_statement(link, &link->no_timeout);
     for (size_t i = 0; i < query->count; i++)
         send_statement(link, &query->statements[i]);
     PQpipelineSync(link->connection);
@@ -261,9 +321,13 @@ static void launch(struct link *link, struct query *query)
         flush(link);
 }
 
-static void ignore_notice(void *arg, const char *message)
+/* If its wait for a synchronous standby is cancelled, a commit is reported as done, with only a warning. */
+static void on_notice(void *arg, const PGresult *notice)
 {
-    (void)arg, (void)message;
+    struct link *link = arg;
+
+    if (link->flying != NULL && span_is(span_of(PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION)), "SyncRepWaitForLSN"))
+        set_fate(link->flying, FATE_IN_DOUBT, "its standby did not confirm the commit");
 }
 
 static void adopt(struct link *link, PGconn *connection)
@@ -272,13 +336,7 @@ static void adopt(struct link *link, PGconn *connection)
     link->demotions = *link->setup.demotions;
     PQsetnonblocking(connection, true);
     PQenterPipelineMode(connection);
-    PQsetNoticeProcessor(connection, ignore_notice, NULL);
-
-    statement_free(&link->configure);
-    link->configure = (struct statement){ .sql = "SELECT taskwell.configure($1, $2, $3)" };
-    statement_integer(&link->configure, PQbackendPID(connection));
-    statement_bigint(&link->configure, (link->setup.timeout + MILLISECOND - 1) / MILLISECOND);
-    statement_bigint(&link->configure, link->setup.lock_timeout / MILLISECOND);
+    PQsetNoticeReceiver(connection, on_notice, link);
 
     event_assign(link->readable, link->setup.loop, PQsocket(connection), EV_READ | EV_PERSIST, on_readable,
                  link);
@@ -383,6 +441,7 @@ struct link *link_new(struct link_setup setup)
     struct link *link = memory_new(1, sizeof *link);
 
     *link = (struct link){ .setup = setup, .dial = -1, .alarm_at = FOREVER };
+    link->no_timeout.sql = "SELECT set_config('statement_timeout', '0', true)";
     TAILQ_INIT(&link->waiting);
     link->alarm = memory_require(evtimer_new(setup.loop, on_alarm, link));
     link->readable = memory_require(event_new(setup.loop, -1, 0, on_readable, link));
@@ -397,13 +456,22 @@ void link_send(struct link *link, struct query *query)
     advance(link);
 }
 
+void link_on_notify(struct link *link, void (*notified)(void *arg, const char *payload), void *arg)
+{
+    link->notified = notified;
+    link->notified_arg = arg;
+}
+
 void link_free(struct link *link)
 {
+    link->notified = NULL;
     break_off(link, "the worker is ending");
     fail_waiting(link, FOREVER, link->trouble);
     if (link->dial >= 0)
         PQfinish(dial_finish(link->dial));
     statement_free(&link->configure);
+    statement_free(&link->guard);
+    statement_free(&link->no_timeout);
     event_free(link->alarm);
     event_free(link->readable);
     event_free(link->writable);

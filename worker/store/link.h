@@ -12,7 +12,7 @@
 
 struct event_base;
 
-enum { QUERY_MAX_STATEMENTS = 5 };
+enum { QUERY_MAX_STATEMENTS = 8 };
 
 enum fate {
     FATE_COMMITTED,
@@ -30,6 +30,7 @@ struct query {
 
     struct statement statements[QUERY_MAX_STATEMENTS];
     size_t count;
+    bool is_patient; /* it may take as long as it takes */
 
     /* For `done`. The statements have their results only if it committed; else the problem is a 503. */
     enum fate fate;
@@ -56,10 +57,17 @@ struct link_setup {
     usec lock_timeout; /* 0 for none */
     enum loop_priority priority;
     unsigned *demotions; /* shared by links: raised when one finds that their server takes no more writes */
+
+    /* Fills in a statement that has to succeed before any other is run on a server's session. May be NULL. */
+    void (*guard)(void *arg, struct statement *statement);
+    void *guard_arg;
 };
 
 struct link *link_new(struct link_setup setup);
 void link_send(struct link *link, struct query *query);
+
+/* For a link that has run LISTEN. A NULL payload says that the connection broke, and some may have been missed. */
+void link_on_notify(struct link *link, void (*notified)(void *arg, const char *payload), void *arg);
 
 /* Fails all its queries. Their callbacks may send no more. */
 void link_free(struct link *link);

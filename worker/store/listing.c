@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "store/private.h"
 #include "store/row.h"
+#include "store/store.h"
+#include "task/kind.h"
+#include "task/permit.h"
 
 enum { PAGE_BYTES = 4 << 20 }; /* a page ends with the task that passes this */
 
@@ -21,13 +23,13 @@ static struct listing *listing_new(struct store *store, void (*done)(struct quer
     struct listing *listing = memory_new(1, sizeof *listing);
 
     *listing = (struct listing){ .query = { .done = done, .arg = listing }, .store = store, .arg = arg };
-    store->load++;
+    store_count_load(store, 1);
     return listing;
 }
 
 static void listing_free(struct listing *listing)
 {
-    listing->store->load--;
+    store_count_load(listing->store, -1);
     query_clear(&listing->query);
     free(listing);
 }
@@ -41,10 +43,9 @@ static void on_listed(struct query *query)
     if (problem == NULL) {
         page.tasks = memory_new((size_t)PQntuples(query->statements[0].result), sizeof(struct task *));
         ROW_EACH (row, query->statements[0].result) {
-            if (row_is_null(&row))
-                page.more = true;
-            else
-                page.tasks[page.count++] = row_task(&row);
+            page.tasks[page.count] = row_task(&row);
+            page.more = page.tasks[page.count] == NULL;
+            page.count += !page.more;
         }
     }
     listing->page_answered(listing->arg, problem, &page);
@@ -54,13 +55,30 @@ static void on_listed(struct query *query)
     listing_free(listing);
 }
 
-void store_list(struct store *store, const struct filter *filter, page_fn *answered, void *arg)
+/* The tenant's lanes that these settings can run, as far as their tasks can be Unknown. */
+static void add_served(struct statement *statement, const struct catalog *catalog, const struct filter *filter)
+{
+    statement_begin_array(statement, ELEMENT_TEXT);
+    for (const struct kind *const *kind = kinds; filter->needs_person && *kind != NULL; kind++) {
+        const char *target;
+
+        for (size_t i = 0; (target = kind_target(*kind, catalog, i)) != NULL; i++) {
+            char *lane = string_format("%s/%s", (*kind)->name, target);
+
+            if (permit_lane(catalog, filter->tenant, *kind, target))
+                statement_text(statement, lane);
+            free(lane);
+        }
+    }
+    statement_end_array(statement);
+}
+
+void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered, void *arg)
 {
     struct listing *listing = listing_new(store, on_listed, arg);
     struct statement *statement =
         query_add(&listing->query,
-                  "SELECT task FROM taskwell.page("
-                  "taskwell.find($1, $2, $3, $4, $5, $6, $7::jsonb, $8, $9, $10, $11, $12 + 1), $12, $13)");
+                  "SELECT * FROM taskwell.list($1, $2, $3, $4, $5, $6, $7::jsonb, $8, $9, $10, $11, $12, $13, $14)");
 
     listing->page_answered = answered;
     statement_text(statement, filter->tenant);
@@ -72,11 +90,12 @@ void store_list(struct store *store, const struct filter *filter, page_fn *answe
     statement_text(statement, filter->labels);
     statement_moment(statement, filter->since);
     statement_bool(statement, filter->needs_person);
+    add_served(statement, store_event(store, EVENT_START).catalog, filter);
     statement_moment(statement, filter->before_created_at);
     statement_text(statement, filter->before_id);
     statement_integer(statement, filter->limit);
     statement_bigint(statement, PAGE_BYTES);
-    link_send(store->query_link, &listing->query);
+    link_send(link, &listing->query);
 }
 
 static void on_summed(struct query *query)
@@ -91,7 +110,8 @@ static void on_summed(struct query *query)
         ROW_EACH (row, query->statements[0].result) {
             struct tally *tally = &tallies[count++];
 
-            tally->lane = row_text(&row);
+            tally->kind = row_text(&row);
+            tally->target = row_text(&row);
             state_parse(span_of(row_text(&row)), &tally->state);
             tally->reason = row_text(&row);
             tally->count = row_number(&row);
@@ -103,11 +123,11 @@ static void on_summed(struct query *query)
     listing_free(listing);
 }
 
-void store_summary(struct store *store, const char *tenant, summary_fn *answered, void *arg)
+void store_summary(struct store *store, struct link *link, const char *tenant, summary_fn *answered, void *arg)
 {
     struct listing *listing = listing_new(store, on_summed, arg);
 
     listing->summary_answered = answered;
     statement_text(query_add(&listing->query, "SELECT * FROM taskwell.summary($1)"), tenant);
-    link_send(store->query_link, &listing->query);
+    link_send(link, &listing->query);
 }

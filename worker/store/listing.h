@@ -4,6 +4,7 @@
 
 #include "task/filter.h"
 
+struct link;
 struct store;
 
 struct page {
@@ -13,14 +14,16 @@ struct page {
 };
 
 typedef void page_fn(void *arg, const struct problem *problem, const struct page *page);
-void store_list(struct store *store, const struct filter *filter, page_fn *answered, void *arg);
+void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered, void *arg);
 
-/* The open tasks of one lane, state and reason. Running tasks have no reason, here or for a filter. */
+/* The open tasks of one kind, target, state and reason. Running tasks have no reason, here or for a filter. */
 struct tally {
-    const char *lane, *reason;
+    const char *kind, *target, *reason;
     enum state state;
     int64_t count, needs_person;
 };
 
 typedef void summary_fn(void *arg, const struct problem *problem, const struct tally *tallies, size_t count);
-void store_summary(struct store *store, const char *tenant, summary_fn *answered, void *arg);
+
+/* A NULL tenant stands for all. */
+void store_summary(struct store *store, struct link *link, const char *tenant, summary_fn *answered, void *arg);

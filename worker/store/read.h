@@ -7,6 +7,14 @@
 
 struct store;
 
+struct reader *reader_new(struct store *store);
+
+/* Fails what is left. */
+void reader_free(struct reader *reader);
+
+/* Its connection, for other quick reads. */
+struct link *reader_link(const struct reader *reader);
+
 struct read {
     const char *tenant, *id;
 
@@ -20,4 +28,4 @@ struct read {
 };
 
 /* The read and its strings must stay until it is answered. */
-void store_read(struct store *store, struct read *read);
+void reader_read(struct reader *reader, struct read *read);

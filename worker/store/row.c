@@ -1,5 +1,9 @@
 #include "store/row.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "store/statement.h"
 
@@ -53,47 +57,93 @@ usec row_moment(struct row *row)
     return moment_in(next_column(row));
 }
 
-/* A record is its count of fields, then each field's type, size and bytes. */
-static struct span next_field(const char **record)
-{
-    int64_t size = number_in((struct span){ *record + 4, 4 });
-    struct span field = size < 0 ? span_of(NULL) : (struct span){ *record + 8, (size_t)size };
+enum member_type { MEMBER_TEXT, MEMBER_MOMENT, MEMBER_INTEGER, MEMBER_FLAG, MEMBER_STATE, MEMBER_RELATION };
 
-    *record += 8 + field.size;
-    return field;
+#define COLUMN(column, member, type) { column, offsetof(struct task, member), MEMBER_##type }
+#define NAMESAKE(member, type) COLUMN(#member, member, type)
+
+static const struct member {
+    const char *column;
+    size_t offset;
+    enum member_type type;
+} members[] = {
+    NAMESAKE(id, TEXT), NAMESAKE(tenant, TEXT), NAMESAKE(state, STATE), NAMESAKE(fence, INTEGER),
+    NAMESAKE(runs, INTEGER), NAMESAKE(cancel_requested, FLAG), NAMESAKE(placed_at, MOMENT),
+    NAMESAKE(created_at, MOMENT), NAMESAKE(started_at, MOMENT), NAMESAKE(finished_at, MOMENT),
+    COLUMN("next_run_at", due_at, MOMENT), NAMESAKE(kind, TEXT), NAMESAKE(target, TEXT), NAMESAKE(request_id, TEXT),
+    COLUMN("draft", source, TEXT), NAMESAKE(parent, TEXT), NAMESAKE(relation, RELATION), NAMESAKE(announces, TEXT),
+    NAMESAKE(key, TEXT), NAMESAKE(progress, TEXT), NAMESAKE(result, TEXT), NAMESAKE(error_code, TEXT),
+    NAMESAKE(error_message, TEXT), NAMESAKE(reason, TEXT), NAMESAKE(doubtful, FLAG), NAMESAKE(retried, FLAG),
+    NAMESAKE(rewinds, INTEGER), NAMESAKE(rewind_since_end, INTEGER),
+};
+
+enum { NO_MEMBER = -1 };
+
+static int column_count(const struct row *row)
+{
+    return MIN(PQnfields(row->result), ROW_MAX_COLUMNS);
+}
+
+static void map_columns(struct row *row)
+{
+    for (int column = 0; column < column_count(row); column++) {
+        size_t member = 0;
+
+        while (member < COUNT_OF(members) && strcmp(members[member].column, PQfname(row->result, column)) != 0)
+            member++;
+        row->members[column] = (signed char)(member < COUNT_OF(members) ? (int)member : NO_MEMBER);
+    }
+    row->mapped = true;
+}
+
+static void set_member(void *place, enum member_type type, struct span bytes)
+{
+    switch (type) {
+    case MEMBER_TEXT:
+        free(*(char **)place);
+        *(char **)place = span_copy(bytes);
+        break;
+    case MEMBER_MOMENT:
+        *(usec *)place = moment_in(bytes);
+        break;
+    case MEMBER_INTEGER:
+        *(int32_t *)place = (int32_t)number_in(bytes);
+        break;
+    case MEMBER_FLAG:
+        *(bool *)place = number_in(bytes) != 0;
+        break;
+    case MEMBER_STATE:
+        state_parse(bytes, place);
+        break;
+    case MEMBER_RELATION:
+        *(enum relation *)place = relation_named(bytes);
+        break;
+    }
+}
+
+void row_update_task(struct row *row, struct task *task)
+{
+    if (!row->mapped)
+        map_columns(row);
+    for (int count = column_count(row); row->column < count;) {
+        int member = (int)row->members[row->column];
+        struct span bytes = next_column(row);
+
+        if (member != NO_MEMBER)
+            set_member((char *)task + members[member].offset, members[member].type, bytes);
+    }
 }
 
 struct task *row_task(struct row *row)
 {
-    const char *record = row_text(row);
-
-    if (record == NULL)
-        return NULL;
-    record += 4;
-
     struct task *task = memory_new(1, sizeof *task);
-    task->created_at = moment_in(next_field(&record));
-    task->started_at = moment_in(next_field(&record));
-    task->finished_at = moment_in(next_field(&record));
-    task->due_at = moment_in(next_field(&record));
-    task->owner = number_in(next_field(&record));
-    task->ticket = number_in(next_field(&record));
-    task->fence = (int32_t)number_in(next_field(&record));
-    task->starts = (int32_t)number_in(next_field(&record));
-    struct span detour = next_field(&record);
-    if (detour.at == NULL || !state_parse(detour, &task->state))
-        task->state = task->finished_at ? STATE_SUCCEEDED : STATE_RUNNING;
-    next_field(&record); /* priority: the draft has it */
-    task->doubtful = number_in(next_field(&record));
-    task->cancel_requested = number_in(next_field(&record));
-
-    char **texts[] = { &task->id,         &task->tenant,        &task->lane,          &task->request_id,
-                       &task->source,     &task->progress,      &task->inherited_key, &task->result,
-                       &task->error_code, &task->error_message, &task->reason };
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = span_copy(next_field(&record));
-
     struct problem ignored;
+
+    row_update_task(row, task);
+    if (task->id == NULL) {
+        task_free(task);
+        return NULL;
+    }
     task_read_draft(task, &ignored);
     return task;
 }

@@ -5,9 +5,14 @@
 
 #include "task/task.h"
 
+enum { ROW_MAX_COLUMNS = 48 };
+
 struct row {
     const PGresult *result;
     int number, column;
+
+    bool mapped; /* which member of a task each column is for */
+    signed char members[ROW_MAX_COLUMNS];
 };
 
 #define ROW_EACH(row, of)                                                                                    \
@@ -22,4 +27,9 @@ const char *row_text(struct row *row); /* borrowed from the result */
 int64_t row_number(struct row *row);   /* smallint, integer or bigint */
 bool row_bool(struct row *row);
 usec row_moment(struct row *row);
-struct task *row_task(struct row *row); /* a column of the type taskwell.task, to free */
+
+/* Sets each member of the task that one of the remaining columns is named after. */
+void row_update_task(struct row *row, struct task *task);
+
+/* A task to free, made so. NULL if the column `id` is. */
+struct task *row_task(struct row *row);

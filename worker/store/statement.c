@@ -35,19 +35,45 @@ static struct buffer *add_parameter(struct statement *statement, enum type type)
     return &statement->values[statement->count++];
 }
 
+void statement_begin_array(struct statement *statement, enum element element)
+{
+    static const enum type types[] = { [ELEMENT_TEXT] = TEXT, [ELEMENT_BIGINT] = BIGINT, [ELEMENT_ROW] = COMPOSITE };
+    struct array_header header = { htobe32(1), 0, htobe32(types[element]), 0, htobe32(1) };
+
+    buffer_add(add_parameter(statement, INFERRED), &header, sizeof header);
+    statement->in_array = true;
+    statement->elements = 0;
+    statement->row_at = 0;
+}
+
+void statement_end_array(struct statement *statement)
+{
+    statement->in_array = false;
+}
+
+/* Returns the array, to which the caller adds the element's size and bytes. */
+static struct buffer *count_element(struct statement *statement)
+{
+    struct buffer *array = &statement->values[statement->count - 1];
+    uint32_t length = htobe32(++statement->elements);
+
+    memcpy(array->bytes + offsetof(struct array_header, length), &length, sizeof length);
+    return array;
+}
+
 void statement_begin_row(struct statement *statement)
 {
-    struct array_header header = { htobe32(1), 0, htobe32(COMPOSITE), htobe32(++statement->rows),
-                                   htobe32(1) };
+    struct buffer *array = count_element(statement);
 
-    if (statement->rows == 1)
-        buffer_add(add_parameter(statement, INFERRED), &header, sizeof header);
-
-    struct buffer *array = &statement->values[statement->count - 1];
-    memcpy(array->bytes, &header, sizeof header);
     statement->row_at = array->size;
     statement->fields = 0;
     buffer_add(array, &(struct row_header){ 0 }, sizeof(struct row_header));
+}
+
+void statement_begin_numbered_row(struct statement *statement)
+{
+    statement_begin_row(statement);
+    statement_integer(statement, (int32_t)statement->elements - 1);
 }
 
 static void add_field(struct statement *statement, enum type type, struct span bytes)
@@ -65,11 +91,13 @@ static void add_field(struct statement *statement, enum type type, struct span b
 
 static void add(struct statement *statement, enum type type, struct span bytes)
 {
-    if (statement->rows > 0) {
+    if (statement->in_array && statement->row_at > 0) {
         add_field(statement, type, bytes);
         return;
     }
-    struct buffer *value = add_parameter(statement, type);
+    struct buffer *value = statement->in_array ? count_element(statement) : add_parameter(statement, type);
+    if (statement->in_array)
+        buffer_add(value, &(uint32_t){ htobe32((uint32_t)bytes.size) }, sizeof(uint32_t));
     if (bytes.at != NULL)
         buffer_add_span(value, bytes);
 }

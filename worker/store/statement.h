@@ -1,7 +1,7 @@
 /* store/statement.h - a call of one SQL function, with its parameters in PostgreSQL's binary format.
  *
- * Values are added in the order of the parameters. After statement_begin_row() they are the fields of a row
- * instead. The last parameter is then the array of all rows, of a composite type in sql/migrations. */
+ * Values are added in the order of the parameters, or inside an array as its elements, or inside one of its rows
+ * as the fields of a composite type in sql/migrations. */
 #pragma once
 
 #include <libpq-fe.h>
@@ -17,14 +17,24 @@ enum { STATEMENT_MAX_PARAMETERS = 16 };
 struct statement {
     const char *sql; /* a literal: its address names the prepared statement */
     int count;
-    uint32_t rows, fields; /* `fields` of the last row */
-    size_t row_at;
+    bool in_array;
+    uint32_t elements, fields; /* of the last array, and of its last row */
+    size_t row_at;             /* 0 unless it is an array of rows */
     Oid types[STATEMENT_MAX_PARAMETERS];
     struct buffer values[STATEMENT_MAX_PARAMETERS]; /* without bytes for NULL */
     PGresult *result;
 };
 
+enum element { ELEMENT_TEXT, ELEMENT_BIGINT, ELEMENT_ROW };
+
+/* The last parameter's array need not be ended. */
+void statement_begin_array(struct statement *statement, enum element element);
+void statement_end_array(struct statement *statement);
+
 void statement_begin_row(struct statement *statement);
+
+/* Adds the row's place in its array, by which a result names it. */
+void statement_begin_numbered_row(struct statement *statement);
 
 /* NULL, an absent span and the moment 0 are SQL's NULL. */
 void statement_text(struct statement *statement, const char *text);

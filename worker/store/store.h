@@ -1,39 +1,63 @@
-/* store/store.h - one worker's way to PostgreSQL. The other headers here say what it does.
+/* store/store.h - what one worker's connections to PostgreSQL have in common: the way there, the clock, and the
+ * marks. The other headers here say what is sent over them.
  *
- * Every callback is called exactly once, at the latest from store_free(), and never before its call has
- * returned. */
+ * Every callback is called exactly once, at the latest when its connection is freed, and never before its call
+ * has returned. A problem is a 503. */
 #pragma once
 
 #include "settings/settings.h"
-#include "shm/counters.h"
-
-struct event_base;
+#include "shm/marks.h"
+#include "store/link.h"
+#include "task/step.h"
 
 struct store_setup {
     struct event_base *loop;
-    const struct server_settings *server;
-    const char *url, *home;
+    const struct settings *settings;
+    const char *url;
+    struct segment *segment;
+    struct marks *marks;
+    unsigned worker;
     int64_t lease;
-    struct counters *counters;
-
-    /* Called just before the gathered writes go out. All the saves then pending, and all the writes that are
-     * added meanwhile, share one transaction. */
-    void (*before_commit)(void *arg);
-    /* Called when every write of that transaction has been answered or set aside. */
-    void (*after_commit)(void *arg);
-    void *arg;
 };
 
 struct store *store_new(const struct store_setup *setup);
 
-/* Callbacks that it calls may ask nothing more of the store. */
+/* After all its links. */
 void store_free(struct store *store);
+
+struct event_base *store_loop(const struct store *store);
+usec store_timeout(const struct store *store);
+struct counters *store_counters(const struct store *store);
+
+/* Unless it is to judge the store itself, a link runs nothing on a store that may have gone back in time. */
+enum link_guard { GUARD_READS, GUARD_WRITES, GUARD_NOTHING };
+
+struct link_role {
+    const char *name;
+    usec lock_timeout;
+    enum loop_priority priority;
+    enum link_guard guard;
+};
+
+struct link *store_link(struct store *store, struct link_role role);
 
 /* How many operations wait or are under way. */
 size_t store_load(const struct store *store);
+void store_count_load(struct store *store, int change);
 
-/* How long the shared commit has taken of late. */
-usec store_commit_time(const struct store *store);
+/* Takes in a row of wall time and the totals of steps; see clock.sql. */
+void store_read_clock(struct store *store, const PGresult *result, usec asked_at);
+const struct steady *store_clock(const struct store *store);
 
-/* What to add to the monotonic clock to get the store's time. */
-usec store_clock_offset(const struct store *store);
+/* An event for this moment. */
+struct task_event store_event(const struct store *store, enum event_type type);
+
+/* This worker's mark. Whoever changes it notes it before acting on what the store answered. */
+struct mark *store_mark(struct store *store);
+void store_note_mark(struct store *store);
+
+/* Adds the whole daemon's marks as a parameter. */
+void store_add_marks(const struct store *store, struct statement *statement);
+
+/* By the marks, the commit below which the log has all that a worker of this daemon ended. Else 0. */
+int64_t store_logged_by(const struct store *store, int64_t lease);

@@ -1,40 +1,50 @@
-/* store/write.h - every change to a task. All that is ready in one turn of the loop shares one commit.
- *
- * When a commit fails on a lock or on bad data, its writes are tried again in halves on a second connection,
- * and one that is still blocked by itself waits on a third. So nobody else waits for it. */
+/* store/write.h - a change to a task, and what the store answered. The types of sql/transitions, for C. */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "task/step.h"
-
-struct store;
+#include "task/kind.h"
 
 /* A transaction runs them in this order. */
-enum write_type { WRITE_INSERT, WRITE_SAVE, WRITE_CANCEL, WRITE_CLAIM, WRITE_TYPES };
-
-enum entry_mode { ENTRY_RUN, ENTRY_QUEUE, ENTRY_PROBE };
-enum verdict { VERDICT_CREATED, VERDICT_SAME, VERDICT_CONFLICT, VERDICT_ABSENT };
-
-struct entry {
-    struct task *task; /* brought up to date if it is created */
-    enum entry_mode mode;
-
-    enum verdict verdict;
-    struct task *existing; /* the caller's to free; only for a write of one entry */
+enum write_type {
+    WRITE_INSERT,
+    WRITE_FINISH, /* these three are a `save`: of a task that ends, */
+    WRITE_SAVE,   /* of one that goes on or is parked, */
+    WRITE_RESOLVE, /* and of one that has no slot */
+    WRITE_CANCEL,
+    WRITE_CLAIM,
+    WRITE_PROBE, /* an `insert` that only looks whether the ids are taken */
+    WRITE_TYPES
 };
 
-/* The entries share one transaction. */
+enum presence { PRESENCE_ABSENT, PRESENCE_CREATED, PRESENCE_SAME, PRESENCE_CONFLICT };
+
+struct newcomer {
+    struct task *task; /* in the state that it is to have; brought up to date if it is created */
+
+    enum presence presence; /* an insert leaves a taken id ABSENT, for a probe to look at */
+    usec head;              /* its place in the queue, if it is due at once */
+    struct task *existing;  /* the caller's to free; only from a probe for one */
+
+    size_t arrival; /* the store's own, like the next */
+    bool brief;
+};
+
+/* The newcomers share one transaction. Only a single one can be Running. */
 struct insert {
-    struct entry *entries;
+    struct newcomer **newcomers;
     size_t count;
+    const struct task *parent; /* which must still be there; may be NULL */
+    struct opening opening;    /* of a Running one */
 };
 
 struct save {
     struct task *task; /* brought up to date if it is saved, taking the step's texts */
     struct step *step;
+    int32_t rewinds; /* of the store, when the task was read */
 
     bool saved; /* false if the task has changed hands or was cancelled */
+    usec head;  /* the place in the queue of the task or its notice, if that is due at once */
 };
 
 struct cancel {
@@ -42,24 +52,32 @@ struct cancel {
 
     struct task *task; /* the caller's to free; NULL if there is none */
     bool ended;        /* this write made it Cancelled */
+    bool held;         /* it had a slot */
 };
 
-/* A place in a lane's queue. */
-struct place {
+/* The ready tasks of one lane that are alike to the scheduler. */
+enum stage { STAGE_UNTRIED, STAGE_TRIED, STAGE_IN_DOUBT };
+
+struct level_key {
+    const char *tenant, *kind, *target;
+    enum stage stage;
     int priority;
-    usec due_at;
+};
+
+struct claimed {
+    struct task *task;
+    bool notify_allowed; /* by some daemon; only of a draft from SQL */
 };
 
 struct claim {
-    const char *lane;
+    struct level_key level;
+    usec head; /* none of its tasks comes earlier; moved on by the claim */
     unsigned wanted;
-    int lowest;        /* priority */
-    bool doubtful;     /* a task's first action makes it Unknown if the worker vanishes */
-    struct place head; /* nothing of this priority is due earlier; moved on by the claim */
+    bool newest, stray; /* see claim.sql */
+    struct opening opening;
 
-    struct task **tasks; /* the caller gives room for `wanted`, and frees those that come */
+    struct claimed *tasks; /* the caller gives room for `wanted`, and frees those that come */
     unsigned count;
-    bool exhausted; /* the lane has nothing more that is due */
 };
 
 enum write_outcome {
@@ -77,20 +95,17 @@ struct write {
         struct cancel cancel;
         struct claim claim;
     };
-    bool rides; /* added in before_commit(), and must share that transaction or none */
-    bool apart; /* large or suspect, so it stays out of the shared transaction */
+    bool rides; /* it counts on a slot that its transaction frees, and must share that one or none */
 
     /* Saves are answered first. The problem is a 503, or NULL if it committed. */
     void (*done)(struct write *write, enum write_outcome outcome, const struct problem *problem);
     void *arg;
-    usec asked_at; /* monotonic; set by the store */
+    usec asked_at;  /* monotonic; set by the store */
+    int64_t commit; /* its number, and how many rewinds the store had had by then; set by the store */
+    int32_t rewinds;
 
     unsigned group;
     TAILQ_ENTRY(write) queue;
 };
 
-/* The write, and all that it points to, must stay until it is answered. */
-void store_write(struct store *store, struct write *write);
-
-/* Has before_commit() called soon, even if no write is pending. */
-void store_nudge(struct store *store);
+TAILQ_HEAD(write_list, write);

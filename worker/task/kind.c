@@ -11,6 +11,19 @@ const struct kind *kind_named(struct span name)
     return *kind;
 }
 
+const char *kind_target(const struct kind *kind, const struct catalog *catalog, size_t index)
+{
+    switch (kind->target) {
+    case TARGET_SUPPLIER:
+        return index < catalog->supplier_count ? catalog->suppliers[index].name : NULL;
+    case TARGET_COMMAND:
+        return index < catalog->command_count ? catalog->commands[index].name : NULL;
+    case TARGET_NONE:
+        break;
+    }
+    return index == 0 ? "" : NULL;
+}
+
 void kinds_write(struct buffer *out, const char *conjunction)
 {
     buffer_add_string(out, kinds[0]->name);

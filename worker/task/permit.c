@@ -14,25 +14,41 @@ static bool forbid(const struct catalog *catalog, const struct task *task, const
                                : "It needs a section of its own, and the tenant's section must list it.");
 }
 
-bool permit_task(const struct catalog *catalog, const struct task *task, struct problem *problem)
+bool permit_lane(const struct catalog *catalog, const char *tenant, const struct kind *kind, const char *target)
 {
-    const struct draft *draft = &task->draft;
+    switch (kind->target) {
+    case TARGET_SUPPLIER:
+        return catalog_supplier_for(catalog, tenant, target) != NULL;
+    case TARGET_COMMAND:
+        return catalog_command_for(catalog, tenant, target) != NULL;
+    case TARGET_NONE:
+        break;
+    }
+    return catalog_tenant(catalog, tenant) != NULL;
+}
+
+bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task, struct problem *problem)
+{
+    const struct kind *kind = task->draft.kind;
 
     if (!task->valid)
         return problem_set(problem, 400, "invalid_task", "the stored draft is not valid");
-    if (draft->to != NULL && catalog_supplier_for(catalog, task->tenant, draft->to) == NULL)
-        return forbid(catalog, task, "supplier", draft->to, problem);
-    if (draft->command != NULL && catalog_command_for(catalog, task->tenant, draft->command) == NULL)
-        return forbid(catalog, task, "command", draft->command, problem);
-    if (draft->notify != NULL) {
-        const struct supplier *receiver = catalog_supplier_for(catalog, task->tenant, draft->notify);
+    if (kind->target != TARGET_NONE && !permit_lane(catalog, task->tenant, kind, task->target))
+        return forbid(catalog, task, kind->target == TARGET_SUPPLIER ? "supplier" : "command", task->target, problem);
 
-        if (receiver == NULL)
-            return forbid(catalog, task, "supplier", draft->notify, problem);
-        if (receiver->contract != CONTRACT_WEBHOOK)
-            return problem_set(problem, 400, "invalid_task",
-                               "field \"notify\" names supplier \"%s\", whose contract is not \"webhook\"",
-                               receiver->name);
-    }
-    return draft->kind->check == NULL || draft->kind->check(catalog, task, problem);
+    const struct supplier *receiver = catalog_supplier_for(catalog, task->tenant, task->draft.notify);
+    if (receiver != NULL && receiver->contract != CONTRACT_WEBHOOK)
+        return problem_set(problem, 400, "invalid_task",
+                           "field \"notify\" names supplier \"%s\", whose contract is not \"webhook\"",
+                           receiver->name);
+    return kind->check == NULL || kind->check(catalog, task, problem);
+}
+
+bool permit_task(const struct catalog *catalog, const struct task *task, struct problem *problem)
+{
+    const char *notify = task->draft.notify;
+
+    return permit_task_notifying_elsewhere(catalog, task, problem) &&
+           (notify == NULL || catalog_supplier_for(catalog, task->tenant, notify) != NULL ||
+            forbid(catalog, task, "supplier", notify, problem));
 }

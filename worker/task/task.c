@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "task/delivery/digest.h"
 #include "task/kind.h"
 
 static const char *const state_names[] = {
@@ -40,6 +41,20 @@ const char *state_meant(const char *text)
 bool state_is_terminal(enum state state)
 {
     return state >= STATE_SUCCEEDED;
+}
+
+const char *relation_name(enum relation relation)
+{
+    static const char *const names[] = { [RELATION_RETRY] = "retry", [RELATION_NOTICE] = "notice" };
+
+    return names[relation];
+}
+
+enum relation relation_named(struct span name)
+{
+    if (name.at == NULL)
+        return RELATION_NONE;
+    return span_is(name, relation_name(RELATION_RETRY)) ? RELATION_RETRY : RELATION_NOTICE;
 }
 
 struct task *task_new(const char *tenant, struct span source, enum draft_origin origin,
@@ -88,6 +103,14 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
         retry->relation = RELATION_RETRY;
         if (task->draft.kind->bequeath != NULL)
             task->draft.kind->bequeath(task, retry);
+        retry->announces = string_copy(task->announces);
+        if (retry->announces != NULL && retry->key == NULL) /* before a run gives it a payload */
+            digest_key(retry->key = memory_new(KEY_DIGITS + 1, 1), &(struct task){ .tenant = retry->tenant, .id = id, .draft = retry->draft });
+        if ((retry->rewinds = task->rewind_since_end) != 0) {
+            free(retry->reason);
+            retry->reason = string_copy("restored");
+            retry->state = STATE_UNKNOWN;
+        }
     }
     free(source);
     free(id);
@@ -105,7 +128,7 @@ bool task_read_draft(struct task *task, struct problem *problem)
 
 static const size_t owned_strings[] = {
     offsetof(struct task, tenant), offsetof(struct task, id),         offsetof(struct task, request_id),
-    offsetof(struct task, kind),   offsetof(struct task, target),     offsetof(struct task, parent),
+    offsetof(struct task, kind),   offsetof(struct task, target),     offsetof(struct task, parent), offsetof(struct task, announces),
     offsetof(struct task, source), offsetof(struct task, progress),   offsetof(struct task, key),
     offsetof(struct task, result), offsetof(struct task, error_code), offsetof(struct task, error_message),
     offsetof(struct task, reason),

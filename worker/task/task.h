@@ -17,6 +17,10 @@ const char *state_meant(const char *text);
 /* What a task that taskwell derived is to its parent. */
 enum relation { RELATION_NONE, RELATION_RETRY, RELATION_NOTICE };
 
+/* As the store spells them. RELATION_NONE has no name. */
+const char *relation_name(enum relation relation);
+enum relation relation_named(struct span name);
+
 /* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are by the store's wall
  * clock. */
 struct task {
@@ -28,6 +32,8 @@ struct task {
 
     char *parent;
     enum relation relation;
+    char *announces; /* the finished task that is its payload */
+    int32_t rewind_since_end; /* the rewind that may have lost its retry, or 0 */
     bool retried; /* its retry exists */
     char *key;    /* only if it is not the one that follows from the draft */
 
@@ -43,7 +49,7 @@ struct task {
 
     int32_t runs;   /* how often it has given up a slot */
     int32_t fence;  /* raised by every write, so that a stale one is refused */
-    int64_t ticket; /* names its present stay in the queue, and the run that follows it */
+    usec placed_at; /* when it was last inserted or parked, which tells its runs apart */
 };
 
 /* A task that is not stored yet. The arguments are copied. Returns NULL with draft_parse()'s problem, and

@@ -1,0 +1,54 @@
+/* shm/targets.h - what all workers must agree on about one supplier, command or built-in kind: how fast it is
+ * called, how healthy it is, and whether it is paused. Everything here is under the lock.
+ *
+ * Times are monotonic. Any values are safe, so a kill needs no repair. */
+#pragma once
+
+#include "base/clock.h"
+#include "shm/counters.h"
+
+enum { TARGETS_MAX = 1 << 16 };
+
+/* What a task has its slot for. A supplier's sends and queries are judged apart. */
+enum purpose { PURPOSE_SEND, PURPOSE_QUERY, PURPOSES };
+
+struct health {
+    unsigned failures; /* in a row */
+    usec next_probe;
+};
+
+struct shared_target {
+    uint64_t name;       /* a hash; 0 if the entry was never used */
+    int64_t newest_user; /* the lease of the last worker that has it in its settings */
+    usec spacing, booked_until;
+    usec held_until; /* by Retry-After */
+    struct health health[PURPOSES];
+    bool timed_out; /* its latest send */
+    bool paused;
+    int32_t pause_version;
+    struct target_counters counters;
+};
+
+/* The entry stays the same for as long as any worker has the target. The newest worker's `spacing` between calls
+ * applies at once. NULL if the table is full. */
+struct shared_target *targets_enter(struct segment *segment, int64_t lease, uint64_t name, usec spacing, usec now);
+
+/* How many calls its rate and Retry-After allow now; they may bunch within a tenth of a second. */
+unsigned target_calls_allowed(const struct shared_target *target, usec now);
+
+/* When they allow the next. */
+usec target_next_call(const struct shared_target *target);
+
+/* Books calls against the rate. Negative for calls that were booked and never made. */
+void target_book(struct shared_target *target, int calls, usec now);
+
+/* Holds back other tasks, for up to a minute. */
+void target_hold(struct shared_target *target, usec retry_after, usec now);
+
+/* Five failures in a row take it down for that purpose, and one good reply brings it back. While it is down,
+ * each failure is followed by a pause that doubles from one second up to five. */
+enum call_result { CALL_ANSWERED, CALL_FAILED, CALL_TIMED_OUT };
+void target_report(struct shared_target *target, enum purpose purpose, enum call_result result, usec now);
+
+bool target_is_down(const struct shared_target *target, enum purpose purpose);
+bool target_is_ailing(const struct shared_target *target);

@@ -1,0 +1,219 @@
+#include "run/poller.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "run/periodic.h"
+#include "store/poll.h"
+
+#define QUICK_PAUSE (10 * MILLISECOND)
+#define WAKEFUL_PAUSE (50 * MILLISECOND)
+#define RETRY_PAUSE (200 * MILLISECOND)
+#define SLEEPY_PAUSE (500 * MILLISECOND)
+#define SWEEP_PAUSE (10 * SECOND)
+
+/* More notifications than this in a span would begin to slow the commits that send them. */
+#define NOISE_SPAN (100 * MILLISECOND)
+enum { NOISE = 30 };
+
+struct poller {
+    struct poller_setup setup;
+    struct periodic polling, sweeping;
+    struct poll poll;
+    struct sweep sweep;
+    bool starts_over, is_first, found, pauses_changed;
+    usec last_poll_took;
+    usec lost; /* the clock's steps back, as of the last poll */
+
+    bool is_noisy;
+    usec noise_since;
+    unsigned noise;
+};
+
+static void on_level(void *arg, const struct level_key *level, usec head, bool allowed)
+{
+    struct poller *poller = arg;
+
+    poller->found = true;
+    scheduler_expect(poller->setup.scheduler, level, head, allowed);
+}
+
+/* A notification cannot say whether another daemon has the lane, so a poll has to. */
+static void on_notified_level(void *arg, const struct level_key *level, usec head, bool allowed)
+{
+    struct poller *poller = arg;
+
+    if (lane_table_find(poller->setup.lanes, level->tenant, level->kind, level->target) != NULL)
+        scheduler_expect(poller->setup.scheduler, level, head, allowed);
+    else
+        periodic_hurry(&poller->polling);
+}
+
+static void on_notified(void *arg, const char *payload)
+{
+    struct poller *poller = arg;
+    usec now = clock_monotonic();
+
+    if (now - poller->noise_since > NOISE_SPAN) {
+        poller->noise_since = now;
+        poller->noise = 0;
+    }
+    poller->is_noisy |= ++poller->noise > NOISE;
+    if (payload == NULL)
+        poller->starts_over = true;
+    if (payload == NULL || !notification_read(payload, on_notified_level, poller) || poller->is_noisy)
+        periodic_hurry(&poller->polling);
+}
+
+static void on_paused(void *arg, int32_t version, const char *kind, const char *name)
+{
+    struct poller *poller = arg;
+    size_t count;
+    struct target *targets = lane_table_targets(poller->setup.lanes, &count);
+    struct target *paused = kind ? lane_table_target(poller->setup.lanes, kind, name) : NULL;
+
+    (void)version;
+    poller->pauses_changed = true;
+    for (size_t i = 0; kind == NULL && i < count; i++)
+        targets[i].paused_in_store = false;
+    if (paused != NULL)
+        paused->paused_in_store = true;
+}
+
+/* Another worker may already have shared later news, unless the store has changed and counts anew. */
+static void share_pauses(struct poller *poller)
+{
+    size_t count;
+    struct target *targets = lane_table_targets(poller->setup.lanes, &count);
+
+    segment_lock(poller->setup.segment);
+    for (struct target *target = targets; target < targets + count; target++) {
+        if (poller->is_first || target->shared->pause_version <= poller->poll.pause_version) {
+            target->shared->paused = target->paused_in_store;
+            target->shared->pause_version = poller->poll.pause_version;
+        }
+    }
+    segment_unlock(poller->setup.segment);
+    scheduler_review(poller->setup.scheduler);
+}
+
+static bool is_newest_worker(const struct poller *poller)
+{
+    struct worker_view workers[WORKERS_MAX];
+    int64_t newest, own = store_mark(poller->setup.store)->lease;
+
+    for (size_t left = worker_entries_list(poller->setup.segment, workers, &newest); left > 0; left--)
+        if (workers[left - 1].lease > own)
+            return false;
+    return true;
+}
+
+static void begin_poll(void *arg)
+{
+    struct poller *poller = arg;
+    struct poll *poll = &poller->poll;
+    const struct steady *clock = store_clock(poller->setup.store);
+
+    if (poller->starts_over) {
+        free(poll->snapshot);
+        poll->snapshot = NULL;
+        poll->pause_version = 0;
+    }
+    poller->is_first = poll->snapshot == NULL;
+    if (clock->lost > poller->lost && !poller->is_first)
+        poll->was_wall = steady_wall(clock, clock->stepped_at) + clock->lost - poller->lost;
+    poller->lost = clock->lost;
+    poller->starts_over = poller->found = poller->pauses_changed = false;
+    poll->listens = poller->setup.departure->why == LEAVING_NOT && is_newest_worker(poller);
+    poll->sleeps = !poller->is_noisy;
+    store_poll(poller->setup.store, poller->setup.poll_link, poll);
+}
+
+static usec pause_after_poll(struct poller *poller)
+{
+    const struct poll *poll = &poller->poll;
+    usec taken = periodic_time_taken(&poller->polling), usual = MIN(taken, poller->last_poll_took);
+    usec pause = poller->found ? QUICK_PAUSE : WAKEFUL_PAUSE;
+
+    poller->last_poll_took = taken;
+    if (!poll->listens)
+        pause = scheduler_has_levels(poller->setup.scheduler) ? WAKEFUL_PAUSE : SLEEPY_PAUSE;
+    else if (poll->notified)
+        pause = SLEEPY_PAUSE;
+
+    /* Slow polls must not take the store's time from other work. One slow poll is only a busy moment. */
+    pause = MIN(MAX(pause, 10 * usual), SLEEPY_PAUSE);
+    return poll->listens || poll->was_wall != 0 ? MIN(pause, MAX(poll->wait, MILLISECOND)) : pause;
+}
+
+static void on_polled(void *arg, const struct problem *problem)
+{
+    struct poller *poller = arg;
+
+    if (problem != NULL) {
+        poller->polling.hurried = false;
+        periodic_rest(&poller->polling, RETRY_PAUSE);
+        return;
+    }
+    if (poller->pauses_changed)
+        share_pauses(poller);
+    if (poller->is_first) { /* later polls find only what comes after this one */
+        periodic_hurry(&poller->sweeping);
+        worker_entry_set_ready(poller->setup.segment, poller->setup.worker);
+    }
+    if (poller->poll.wait > 0)
+        poller->poll.was_wall = 0;
+    if (!poller->found && !poller->poll.sleeps)
+        poller->is_noisy = false;
+    if (store_clock(poller->setup.store)->lost > poller->lost)
+        periodic_hurry(&poller->polling);
+    periodic_rest(&poller->polling, pause_after_poll(poller));
+}
+
+static void begin_sweep(void *arg)
+{
+    struct poller *poller = arg;
+
+    store_sweep(poller->setup.store, poller->setup.query_link, &poller->sweep);
+}
+
+static void on_swept(void *arg, const struct problem *problem)
+{
+    struct poller *poller = arg;
+    usec taken = periodic_time_taken(&poller->sweeping);
+
+    periodic_rest(&poller->sweeping, problem ? RETRY_PAUSE : MIN(MAX(200 * taken, SWEEP_PAUSE), 10 * MINUTE));
+}
+
+void poller_hurry(struct poller *poller)
+{
+    periodic_hurry(&poller->polling);
+}
+
+void poller_start_over(struct poller *poller)
+{
+    poller->starts_over = true;
+    periodic_hurry(&poller->polling);
+}
+
+struct poller *poller_new(const struct poller_setup *setup)
+{
+    struct poller *poller = memory_new(1, sizeof *poller);
+
+    poller->setup = *setup;
+    poller->poll = (struct poll){ .job = { on_polled, poller }, .paused = on_paused, .arrived = on_level };
+    poller->sweep = (struct sweep){ .job = { on_swept, poller }, .found = on_level };
+    periodic_init(&poller->polling, store_loop(setup->store), begin_poll, poller);
+    periodic_init(&poller->sweeping, store_loop(setup->store), begin_sweep, poller);
+    link_on_notify(setup->poll_link, on_notified, poller);
+    return poller;
+}
+
+void poller_free(struct poller *poller)
+{
+    periodic_free(&poller->polling);
+    periodic_free(&poller->sweeping);
+    free(poller->poll.snapshot);
+    free(poller);
+}

@@ -1,0 +1,80 @@
+/* schedule/grants.h - what a worker's tasks hold in shared memory: a slot, a place in their lane, and a call.
+ *
+ * A slot is handed over inside a commit. The transaction that ends one task's hold also inserts or claims the
+ * next, which is only promised the slot until that has committed. If it fails, the old holder keeps the slot. */
+#pragma once
+
+#include "schedule/lane.h"
+
+/* Its holder embeds it. */
+struct grant {
+    struct lane *lane;
+    int slot;      /* SLOT_NONE while it is only promised, and once it is given up */
+    int share;     /* its place in the lane, or -1 once it has left */
+    bool has_call; /* booked against the rate, and not made yet */
+    uint64_t offer;
+};
+
+struct grants {
+    struct segment *segment;
+    unsigned worker;
+
+    uint64_t commit;   /* numbers the commit that is to be filled next */
+    unsigned offered;  /* slots that its saves give up */
+    unsigned departed; /* tasks that have left their lanes since the last was filled */
+
+    unsigned promised; /* to the riders of the commit under way */
+    int *kept;         /* the slots that are there for them so far */
+    unsigned kept_count;
+};
+
+/* ---- for the scheduler, under the lock */
+
+/* What the plan granted one want, counted into shared memory: outside the reserve, and within it. */
+struct booking {
+    int shares[2];
+    unsigned left[2];
+};
+
+struct booking grants_book(struct grants *grants, struct lane *lane, const struct want *want, usec now);
+
+/* Promises this many slots to the commit that is being filled, taking free ones where `credit` falls short. */
+void grants_promise(struct grants *grants, unsigned count, unsigned credit);
+
+/* ---- for the scheduler */
+
+/* The next of the booked grants. */
+struct grant booking_next(struct booking *booking, struct lane *lane);
+
+/* After the commit: frees the slots that no rider took. */
+void grants_close_commit(struct grants *grants);
+
+/* ---- for a grant's holder */
+
+/* For a rider whose commit has succeeded. */
+void grant_take_slot(struct grants *grants, struct grant *grant);
+
+/* Turns a promise into a slot before the commit, if one is there already. Else drops it and returns false. */
+bool grant_take_free_slot(struct grants *grants, struct grant *grant);
+
+void grant_label(struct grants *grants, const struct grant *grant, const struct task *task);
+
+/* Its work is done, and a save that will give up the slot is about to be pending. */
+void grant_offer(struct grants *grants, struct grant *grant);
+
+/* That save has failed. */
+void grant_withdraw(struct grants *grants, struct grant *grant);
+
+/* Gives up all that it still holds. */
+void grant_end(struct grants *grants, struct grant *grant);
+
+/* Whether a call may be made now. If the target has a rate, that books one. */
+bool grant_may_call(struct grants *grants, struct grant *grant);
+
+/* Books a call and returns when it may be made, or FOREVER, having booked nothing, during a Retry-After. */
+usec grant_book_call(struct grants *grants, struct grant *grant);
+void grant_return_call(struct grants *grants, struct grant *grant);
+
+/* Tells the other workers what a call has shown of the supplier. */
+void grant_report_call(struct grants *grants, const struct grant *grant, enum call_type call,
+                       const struct observation *seen, usec took);

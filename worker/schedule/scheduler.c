@@ -1,0 +1,276 @@
+#include "schedule/scheduler.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "schedule/turn.h"
+#include "shm/slots.h"
+#include "store/store.h"
+#include "store/writer.h"
+
+#define LONGEST_RUSH (2 * MILLISECOND)
+#define PAUSE_AFTER_FAILURE (100 * MILLISECOND)
+
+struct scheduler {
+    struct scheduler_setup setup;
+    struct grants grants;
+    struct waiting_room room;
+    struct levels levels;
+    struct turn turn;
+    bool open, leaving, busy;
+    usec claims_from; /* a store that has just failed is not asked again at once */
+
+    struct event *fill, *urgent_fill, *lull, *alarm;
+    usec alarm_at;
+    usec rush_began; /* 0 unless urgent events have kept the loop to themselves since then */
+};
+
+static void on_lull(evutil_socket_t socket, short what, void *arg)
+{
+    (void)socket, (void)what;
+    ((struct scheduler *)arg)->rush_began = 0;
+}
+
+/* Commits and calls could keep a worker busy for ever. One that waits its turn lets all else run. */
+static bool may_rush(struct scheduler *scheduler)
+{
+    if (scheduler->rush_began == 0) {
+        scheduler->rush_began = clock_monotonic();
+        event_active(scheduler->lull, 0, 0);
+    }
+    return clock_monotonic() - scheduler->rush_began < LONGEST_RUSH;
+}
+
+/* It runs after whatever else of that priority is ready in this turn of the loop. */
+static void fill_soon(struct scheduler *scheduler, enum loop_priority priority)
+{
+    event_active(priority == URGENT && may_rush(scheduler) ? scheduler->urgent_fill : scheduler->fill, 0, 0);
+}
+
+static void wake_by(struct scheduler *scheduler, usec time)
+{
+    if (time < scheduler->alarm_at) {
+        struct timeval delay = clock_timeval(time - clock_monotonic());
+
+        scheduler->alarm_at = time;
+        evtimer_add(scheduler->alarm, &delay);
+    }
+}
+
+/* ---- carrying out the plan */
+
+static struct opening opening_of(const struct lane *lane, const struct task_event *event)
+{
+    const struct target *target = lane->target;
+
+    return target->kind->open ? target->kind->open(target->name, event) : (struct opening){ 0 };
+}
+
+static void admit(struct scheduler *scheduler, struct applicants *applicants, struct booking *booking,
+                  const struct task_event *event)
+{
+    struct opening opening = opening_of(applicants->lane, event);
+
+    applicants->served_at = clock_monotonic();
+    for (unsigned left = applicants->want.granted; left > 0; left--) {
+        struct applicant *applicant = TAILQ_FIRST(&applicants->waiting);
+        struct write *write = &applicant->write;
+
+        applicant->grant = booking_next(booking, applicants->lane);
+        if (applicant->apart && !grant_take_free_slot(&scheduler->grants, &applicant->grant)) {
+            grant_end(&scheduler->grants, &applicant->grant);
+            continue;
+        }
+        applicants_next(&scheduler->room, applicants);
+        write->insert.newcomers[0]->task->state = STATE_RUNNING;
+        write->insert.opening = (struct opening){ string_copy(opening.progress), opening.doubtful };
+        write->rides = !applicant->apart;
+        (applicant->apart ? writer_send_apart : writer_add)(scheduler->setup.writer, write);
+    }
+    free(opening.progress);
+}
+
+static void start_granted(struct scheduler *scheduler)
+{
+    struct task_event event = store_event(scheduler->setup.store, EVENT_START);
+
+    for (size_t i = 0; i < scheduler->turn.count; i++) {
+        struct candidate *candidate = &scheduler->turn.candidates[i];
+
+        if (candidate->want->granted > 0 && candidate->level != NULL) {
+            candidate->level->booking = candidate->booking;
+            writer_add(scheduler->setup.writer, level_claim(candidate->level, opening_of(candidate->lane, &event)));
+        } else if (candidate->want->granted > 0) {
+            admit(scheduler, candidate->lane->applicants, &candidate->booking, &event);
+        }
+    }
+}
+
+static void gather_candidates(struct scheduler *scheduler, usec now)
+{
+    struct applicants *applicants;
+    struct level *level;
+
+    scheduler->turn.count = 0;
+    LIST_FOREACH (applicants, &scheduler->room.lanes, all)
+        turn_add(&scheduler->turn, (struct candidate){ .lane = applicants->lane, .want = applicants_want(applicants) });
+    if (now < scheduler->claims_from)
+        wake_by(scheduler, scheduler->claims_from);
+    if (scheduler->leaving || now < scheduler->claims_from)
+        return;
+    LIST_FOREACH (level, &scheduler->levels.all, all)
+        turn_add(&scheduler->turn, (struct candidate){ .lane = level->lane, .want = &level->want, .level = level });
+}
+
+static void on_committed(void *arg, bool failed)
+{
+    struct scheduler *scheduler = arg;
+    const struct server_settings *server = scheduler->setup.server;
+    usec now = clock_monotonic();
+
+    scheduler->busy = false;
+    grants_close_commit(&scheduler->grants);
+    if (failed) {
+        scheduler->claims_from = now + PAUSE_AFTER_FAILURE;
+        waiting_room_time_out(&scheduler->room, now - server->db_timeout / 2);
+    }
+    fill_soon(scheduler, URGENT);
+}
+
+static void on_fill(evutil_socket_t socket, short what, void *arg)
+{
+    struct scheduler *scheduler = arg;
+    const struct scheduler_setup *setup = &scheduler->setup;
+    usec now = clock_monotonic();
+
+    (void)socket, (void)what;
+    if (scheduler->busy || !scheduler->open)
+        return;
+    writer_fail_overdue(setup->writer);
+    gather_candidates(scheduler, now);
+    turn_take(&scheduler->turn, &scheduler->grants, (unsigned)setup->server->max_active, now);
+    start_granted(scheduler);
+
+    struct standing standing = { .slots_turn = scheduler->turn.slots_turn,
+                                 .admission_wait = setup->server->admission_wait,
+                                 .db_timeout = setup->server->db_timeout };
+    size_t waiting = scheduler->room.count;
+    usec next_look = waiting_room_review(&scheduler->room, standing, now);
+    if (scheduler->room.count < waiting) /* others must not go on leaving room for them */
+        fill_soon(scheduler, ORDINARY);
+    wake_by(scheduler, MIN(next_look, scheduler->turn.next_chance));
+
+    scheduler->busy = writer_has_writes(setup->writer);
+    if (scheduler->busy)
+        writer_commit(setup->writer, on_committed, scheduler);
+    else
+        grants_close_commit(&scheduler->grants);
+}
+
+static void on_alarm(evutil_socket_t socket, short what, void *arg)
+{
+    ((struct scheduler *)arg)->alarm_at = FOREVER;
+    on_fill(socket, what, arg);
+}
+
+/* ---- what others ask */
+
+void scheduler_write(struct scheduler *scheduler, struct write *write)
+{
+    writer_add(scheduler->setup.writer, write);
+    fill_soon(scheduler, write->type == WRITE_FINISH || write->type == WRITE_SAVE ? URGENT : ORDINARY);
+}
+
+void scheduler_apply(struct scheduler *scheduler, struct lane *lane, struct applicant *applicant)
+{
+    waiting_room_add(&scheduler->room, lane, applicant);
+    if (!scheduler->busy)
+        fill_soon(scheduler, ORDINARY);
+}
+
+size_t scheduler_applicants(const struct scheduler *scheduler)
+{
+    return scheduler->room.count;
+}
+
+void scheduler_expect(struct scheduler *scheduler, const struct level_key *level, usec head, bool allowed)
+{
+    if (levels_add(&scheduler->levels, level, head, allowed))
+        scheduler_review(scheduler);
+}
+
+bool scheduler_has_levels(const struct scheduler *scheduler)
+{
+    return !LIST_EMPTY(&scheduler->levels.all);
+}
+
+void scheduler_review(struct scheduler *scheduler)
+{
+    if (!scheduler->busy)
+        fill_soon(scheduler, URGENT);
+}
+
+struct grants *scheduler_grants(struct scheduler *scheduler)
+{
+    return &scheduler->grants;
+}
+
+static struct event *event_of(struct scheduler *scheduler, event_callback_fn callback, enum loop_priority priority)
+{
+    struct event *event = memory_require(evtimer_new(store_loop(scheduler->setup.store), callback, scheduler));
+
+    event_priority_set(event, (int)priority);
+    return event;
+}
+
+struct scheduler *scheduler_new(const struct scheduler_setup *setup)
+{
+    struct scheduler *scheduler = memory_new(1, sizeof *scheduler);
+
+    scheduler->setup = *setup;
+    scheduler->grants = (struct grants){ .segment = setup->segment,
+                                         .worker = setup->worker,
+                                         .commit = 1,
+                                         .kept = memory_new((size_t)setup->server->max_active, sizeof(int)) };
+    scheduler->levels = (struct levels){ .lanes = setup->lanes, .grants = &scheduler->grants };
+    scheduler->fill = event_of(scheduler, on_fill, ORDINARY);
+    scheduler->urgent_fill = event_of(scheduler, on_fill, URGENT);
+    scheduler->lull = event_of(scheduler, on_lull, LULL);
+    scheduler->alarm = event_of(scheduler, on_alarm, ORDINARY);
+    scheduler->alarm_at = FOREVER;
+    return scheduler;
+}
+
+void scheduler_open(struct scheduler *scheduler, start_fn *start, void *arg)
+{
+    scheduler->levels.start = start;
+    scheduler->levels.arg = arg;
+    scheduler->open = true;
+    scheduler_review(scheduler);
+}
+
+void scheduler_leave(struct scheduler *scheduler)
+{
+    scheduler->leaving = true;
+    scheduler_review(scheduler);
+}
+
+void scheduler_close(struct scheduler *scheduler)
+{
+    scheduler->open = false;
+    waiting_room_time_out(&scheduler->room, FOREVER);
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    levels_clear(&scheduler->levels);
+    turn_free(&scheduler->turn);
+    event_free(scheduler->fill);
+    event_free(scheduler->urgent_fill);
+    event_free(scheduler->lull);
+    event_free(scheduler->alarm);
+    free(scheduler->grants.kept);
+    free(scheduler);
+}

@@ -1,0 +1,28 @@
+/* schedule/turn.h - one worker's turn at shared memory before a commit. Under the lock it reads how things stand,
+ * has the plan made, books what that granted, and tells the other workers what it still waits for. */
+#pragma once
+
+#include "schedule/grants.h"
+
+struct candidate {
+    struct lane *lane;
+    struct want *want;
+    struct level *level; /* NULL for the lane's applicants */
+    struct booking booking;
+};
+
+/* Starts out zeroed. */
+struct turn {
+    struct candidate *candidates;
+    struct want **wants;
+    size_t count, room;
+    uint64_t grants_made;
+
+    unsigned credit;  /* slots that the commit's own saves give up */
+    bool slots_turn;  /* some of the daemon's slots only wait for the store */
+    usec next_chance; /* when time alone lifts an obstacle, or FOREVER */
+};
+
+void turn_add(struct turn *turn, struct candidate candidate);
+void turn_take(struct turn *turn, struct grants *grants, unsigned max_active, usec now);
+void turn_free(struct turn *turn);

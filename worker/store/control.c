@@ -1,0 +1,24 @@
+#include "store/control.h"
+
+#include "store/row.h"
+
+static void decode(struct job *job)
+{
+    ROW_EACH (row, job->query.statements[0].result)
+        ((struct control_lookup *)job)->found = row_task(&row);
+}
+
+void store_find_control(struct store *store, struct link *link, struct control_lookup *lookup,
+                        const struct task *task, const struct control_search *search)
+{
+    struct statement *statement =
+        query_add(job_begin(&lookup->job, store, decode), "SELECT * FROM taskwell.control($1, $2, $3, $4, $5)");
+
+    lookup->found = NULL;
+    statement_text(statement, task->kind);
+    statement_text(statement, task->target);
+    statement_text(statement, search->confirmed_by);
+    statement_moment(statement, search->since);
+    statement_moment(statement, search->before);
+    link_send(link, &lookup->job.query);
+}

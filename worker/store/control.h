@@ -1,0 +1,12 @@
+/* store/control.h - finds an order that a supplier is known to have. */
+#pragma once
+
+#include "store/job.h"
+
+struct control_lookup {
+    struct job job;
+    struct task *found; /* the caller's to free; NULL if there is none */
+};
+
+void store_find_control(struct store *store, struct link *link, struct control_lookup *lookup,
+                        const struct task *task, const struct control_search *search);

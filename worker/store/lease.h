@@ -1,0 +1,48 @@
+/* store/lease.h - a worker's lease, the judgement of the store that goes with each renewal, and takeovers. */
+#pragma once
+
+#include "base/lists.h"
+#include "store/job.h"
+#include "task/task.h"
+
+enum trust { TRUST_WHOLE, TRUST_UNPROVEN, TRUST_REWOUND };
+
+struct lease_view {
+    int64_t id, renewals;
+    const char *instance;
+    usec duration;
+    bool ended;
+};
+
+struct renewal {
+    struct job job;
+
+    const char *instance;
+    usec duration;
+    bool registers; /* the targets and permissions of the settings */
+    int64_t number, oldest_open, logged;
+    const struct numbers *held, *unanswered; /* commits */
+    bool ending;
+
+    /* Called with the job's `arg` before it is done. The task is one that nobody has reported, or NULL. */
+    void (*settled)(void *arg, int64_t commit, const struct task *unreported);
+    void (*lease_seen)(void *arg, const struct lease_view *lease);
+
+    enum trust trust;
+    bool renewed; /* and the mark is noted */
+};
+
+void store_renew(struct store *store, struct link *link, struct renewal *renewal);
+
+struct takeover {
+    struct job job;
+    void (*unreported)(void *arg, const struct task *task);
+    int64_t released;
+};
+
+/* Releases the tasks of a dead lease, unless it was renewed after all. */
+void store_take_over(struct store *store, struct link *link, struct takeover *takeover, int64_t lease,
+                     int64_t renewals);
+
+/* Holds the open tasks of a store that went back in time, and logs STORE_REWOUND. */
+void store_hold_restored(struct store *store, struct link *link, struct job *job);

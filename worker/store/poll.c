@@ -1,0 +1,125 @@
+#include "store/poll.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/row.h"
+
+/* The statements of a poll. */
+enum { CLOCK, POLL, PAUSES, ARRIVALS };
+
+/* False, having moved on to the last column, for a row without a level. */
+static bool read_level(struct row *row, level_fn *found, void *arg)
+{
+    struct level_key level = { .tenant = row_text(row) };
+
+    level.kind = row_text(row);
+    level.target = row_text(row);
+    level.stage = (enum stage)row_number(row);
+    level.priority = (int)row_number(row);
+
+    usec head = row_moment(row);
+    bool allowed = row_bool(row);
+    if (level.tenant != NULL)
+        found(arg, &level, head, allowed);
+    return level.tenant != NULL;
+}
+
+static void decode_pauses(struct poll *poll, const PGresult *result)
+{
+    ROW_EACH (row, result) {
+        poll->pause_version = (int32_t)row_number(&row);
+
+        const char *kind = row_text(&row), *name = row_text(&row);
+        if (row.number == 0)
+            poll->paused(poll->job.arg, poll->pause_version, NULL, NULL);
+        if (kind != NULL)
+            poll->paused(poll->job.arg, poll->pause_version, kind, name);
+    }
+}
+
+static void decode_poll(struct job *job)
+{
+    struct poll *poll = (struct poll *)job;
+    const struct statement *results = job->query.statements;
+    struct row answer = { .result = results[POLL].result };
+    bool waits = !row_is_null(&answer);
+    usec wait = row_number(&answer);
+
+    store_read_clock(job->store, results[CLOCK].result, job->query.sent_at);
+    poll->wait = waits ? wait : FOREVER;
+    poll->notified = row_bool(&answer);
+    decode_pauses(poll, results[PAUSES].result);
+    ROW_EACH (row, results[ARRIVALS].result) {
+        if (!read_level(&row, poll->arrived, job->arg)) {
+            free(poll->snapshot);
+            poll->snapshot = string_copy(row_text(&row));
+        }
+    }
+}
+
+void store_poll(struct store *store, struct link *link, struct poll *poll)
+{
+    struct query *query = job_begin(&poll->job, store, decode_poll);
+
+    query_add(query, "SELECT * FROM taskwell.clock()");
+
+    struct statement *statement = query_add(query, "SELECT * FROM taskwell.poll($1, $2, $3, $4)");
+    statement_moment(statement, steady_now(store_clock(store), clock_monotonic()));
+    statement_moment(statement, poll->was_wall);
+    statement_bool(statement, poll->listens);
+    statement_bool(statement, poll->sleeps);
+    statement_integer(query_add(query, "SELECT * FROM taskwell.pauses($1)"), poll->pause_version);
+    statement_text(query_add(query, "SELECT * FROM taskwell.arrivals($1::pg_snapshot)"), poll->snapshot);
+    link_send(link, query);
+}
+
+bool notification_read(const char *payload, level_fn *arrived, void *arg)
+{
+    char *copy = string_copy(payload), *rest = copy, *words[6];
+    size_t count = 0;
+
+    while (count < 6 && (words[count] = strsep(&rest, " ")) != NULL)
+        count++;
+
+    /* Anyone may notify, so what it says is only taken if it could do no harm. */
+    long long stage = count == 6 ? strtoll(words[0], NULL, 10) : -1, priority = 0, second = 0;
+    if (count == 6) {
+        priority = strtoll(words[1], NULL, 10);
+        second = strtoll(words[2], NULL, 10);
+    }
+    bool valid = rest == NULL && stage >= STAGE_UNTRIED && stage <= STAGE_IN_DOUBT && priority >= INT8_MIN &&
+                 priority <= INT8_MAX && second > 0 && second <= UINT32_MAX;
+    if (valid)
+        arrived(arg, &(struct level_key){ words[3], words[4], words[5], (enum stage)stage, (int)priority },
+                second * SECOND, true);
+    free(copy);
+    return valid;
+}
+
+static void decode_sweep(struct job *job)
+{
+    ROW_EACH (row, job->query.statements[0].result)
+        read_level(&row, ((struct sweep *)job)->found, job->arg);
+}
+
+void store_sweep(struct store *store, struct link *link, struct sweep *sweep)
+{
+    struct query *query = job_begin(&sweep->job, store, decode_sweep);
+
+    query_add(query, "SELECT * FROM taskwell.levels()");
+    query->is_patient = true;
+    link_send(link, query);
+}
+
+void store_pause(struct store *store, struct link *link, struct job *job, const char *kind, const char *name,
+                 bool paused)
+{
+    struct query *query = job_begin(job, store, NULL);
+    struct statement *statement = query_add(query, "SELECT taskwell.pause($1, $2, $3)");
+
+    statement_text(statement, kind);
+    statement_text(statement, name);
+    statement_bool(statement, paused);
+    link_send(link, query);
+}

@@ -1,0 +1,41 @@
+/* store/poll.h - asks what has become due, and what is paused. */
+#pragma once
+
+#include "store/job.h"
+#include "store/write.h"
+
+/* `allowed` says that some daemon has had settings for its lane. */
+typedef void level_fn(void *arg, const struct level_key *level, usec head, bool allowed);
+
+struct poll {
+    struct job job;
+
+    bool listens, sleeps; /* see poll.sql */
+    usec was_wall;        /* may be 0 */
+    int32_t pause_version;
+    char *snapshot; /* what the last poll saw, or NULL; the caller's to free */
+
+    /* Called with the job's `arg` before it is done. The first comes only if the pauses have changed: once with
+     * NULL, and then for each target that is paused. */
+    void (*paused)(void *arg, int32_t version, const char *kind, const char *name);
+    level_fn *arrived;
+
+    usec wait; /* until the next task is due, or FOREVER */
+    bool notified;
+};
+
+void store_poll(struct store *store, struct link *link, struct poll *poll);
+
+/* Reads a notification that names a level; see enqueue.sql. Returns false, having called nothing, for any other. */
+bool notification_read(const char *payload, level_fn *arrived, void *arg);
+
+struct sweep {
+    struct job job;
+    level_fn *found;
+};
+
+/* Finds every level. That takes as long as there are levels, and dead rows among them. */
+void store_sweep(struct store *store, struct link *link, struct sweep *sweep);
+
+void store_pause(struct store *store, struct link *link, struct job *job, const char *kind, const char *name,
+                 bool paused);

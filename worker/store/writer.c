@@ -1,0 +1,312 @@
+#include "store/writer.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "shm/counters.h"
+#include "store/batch.h"
+#include "store/store.h"
+
+#define SHORT_LOCK_TIMEOUT (20 * MILLISECOND)
+
+/* Writes that no slot bounds wait for the next transaction once this one is full. Each may bring a large row
+ * back, so even a small one has its weight. */
+enum { BATCH_WEIGHT = 4 << 20, INSERT_WEIGHT = 4 << 10, READING_WEIGHT = 32 << 10 };
+
+enum role { SHARED, SIDE, PATIENT, ROLES };
+
+struct channel {
+    struct writer *writer;
+    struct link *link;
+    struct event *flush; /* the shared one is flushed by its caller */
+    struct write_list pending;
+    struct batch batch;
+};
+
+struct writer {
+    struct store *store;
+    struct channel channels[ROLES];
+    void (*committed)(void *arg, bool failed);
+    void *arg;
+    int64_t next_commit;
+    struct numbers unanswered;
+    unsigned last_group; /* apart from the shared channel, a transaction is one group's writes */
+};
+
+static enum role role_of(const struct channel *channel)
+{
+    return (enum role)(channel - channel->writer->channels);
+}
+
+static void enqueue(struct channel *channel, struct write *write)
+{
+    TAILQ_INSERT_TAIL(&channel->pending, write, queue);
+    if (role_of(channel) != SHARED)
+        event_active(channel->flush, 0, 0);
+}
+
+static void answer(struct writer *writer, struct write_list *list, struct write *write, enum write_outcome outcome,
+                   const struct problem *problem)
+{
+    TAILQ_REMOVE(list, write, queue);
+    store_count_load(writer->store, -1);
+    write->done(write, outcome, problem);
+}
+
+static void answer_all(struct writer *writer, struct write_list *list, enum write_outcome outcome,
+                       const struct problem *problem)
+{
+    for (struct write *write = TAILQ_FIRST(list), *next; write != NULL; write = next) {
+        next = TAILQ_NEXT(write, queue);
+        if (write->type == WRITE_FINISH || write->type == WRITE_SAVE)
+            answer(writer, list, write, outcome, problem);
+    }
+    while (!TAILQ_EMPTY(list))
+        answer(writer, list, TAILQ_FIRST(list), outcome, problem);
+}
+
+/* Narrows down which write was blocked or refused. */
+static void set_aside(struct channel *channel)
+{
+    struct writer *writer = channel->writer;
+    struct write_list *writes = &channel->batch.writes;
+    const struct query *query = &channel->batch.query;
+    size_t count = 0;
+
+    for (struct write *write = TAILQ_FIRST(writes), *next; write != NULL; write = next) {
+        next = TAILQ_NEXT(write, queue);
+        if (write->rides)
+            answer(writer, writes, write, WRITE_BOUNCED, &query->problem);
+        else
+            count++;
+    }
+    bool culprit = role_of(channel) != SHARED && count == 1;
+    if (culprit && (role_of(channel) == PATIENT || query->fate != FATE_BLOCKED)) {
+        answer_all(writer, writes, WRITE_FAILED, &query->problem);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct write *write = TAILQ_FIRST(writes);
+        TAILQ_REMOVE(writes, write, queue);
+        writer->last_group += i == 0 || i == count / 2;
+        write->group = writer->last_group;
+        enqueue(&writer->channels[culprit ? PATIENT : SIDE], write);
+    }
+}
+
+static void take_in_commit(struct channel *channel)
+{
+    struct store *store = channel->writer->store;
+    struct batch *batch = &channel->batch;
+
+    store_mark(store)->commit = batch->commit;
+    store_note_mark(store);
+    store_read_clock(store, batch->query.statements[0].result, batch->query.sent_at);
+    histogram_add(&store_counters(store)->commits, clock_monotonic() - batch->query.sent_at);
+    batch_decode(batch);
+}
+
+static void on_batch_done(struct query *query)
+{
+    struct channel *channel = query->arg;
+    struct writer *writer = channel->writer;
+    struct batch *batch = &channel->batch;
+
+    switch (query->fate) {
+    case FATE_COMMITTED:
+        take_in_commit(channel);
+        answer_all(writer, &batch->writes, WRITE_COMMITTED, NULL);
+        break;
+    case FATE_BLOCKED:
+    case FATE_REFUSED:
+        set_aside(channel);
+        break;
+    case FATE_UNAVAILABLE:
+        answer_all(writer, &batch->writes, WRITE_FAILED, &query->problem);
+        break;
+    case FATE_IN_DOUBT:
+        numbers_add(&writer->unanswered, batch->commit);
+        answer_all(writer, &batch->writes, WRITE_IN_DOUBT, &query->problem);
+        break;
+    }
+    batch_clear(batch);
+    if (role_of(channel) == SHARED)
+        writer->committed(writer->arg, query->fate == FATE_UNAVAILABLE || query->fate == FATE_IN_DOUBT);
+    else
+        event_active(channel->flush, 0, 0);
+    writer_logged(writer);
+}
+
+static void fail_overdue(struct channel *channel)
+{
+    usec cutoff = clock_monotonic() - store_timeout(channel->writer->store);
+    struct problem problem;
+    struct write *write;
+
+    while ((write = TAILQ_FIRST(&channel->pending)) != NULL && write->asked_at < cutoff) {
+        problem_unavailable(&problem, "it did not answer in time");
+        answer(channel->writer, &channel->pending, write, WRITE_FAILED, &problem);
+    }
+}
+
+/* 0 for a write that must go now. */
+static size_t weight_of(const struct write *write)
+{
+    if (write->type == WRITE_INSERT && write->insert.newcomers[0]->task->state != STATE_RUNNING)
+        return INSERT_WEIGHT + strlen(write->insert.newcomers[0]->task->source);
+    if (write->type == WRITE_PROBE)
+        return READING_WEIGHT + strlen(write->insert.newcomers[0]->task->source);
+    return write->type == WRITE_CANCEL ? READING_WEIGHT : 0;
+}
+
+static void send_batch(struct channel *channel)
+{
+    struct store *store = channel->writer->store;
+    unsigned group = TAILQ_FIRST(&channel->pending)->group;
+    size_t total = 0;
+
+    for (struct write *write = TAILQ_FIRST(&channel->pending), *next; write != NULL && write->group == group;
+         write = next) {
+        size_t weight = weight_of(write);
+        next = TAILQ_NEXT(write, queue);
+        if (weight > 0 && total > BATCH_WEIGHT)
+            continue;
+        total += weight;
+        TAILQ_REMOVE(&channel->pending, write, queue);
+        TAILQ_INSERT_TAIL(&channel->batch.writes, write, queue);
+    }
+    channel->batch.commit = channel->writer->next_commit++;
+    batch_encode(&channel->batch, &(struct batch_context){ store_mark(store)->lease, store_mark(store)->rewinds,
+                                                           steady_now(store_clock(store), clock_monotonic()) });
+    link_send(channel->link, &channel->batch.query);
+}
+
+static void on_flush(evutil_socket_t socket, short what, void *arg)
+{
+    struct channel *channel = arg;
+
+    (void)socket, (void)what;
+    if (channel->batch.commit != 0)
+        return;
+    fail_overdue(channel);
+    if (!TAILQ_EMPTY(&channel->pending))
+        send_batch(channel);
+}
+
+static void take(struct writer *writer, struct write *write, enum role role, unsigned group)
+{
+    store_count_load(writer->store, 1);
+    write->asked_at = clock_monotonic();
+    write->group = group;
+    enqueue(&writer->channels[role], write);
+}
+
+void writer_add(struct writer *writer, struct write *write)
+{
+    take(writer, write, SHARED, 0);
+}
+
+bool writer_has_writes(const struct writer *writer)
+{
+    return !TAILQ_EMPTY(&writer->channels[SHARED].pending);
+}
+
+void writer_commit(struct writer *writer, void (*done)(void *arg, bool failed), void *arg)
+{
+    writer->committed = done;
+    writer->arg = arg;
+    send_batch(&writer->channels[SHARED]);
+}
+
+void writer_fail_overdue(struct writer *writer)
+{
+    fail_overdue(&writer->channels[SHARED]);
+}
+
+/* Single probes come in crowds under overload, and batch among themselves. */
+void writer_send_apart(struct writer *writer, struct write *write)
+{
+    take(writer, write, SIDE, write->type == WRITE_PROBE && write->insert.count == 1 ? 0 : ++writer->last_group);
+}
+
+int64_t writer_oldest_open(const struct writer *writer)
+{
+    int64_t oldest = writer->next_commit;
+
+    for (enum role role = 0; role < ROLES; role++)
+        if (writer->channels[role].batch.commit != 0)
+            oldest = MIN(oldest, writer->channels[role].batch.commit);
+    return oldest;
+}
+
+const struct numbers *writer_unanswered(const struct writer *writer)
+{
+    return &writer->unanswered;
+}
+
+void writer_settled(struct writer *writer, int64_t commit)
+{
+    struct numbers *unanswered = &writer->unanswered;
+
+    for (size_t i = 0; i < unanswered->count; i++)
+        if (unanswered->items[i] == commit)
+            unanswered->items[i] = unanswered->items[--unanswered->count];
+}
+
+int64_t writer_logged(struct writer *writer)
+{
+    struct mark *mark = store_mark(writer->store);
+    int64_t logged = writer_oldest_open(writer);
+
+    for (size_t i = 0; i < writer->unanswered.count; i++)
+        logged = MIN(logged, writer->unanswered.items[i]);
+    log_flush();
+    if (logged != mark->logged && mark->renewal != 0) {
+        mark->logged = logged;
+        store_note_mark(writer->store);
+    }
+    return logged;
+}
+
+struct writer *writer_new(struct store *store)
+{
+    static const struct link_role roles[ROLES] = {
+        [SHARED] = { "taskwell write", SHORT_LOCK_TIMEOUT, URGENT, GUARD_WRITES },
+        [SIDE] = { "taskwell side", SHORT_LOCK_TIMEOUT, ORDINARY, GUARD_WRITES },
+        [PATIENT] = { "taskwell patient", 0, ORDINARY, GUARD_WRITES },
+    };
+    struct writer *writer = memory_new(1, sizeof *writer);
+
+    writer->store = store;
+    writer->next_commit = 1;
+    for (enum role role = 0; role < ROLES; role++) {
+        struct channel *channel = &writer->channels[role];
+
+        channel->writer = writer;
+        channel->link = store_link(store, roles[role]);
+        channel->flush = memory_require(event_new(store_loop(store), -1, 0, on_flush, channel));
+        channel->batch.query = (struct query){ .done = on_batch_done, .arg = channel };
+        TAILQ_INIT(&channel->pending);
+        TAILQ_INIT(&channel->batch.writes);
+    }
+    return writer;
+}
+
+void writer_free(struct writer *writer)
+{
+    struct problem problem;
+
+    problem_unavailable(&problem, "the worker is ending");
+    for (enum role role = 0; role < ROLES; role++) {
+        link_free(writer->channels[role].link);
+        answer_all(writer, &writer->channels[role].pending, WRITE_FAILED, &problem);
+    }
+    for (enum role role = 0; role < ROLES; role++)
+        event_free(writer->channels[role].flush);
+    free(writer->unanswered.items);
+    free(writer);
+}
