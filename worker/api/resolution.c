@@ -13,7 +13,8 @@ static bool read_action(const struct json *value, enum resolve_action *action, s
     for (*action = RESOLVE_CONFIRM; *action <= RESOLVE_RESEND; (*action)++)
         if (json_is_text(value, resolve_action_name(*action)))
             return true;
-    return INVALID(problem, "field \"action\" must be \"confirm\", \"abandon\", \"query\" or \"resend\"");
+    return INVALID(problem,
+                   "field \"action\" must be \"confirm\", \"abandon\", \"reject\", \"query\" or \"resend\"");
 }
 
 static bool read_text(const struct json *root, const char *name, const char **text, struct problem *problem)
@@ -32,21 +33,30 @@ static bool read_text(const struct json *root, const char *name, const char **te
                            RESOLUTION_MAX_TEXT);
 }
 
+static bool read_attempt(const struct json *value, struct resolution *resolution, struct problem *problem)
+{
+    resolution->has_attempt = value != NULL && value->type != JSON_NULL;
+    return !resolution->has_attempt ||
+           (json_integer(value, &resolution->attempt) && resolution->attempt >= 0) ||
+           INVALID(problem, "field \"attempt\" must be a whole number, 0 or more");
+}
+
 static bool read_resolution(struct resolution *resolution, const struct json *root, struct problem *problem)
 {
     const struct json *action = json_member(root, "action"), *force = json_member(root, "force");
+    const struct json *attempt = json_member(root, "attempt");
 
     if (root->type != JSON_OBJECT)
         return INVALID(problem, "the body must be an object such as {\"action\": \"query\"}");
     JSON_EACH (member, root)
-        if (member != action && member != force && member != json_member(root, "reference") &&
-            member != json_member(root, "note"))
+        if (member != action && member != force && member != attempt &&
+            member != json_member(root, "reference") && member != json_member(root, "note"))
             return INVALID(problem, "field %.*s is unknown or repeated", (int)member->name.size,
                            member->name.at);
     if (force != NULL && force->type != JSON_TRUE && force->type != JSON_FALSE && force->type != JSON_NULL)
         return INVALID(problem, "field \"force\" must be true or false");
     resolution->force = force != NULL && force->type == JSON_TRUE;
-    return read_action(action, &resolution->action, problem) &&
+    return read_action(action, &resolution->action, problem) && read_attempt(attempt, resolution, problem) &&
            read_text(root, "reference", &resolution->reference, problem) &&
            read_text(root, "note", &resolution->note, problem);
 }

@@ -6,54 +6,64 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/json.h"
 #include "base/utf8.h"
+#include "task/attempts.h"
 #include "task/kind.h"
-#include "task/permit.h"
 
 /* A command that takes its worker down with it must not do so for ever. */
 enum { MAX_CRASHES = 5 };
 
 /* The task's progress. */
 struct history {
-    usec running_since; /* a run was begun and its end is not recorded; else 0 */
-    bool in_doubt;      /* the last run was cut off, and nothing has permitted another */
-    int64_t crashes, count;
-    struct buffer attempts; /* as the API shows them, without the brackets */
+    usec running_since; /* a run was begun and its end is not recorded; else 0. By the steady clock */
+    usec skew;          /* how far the wall clock was ahead then */
+    bool idempotent;    /* the setting when the last run began */
+    bool cut_off;       /* the last run was, and no person has asked for another */
+    bool restored;      /* the store may have lost a run or a cancel, and no person has decided since */
+    int64_t crashes;
+    int64_t rewinds; /* the task's, as last seen */
+    struct attempts attempts;
 };
 
 struct decision {
     const struct task *task;
     const struct task_event *event;
-    const struct command *command; /* NULL if the settings no longer let this tenant run it */
+    const struct command *command; /* NULL only for a resolve, if this daemon does not let the task run it */
     struct history history;
 };
 
-static struct history history_read(const char *progress)
+static bool is_set(const struct json *root, const char *name)
 {
-    struct history history = { 0 };
+    const struct json *value = json_member(root, name);
+
+    return value != NULL && value->type == JSON_TRUE;
+}
+
+/* The members' names are in users' databases. */
+static struct history history_read(const char *progress, bool idempotent_today)
+{
     struct problem ignored;
-    struct json *root = progress ? json_parse(span_of(progress), 2, &ignored) : NULL;
+    struct json *root = progress ? json_parse(span_of(progress), ATTEMPTS_LEVELS, &ignored) : NULL;
+    bool is_format_1 = json_member(root, "in_doubt") != NULL && json_member(root, "idempotent") == NULL;
+    struct history history = {
+        .idempotent = is_format_1 ? idempotent_today : is_set(root, "idempotent"),
+        .cut_off = is_set(root, "in_doubt") || (progress != NULL && root == NULL),
+        .restored = is_set(root, "restored"),
+    };
 
     json_integer(json_member(root, "running_since"), &history.running_since);
+    json_integer(json_member(root, "skew"), &history.skew);
     json_integer(json_member(root, "crashes"), &history.crashes);
-    const struct json *in_doubt = json_member(root, "in_doubt");
-    history.in_doubt = in_doubt != NULL && in_doubt->type == JSON_TRUE;
-    JSON_EACH (attempt, json_member(root, "attempts")) {
-        if (history.count++ > 0)
-            buffer_add_char(&history.attempts, ',');
-        buffer_add_span(&history.attempts, attempt->raw);
-    }
+    json_integer(json_member(root, "rewinds"), &history.rewinds);
+    attempts_read(&history.attempts, root, "attempts");
     free(root);
     return history;
 }
 
-static void put_attempts(struct buffer *out, const struct history *history)
+static void put_unless_zero(struct buffer *out, const char *name, int64_t number)
 {
-    json_add_name(out, "attempts");
-    buffer_add_char(out, '[');
-    buffer_add_span(out, buffer_span(&history->attempts));
-    buffer_add_char(out, ']');
+    if (number != 0)
+        json_put_integer(out, name, number);
 }
 
 static char *history_write(const struct history *history)
@@ -61,54 +71,45 @@ static char *history_write(const struct history *history)
     struct buffer out = { 0 };
 
     buffer_add_char(&out, '{');
-    json_put_integer(&out, "running_since", history->running_since);
-    json_put_bool(&out, "in_doubt", history->in_doubt);
-    json_put_integer(&out, "crashes", history->crashes);
-    put_attempts(&out, history);
+    put_unless_zero(&out, "running_since", history->running_since);
+    put_unless_zero(&out, "skew", history->skew);
+    put_unless_zero(&out, "crashes", history->crashes);
+    put_unless_zero(&out, "rewinds", history->rewinds);
+    json_put_bool(&out, "idempotent", history->idempotent);
+    if (history->cut_off)
+        json_put_bool(&out, "in_doubt", true);
+    if (history->restored)
+        json_put_bool(&out, "restored", true);
+    attempts_put_all(&out, &history->attempts, "attempts");
     buffer_add_char(&out, '}');
     return buffer_take(&out);
 }
 
-/* The caller adds any further members and the closing brace. */
-static struct buffer *open_attempt(struct history *history, const char *action, usec at, const char *reason)
+static void note_run(struct history *history, const struct command *command, const struct task_event *event)
 {
-    struct buffer *out = &history->attempts;
+    history->running_since = event->now;
+    history->skew = event->wall - event->now;
+    history->idempotent = command->idempotent;
+}
 
-    buffer_add_string(out, history->count > 0 ? ",{" : "{");
-    json_put_integer(out, "number", ++history->count);
-    json_put_text(out, "action", action);
-    json_put_moment(out, "started_at", at);
+/* `end` is NULL if nobody saw it. */
+static void log_run(struct history *history, const struct task_event *end, const char *reason)
+{
+    struct buffer *out = attempts_begin(&history->attempts, "run", history->running_since + history->skew);
+
     json_put_text(out, "reason", reason);
-    return out;
+    if (end != NULL) {
+        json_put_integer(out, "duration_ms", (end->now - history->running_since) / MILLISECOND);
+        if (end->seen.ending == ENDING_COMPLETE)
+            json_put_integer(out, end->seen.status < 0 ? "signal" : "status", abs(end->seen.status));
+    }
+    buffer_add_char(out, '}');
+    history->running_since = history->skew = 0;
 }
 
 static void record_run(struct decision *decision, const char *reason)
 {
-    struct history *history = &decision->history;
-    const struct task_event *event = decision->event;
-    struct buffer *out = open_attempt(history, "run", history->running_since, reason);
-
-    if (event->type == EVENT_OBSERVED) {
-        json_put_integer(out, "duration_ms", (event->now - history->running_since) / MILLISECOND);
-        if (event->seen.ending == ENDING_COMPLETE)
-            json_put_integer(out, event->seen.status < 0 ? "signal" : "status", abs(event->seen.status));
-    }
-    buffer_add_char(out, '}');
-    history->running_since = 0;
-}
-
-static void record_resolution(struct decision *decision)
-{
-    const struct resolution *resolution = &decision->event->resolution;
-    struct buffer *out = open_attempt(&decision->history, "resolve", decision->event->now,
-                                      resolve_action_name(resolution->action));
-
-    json_put_text(out, "actor", resolution->actor);
-    json_put_text(out, "note", resolution->note);
-    if (resolution->force)
-        json_put_bool(out, "force", true);
-    buffer_add_char(out, '}');
-    decision->history.in_doubt = false;
+    log_run(&decision->history, decision->event, reason);
 }
 
 static struct step park(enum state state, usec delay, const char *reason)
@@ -123,45 +124,61 @@ static struct step cancel(void)
 
 static struct step run(struct decision *decision)
 {
-    const struct task *task = decision->task;
+    const struct task_event *event = decision->event;
+    usec early = event_until_scheduled(event, decision->task);
 
-    if (task->cancel_requested)
+    if (decision->task->cancel_requested)
         return cancel();
-    if (decision->event->leaving != LEAVING_NOT)
-        return park(STATE_QUEUED, 0, NULL);
-    if (decision->command == NULL)
-        return step_fail("not_allowed",
-                         string_format("the settings no longer let tenant \"%s\" run command \"%s\"",
-                                       task->tenant, task->draft.command));
-    decision->history.running_since = decision->event->now;
+    if (event->leaving != LEAVING_NOT || early > 0)
+        return park(STATE_QUEUED, early, NULL);
+    note_run(&decision->history, decision->command, event);
     return (struct step){ .type = STEP_ACT,
                           .action = { .type = ACTION_CHILD, .command = decision->command },
-                          .opens = decision->event->type == EVENT_START,
+                          .opens = event->type == EVENT_START,
                           .doubtful = !decision->command->idempotent };
 }
 
-static struct step run_unless_in_doubt(struct decision *decision)
+/* A run that was cut off must have been idempotent then, and the command must be so now. */
+static bool may_repeat(const struct decision *decision)
 {
-    struct history *history = &decision->history;
+    const struct history *history = &decision->history;
 
-    if (history->in_doubt && (decision->command == NULL || !decision->command->idempotent))
-        return park(STATE_UNKNOWN, FOREVER, "interrupted");
-    if (history->in_doubt && history->crashes >= MAX_CRASHES)
+    return decision->command != NULL && decision->command->idempotent && !history->restored &&
+           (history->idempotent || !history->cut_off);
+}
+
+static struct step run_if_safe(struct decision *decision)
+{
+    const struct history *history = &decision->history;
+
+    if (history->restored)
+        return park(STATE_UNKNOWN, FOREVER, "restored");
+    if (history->cut_off && !may_repeat(decision))
+        return park(STATE_UNKNOWN, FOREVER,
+                    history->idempotent == decision->command->idempotent ? "interrupted" : "terms_changed");
+    if (history->cut_off && history->crashes >= MAX_CRASHES)
         return park(STATE_UNKNOWN, FOREVER, "crash_loop");
-    history->in_doubt = false;
     return run(decision);
 }
 
 /* If a run has no recorded end, its worker vanished. */
-static void notice_crash(struct decision *decision)
+static void notice_crash(struct history *history)
+{
+    if (history->running_since == 0)
+        return;
+    log_run(history, NULL, "interrupted");
+    history->cut_off = true;
+    history->crashes++;
+}
+
+static void catch_up(struct decision *decision)
 {
     struct history *history = &decision->history;
 
-    if (history->running_since == 0)
-        return;
-    record_run(decision, "interrupted");
-    history->in_doubt = true;
-    history->crashes++;
+    notice_crash(history);
+    if (history->rewinds != decision->task->rewinds)
+        history->restored = !may_repeat(decision);
+    history->rewinds = decision->task->rewinds;
 }
 
 static struct step succeed_with_output(struct decision *decision)
@@ -232,8 +249,8 @@ static struct step after_run(struct decision *decision)
         return cancelled ? cancel() : park(STATE_QUEUED, 0, NULL);
     case ENDING_INTERRUPTED:
         record_run(decision, cancelled ? "cancelled" : "interrupted");
-        decision->history.in_doubt = !cancelled;
-        return run_unless_in_doubt(decision);
+        decision->history.cut_off = !cancelled;
+        return run_if_safe(decision);
     case ENDING_DNS_FAILED:
     case ENDING_CONNECT_FAILED:
     case ENDING_TLS_FAILED:
@@ -244,33 +261,48 @@ static struct step after_run(struct decision *decision)
     abort(); /* Only a call ends like that. */
 }
 
+static struct step resend(struct decision *decision)
+{
+    struct history *history = &decision->history;
+
+    if (decision->task->cancel_requested)
+        return step_refuse("not_possible", "a cancel was requested; confirm or abandon the task");
+    if (decision->command == NULL)
+        return step_refuse("not_possible", "this daemon's settings do not let the tenant run the command");
+    if (!may_repeat(decision) && !decision->event->resolution.force)
+        return step_refuse(
+            "unsafe", history->restored
+                          ? "the store was restored, so the command may have run or been cancelled since"
+                          : "the command is not idempotent, or was not, and may already have had its effect");
+    history->cut_off = history->restored = false;
+    return park(STATE_QUEUED, event_until_scheduled(decision->event, decision->task), NULL);
+}
+
 static struct step resolve(struct decision *decision)
 {
     const struct resolution *resolution = &decision->event->resolution;
-    bool cancelled = decision->task->cancel_requested;
-    bool idempotent = decision->command != NULL && decision->command->idempotent;
+    const char *stale = attempts_add_resolution(&decision->history.attempts, decision->event);
+
+    if (stale != NULL)
+        return step_refuse("stale", stale);
 
     switch (resolution->action) {
     case RESOLVE_CONFIRM:
-        record_resolution(decision);
         return step_succeed(string_copy(resolution->reference));
     case RESOLVE_ABANDON:
-        record_resolution(decision);
-        return cancelled ? cancel()
-                         : step_fail("abandoned", string_copy("the run was cut off and then abandoned"));
+        if (decision->task->cancel_requested)
+            return cancel();
+        return step_fail("abandoned", string_copy(decision->history.restored
+                                                      ? "the store was restored, and the task then abandoned"
+                                                      : "the run was cut off and then abandoned"));
+    case RESOLVE_REJECT:
+        return step_refuse("not_possible", "a command cannot be rejected; confirm, abandon or resend it");
     case RESOLVE_QUERY:
         return step_refuse("not_possible", "a command cannot be queried; confirm, abandon or resend it");
     case RESOLVE_RESEND:
-        if (cancelled)
-            return step_refuse("not_possible", "a cancel was requested; confirm or abandon the task");
-        if (decision->command == NULL)
-            return step_refuse("not_possible", "the settings no longer let this tenant run the command");
-        if (!idempotent && !resolution->force)
-            return step_refuse("unsafe", "the command is not idempotent and may already have had its effect");
-        record_resolution(decision);
-        return park(STATE_QUEUED, 0, NULL);
+        break;
     }
-    abort();
+    return resend(decision);
 }
 
 static struct step choose(struct decision *decision)
@@ -279,12 +311,12 @@ static struct step choose(struct decision *decision)
     case EVENT_START:
         return run(decision);
     case EVENT_RESUMED:
-        notice_crash(decision);
-        return run_unless_in_doubt(decision);
+        catch_up(decision);
+        return run_if_safe(decision);
     case EVENT_OBSERVED:
         return after_run(decision);
     case EVENT_RESOLVE:
-        notice_crash(decision);
+        catch_up(decision);
         return resolve(decision);
     }
     abort();
@@ -292,31 +324,34 @@ static struct step choose(struct decision *decision)
 
 static struct step decide(const struct task *task, const struct task_event *event)
 {
-    struct decision decision = { task, event,
-                                 catalog_command_for(event->catalog, task->tenant, task->draft.command),
-                                 history_read(task->progress) };
+    const struct command *command = catalog_command_for(event->catalog, task->tenant, task->draft.command);
+    struct decision decision = { task, event, command,
+                                 history_read(task->progress, command != NULL && command->idempotent) };
     struct step step = choose(&decision);
 
     if (step.type != STEP_REFUSE && !step.opens)
         step.progress = history_write(&decision.history);
-    buffer_free(&decision.history.attempts);
+    attempts_free(&decision.history.attempts);
     return step;
 }
 
 static struct opening open_run(const char *target, const struct task_event *event)
 {
-    bool idempotent = catalog_command(event->catalog, target)->idempotent;
+    struct history history = { 0 };
 
-    return (struct opening){ history_write(&(struct history){ .running_since = event->now }), !idempotent };
+    note_run(&history, catalog_command(event->catalog, target), event);
+    return (struct opening){ history_write(&history), !history.idempotent };
 }
 
 static void describe(struct buffer *out, const struct task *task)
 {
-    struct history history = history_read(task->progress);
+    struct history history = history_read(task->progress, false);
 
-    if (history.count > 0)
-        put_attempts(out, &history);
-    buffer_free(&history.attempts);
+    if (task->state != STATE_RUNNING)
+        notice_crash(&history);
+    if (history.attempts.count > 0)
+        attempts_put_list(out, &history.attempts, "attempts");
+    attempts_free(&history.attempts);
 }
 
 const struct kind kind_command = {

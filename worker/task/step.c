@@ -2,16 +2,27 @@
 
 #include <stdlib.h>
 
+bool ending_is_ours(enum ending ending)
+{
+    return ending == ENDING_WITHHELD || ending == ENDING_INTERRUPTED;
+}
+
 const char *resolve_action_name(enum resolve_action action)
 {
     static const char *const names[] = {
-        [RESOLVE_CONFIRM] = "confirm",
-        [RESOLVE_ABANDON] = "abandon",
-        [RESOLVE_QUERY] = "query",
-        [RESOLVE_RESEND] = "resend",
+        [RESOLVE_CONFIRM] = "confirm", [RESOLVE_ABANDON] = "abandon", [RESOLVE_REJECT] = "reject",
+        [RESOLVE_QUERY] = "query",     [RESOLVE_RESEND] = "resend",
     };
 
     return names[action];
+}
+
+usec event_until_scheduled(const struct task_event *event, const struct task *task)
+{
+    const struct draft *draft = &task->draft;
+    usec moment = draft->run_at != 0 ? draft->run_at : task->created_at + draft->delay;
+
+    return task->rewinds != 0 && draft->scheduled && moment > event->wall ? moment - event->wall : 0;
 }
 
 struct step step_succeed(char *result)

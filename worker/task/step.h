@@ -61,6 +61,9 @@ enum ending {
     ENDING_NOT_SPAWNED,
 };
 
+/* Whether taskwell itself kept the action from its end. */
+bool ending_is_ours(enum ending ending);
+
 struct observation {
     enum ending ending;
     bool sent;          /* a connection was ready for the request, or the child began to run */
@@ -74,7 +77,7 @@ struct observation {
 /* Borrows the observation. The action is over, and another may be started from here. */
 typedef void observed_fn(void *arg, const struct observation *seen);
 
-enum resolve_action { RESOLVE_CONFIRM, RESOLVE_ABANDON, RESOLVE_QUERY, RESOLVE_RESEND };
+enum resolve_action { RESOLVE_CONFIRM, RESOLVE_ABANDON, RESOLVE_REJECT, RESOLVE_QUERY, RESOLVE_RESEND };
 
 const char *resolve_action_name(enum resolve_action action);
 
@@ -83,6 +86,8 @@ struct resolution {
     const char *reference, *note; /* may be NULL */
     const char *actor;
     bool force;
+    bool has_attempt;
+    int64_t attempt; /* the highest number that the person has seen */
 };
 
 enum event_type {
@@ -113,6 +118,9 @@ struct task_event {
     enum leaving leaving;
     uint32_t dice; /* random, for jitter */
 };
+
+/* How long a task must still wait for its run_at or delay. Only a rewind makes one due before that. */
+usec event_until_scheduled(const struct task_event *event, const struct task *task);
 
 enum step_type {
     STEP_ACT,

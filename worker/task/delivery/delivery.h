@@ -1,36 +1,25 @@
-/* task/delivery/delivery.h - the parts of the kind `deliver`. All pure.
+/* task/delivery/delivery.h - what the parts of the kind `deliver` work on. All are pure, and each uses only
+ * those below it.
  *
- *     verdict.c   what one call showed
- *     doubt.c     what that means after all that went before
- *     round.c     what to do next, within the supplier's budgets
+ *     deliver.c   the kind: its opening, its JSON and its retry
  *     resolve.c   what a person may decide
- *     record.c    what is remembered between events */
+ *     round.c     what to do next, within the supplier's budgets
+ *     park.c      the ways to leave a slot
+ *     control.c   how an absence is proved
+ *     doubt.c     what a call means after all that went before
+ *     record.c    what is remembered between events
+ *     terms.c     the settings that a send was made under
+ *     reading.c   what one call showed */
 #pragma once
 
-#include "task/delivery/doubt.h"
+#include "task/delivery/record.h"
 
-/* One event in the life of a delivery. The functions below change the record, and their caller saves it. */
+/* One event in the life of a delivery. The parts change the record, and deliver.c saves it. */
 struct delivery {
     const struct task *task;
     const struct task_event *event;
-    const struct supplier *supplier; /* NULL if it has left the settings */
+    const struct supplier
+        *supplier; /* NULL only for a resolve, if this daemon does not let the task use it */
     struct record record;
+    bool terms_changed; /* there is doubt, and today's settings are not those that it arose under */
 };
-
-/* For EVENT_START and EVENT_RESUMED. */
-struct step round_begin(struct delivery *delivery);
-
-/* For EVENT_OBSERVED. */
-struct step round_continue(struct delivery *delivery);
-
-/* For EVENT_RESOLVE. */
-struct step resolve_delivery(struct delivery *delivery);
-
-/* Makes the delivery due at once, for a round that the schedule does not pay for. */
-struct step round_grant(struct delivery *delivery);
-
-/* Whether the settings and the last precheck still let this task be sent. */
-bool delivery_is_wanted(const struct delivery *delivery);
-
-/* Takes the reference, which may be NULL. */
-struct step delivery_confirm(struct delivery *delivery, char *reference);

@@ -47,12 +47,24 @@ void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
     hash(key, parts, COUNT_OF(parts));
 }
 
+void digest_next_key(char key[static KEY_DIGITS + 1], const struct task *task)
+{
+    char old[KEY_DIGITS + 1];
+
+    digest_key(old, task);
+    digest_text(key, span_of(old));
+}
+
+void digest_text(char digits[static KEY_DIGITS + 1], struct span text)
+{
+    hash(digits, &text, 1);
+}
+
 void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier, struct span payload)
 {
     struct buffer scratch = { 0 };
-    struct span body = request_body(supplier, payload, &scratch);
 
-    hash(digits, &body, 1);
+    digest_text(digits, request_body(supplier, payload, &scratch));
     buffer_free(&scratch);
 }
 

@@ -6,6 +6,11 @@
 /* The same on every host and in every version: orders in doubt are found again by it. */
 void digest_key(char key[static KEY_DIGITS + 1], const struct task *task);
 
+/* The key of a retry that must not keep its task's, where the draft has no payload to draw one from. */
+void digest_next_key(char key[static KEY_DIGITS + 1], const struct task *task);
+
+void digest_text(char digits[static KEY_DIGITS + 1], struct span text);
+
 /* The first digits of the SHA-256 of what a send carries. */
 void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier, struct span payload);
 

@@ -4,165 +4,370 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Stands in for the window of a supplier that has left the settings. */
+/* Stands in for the window of a send from format 1 whose supplier this daemon lacks. */
 #define UNKNOWN_WINDOW HOUR
 
-usec doubt_settles_at(const struct record *record, const struct supplier *supplier)
+/* ---- what doubt allows */
+
+bool doubt_binds(const struct delivery *delivery)
 {
-    return supplier == NULL || supplier->settle >= FOREVER ? FOREVER : record->doubt_ended + supplier->settle;
+    const struct record *record = &delivery->record;
+
+    return record->doubts > 0 && (!record->terms.webhook || delivery->terms_changed);
 }
 
-bool doubt_key_lasts(const struct record *record, const struct supplier *supplier, usec now)
+static usec longer_settle(const struct delivery *delivery)
 {
-    usec margin = supplier->window + (supplier->settle >= FOREVER ? 0 : supplier->settle);
-
-    return supplier->key_retention > 0 && now + margin <= record->first_intent + supplier->key_retention;
+    return delivery->supplier ? MAX(delivery->supplier->settle, delivery->record.terms.settle) : FOREVER;
 }
 
-static bool key_expired(const struct record *record, const struct supplier *supplier, usec now)
+usec doubt_settles_at(const struct delivery *delivery)
 {
-    return supplier->key_retention > 0 && now >= record->first_intent + supplier->key_retention;
+    usec settle = longer_settle(delivery);
+
+    return settle >= FOREVER || delivery->terms_changed ? FOREVER : delivery->record.doubt_ended + settle;
 }
 
-bool doubt_can_query(const struct record *record, const struct supplier *supplier, const struct task *task)
+usec doubt_shown_for(const struct delivery *delivery)
 {
-    /* A URL with a gap in it would get a 404, and that would pass for an absence. */
-    return supplier != NULL && supplier->query_url != NULL && task->draft.order_id != NULL &&
-           (record->reference != NULL || strstr(supplier->query_url, "{reference}") == NULL);
+    usec then = delivery->record.terms.key_retention, today = delivery->supplier->key_retention;
+    usec shorter = then == 0 || today == 0 ? MAX(then, today) : MIN(then, today);
+
+    return shorter < FOREVER ? shorter : 0;
 }
 
-bool doubt_allows_resend(const struct record *record, const struct supplier *supplier,
-                         const struct task *task, usec now)
+static bool key_lasts_with(const struct delivery *delivery, usec retention)
 {
-    if (record->permit == PERMIT_FORCED)
+    const struct supplier *supplier = delivery->supplier;
+    usec settle = supplier->settle < FOREVER ? longer_settle(delivery) : delivery->record.terms.settle;
+
+    return retention > 0 &&
+           delivery->event->latest + supplier->window + settle <= delivery->record.first_intent + retention;
+}
+
+bool doubt_key_lasts(const struct delivery *delivery)
+{
+    usec retention = MIN(delivery->record.terms.key_retention, delivery->supplier->key_retention);
+
+    return !delivery->terms_changed && key_lasts_with(delivery, retention);
+}
+
+bool doubt_key_lasts_only_today(const struct delivery *delivery)
+{
+    return key_lasts_with(delivery, delivery->supplier->key_retention) && !doubt_key_lasts(delivery);
+}
+
+bool doubt_can_query(const struct delivery *delivery)
+{
+    return delivery->supplier != NULL &&
+           query_can_name(delivery->supplier, delivery->task->draft.order_id, delivery->record.reference);
+}
+
+bool doubt_allows_resend(const struct delivery *delivery)
+{
+    const struct record *record = &delivery->record;
+
+    if (record->consent == CONSENT_FORCED)
         return true;
-    return doubt_key_lasts(record, supplier, now) &&
-           (record->absent || record->permit != PERMIT_NONE || !doubt_can_query(record, supplier, task));
+    return !record->held && doubt_key_lasts(delivery) &&
+           (record->answers.absent || record->consent != CONSENT_NONE || !doubt_can_query(delivery));
 }
 
-static void end_doubt(struct record *record)
+/* ---- sends */
+
+static void take_terms(struct delivery *delivery)
 {
-    record->doubts = record->doubt_ended = 0;
-    record->query_owed = false;
+    struct record *record = &delivery->record;
+    usec latest = delivery->event->latest;
+
+    record->terms = terms_of(delivery->supplier);
+    record->terms_since = latest != record->first_intent ? latest : 0;
 }
 
-static enum conclusion learn_from_send(struct record *record, const struct verdict *verdict, bool sent,
-                                       usec ended)
+static void drop_terms(struct record *record)
 {
-    bool in_doubt = record->doubts > 0;
+    record->terms = (struct terms){ .webhook = record->terms.webhook };
+    record->terms_since = 0;
+}
 
+void doubt_note_intent(struct delivery *delivery)
+{
+    struct record *record = &delivery->record;
+    const struct supplier *supplier = delivery->supplier;
+
+    if (record->first_intent == 0)
+        record->first_intent = delivery->event->latest;
+    if (record->doubts == 0)
+        take_terms(delivery);
+    else if (supplier->settle < FOREVER)
+        record->terms.settle = longer_settle(delivery);
+    record->call.window = supplier->window;
+    record->call.strays = delivery->terms_changed;
+    record->denied = false;
+}
+
+static void add_doubt(struct record *record, usec ended)
+{
+    record->doubts++;
+    record->doubt_ended = MAX(ended, record->doubt_ended);
+    record->query_owed = true;
+}
+
+/* Before the call is logged. */
+static void learn_of_request(struct record *record, const struct reading *reading, bool sent, usec ended)
+{
     record->key_exposed |= sent;
-    if (verdict->finding != FINDING_NO_EFFECT)
-        record->permit = PERMIT_NONE;
-
-    if (verdict->finding == FINDING_UNCLEAR || verdict->finding == FINDING_IN_PROGRESS) {
-        record->doubts++;
-        record->doubt_ended = MAX(ended, record->doubt_ended);
-        record->query_owed = true;
-        record_set_reason(record, verdict->reason);
-        return CONCLUDED_NOTHING;
+    if (reading->finding == FINDING_NO_EFFECT)
+        return;
+    record->consent = CONSENT_NONE;
+    record->terms_mixed |= record->call.strays;
+    if (reading->finding == FINDING_UNCLEAR || reading->finding == FINDING_IN_PROGRESS) {
+        add_doubt(record, ended);
+        record_set_reason(record, reading->reason);
     }
+}
+
+static enum conclusion learn_from_send(struct delivery *delivery, const struct reading *reading)
+{
+    struct record *record = &delivery->record;
+    const struct observation *seen = &delivery->event->seen;
+
+    /* The worker of an interrupted send may go on writing for a window. */
+    usec ended = delivery->event->now + (seen->ending == ENDING_INTERRUPTED ? delivery->supplier->window : 0);
+
+    record->tried |= seen->ending != ENDING_WITHHELD;
+    record->got_2xx |= status_is_success(seen->status);
+    learn_of_request(record, reading, seen->sent, ended);
+    if (reading->finding == FINDING_UNCLEAR || reading->finding == FINDING_IN_PROGRESS)
+        return CONCLUDED_NOTHING;
 
     /* What became of this request says nothing about an earlier one. */
-    if (in_doubt && !record->webhook) {
-        record->doubts += sent;
+    if (doubt_binds(delivery)) {
+        record->doubts += seen->sent;
         return CONCLUDED_NOTHING;
     }
-    record_set_reason(record, verdict->reason);
-    return verdict->finding == FINDING_REJECTED ? CONCLUDED_REJECTED : CONCLUDED_NOTHING;
+    if (record->doubts == 0)
+        drop_terms(record);
+    record_set_reason(record, reading->reason);
+    return reading->finding == FINDING_REJECTED ? CONCLUDED_REJECTED : CONCLUDED_NOTHING;
 }
 
-static void learn_of_absence(struct record *record, const struct supplier *supplier, usec asked, usec now)
+/* ---- queries */
+
+static void learn_of_absence(struct delivery *delivery, const struct reading *reading)
 {
-    record->next_query = FOREVER;
-    if (record->acknowledged)
+    struct record *record = &delivery->record;
+    struct answers *answers = &record->answers;
+    usec shown_for = doubt_shown_for(delivery);
+
+    answers->next_query = FOREVER;
+    if (record->acknowledged || delivery->terms_changed)
         return;
-    if (key_expired(record, supplier, now)) {
+    if (!record->restored && shown_for > 0 && delivery->event->latest >= record->first_intent + shown_for) {
         record_set_reason(record, "key_expired");
         return;
     }
+    answers->absent = true;
+    if (record->got_2xx)
+        return;
     record_set_reason(record, "absent");
-    record->absent = true;
-    record->next_query = doubt_settles_at(record, supplier);
-    if (asked >= record->next_query)
-        end_doubt(record);
+    if (!record->held)
+        answers->next_query = doubt_settles_at(delivery);
+
+    /* A proof is worth its calls where it would end the doubt, or hand it to a person. */
+    if (record->held ? record->consent != CONSENT_FORCED : record->call.began >= answers->next_query) {
+        terms_of_query(answers->unproven, delivery->supplier);
+        answers->foreign = reading->foreign;
+    }
 }
 
-static enum conclusion learn_from_query(struct record *record, const struct supplier *supplier,
-                                        const struct verdict *verdict, usec asked, usec now)
+void doubt_learn_of_proof(struct delivery *delivery, bool proved)
 {
-    record->absent = false;
-    if (verdict->finding == FINDING_ABSENT) {
-        learn_of_absence(record, supplier, asked, now);
-    } else if (verdict->finding == FINDING_REJECTED) {
-        /* With two requests out, the supplier may have refused one and have yet to see the other. */
-        record->next_query = doubt_settles_at(record, supplier);
-        if (record->doubts == 1 || asked >= record->next_query)
-            return CONCLUDED_REJECTED;
-        record_set_reason(record, verdict->reason);
+    struct record *record = &delivery->record;
+
+    record->answers.unproven[0] = '\0';
+    record->answers.foreign = false;
+    record->answers.next_query = FOREVER;
+    if (!proved) {
+        record_set_reason(record, "query_unproven");
+    } else if (record->held) {
+        record->denied = true;
+    } else {
+        record->doubts = record->doubt_ended = 0;
+        record->query_owed = false;
+        drop_terms(record);
     }
+}
+
+static enum conclusion learn_of_refusal(struct delivery *delivery)
+{
+    struct record *record = &delivery->record;
+    bool trusted = !record->restored && !delivery->terms_changed;
+
+    /* With two requests out, the supplier may have refused one and have yet to see the other. */
+    record->answers.next_query = doubt_settles_at(delivery);
+    if (trusted && (record->doubts == 1 || record->call.began >= record->answers.next_query))
+        return CONCLUDED_REJECTED;
+    record->denied = record->restored;
+    record_set_reason(record, "rejected");
     return CONCLUDED_NOTHING;
+}
+
+static enum conclusion learn_from_query(struct delivery *delivery, const struct reading *reading)
+{
+    struct record *record = &delivery->record;
+
+    record->query_owed &= ending_is_ours(delivery->event->seen.ending);
+    record->answers.absent = record->denied = false;
+    if (reading->finding == FINDING_ABSENT)
+        learn_of_absence(delivery, reading);
+    return reading->finding == FINDING_REJECTED ? learn_of_refusal(delivery) : CONCLUDED_NOTHING;
+}
+
+/* ---- any call */
+
+static void learn_from_precheck(struct record *record, const struct reading *reading)
+{
+    record->answers.prechecked = reading->finding == FINDING_WANTED;
+    record->withdrawn = reading->finding == FINDING_WITHDRAWN;
+    if (!record->answers.prechecked && !record->withdrawn && record->doubts == 0)
+        record_set_reason(record, "precheck_wait");
 }
 
 static void acknowledge(struct record *record)
 {
-    /* Whoever permitted a send did not know this. */
+    /* Whoever consented to a send did not know this. */
     if (!record->acknowledged)
-        record->permit = PERMIT_NONE;
+        record->consent = CONSENT_NONE;
     record->acknowledged = true;
     record_set_reason(record, "accepted");
 }
 
-/* The worker of an interrupted send may go on writing for a window before it learns that it lost the task. */
-static usec send_ended(const struct supplier *supplier, const struct observation *seen, usec now)
+static enum conclusion conclude(struct delivery *delivery, const struct reading *reading)
 {
-    if (seen->ending != ENDING_INTERRUPTED)
-        return now;
-    return now + (supplier ? supplier->window : UNKNOWN_WINDOW);
-}
+    struct record *record = &delivery->record;
 
-enum conclusion doubt_learn(struct record *record, const struct supplier *supplier, struct verdict *verdict,
-                            const struct observation *seen, usec now)
-{
-    int64_t call = record->call_type;
-    usec began = record->call_began;
-
-    record_log_call(record, seen, verdict->reason, now);
-    if (verdict->reference != NULL) {
-        free(record->reference);
-        record->reference = verdict->reference;
-        verdict->reference = NULL;
-    }
-    if (verdict->finding == FINDING_CONFIRMED)
+    if (reading->finding == FINDING_CONFIRMED)
         return CONCLUDED_CONFIRMED;
-    if (verdict->finding == FINDING_IN_PROGRESS)
+    if (reading->finding == FINDING_IN_PROGRESS)
         acknowledge(record);
+    if (record->call.type == CALL_SEND)
+        return learn_from_send(delivery, reading);
 
-    if (call == CALL_SEND) {
-        record->tried |= seen->ending != ENDING_WITHHELD;
-        return learn_from_send(record, verdict, seen->sent, send_ended(supplier, seen, now));
-    }
-    if (call == CALL_QUERY) {
-        record->query_owed &= seen->ending == ENDING_WITHHELD || seen->ending == ENDING_INTERRUPTED;
-        return learn_from_query(record, supplier, verdict, began, now);
-    }
-    record->prechecked = verdict->finding == FINDING_WANTED;
-    record->withdrawn = verdict->finding == FINDING_WITHDRAWN;
-    if (!record->prechecked && !record->withdrawn && record->doubts == 0)
-        record_set_reason(record, "precheck_wait");
+    record->answers.heard_at = delivery->event->now;
+    if (record->call.type == CALL_QUERY)
+        return learn_from_query(delivery, reading);
+    if (record->call.type == CALL_PRECHECK)
+        learn_from_precheck(record, reading);
+    else if (!ending_is_ours(delivery->event->seen.ending))
+        doubt_learn_of_proof(delivery, reading->finding == FINDING_SHOWN);
     return CONCLUDED_NOTHING;
 }
 
-void doubt_learn_of_takeover(struct record *record, const struct supplier *supplier, usec taken_over)
+enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
+{
+    struct record *record = &delivery->record;
+
+    if (reading->reference != NULL) {
+        free(record->reference);
+        record->reference = reading->reference;
+        reading->reference = NULL;
+    }
+
+    enum conclusion conclusion = conclude(delivery, reading);
+    record_log_call(record, &delivery->event->seen, reading->reason, delivery->event->now);
+    return conclusion;
+}
+
+/* ---- what happened while nobody looked */
+
+void doubt_learn_of_takeover(struct record *record, usec taken_over)
 {
     static const struct observation unseen = { .ending = ENDING_INTERRUPTED, .sent = true };
-    static const struct verdict verdict = { .finding = FINDING_UNCLEAR, .reason = "interrupted" };
+    static const struct reading reading = { .finding = FINDING_UNCLEAR, .reason = "interrupted" };
 
-    if (record->call_began == 0)
+    if (record->call.began == 0)
         return;
-    if (record->call_type == CALL_SEND) {
+
+    /* A worker may go on writing for its window before it learns that it lost the task. */
+    if (record->call.type == CALL_SEND) {
         record->tried = true;
-        learn_from_send(record, &verdict, true, send_ended(supplier, &unseen, taken_over));
+        learn_of_request(record, &reading, true,
+                         taken_over + (record->call.window ? record->call.window : UNKNOWN_WINDOW));
     }
-    record_log_call(record, &unseen, verdict.reason, 0);
+    record_log_call(record, &unseen, reading.reason, 0);
+}
+
+/* Format 1 kept no terms, so its doubt takes today's. Its log vouches for the contract that it stored. */
+static void meet_first_terms(struct delivery *delivery)
+{
+    struct record *record = &delivery->record;
+    bool was_webhook = record->terms.webhook;
+
+    if (record->doubts == 0 && !record_is_sending(record)) {
+        record->terms.webhook = delivery->supplier->contract == CONTRACT_WEBHOOK;
+        return;
+    }
+    record->terms = terms_of(delivery->supplier);
+    if (was_webhook || record->held || record->attempts.count > 0)
+        record->terms.webhook = was_webhook;
+    if (record_is_sending(record))
+        record->call.window = delivery->supplier->window;
+}
+
+static bool have_terms_changed(const struct delivery *delivery)
+{
+    const struct record *record = &delivery->record;
+    const struct supplier *supplier = delivery->supplier;
+
+    if (record->doubts == 0 || record->terms_mixed || supplier == NULL)
+        return record->terms_mixed;
+
+    /* A webhook may be repeated wherever its receiver has moved. */
+    if (record->terms.webhook && supplier->contract == CONTRACT_WEBHOOK)
+        return false;
+    return terms_differ(&record->terms, supplier);
+}
+
+/* The store may have lost any number of sends, the last of them just now, and a cancel. */
+static void learn_of_rewind(struct delivery *delivery)
+{
+    struct record *record = &delivery->record;
+    const struct task_event *event = delivery->event;
+    bool is_order = !record->terms.webhook || delivery->terms_changed;
+
+    record->rewinds = delivery->task->rewinds;
+    record->consent = CONSENT_NONE;
+    record->answers = (struct answers){ 0 };
+    record->rounds = record->round_sends = record->crashes = record->paced_since = 0;
+    if (!is_order && event_until_scheduled(event, delivery->task) > 0)
+        return;
+
+    if (record->doubts == 0 && delivery->supplier != NULL)
+        take_terms(delivery);
+    if (record->first_intent == 0)
+        record->first_intent = delivery->task->created_at;
+    record->key_exposed = true;
+    add_doubt(record, event->now + (delivery->supplier ? delivery->supplier->window : UNKNOWN_WINDOW));
+    if (is_order) {
+        record->held = record->restored = true;
+        record->denied = false;
+    }
+}
+
+void doubt_catch_up(struct delivery *delivery)
+{
+    struct record *record = &delivery->record;
+    const struct task_event *event = delivery->event;
+    bool has_past = event->type == EVENT_RESUMED || event->type == EVENT_RESOLVE;
+
+    if (delivery->supplier != NULL && record->terms.url[0] == '\0')
+        meet_first_terms(delivery);
+
+    /* Only now is sure to be no earlier than the takeover. */
+    if (has_past)
+        doubt_learn_of_takeover(record, event->now);
+    delivery->terms_changed = have_terms_changed(delivery);
+    if (has_past && record->rewinds != delivery->task->rewinds)
+        learn_of_rewind(delivery);
 }

@@ -3,26 +3,41 @@
  * These rules never look at budgets or schedules: running out of either proves nothing about an order. */
 #pragma once
 
-#include "task/delivery/record.h"
+#include "task/delivery/delivery.h"
 
 enum conclusion { CONCLUDED_NOTHING, CONCLUDED_CONFIRMED, CONCLUDED_REJECTED };
 
-/* Takes in the verdict on the call in flight, and moves that call to the log. Takes the verdict's reference.
- */
-enum conclusion doubt_learn(struct record *record, const struct supplier *supplier, struct verdict *verdict,
-                            const struct observation *seen, usec now);
+/* Before all else in an event: takes in a lost worker, a rewound store and today's settings. */
+void doubt_catch_up(struct delivery *delivery);
 
-/* The same for a call, if there is one in flight, whose worker had lost the task by `taken_over`. */
-void doubt_learn_of_takeover(struct record *record, const struct supplier *supplier, usec taken_over);
+/* Logs the call in flight, if there is one, as that of a worker that had lost the task by `taken_over`. */
+void doubt_learn_of_takeover(struct record *record, usec taken_over);
+
+/* Notes a send that starts now, and the terms that it is made under. */
+void doubt_note_intent(struct delivery *delivery);
+
+/* Takes in the reading of the call in flight, and moves that call to the log. Takes its reference. */
+enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading);
+
+/* Takes in whether the look-up that showed an unproven absence can be believed. */
+void doubt_learn_of_proof(struct delivery *delivery, bool proved);
+
+/* Whether there is doubt that holds sends back. A webhook's does not, as its receiver expects repeats. */
+bool doubt_binds(const struct delivery *delivery);
 
 /* From when no send so far can still land. FOREVER if there is no telling. */
-usec doubt_settles_at(const struct record *record, const struct supplier *supplier);
+usec doubt_settles_at(const struct delivery *delivery);
+
+/* How long the supplier is sure to show an order, or 0 if nothing limits that. */
+usec doubt_shown_for(const struct delivery *delivery);
 
 /* Whether the supplier would know a send that starts now for a duplicate. */
-bool doubt_key_lasts(const struct record *record, const struct supplier *supplier, usec now);
+bool doubt_key_lasts(const struct delivery *delivery);
 
-bool doubt_can_query(const struct record *record, const struct supplier *supplier, const struct task *task);
+/* Whether today's settings alone would say so, and the terms of the doubt do not. */
+bool doubt_key_lasts_only_today(const struct delivery *delivery);
 
-/* Whether a send now, although in doubt, either cannot make a second order or has a person's leave. */
-bool doubt_allows_resend(const struct record *record, const struct supplier *supplier,
-                         const struct task *task, usec now);
+bool doubt_can_query(const struct delivery *delivery);
+
+/* Whether a send now, although in doubt, either cannot make a second order or has a person's consent. */
+bool doubt_allows_resend(const struct delivery *delivery);

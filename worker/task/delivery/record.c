@@ -3,39 +3,77 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/memory.h"
-
-enum { LOG_KEEPS_FIRST = 8, LOG_KEEPS_LAST = 40 };
 
 enum member_type { MEMBER_NUMBER, MEMBER_FLAG, MEMBER_CHARS, MEMBER_STRING };
 
-#define PLACE(name) (((struct record *)0)->name)
+#define PLACE(path) (((struct record *)0)->path)
 #define TYPE_OF(place)                                                                                       \
     _Generic(&(place), int64_t *: MEMBER_NUMBER, bool *: MEMBER_FLAG, char **: MEMBER_STRING, default: MEMBER_CHARS)
-#define MEMBER(name)                                                                                         \
+#define MEMBER(name, path)                                                                                   \
     {                                                                                                        \
-#name, offsetof(struct record, name), sizeof PLACE(name), TYPE_OF(PLACE(name))                       \
+        name, offsetof(struct record, path), sizeof PLACE(path), TYPE_OF(PLACE(path))                        \
     }
 
-/* These names are in users' databases. A member that is zero is left out. */
+/* These names are in users' databases. A member that is zero is left out. An opening's come first. */
 static const struct member {
     const char *name;
     size_t offset, size;
     enum member_type type;
 } members[] = {
-    MEMBER(first_intent), MEMBER(rounds),     MEMBER(round_began), MEMBER(round_sends),  MEMBER(call_began),
-    MEMBER(call_digest),  MEMBER(attempts),   MEMBER(webhook),     MEMBER(call_type),    MEMBER(tried),
-    MEMBER(key_exposed),  MEMBER(withdrawn),  MEMBER(permit),      MEMBER(not_before),   MEMBER(doubts),
-    MEMBER(doubt_ended),  MEMBER(query_owed), MEMBER(reference),   MEMBER(acknowledged), MEMBER(crashes),
-    MEMBER(queries),      MEMBER(next_query), MEMBER(absent),      MEMBER(prechecked),   MEMBER(reason),
-    MEMBER(paced_since),
+    MEMBER("first_intent", first_intent),
+    MEMBER("rounds", rounds),
+    MEMBER("round_began", round_began),
+    MEMBER("round_sends", round_sends),
+    MEMBER("call_began", call.began),
+    MEMBER("call_window", call.window),
+    MEMBER("url", terms.url),
+    MEMBER("key_retention", terms.key_retention),
+    MEMBER("settle", terms.settle),
+    MEMBER("webhook", terms.webhook),
+    MEMBER("key_way", terms.key_way),
+    MEMBER("call_skew", call.skew),
+    MEMBER("call_type", call.type),
+    MEMBER("call_digest", call.digest),
+    MEMBER("call_strays", call.strays),
+    MEMBER("control_key", call.control_key),
+    MEMBER("control_order_id", call.control_order_id),
+    MEMBER("permit", consent),
+    MEMBER("tried", tried),
+    MEMBER("key_exposed", key_exposed),
+    MEMBER("withdrawn", withdrawn),
+    MEMBER("abandoned", abandoned),
+    MEMBER("not_before", not_before),
+    MEMBER("rewinds", rewinds),
+    MEMBER("terms_since", terms_since),
+    MEMBER("terms_mixed", terms_mixed),
+    MEMBER("doubts", doubts),
+    MEMBER("doubt_ended", doubt_ended),
+    MEMBER("acknowledged", acknowledged),
+    MEMBER("got_2xx", got_2xx),
+    MEMBER("query_owed", query_owed),
+    MEMBER("held", held),
+    MEMBER("restored", restored),
+    MEMBER("denied", denied),
+    MEMBER("reference", reference),
+    MEMBER("crashes", crashes),
+    MEMBER("paced_since", paced_since),
+    MEMBER("reason", reason),
+    MEMBER("heard_at", answers.heard_at),
+    MEMBER("queries", answers.queries),
+    MEMBER("next_query", answers.next_query),
+    MEMBER("absent", answers.absent),
+    MEMBER("prechecked", answers.prechecked),
+    MEMBER("unproven", answers.unproven),
+    MEMBER("foreign", answers.foreign),
+    MEMBER("seeks_control", answers.seeks_control),
 };
 
 static const char *const call_names[] = {
     [CALL_SEND] = "send",
     [CALL_QUERY] = "query",
     [CALL_PRECHECK] = "precheck",
+    [CALL_CONTROL] = "control",
 };
 
 /* Of JSON that this file wrote, where neither names nor codes need escapes. */
@@ -88,46 +126,44 @@ static void write_member(struct buffer *out, const struct record *record, const 
     }
 }
 
-static struct buffer *next_entry(struct record *record)
+/* Format 1 kept a send's status only in the log, and gave the retry of a forced abandon that force. */
+static void read_format_1(struct record *record, const struct json *log)
 {
-    if (record->log.size > 0)
-        buffer_add_char(&record->log, ',');
-    return &record->log;
-}
+    JSON_EACH (attempt, log) {
+        int64_t status = 0;
 
-static void read_log(struct record *record, const struct json *entries)
-{
-    size_t count = entries->extent - 1, index = 0;
-
-    JSON_EACH (entry, entries) {
-        if (index < LOG_KEEPS_FIRST || index + LOG_KEEPS_LAST >= count)
-            buffer_add_span(next_entry(record), entry->raw);
-        index++;
+        json_integer(json_member(attempt, "status"), &status);
+        record->got_2xx |=
+            json_is_text(json_member(attempt, "action"), "send") && status_is_success((int)status);
+    }
+    if (record->consent == CONSENT_FORCED && !record->attempts.forced_resend) {
+        record->consent = CONSENT_NONE;
+        record->held = true;
     }
 }
 
 static bool parse(struct record *record, const char *text)
 {
     struct problem problem;
-    struct json *root = json_parse(span_of(text), 2, &problem);
-    bool readable = root != NULL && root->type == JSON_OBJECT;
+    struct json *root = json_parse(span_of(text), ATTEMPTS_LEVELS, &problem);
 
-    JSON_EACH (value, readable ? root : NULL) {
-        struct span name = unquoted(value->name);
-
-        if (span_is(name, "log")) {
-            read_log(record, value);
-            continue;
-        }
+    if (root == NULL || root->type != JSON_OBJECT) {
+        free(root);
+        return false;
+    }
+    JSON_EACH (value, root) {
         for (size_t i = 0; i < COUNT_OF(members); i++) {
-            if (span_is(name, members[i].name)) {
+            if (span_is(unquoted(value->name), members[i].name)) {
                 read_member(record, &members[i], value);
                 break;
             }
         }
     }
+    attempts_read(&record->attempts, root, "log");
+    if (record->doubts > 0 && record->terms.url[0] == '\0')
+        read_format_1(record, json_member(root, "log"));
     free(root);
-    return readable;
+    return true;
 }
 
 void record_read(struct record *record, const struct task *task)
@@ -136,65 +172,43 @@ void record_read(struct record *record, const struct task *task)
     if (task->progress == NULL || parse(record, task->progress))
         return;
 
-    /* What cannot be read may have said anything, so it is taken for a send in flight. */
-    record->webhook = task->draft.order_id == NULL;
+    /* What cannot be read may have said anything, so it is taken for a send in flight that nothing excuses.
+     */
+    record->terms.webhook = task->draft.order_id == NULL;
+    record->held = true;
     record->rounds = record->round_sends = 1;
-    record->first_intent = record->round_began = record->call_began = task->created_at;
+    record->first_intent = record->round_began = record->call.began = task->created_at;
 }
 
-static void put_log(struct buffer *out, const char *name, const struct record *record)
+void record_free(struct record *record)
 {
-    json_add_name(out, name);
-    buffer_add_char(out, '[');
-    buffer_add_span(out, buffer_span(&record->log));
-    buffer_add_char(out, ']');
-}
-
-static void add_record(struct buffer *out, const struct record *record)
-{
-    buffer_add_char(out, '{');
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        write_member(out, record, &members[i]);
-    if (record->log.size > 0)
-        put_log(out, "log", record);
-    buffer_add_char(out, '}');
+    free(record->reference);
+    free(record->call.control_order_id);
+    attempts_free(&record->attempts);
 }
 
 char *record_write(const struct record *record)
 {
     struct buffer out = { 0 };
 
-    add_record(&out, record);
+    buffer_add_char(&out, '{');
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        write_member(&out, record, &members[i]);
+    attempts_put_all(&out, &record->attempts, "log");
+    buffer_add_char(&out, '}');
     return buffer_take(&out);
 }
 
-void record_free(struct record *record)
+char *record_write_confirmed(const struct record *record, const char *confirmed_by)
 {
-    free(record->reference);
-    buffer_free(&record->log);
-}
+    struct buffer out = { 0 };
 
-void record_keep_only_log(struct record *record)
-{
-    free(record->reference);
-    *record = (struct record){ .log = record->log };
-}
-
-char *record_bequest(const struct record *record)
-{
-    /* The supplier counts its retention from when it first saw the key, whichever task showed it. */
-    struct record heir = { .first_intent = record->first_intent, .key_exposed = true };
-
-    /* To close a task does not undo its send. The retry asks first, and takes a risk only if the person
-     * who closed it did. */
-    if (record->doubts > 0) {
-        heir.doubts = record->doubts;
-        heir.doubt_ended = record->doubt_ended;
-        heir.permit = record->permit;
-        heir.reference = record->reference;
-        record_set_reason(&heir, record->reason);
-    }
-    return record->key_exposed ? record_write(&heir) : NULL;
+    buffer_add_char(&out, '{');
+    if (confirmed_by[0] != '\0')
+        json_put_text(&out, "confirmed_by", confirmed_by);
+    attempts_put_list(&out, &record->attempts, "log");
+    buffer_add_char(&out, '}');
+    return buffer_take(&out);
 }
 
 void record_set_reason(struct record *record, const char *reason)
@@ -202,26 +216,21 @@ void record_set_reason(struct record *record, const char *reason)
     *stpncpy(record->reason, reason, REASON_ROOM - 1) = '\0';
 }
 
-static struct buffer *open_entry(struct record *record, const char *action, usec started_at)
+bool record_is_sending(const struct record *record)
 {
-    struct buffer *log = next_entry(record);
-
-    buffer_add_char(log, '{');
-    json_put_integer(log, "number", ++record->attempts);
-    json_put_text(log, "action", action);
-    json_put_moment(log, "started_at", started_at);
-    return log;
+    return record->call.began != 0 && record->call.type == CALL_SEND;
 }
 
 void record_log_call(struct record *record, const struct observation *seen, const char *reason, usec ended)
 {
-    const char *action = call_names[(uint64_t)record->call_type % COUNT_OF(call_names)];
-    struct buffer *log = open_entry(record, action, record->call_began);
+    struct call_in_flight *call = &record->call;
+    const char *action = call_names[(uint64_t)call->type % COUNT_OF(call_names)];
+    struct buffer *log = attempts_begin(&record->attempts, action, call->began + call->skew);
 
     if (ended != 0)
-        json_put_integer(log, "duration_ms", (ended - record->call_began) / MILLISECOND);
-    if (record->call_digest[0] != '\0')
-        json_put_text(log, "request_digest", record->call_digest);
+        json_put_integer(log, "duration_ms", (ended - call->began) / MILLISECOND);
+    if (call->digest[0] != '\0')
+        json_put_text(log, "request_digest", call->digest);
     if (seen != NULL) {
         json_put_bool(log, "sent", seen->sent);
         if (seen->status != 0)
@@ -232,25 +241,6 @@ void record_log_call(struct record *record, const struct observation *seen, cons
         json_put_text(log, "reason", reason);
     buffer_add_char(log, '}');
 
-    record->call_began = record->call_type = 0;
-    record->call_digest[0] = '\0';
-}
-
-void record_log_resolution(struct record *record, const struct resolution *resolution, usec now)
-{
-    struct buffer *log = open_entry(record, "resolve", now);
-
-    json_put_text(log, "reason", resolve_action_name(resolution->action));
-    json_put_text(log, "actor", resolution->actor);
-    json_put_text(log, "note", resolution->note);
-    if (resolution->force)
-        json_put_bool(log, "force", true);
-    buffer_add_char(log, '}');
-}
-
-void record_put_attempts(struct buffer *out, struct record *record)
-{
-    if (record->call_began != 0)
-        record_log_call(record, NULL, "", 0);
-    put_log(out, "attempts", record);
+    free(call->control_order_id);
+    *call = (struct call_in_flight){ 0 };
 }

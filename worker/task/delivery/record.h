@@ -1,26 +1,68 @@
 /* task/delivery/record.h - all that a delivery remembers between events, kept as JSON in the task's progress.
- * Pure. */
+ * Pure.
+ *
+ * Moments are by the event's steady clock, `now`, unless they say otherwise. */
 #pragma once
 
-#include "task/delivery/verdict.h"
+#include "task/attempts.h"
+#include "task/delivery/reading.h"
+#include "task/delivery/terms.h"
 
-/* A person's leave for one send that the rules would not make by themselves. */
-enum permit { PERMIT_NONE, PERMIT_WHILE_KEY_LASTS, PERMIT_FORCED };
+/* A person's consent to one send that the rules would not make by themselves. */
+enum consent { CONSENT_NONE, CONSENT_WHILE_KEY_LASTS, CONSENT_FORCED };
+
+/* What was heard since the round began, or since its last send. */
+struct answers {
+    usec heard_at; /* the latest of them; 0 if there is none */
+    int64_t queries;
+    usec next_query; /* asking earlier could settle nothing */
+    bool absent, prechecked;
+
+    /* An absence that waits for its control. */
+    char unproven[KEY_DIGITS + 1]; /* terms_of_query() of the look-up that showed it; else empty */
+    bool foreign;                  /* as in its reading */
+    bool seeks_control;            /* the store is being asked for one */
+};
+
+struct call_in_flight {
+    usec began;   /* 0 if there is none */
+    usec skew;    /* how far the wall clock was ahead then */
+    int64_t type; /* enum call_type */
+
+    /* A send. */
+    usec window;
+    bool strays; /* it was forced, under other terms than the doubt's */
+    char digest[KEY_DIGITS + 1];
+
+    /* A control. No part of this is ever shown. */
+    char control_key[KEY_DIGITS + 1];
+    char *control_order_id;
+};
 
 struct record {
-    usec first_intent; /* key_retention is counted from here */
+    usec first_intent; /* by the clock `latest`; key_retention is counted from here */
     bool tried;        /* so the next send is a resend */
     bool key_exposed;  /* a send may have shown the key to the supplier */
     bool withdrawn;    /* by a precheck */
-    bool webhook;      /* the contract at the last event, in case the supplier leaves the settings */
-    int64_t permit;    /* enum permit */
-    usec not_before;   /* backoff and Retry-After: no call starts earlier */
+    bool abandoned;
+    int64_t consent; /* enum consent */
+    usec not_before; /* backoff and Retry-After: no call starts earlier */
+    int64_t rewinds; /* the task's, as last seen */
+
+    /* Those of the first doubtful send, or else of the send in flight. With neither, just the contract. */
+    struct terms terms;
+    usec terms_since; /* that send's intent, by the clock `latest`; 0 if it is `first_intent` */
+    bool terms_mixed; /* a later send may have had an effect under other terms */
 
     /* The doubt. */
-    int64_t doubts;   /* the requests written since it arose, the first included; 0 if there is none */
-    usec doubt_ended; /* when the last doubtful send ended */
-    bool acknowledged;
-    bool query_owed; /* the supplier was not asked since that send */
+    int64_t doubts;    /* the requests written since it arose, the first included; 0 if there is none */
+    usec doubt_ended;  /* when the last doubtful send ended */
+    bool acknowledged; /* the supplier said that it has the order in hand */
+    bool got_2xx;      /* a send did, so the supplier may have said that */
+    bool query_owed;   /* the supplier was not asked since that send */
+    bool held;         /* no absence ends it and no key excuses it: only force sends again */
+    bool restored;     /* held, because the store may have lost sends or a cancel */
+    bool denied;       /* held, and the latest query showed no order or a refused one */
     char *reference;
 
     /* The rounds. */
@@ -28,42 +70,26 @@ struct record {
     int64_t crashes;  /* takeovers after the schedule's end */
     usec round_began; /* 0 while parked */
     int64_t round_sends;
-    usec paced_since; /* it waits for the supplier's rate; else 0 */
+    usec paced_since; /* it waits for the supplier's rate, in its slot or parked; else 0 */
 
-    /* Since the round began, or since its last send. */
-    int64_t queries;
-    usec next_query; /* asking earlier could settle nothing */
-    bool absent, prechecked;
-
-    /* The call in flight. */
-    usec call_began;   /* 0 if there is none */
-    int64_t call_type; /* enum call_type */
-    char call_digest[KEY_DIGITS + 1];
-
+    struct answers answers;
+    struct call_in_flight call;
     char reason[REASON_ROOM]; /* why it is not done yet */
-
-    int64_t attempts;
-    struct buffer log; /* the first and the latest attempts as the API shows them, joined by commas */
+    struct attempts attempts;
 };
 
 /* Empty if the task has no progress. */
 void record_read(struct record *record, const struct task *task);
-
-/* To free. */
-char *record_write(const struct record *record);
 void record_free(struct record *record);
 
-/* Forgets all but the attempts, which is all that a confirmed delivery needs. */
-void record_keep_only_log(struct record *record);
-
-/* A retry's progress, to free: what the earlier use of its key still means. NULL if that is nothing. */
-char *record_bequest(const struct record *record);
+/* Each gives a progress to free. A confirmed delivery needs only its log, and may serve as a control for the
+ * url `confirmed_by` unless that is empty. */
+char *record_write(const struct record *record);
+char *record_write_confirmed(const struct record *record, const char *confirmed_by);
 
 void record_set_reason(struct record *record, const char *reason);
 
+bool record_is_sending(const struct record *record);
+
 /* Moves the call in flight to the log. `ended` is 0 if nobody saw it end, and `seen` may be NULL. */
 void record_log_call(struct record *record, const struct observation *seen, const char *reason, usec ended);
-void record_log_resolution(struct record *record, const struct resolution *resolution, usec now);
-
-/* Adds the member "attempts", after moving the call in flight to the log as one without a result. */
-void record_put_attempts(struct buffer *out, struct record *record);

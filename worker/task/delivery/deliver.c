@@ -1,37 +1,20 @@
-#include "task/delivery/delivery.h"
-
-#include "base/json.h"
+/* task/delivery/deliver.c - the kind `deliver`. delivery.h lists its parts. */
 #include "task/delivery/digest.h"
-#include "task/delivery/quote.h"
+#include "task/delivery/doubt.h"
+#include "task/delivery/resolve.h"
+#include "task/delivery/round.h"
 #include "task/kind.h"
-#include "task/permit.h"
-
-bool delivery_is_wanted(const struct delivery *delivery)
-{
-    const struct task *task = delivery->task;
-
-    return !delivery->record.withdrawn && (delivery->record.webhook || task->draft.order_id != NULL) &&
-           catalog_supplier_for(delivery->event->catalog, task->tenant, task->draft.to) != NULL;
-}
-
-struct step delivery_confirm(struct delivery *delivery, char *reference)
-{
-    record_keep_only_log(&delivery->record);
-    return step_succeed(reference);
-}
 
 static struct step decide(const struct task *task, const struct task_event *event)
 {
-    struct delivery delivery = {
-        .task = task,
-        .event = event,
-        .supplier = catalog_supplier(event->catalog, task->draft.to),
-    };
+    struct delivery delivery = { .task = task, .event = event };
     struct step step;
 
+    delivery.supplier = event->type == EVENT_RESOLVE
+                            ? catalog_supplier_for(event->catalog, task->tenant, task->draft.to)
+                            : catalog_supplier(event->catalog, task->draft.to);
     record_read(&delivery.record, task);
-    if (delivery.supplier != NULL)
-        delivery.record.webhook = delivery.supplier->contract == CONTRACT_WEBHOOK;
+    doubt_catch_up(&delivery);
 
     if (event->type == EVENT_OBSERVED)
         step = round_continue(&delivery);
@@ -40,7 +23,10 @@ static struct step decide(const struct task *task, const struct task_event *even
     else
         step = round_begin(&delivery);
 
-    if (step.type != STEP_REFUSE && !step.opens)
+    /* Whatever else is learnt, one search must find all that a rewind has left open. */
+    if (delivery.record.restored && (step.type == STEP_ACT || step.type == STEP_PARK))
+        step.reason = "restored";
+    if (step.type != STEP_REFUSE && !step.opens && step.progress == NULL)
         step.progress = record_write(&delivery.record);
     record_free(&delivery.record);
     return step;
@@ -48,16 +34,10 @@ static struct step decide(const struct task *task, const struct task_event *even
 
 static struct opening open_send(const char *target, const struct task_event *event)
 {
-    struct record record = {
-        .webhook = catalog_supplier(event->catalog, target)->contract == CONTRACT_WEBHOOK,
-        .first_intent = event->latest,
-        .rounds = 1,
-        .round_sends = 1,
-        .round_began = event->now,
-        .call_began = event->now,
-    };
+    struct delivery delivery = { .event = event, .supplier = catalog_supplier(event->catalog, target) };
 
-    return (struct opening){ record_write(&record), !record.webhook };
+    round_open(&delivery);
+    return (struct opening){ record_write(&delivery.record), !delivery.record.terms.webhook };
 }
 
 static bool check(const struct catalog *catalog, const struct task *task, struct problem *problem)
@@ -93,11 +73,13 @@ static const char *outcome_of(const struct task *task, const struct record *reco
         return "CONFIRMED";
     if (failed_as(task, "rejected"))
         return "REJECTED";
-    if (failed_as(task, "abandoned"))
+    if (failed_as(task, "abandoned") || record->abandoned)
         return "NOT_DELIVERED";
-    if (record->doubts > 0 || (record->call_began != 0 && record->call_type == CALL_SEND))
+    if (record->doubts > 0 || record_is_sending(record))
         return "UNKNOWN";
-    return state_is_terminal(task->state) ? "NOT_DELIVERED" : "PENDING";
+    if (state_is_terminal(task->state))
+        return "NOT_DELIVERED";
+    return record->rewinds != task->rewinds ? "UNKNOWN" : "PENDING";
 }
 
 static void describe(struct buffer *out, const struct task *task)
@@ -107,7 +89,7 @@ static void describe(struct buffer *out, const struct task *task)
 
     record_read(&record, task);
     if (task->state != STATE_RUNNING)
-        doubt_learn_of_takeover(&record, NULL, 0);
+        doubt_learn_of_takeover(&record, 0);
     digest_key(key, task);
 
     json_add_name(out, "delivery");
@@ -116,12 +98,46 @@ static void describe(struct buffer *out, const struct task *task)
     json_put_text(out, "outcome", outcome_of(task, &record));
     if (task->reason != NULL && task->state != STATE_RUNNING)
         json_put_text(out, "reason", task->reason);
+    else if (record.restored)
+        json_put_text(out, "reason", "restored");
     else if (record.reason[0] != '\0')
         json_put_text(out, "reason", record.reason);
     json_put_text(out, "reference", task->state == STATE_SUCCEEDED ? task->result : record.reference);
-    record_put_attempts(out, &record);
+    if (record.call.began != 0)
+        record_log_call(&record, NULL, "", 0);
+    attempts_put_list(out, &record.attempts, "attempts");
     buffer_add_char(out, '}');
     record_free(&record);
+}
+
+/* What the earlier use of a key still means. It borrows the reference. */
+static struct record heir_of(const struct record *record, bool withdrawn)
+{
+    struct record heir = { .tried = record->tried || withdrawn, .not_before = record->not_before };
+
+    /* The supplier counts its retention from when it first saw the key, whichever task showed it. */
+    heir.key_exposed = record->key_exposed;
+    heir.first_intent = record->key_exposed ? record->first_intent : 0;
+    if (record->doubts == 0)
+        return heir;
+
+    /* To close a task does not undo its send. */
+    heir.doubts = record->doubts;
+    heir.doubt_ended = record->doubt_ended;
+    heir.terms = record->terms;
+    heir.terms_since = record->terms_since;
+    heir.terms_mixed = record->terms_mixed;
+    heir.acknowledged = record->acknowledged;
+    heir.got_2xx = record->got_2xx;
+    heir.reference = record->reference;
+    heir.restored = record->restored;
+    heir.query_owed = true;
+    record_set_reason(&heir, record->restored ? "restored" : record->reason);
+
+    /* Force is never handed down. Format 1 marked a forced abandon with it. */
+    heir.held = record->held || record->consent == CONSENT_FORCED;
+    heir.consent = heir.held ? CONSENT_NONE : record->consent;
+    return heir;
 }
 
 static void bequeath(const struct task *task, struct task *retry)
@@ -130,17 +146,22 @@ static void bequeath(const struct task *task, struct task *retry)
     char key[KEY_DIGITS + 1];
 
     /* A supplier that remembers the key would only repeat its refusal. */
-    if (failed_as(task, "rejected"))
+    if (failed_as(task, "rejected")) {
+        digest_next_key(key, task);
+        retry->key = task->draft.payload.size == 0 ? string_copy(key) : NULL;
         return;
-    record_read(&record, task);
-    doubt_learn_of_takeover(&record, NULL, task->finished_at);
+    }
     digest_key(key, task);
-
     retry->key = string_copy(key);
-    retry->progress = record_bequest(&record);
-    if (record.doubts > 0 && !record.webhook) {
+    record_read(&record, task);
+    doubt_learn_of_takeover(&record, task->finished_at);
+
+    struct record heir = heir_of(&record, failed_as(task, "withdrawn"));
+    if (heir.tried || heir.key_exposed)
+        retry->progress = record_write(&heir);
+    if (heir.doubts > 0 && (!heir.terms.webhook || heir.terms_mixed)) {
         retry->state = STATE_UNKNOWN;
-        retry->reason = string_copy(record.reason);
+        retry->reason = string_copy(heir.reason);
     }
     record_free(&record);
 }

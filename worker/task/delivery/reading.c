@@ -1,4 +1,4 @@
-#include "task/delivery/verdict.h"
+#include "task/delivery/reading.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,20 +12,20 @@
 /* A shorter secret would turn up in references by chance, and blanking it would spoil them. */
 enum { SHORTEST_SECRET_IN_REFERENCE = 8 };
 
-static struct verdict found(enum finding finding, const char *reason)
+static struct reading found(enum finding finding, const char *reason)
 {
-    struct verdict verdict = { .finding = finding };
+    struct reading reading = { .finding = finding };
 
-    memcpy(verdict.reason, reason, strnlen(reason, REASON_ROOM - 1));
-    return verdict;
+    memcpy(reading.reason, reason, strnlen(reason, REASON_ROOM - 1));
+    return reading;
 }
 
-static struct verdict found_by_status(enum finding finding, int status)
+static struct reading found_by_status(enum finding finding, int status)
 {
-    struct verdict verdict = { .finding = finding };
+    struct reading reading = { .finding = finding };
 
-    snprintf(verdict.reason, sizeof verdict.reason, "http_%u", (unsigned)status % 1000);
-    return verdict;
+    snprintf(reading.reason, sizeof reading.reason, "http_%u", (unsigned)status % 1000);
+    return reading;
 }
 
 static const char *ending_reason(const struct observation *seen)
@@ -55,7 +55,7 @@ static const char *ending_reason(const struct observation *seen)
     return "interrupted";
 }
 
-static bool is_success(int status)
+bool status_is_success(int status)
 {
     return status >= 200 && status <= 299;
 }
@@ -64,6 +64,12 @@ bool identifier_is_usable(struct span text)
 {
     return text.size <= QUOTE_MAX_SIZE && utf8_is_text(text) && !utf8_is_blank(text) &&
            !utf8_has_control(text) && !span_is(text, ".") && !span_is(text, "..");
+}
+
+bool query_can_name(const struct supplier *supplier, const char *order_id, const char *reference)
+{
+    return supplier->query_url != NULL && order_id != NULL &&
+           (reference != NULL || strstr(supplier->query_url, "{reference}") == NULL);
 }
 
 /* NULL for an empty setting, and for JSON's null. */
@@ -89,20 +95,72 @@ static bool shows(const struct json *value, const char *text)
     return value->type == JSON_NUMBER ? span_is(value->raw, text) : json_is_text(value, text);
 }
 
-static bool is_correlated(const struct supplier *supplier, const struct task *task, const struct json *order)
+static bool shows_order(const struct supplier *supplier, const struct json *order, const char *key,
+                        const char *order_id)
 {
     const struct json *shown_key = value_at(order, supplier->key_at);
 
-    if (shown_key != NULL) {
-        char key[KEY_DIGITS + 1];
-
-        digest_key(key, task);
-        if (!shows(shown_key, key))
-            return false;
-    }
+    if (shown_key != NULL && !shows(shown_key, key))
+        return false;
     if (supplier->order_id_at == NULL)
         return shown_key != NULL;
-    return shows(value_at(order, supplier->order_id_at), task->draft.order_id);
+    return shows(value_at(order, supplier->order_id_at), order_id);
+}
+
+static bool is_correlated(const struct supplier *supplier, const struct task *task, const struct json *order)
+{
+    char key[KEY_DIGITS + 1] = "";
+
+    if (value_at(order, supplier->key_at) != NULL)
+        digest_key(key, task);
+    return shows_order(supplier, order, key, task->draft.order_id);
+}
+
+static struct json *parse_body(const struct observation *seen)
+{
+    struct problem problem;
+
+    return json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
+}
+
+static const struct json *order_in_answer(const struct supplier *supplier, const struct json *root)
+{
+    return supplier->query_at ? value_at(root, supplier->query_at) : root;
+}
+
+static bool is_index(const char *token)
+{
+    size_t digits = strspn(token, "0123456789");
+
+    return digits > 0 && token[digits] == '\0' && (token[0] != '0' || digits == 1);
+}
+
+/* Whether the pointer leads to null, or past the end of an array. An error has some other shape. */
+static bool shows_nothing_at(const struct json *root, const char *pointer)
+{
+    const struct json *value = json_pointer(root, pointer);
+
+    if (value != NULL)
+        return value->type == JSON_NULL;
+
+    char *path = string_copy(pointer), *cut = NULL;
+    while (value == NULL && (cut = strrchr(path, '/')) != NULL) {
+        *cut = '\0';
+        value = json_pointer(root, path);
+    }
+    bool is_too_short = value != NULL && value->type == JSON_ARRAY && is_index(cut + 1);
+    free(path);
+    return is_too_short;
+}
+
+static struct reading judge_not_found(const struct observation *seen)
+{
+    struct reading reading = found(FINDING_ABSENT, "absent");
+    struct json *root = parse_body(seen);
+
+    reading.foreign = root == NULL && span_trim(seen->output).size > 0;
+    free(root);
+    return reading;
 }
 
 static char *reference_in(const struct supplier *supplier, const struct json *order)
@@ -118,22 +176,22 @@ static char *reference_in(const struct supplier *supplier, const struct json *or
     return reference;
 }
 
-static struct verdict judge_correlated(const struct supplier *supplier, const struct json *order, int status)
+static struct reading judge_correlated(const struct supplier *supplier, const struct json *order, int status)
 {
     char *reference = reference_in(supplier, order);
     char *value = scalar_text(value_at(order, supplier->status_at));
     bool refused = value != NULL && words_have(&supplier->rejected_values, span_of(value));
     bool done = supplier->status_at == NULL ||
                 (value != NULL && words_have(&supplier->confirmed_values, span_of(value)));
-    struct verdict verdict = found(FINDING_IN_PROGRESS, "accepted");
+    struct reading reading = found(FINDING_IN_PROGRESS, "accepted");
 
     if (refused)
-        verdict = found(FINDING_REJECTED, "rejected");
+        reading = found(FINDING_REJECTED, "rejected");
     else if (done && (status == 200 || status == 201) && (reference || supplier->reference_at == NULL))
-        verdict = found(FINDING_CONFIRMED, "");
-    verdict.reference = reference;
+        reading = found(FINDING_CONFIRMED, "");
+    reading.reference = reference;
     free(value);
-    return verdict;
+    return reading;
 }
 
 /* A retry shares its order id with the order that was refused before, so only a key tells the two apart. */
@@ -146,36 +204,34 @@ static bool may_be_an_earlier_order(const struct supplier *supplier, const struc
 }
 
 /* A whole 2xx reply under the order contract. */
-static struct verdict judge_body(const struct supplier *supplier, const struct task *task,
+static struct reading judge_body(const struct supplier *supplier, const struct task *task,
                                  enum call_type call, const struct observation *seen)
 {
-    struct problem problem;
-    struct json *root = json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
-    const struct json *order =
-        call == CALL_QUERY && supplier->query_at ? value_at(root, supplier->query_at) : root;
-    struct verdict verdict;
+    struct json *root = parse_body(seen);
+    const struct json *order = call == CALL_QUERY ? order_in_answer(supplier, root) : root;
+    struct reading reading;
 
     if (order != NULL && is_correlated(supplier, task, order))
-        verdict = judge_correlated(supplier, order, seen->status);
+        reading = judge_correlated(supplier, order, seen->status);
     else if (seen->status == 202)
-        verdict = found(FINDING_IN_PROGRESS, "accepted");
+        reading = found(FINDING_IN_PROGRESS, "accepted");
     else if (root == NULL)
-        verdict = found(FINDING_UNCLEAR, "malformed");
-    else if (order == NULL)
-        verdict = found(FINDING_ABSENT, "absent");
+        reading = found(FINDING_UNCLEAR, "malformed");
+    else if (order == NULL && shows_nothing_at(root, supplier->query_at))
+        reading = found(FINDING_ABSENT, "absent");
     else
-        verdict = found(FINDING_UNCLEAR, "mismatch");
+        reading = found(FINDING_UNCLEAR, "mismatch");
 
-    if (verdict.finding == FINDING_REJECTED && call == CALL_QUERY &&
+    if (reading.finding == FINDING_REJECTED && call == CALL_QUERY &&
         may_be_an_earlier_order(supplier, task, order)) {
-        free(verdict.reference);
-        verdict = found(FINDING_UNCLEAR, "mismatch");
+        free(reading.reference);
+        reading = found(FINDING_UNCLEAR, "mismatch");
     }
     free(root);
-    return verdict;
+    return reading;
 }
 
-static struct verdict judge_whole_reply(const struct supplier *supplier, const struct task *task,
+static struct reading judge_whole_reply(const struct supplier *supplier, const struct task *task,
                                         enum call_type call, const struct observation *seen)
 {
     int status = seen->status;
@@ -184,25 +240,25 @@ static struct verdict judge_whole_reply(const struct supplier *supplier, const s
     if (call == CALL_SEND && (webhook ? status == 410 : numbers_have(&supplier->reject_statuses, status)))
         return found(FINDING_REJECTED, "rejected");
     if (call == CALL_PRECHECK) {
-        if (is_success(status))
+        if (status_is_success(status))
             return found(FINDING_WANTED, "");
         if (status == 403 || status == 409 || status == 410)
             return found(FINDING_WITHDRAWN, "withdrawn");
-    } else if (is_success(status)) {
-        return webhook ? found(FINDING_CONFIRMED, "") : judge_body(supplier, task, call, seen);
+    } else if (status_is_success(status)) {
+        return judge_body(supplier, task, call, seen);
     } else if (call == CALL_QUERY && status == 404) {
-        return found(FINDING_ABSENT, "absent");
+        return judge_not_found(seen);
     }
     return found_by_status(FINDING_UNCLEAR, status);
 }
 
-struct verdict verdict_of(const struct supplier *supplier, const struct task *task, enum call_type call,
+struct reading reading_of(const struct supplier *supplier, const struct task *task, enum call_type call,
                           const struct observation *seen)
 {
     if (!seen->sent)
         return found(FINDING_NO_EFFECT, ending_reason(seen));
-    if (supplier == NULL)
-        return found(FINDING_UNCLEAR, ending_reason(seen));
+    if (call == CALL_SEND && supplier->contract == CONTRACT_WEBHOOK && status_is_success(seen->status))
+        return found(FINDING_CONFIRMED, "");
     if (call == CALL_SEND && numbers_have(&supplier->unprocessed_statuses, seen->status))
         return found_by_status(FINDING_NO_EFFECT, seen->status);
     if (seen->ending == ENDING_COMPLETE)
@@ -212,4 +268,17 @@ struct verdict verdict_of(const struct supplier *supplier, const struct task *ta
     if (seen->status == 202 && call != CALL_PRECHECK && supplier->contract == CONTRACT_ORDER)
         return found(FINDING_IN_PROGRESS, "accepted");
     return found(FINDING_UNCLEAR, ending_reason(seen));
+}
+
+struct reading reading_of_control(const struct supplier *supplier, const char *key, const char *order_id,
+                                  const struct observation *seen)
+{
+    if (seen->ending != ENDING_COMPLETE)
+        return found(FINDING_UNCLEAR, ending_reason(seen));
+
+    struct json *root = status_is_success(seen->status) ? parse_body(seen) : NULL;
+    bool shown = shows_order(supplier, order_in_answer(supplier, root), key, order_id);
+
+    free(root);
+    return shown ? found(FINDING_SHOWN, "") : found(FINDING_UNCLEAR, "query_unproven");
 }

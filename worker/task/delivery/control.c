@@ -1,0 +1,61 @@
+#include "task/delivery/control.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "task/delivery/digest.h"
+#include "task/delivery/doubt.h"
+
+bool control_is_owed(const struct delivery *delivery)
+{
+    return delivery->record.answers.unproven[0] != '\0';
+}
+
+bool control_still_fits(const struct delivery *delivery)
+{
+    char look_up[KEY_DIGITS + 1];
+
+    if (delivery->terms_changed || !doubt_can_query(delivery))
+        return false;
+    terms_of_query(look_up, delivery->supplier);
+    return strcmp(look_up, delivery->record.answers.unproven) == 0;
+}
+
+struct control_search control_search_for(const struct delivery *delivery)
+{
+    const struct record *record = &delivery->record;
+    const struct task_event *event = delivery->event;
+    usec shown_for = doubt_shown_for(delivery);
+
+    /* To find no control is the weaker test, so a step of the clock may only widen the span. */
+    struct control_search search = {
+        .since = shown_for > 0 ? MAX(MIN(event->now, event->wall) - shown_for, 0) : 0,
+        .before = record->terms_since ? record->terms_since : record->first_intent,
+    };
+
+    memcpy(search.confirmed_by, record->terms.url, sizeof search.confirmed_by);
+    return search;
+}
+
+bool control_accept(struct delivery *delivery, const struct task *control)
+{
+    if (control != NULL && query_can_name(delivery->supplier, control->draft.order_id, control->result))
+        return true;
+    doubt_learn_of_proof(delivery, control == NULL && !delivery->record.answers.foreign);
+    return false;
+}
+
+void control_aim(struct delivery *delivery, struct action *query, const struct task *control)
+{
+    struct call_in_flight *call = &delivery->record.call;
+
+    free(query->order_id);
+    free(query->reference);
+    digest_key(query->key, control);
+    query->order_id = string_copy(control->draft.order_id);
+    query->reference = string_copy(control->result);
+
+    memcpy(call->control_key, query->key, sizeof call->control_key);
+    call->control_order_id = string_copy(query->order_id);
+}

@@ -1,0 +1,41 @@
+/* task/delivery/reading.h - what one call to a supplier showed, apart from all that went before. Pure. */
+#pragma once
+
+#include "task/step.h"
+
+enum { REASON_ROOM = sizeof((struct step *)0)->reason_text };
+
+enum finding {
+    FINDING_NO_EFFECT, /* the request was not written, or the supplier says that it did not process it */
+    FINDING_UNCLEAR,   /* after a send this is doubt; after any other call, nothing was learnt */
+    FINDING_CONFIRMED,
+    FINDING_REJECTED,
+    FINDING_IN_PROGRESS,
+    FINDING_ABSENT,    /* queries only */
+    FINDING_SHOWN,     /* controls only */
+    FINDING_WANTED,    /* prechecks only */
+    FINDING_WITHDRAWN, /* prechecks only */
+};
+
+struct reading {
+    enum finding finding;
+    char reason[REASON_ROOM]; /* empty where all is well */
+    char *reference;          /* the supplier's name for the order, to free; may be NULL */
+    bool foreign; /* an absence whose body is neither empty nor JSON, so it may not be the supplier's */
+};
+
+/* Of a send, a query or a precheck. */
+struct reading reading_of(const struct supplier *supplier, const struct task *task, enum call_type call,
+                          const struct observation *seen);
+
+/* Whether a query showed the order with this key and id, in whatever status. Takes nothing else from it. */
+struct reading reading_of_control(const struct supplier *supplier, const char *key, const char *order_id,
+                                  const struct observation *seen);
+
+bool status_is_success(int status);
+
+/* Whether there is a query_url, and these fill it. One with a gap would get a 404, as if for an absence. */
+bool query_can_name(const struct supplier *supplier, const char *order_id, const char *reference);
+
+/* Whether an order id or a reference can stand in a URL's path and in a header. */
+bool identifier_is_usable(struct span text);

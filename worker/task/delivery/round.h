@@ -1,0 +1,16 @@
+/* task/delivery/round.h - a delivery's next step: send, ask, wait, park or finish. Pure. */
+#pragma once
+
+#include "task/delivery/delivery.h"
+
+/* Makes an empty record that of a delivery whose first send is in flight. Needs no task. */
+void round_open(struct delivery *delivery);
+
+/* For EVENT_START and EVENT_RESUMED. */
+struct step round_begin(struct delivery *delivery);
+
+/* For EVENT_OBSERVED. */
+struct step round_continue(struct delivery *delivery);
+
+/* False for what was accepted as a webhook and has no order id, while the contract is `order`. */
+bool round_can_send(const struct delivery *delivery);
