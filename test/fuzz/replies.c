@@ -5,8 +5,9 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "task/delivery/digest.h"
 #include "task/delivery/quote.h"
-#include "task/delivery/verdict.h"
+#include "task/delivery/reading.h"
 
 #define SECRET "s3cr3t/+t0ken"
 #define ORDER "{\"id\":\"a\",\"kind\":\"deliver\",\"to\":\"s\",\"order_id\":\"42\",\"payload\":1}"
@@ -38,18 +39,33 @@ static bool is_fit_to_keep(const char *text)
 }
 
 /* Only a whole, valid reply that shows our order and says so may close it. */
-static void check_proof(const struct verdict *verdict, enum call_type call, const struct observation *seen)
+static void check_proof(const struct reading *reading, enum call_type call, const struct observation *seen)
 {
     struct json *root = json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
     const struct json *order =
         call == CALL_QUERY && supplier.query_at ? json_pointer(root, supplier.query_at) : root;
     const struct json *id = json_member(order, "order_id");
-    bool confirmed = verdict->finding == FINDING_CONFIRMED;
+    bool confirmed = reading->finding == FINDING_CONFIRMED;
 
     assert(seen->ending == ENDING_COMPLETE && seen->status / 100 == 2);
     assert(id != NULL && (json_is_text(id, "42") || span_is(id->raw, "42")));
     assert(json_is_text(json_member(order, "status"), confirmed ? "confirmed" : "rejected"));
-    assert(!confirmed || (verdict->reference != NULL && seen->status != 202));
+    assert(!confirmed || (reading->reference != NULL && seen->status != 202));
+    free(root);
+}
+
+/* An absence is a 404, or a null or a short array where the order would be: never a member that is missing.
+ */
+static void check_absence(enum call_type call, const struct observation *seen)
+{
+    struct json *root = json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
+    const struct json *order = json_pointer(root, supplier.query_at);
+    bool has_array = false;
+
+    for (size_t i = 0; root != NULL && i < root->extent; i++)
+        has_array |= root[i].type == JSON_ARRAY;
+    assert(call == CALL_QUERY && seen->ending == ENDING_COMPLETE);
+    assert(seen->status == 404 || (order != NULL ? order->type == JSON_NULL : has_array));
     free(root);
 }
 
@@ -72,16 +88,27 @@ static void fuzz(struct span input)
                                 .output = span_after(input, first_line + 1) };
     supplier.query_at = first_line > 1 ? span_copy((struct span){ input.at + 1, first_line - 1 }) : NULL;
 
-    struct verdict verdict = verdict_of(&supplier, task, call, &seen);
+    struct reading reading = reading_of(&supplier, task, call, &seen);
     char *quoted = quote_supplier(&supplier, seen.output, 1);
 
-    if (verdict.finding == FINDING_CONFIRMED || verdict.finding == FINDING_REJECTED)
-        check_proof(&verdict, call, &seen);
-    assert(verdict.finding != FINDING_NO_EFFECT && (verdict.finding != FINDING_ABSENT || call == CALL_QUERY));
-    assert(verdict.reference == NULL ||
-           (is_fit_to_keep(verdict.reference) && !utf8_has_control(span_of(verdict.reference))));
+    if (reading.finding == FINDING_CONFIRMED || reading.finding == FINDING_REJECTED)
+        check_proof(&reading, call, &seen);
+    if (reading.finding == FINDING_ABSENT)
+        check_absence(call, &seen);
+    assert(reading.finding != FINDING_NO_EFFECT);
+
+    /* A reply that closes an order would also pass as its control. */
+    if (call == CALL_QUERY && reading.finding == FINDING_CONFIRMED) {
+        char key[KEY_DIGITS + 1];
+
+        digest_key(key, task);
+        assert(reading_of_control(&supplier, key, "42", &seen).finding == FINDING_SHOWN);
+        assert(reading_of_control(&supplier, key, "43", &seen).finding != FINDING_SHOWN);
+    }
+    assert(reading.reference == NULL ||
+           (is_fit_to_keep(reading.reference) && !utf8_has_control(span_of(reading.reference))));
     assert(is_fit_to_keep(quoted));
     free(quoted);
-    free(verdict.reference);
+    free(reading.reference);
     free(supplier.query_at);
 }

@@ -1,6 +1,8 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -26,7 +28,7 @@ static void set_up(void)
     task = task_new(shop, span_of("{\"id\":\"a\",\"kind\":\"command\",\"command\":\"invoice\"}"), DRAFT_NEW,
                     "r", &problem, NULL);
     cr_assert(task != NULL, "%s", problem.detail);
-    task->started_at = DAY;
+    task->created_at = DAY;
 }
 
 static void tear_down(void)
@@ -40,10 +42,14 @@ TestSuite(command, .init = set_up, .fini = tear_down, .timeout = 60);
 static void tell(struct task_event event)
 {
     event.catalog = &catalog;
-    event.now = DAY + SECOND;
+    event.now = event.latest = event.wall = DAY + SECOND;
     event.leaving = leaving;
     step_free(&step);
     step = kind_command.decide(task, &event);
+    if (step.opens)
+        step.progress = kind_command.open(name, &event).progress;
+    if (step.type != STEP_REFUSE)
+        task->state = step_state(&step);
     if (step.progress != NULL) {
         free(task->progress);
         task->progress = string_copy(step.progress);
@@ -53,6 +59,24 @@ static void tell(struct task_event event)
 #define happen(what) tell((struct task_event){ .type = (what) })
 #define observe(...) tell((struct task_event){ .type = EVENT_OBSERVED, .seen = { __VA_ARGS__ } })
 #define decide(...) tell((struct task_event){ .type = EVENT_RESOLVE, .resolution = { __VA_ARGS__ } })
+
+/* Its first worker vanishes during the run. */
+static void crash(void)
+{
+    happen(EVENT_START);
+    task->state = step.doubtful ? STATE_UNKNOWN : STATE_QUEUED;
+}
+
+static void store(const char *progress)
+{
+    free(task->progress);
+    task->progress = string_copy(progress);
+}
+
+static bool is_refused(const char *code)
+{
+    return step.type == STEP_REFUSE && strcmp(step.error_code, code) == 0;
+}
 
 static bool runs(void)
 {
@@ -88,7 +112,7 @@ static bool shows(const char *part)
 Test(command, exit_zero_succeeds_with_storable_output)
 {
     happen(EVENT_START);
-    cr_assert(runs() && step.doubtful);
+    cr_assert(runs() && step.doubtful && step.opens);
     observe(.output = { "a\0b\xff\n", 5 });
     cr_assert(ends(STATE_SUCCEEDED));
     cr_assert_str_eq(step.result, "a\uFFFDb\uFFFD\n");
@@ -154,6 +178,7 @@ Test(command, a_run_that_never_began_is_not_taken_for_one_cut_off)
 
 Test(command, a_crash_needs_a_person_even_after_a_cancel)
 {
+    crash();
     task->cancel_requested = true;
     happen(EVENT_RESUMED);
     cr_assert(needs_person());
@@ -206,6 +231,7 @@ Test(command, an_idempotent_one_runs_again_after_any_number_of_stops)
 Test(command, a_crash_loop_ends_and_a_resend_permits_one_run)
 {
     command.idempotent = true;
+    crash();
     for (int crashes = 1; crashes < 5; crashes++) {
         happen(EVENT_RESUMED);
         cr_assert(runs());
@@ -224,11 +250,14 @@ Test(command, a_crash_loop_ends_and_a_resend_permits_one_run)
 
 Test(command, a_second_run_takes_force_and_is_recorded)
 {
+    crash();
     decide(RESOLVE_QUERY);
-    cr_assert_eq(step.type, STEP_REFUSE);
+    cr_assert(is_refused("not_possible"));
+    decide(RESOLVE_REJECT, .force = true);
+    cr_assert(is_refused("not_possible"));
     decide(RESOLVE_RESEND);
     cr_assert_str_eq(step.error_code, "unsafe");
-    cr_assert_null(task->progress);
+    cr_assert_not(shows("resolve"));
 
     decide(RESOLVE_RESEND, .force = true, .actor = "ops", .note = "no \"invoice\" found");
     cr_assert(is_queued());
@@ -239,7 +268,7 @@ Test(command, a_second_run_takes_force_and_is_recorded)
 
 Test(command, a_person_confirms_or_abandons)
 {
-    happen(EVENT_RESUMED);
+    crash();
     decide(RESOLVE_CONFIRM, .reference = "INV-7");
     cr_assert(ends(STATE_SUCCEEDED));
     cr_assert_str_eq(step.result, "INV-7");
@@ -249,15 +278,129 @@ Test(command, a_person_confirms_or_abandons)
     cr_assert_str_eq(step.error_code, "abandoned");
 }
 
-Test(command, leaving_the_settings_fails_it_unless_it_was_cut_off)
+Test(command, a_daemon_that_lacks_it_can_only_close_it)
 {
+    crash();
     catalog.command_count = 0;
-    happen(EVENT_START);
+    decide(RESOLVE_RESEND, .force = true);
+    cr_assert(is_refused("not_possible"));
+    decide(RESOLVE_ABANDON);
     cr_assert(ends(STATE_FAILED));
-    cr_assert_str_eq(step.error_code, "not_allowed");
+}
 
-    free(task->progress);
-    task->progress = NULL;
+Test(command, a_run_is_repeated_only_if_idempotent_both_then_and_now)
+{
+    for (int then = 0; then < 2; then++) {
+        for (int now = 0; now < 2; now++) {
+            store(NULL);
+            command.idempotent = then;
+            crash();
+            command.idempotent = now;
+            happen(EVENT_RESUMED);
+            cr_assert(then && now ? runs() : needs_person());
+            if (then == now)
+                continue;
+            cr_assert_str_eq(step.reason, "terms_changed");
+            decide(RESOLVE_RESEND);
+            cr_assert(is_refused("unsafe"));
+        }
+    }
+}
+
+Test(command, a_stopped_run_is_judged_when_it_would_be_repeated)
+{
+    command.idempotent = true;
+    happen(EVENT_START);
+    leaving = LEAVING_FOR_STOP;
+    observe(.ending = ENDING_INTERRUPTED);
+    cr_assert(is_queued());
+    leaving = LEAVING_NOT;
+    command.idempotent = false;
     happen(EVENT_RESUMED);
     cr_assert(needs_person());
+}
+
+Test(command, progress_of_format_1_means_what_it_did)
+{
+    static const struct {
+        const char *progress;
+        bool runs;
+    } cases[] = {
+        { "{\"running_since\":5}", false },
+        { "{\"running_since\":5,\"idempotent\":true}", true },
+        { "{\"running_since\":5,\"in_doubt\":false,\"crashes\":0,\"attempts\":[]}", true },
+        { "{\"running_since\":0,\"in_doubt\":true,\"crashes\":5,\"attempts\":[]}", false },
+    };
+
+    command.idempotent = true;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        store(cases[i].progress);
+        happen(EVENT_RESUMED);
+        cr_expect(cases[i].runs ? runs() : needs_person(), "%s", cases[i].progress);
+    }
+    store("{\"running_since\":0,\"in_doubt\":true,\"attempts\":[{\"number\":1,\"action\":\"run\"},"
+          "{\"number\":2,\"action\":\"resolve\",\"reason\":\"resend\",\"force\":true}]}");
+    decide(RESOLVE_RESEND, .force = true);
+    cr_assert(is_refused("stale"));
+}
+
+Test(command, a_stale_decision_does_nothing)
+{
+    crash();
+    cr_assert(shows("\"number\":1"));
+    decide(RESOLVE_RESEND, .force = true, .has_attempt = true, .attempt = 0);
+    cr_assert(is_refused("stale"));
+    decide(RESOLVE_RESEND, .force = true, .has_attempt = true, .attempt = 1);
+    happen(EVENT_RESUMED);
+    happen(EVENT_RESUMED);
+    cr_assert(needs_person());
+
+    decide(RESOLVE_RESEND, .force = true);
+    cr_assert(is_refused("stale"));
+    decide(RESOLVE_ABANDON, .has_attempt = true, .attempt = 2);
+    cr_assert(is_refused("stale"));
+    decide(RESOLVE_RESEND, .force = true, .has_attempt = true, .attempt = 3);
+    cr_assert(is_queued());
+}
+
+Test(command, after_a_rewind_it_runs_only_by_force_and_not_early)
+{
+    task->draft.scheduled = true;
+    task->draft.delay = HOUR;
+    for (task->rewinds = 1; task->rewinds < 3; task->rewinds++) {
+        happen(EVENT_RESUMED);
+        cr_assert(needs_person());
+        cr_assert_str_eq(step.reason, "restored");
+        decide(RESOLVE_RESEND);
+        cr_assert(is_refused("unsafe"));
+        decide(RESOLVE_RESEND, .force = true, .has_attempt = true, .attempt = task->rewinds - 1);
+        cr_assert(is_queued() && step.delay == HOUR - SECOND);
+    }
+    task->rewinds--;
+    task->draft.delay = 0;
+    happen(EVENT_RESUMED);
+    cr_assert(runs());
+}
+
+Test(command, after_a_rewind_an_idempotent_one_goes_on)
+{
+    command.idempotent = true;
+    task->rewinds = 1;
+    task->draft.scheduled = true;
+    task->draft.run_at = 2 * DAY;
+    happen(EVENT_RESUMED);
+    cr_assert(is_queued() && step.delay == DAY - SECOND);
+    task->draft.run_at = DAY;
+    happen(EVENT_RESUMED);
+    cr_assert(runs());
+}
+
+Test(command, its_log_is_bounded)
+{
+    command.idempotent = true;
+    happen(EVENT_START);
+    for (int i = 0; i < 500; i++)
+        observe(.ending = ENDING_INTERRUPTED);
+    cr_assert(strlen(task->progress) < 8192);
+    cr_assert(shows("\"number\":8,") && !shows("\"number\":9,") && shows("\"number\":500,"));
 }

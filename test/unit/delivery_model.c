@@ -1,310 +1,226 @@
-/* Deliveries against simulated suppliers, with delays, lost replies, crashes, cancels, people and retries.
- *
- * A supplier does the worst that its settings allow: it lets requests land as late as `settle` says, forgets
- * a key the moment that `key_retention` is over, and may refuse an order once and take it the next time. */
-#include <criterion/criterion.h>
+/* Deliveries in a simulated world: delays, lost replies, crashes, cancels and retries; settings that change,
+ * a clock that steps and a store that is rewound; and people whose requests come late or twice. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "test/unit/delivery_trial.h"
+#include "test/unit/delivery_world.h"
 
 TestSuite(delivery_model, .timeout = 60);
 
-enum { SUPPLIERS = 120, LIVES_EACH = 40, MAX_REQUESTS = 256, MAX_STEPS = 1000, MAX_RETRIES = 2 };
+enum { SUPPLIERS = 120, LIVES_EACH = 60, MAX_STEPS = 1000, MAX_RETRIES = 2 };
 
-#define ORDER(status) "{\"order_id\": 7, \"supplier_order_id\": \"S-1\", \"status\": \"" status "\"}"
-
-enum fate { FATE_NONE, FATE_REFUSED, FATE_PENDING, FATE_ORDERED };
-
-/* A send that the supplier will process. */
-struct request {
-    usec lands_at;
-    bool acknowledged, landed;
-};
-
-struct world {
-    uint64_t seed, random;
-    const struct supplier *supplier;
-    struct trial trial;
-    struct request requests[MAX_REQUESTS];
-    int request_count;
-
-    usec key_seen_at; /* 0 while the supplier does not know the key */
-    enum fate fate;
-    int orders;
+struct life {
+    struct world world;
     usec quiet_until; /* Retry-After */
     int sends_in_slot;
+
+    struct task *backup;
+    bool rewound;
+    bool needs_force; /* nothing may be sent before a person forces it */
+
+    bool has_request; /* one that may yet arrive, or arrive again */
+    struct resolution request;
 };
 
-/* Not cr_assert(), which reports each success to the runner. */
-#define require(world, condition)                                                                            \
-    do {                                                                                                     \
-        if (!(condition))                                                                                    \
-            cr_assert_fail("seed %lu: not so: %s\n%s", (world)->seed, #condition,                            \
-                           (world)->trial.task->progress);                                                   \
-    } while (0)
+/* ---- the daemon */
 
-static int64_t below(struct world *world, int64_t bound)
+static void make_call(struct life *life)
 {
-    world->random = world->random * 6364136223846793005U + 1442695040888963407U;
-    return (int64_t)((world->random >> 16) % (uint64_t)bound);
-}
-
-static bool one_in(struct world *world, int64_t odds)
-{
-    return below(world, odds) == 0;
-}
-
-#define PICK(world, ...)                                                                                     \
-    ((const char *[]){ __VA_ARGS__ })[below(world, COUNT_OF(((const char *[]){ __VA_ARGS__ })))]
-
-static struct settings *random_settings(struct world *world)
-{
-    struct buffer text = { 0 };
-
-    buffer_add_string(&text, one_in(world, 4) ? "" : "query_url = http://127.0.0.1/{key}\n");
-    buffer_add_string(&text, one_in(world, 4) ? "precheck_url = http://127.0.0.1/\n" : "");
-    buffer_printf(&text, "key_retention = %s\n", PICK(world, "0", "0", "25s", "90s", "forever"));
-    buffer_printf(&text, "settle = %s\n", PICK(world, "forever", "1s", "8s", "40s"));
-    buffer_printf(&text, "max_sends = %s\n", PICK(world, "1", "2", "3"));
-    buffer_printf(&text, "retry_schedule = %s\n", PICK(world, "", "1s, 2s", "5s, 10s, 30s, 1m"));
-
-    struct settings *settings = trial_settings(text.bytes);
-    buffer_free(&text);
-    return settings;
-}
-
-/* The supplier. */
-
-static void forget_old_key(struct world *world, usec moment)
-{
-    usec retention = world->supplier->key_retention;
-
-    if (retention > 0 && world->key_seen_at != 0 && moment >= world->key_seen_at + retention) {
-        world->key_seen_at = 0;
-        world->fate = FATE_NONE;
-    }
-}
-
-static enum fate land(struct world *world, struct request *request)
-{
-    request->landed = true;
-    forget_old_key(world, request->lands_at);
-    if (world->key_seen_at == 0)
-        world->key_seen_at = request->lands_at;
-    if (world->fate == FATE_ORDERED && world->supplier->key_retention > 0)
-        return FATE_ORDERED;
-    if (one_in(world, 3)) {
-        if (world->fate != FATE_ORDERED)
-            world->fate = FATE_REFUSED;
-        return FATE_REFUSED;
-    }
-    world->orders++;
-    return world->fate = FATE_ORDERED;
-}
-
-static struct request *next_to_land(struct world *world)
-{
-    struct request *next = NULL;
-
-    for (struct request *request = world->requests; request < world->requests + world->request_count;
-         request++)
-        if (!request->landed && (next == NULL || request->lands_at < next->lands_at))
-            next = request;
-    return next;
-}
-
-static void catch_up(struct world *world)
-{
-    for (struct request *next; (next = next_to_land(world)) != NULL && next->lands_at <= world->trial.now;)
-        land(world, next);
-    forget_old_key(world, world->trial.now);
-}
-
-static void pass(struct world *world, usec span)
-{
-    world->trial.now += span;
-    catch_up(world);
-}
-
-static struct request *enqueue(struct world *world, usec delay)
-{
-    require(world, world->request_count < MAX_REQUESTS);
-    world->requests[world->request_count] = (struct request){ .lands_at = world->trial.now + delay };
-    return &world->requests[world->request_count++];
-}
-
-static bool keys_expire(const struct world *world)
-{
-    return world->supplier->key_retention > 0 && world->supplier->key_retention < FOREVER;
-}
-
-/* With `settle` unset there is no bound, unless a key can expire: then nothing may outlast the window. */
-static usec lateness(struct world *world)
-{
-    const struct supplier *supplier = world->supplier;
-    usec bound = supplier->settle < FOREVER ? supplier->settle : keys_expire(world) ? 1 : HOUR;
-
-    return one_in(world, 2) ? bound - 1 : below(world, bound);
-}
-
-static struct observation reply(int status, const char *body)
-{
-    return (struct observation){ .sent = true, .status = status, .output = span_of(body) };
-}
-
-static struct observation failure(struct world *world)
-{
-    struct observation seen = reply(503, "");
-
-    if (one_in(world, 2))
-        return (struct observation){ .ending = ENDING_DISCONNECTED, .sent = true };
-    if (one_in(world, 2))
-        return reply(200, "{\"order_id\": 8, \"supplier_order_id\": 1, \"status\": \"confirmed\"}");
-    seen.retry_after = below(world, 3) * 4 * SECOND;
-    return seen;
-}
-
-static struct observation serve_send(struct world *world)
-{
-    switch (below(world, 8)) {
-    case 0:
-        return (struct observation){ .ending = ENDING_CONNECT_FAILED };
-    case 1:
-        return reply(429, "");
-    case 2:
-        /* What it has acknowledged may take longer than `settle`, unless its key would expire meanwhile. */
-        enqueue(world, lateness(world) + (keys_expire(world) ? 0 : below(world, 2) * MINUTE))->acknowledged =
-            true;
-        return reply(202, "");
-    case 3:
-        if (land(world, enqueue(world, 0)) == FATE_ORDERED)
-            return reply(201, ORDER("confirmed"));
-        return one_in(world, 2) ? reply(422, "") : reply(201, ORDER("rejected"));
-    case 4:
-    case 5:
-        enqueue(world, one_in(world, 3) ? 0 : lateness(world));
-        return failure(world);
-    default:
-        return failure(world);
-    }
-}
-
-static struct observation serve_query(struct world *world)
-{
-    bool queued = false;
-
-    for (int i = 0; i < world->request_count; i++)
-        queued |= world->requests[i].acknowledged && !world->requests[i].landed;
-    if (one_in(world, 4))
-        return failure(world);
-    if (world->fate == FATE_ORDERED)
-        return reply(200, ORDER("confirmed"));
-    if (queued)
-        return one_in(world, 2) ? reply(200, ORDER("pending")) : reply(404, "");
-    return world->fate == FATE_REFUSED ? reply(200, ORDER("rejected")) : reply(404, "");
-}
-
-/* The daemon. */
-
-static void crash_in_call(struct world *world, bool sends)
-{
-    /* A frozen worker may still write, for as long as its window lasts. */
-    if (sends && one_in(world, 2))
-        enqueue(world, below(world, world->supplier->window) + lateness(world));
-    pass(world, below(world, SECOND));
-    trial_crash(&world->trial);
-}
-
-static void make_call(struct world *world)
-{
+    struct world *world = &life->world;
     struct trial *trial = &world->trial;
     const struct action *action = &trial->step.action;
+    const struct supplier *supplier = world_supplier(world);
     bool sends = action->call == CALL_SEND;
 
-    require(world, trial->now >= world->quiet_until);
-    require(world, action->duration > 0 && action->duration <= world->supplier->window);
+    require(world, trial->now >= life->quiet_until);
+    require(world, action->duration > 0 && action->duration <= supplier->window);
+    require(world, !sends || !life->needs_force);
+    require(world, !sends || supplier->contract == CONTRACT_ORDER);
     if (one_in(world, 12)) {
-        crash_in_call(world, sends);
+        if (sends && one_in(world, 2))
+            world_send_late(world);
+        world_pass(world, below(world, SECOND));
+        trial_crash(trial);
         return;
     }
     if (one_in(world, 20) || (sends && trial->task->cancel_requested)) {
         trial_observe(trial, (struct observation){ .ending = ENDING_WITHHELD });
         return;
     }
-    world->sends_in_slot += sends;
-    require(world, world->sends_in_slot <= world->supplier->max_sends);
+    life->sends_in_slot += sends;
+    require(world, life->sends_in_slot <= supplier->max_sends);
 
-    usec took = below(world, one_in(world, 3) ? action->duration : MILLISECOND),
-         before = below(world, took + 1);
-    pass(world, before);
+    usec took = below(world, one_in(world, 3) ? action->duration : MILLISECOND);
+    usec before = below(world, took + 1);
+    world_pass(world, before);
 
-    struct observation seen = sends                        ? serve_send(world)
-                              : action->call == CALL_QUERY ? serve_query(world)
-                                                           : reply(one_in(world, 6)   ? 410
-                                                                   : one_in(world, 4) ? 500
-                                                                                      : 200,
-                                                                   "");
-    pass(world, took - before);
-    world->quiet_until = trial->now + seen.retry_after;
+    struct observation seen = world_serve(world);
+    world_pass(world, took - before);
+    life->quiet_until = trial->now + seen.retry_after;
     if (one_in(world, 20))
         trial->leaving = LEAVING_FOR_RELOAD;
+    trial->throttled = one_in(world, 8);
     trial_observe(trial, seen);
 }
 
 static void wait_in_slot(struct world *world)
 {
     struct trial *trial = &world->trial;
+    bool is_timer = trial_is_doing(trial, ACTION_TIMER);
 
     if (one_in(world, 20)) {
         trial_crash(trial);
-    } else if (trial->task->cancel_requested) {
-        trial_observe(trial, (struct observation){ .ending = ENDING_INTERRUPTED });
+    } else if (is_timer ? trial->task->cancel_requested : one_in(world, 4)) {
+        trial_observe(trial, (struct observation){ .ending = ENDING_WITHHELD });
+    } else if (trial_is_doing(trial, ACTION_FIND_CONTROL)) {
+        trial_offer_control(trial, world->has_control);
     } else {
-        pass(world, trial->step.action.duration);
+        world_pass(world, is_timer ? trial->step.action.duration : below(world, 20 * SECOND));
+        trial->throttled &= is_timer;
         trial_observe(trial, (struct observation){ .ending = ENDING_COMPLETE });
     }
 }
 
-/* Looks at the supplier's books, but cannot see what is still on its way there, and never uses force. */
-static void act_as_person(struct world *world)
+static void claim(struct life *life)
 {
-    enum resolve_action action = (enum resolve_action)below(world, 4);
+    struct world *world = &life->world;
+    struct trial *trial = &world->trial;
+    usec wait = trial->task->due_at - trial->now;
 
-    pass(world, below(world, MINUTE));
-    if (action == RESOLVE_CONFIRM || action == RESOLVE_ABANDON)
-        action = world->orders > 0 ? RESOLVE_CONFIRM : RESOLVE_ABANDON;
-    trial_resolve(&world->trial, action, false);
+    /* Not between an absence and its control: no test could see through that. Retention may take controls. */
+    if (wait > 0 && one_in(world, 3)) {
+        world->gateway_lies = one_in(world, 2);
+        world->has_control = !one_in(world, 3);
+    }
+    world_pass(world, (wait > 0 ? wait : 0) + (one_in(world, 8) ? MINUTE : 0));
+    life->sends_in_slot = 0;
+    trial_claim(trial);
 }
 
-static void take_step(struct world *world)
+/* ---- what changes around it */
+
+/* A webhook that is sent may be sent again, so that contract is met only by doubt that must hold it back. */
+static void change_settings(struct life *life)
 {
+    struct world *world = &life->world;
+    struct trial *trial = &world->trial;
+    enum variant variant = one_in(world, 3) ? VARIANT_FIRST : (enum variant)below(world, VARIANTS);
+    bool is_held = !life->rewound && trial->task->state == STATE_UNKNOWN &&
+                   !strstr(trial->task->progress, "\"permit\":2");
+
+    if (!life->rewound && (variant != VARIANT_WEBHOOK || is_held))
+        trial->settings = world->variants[variant];
+}
+
+static void restore_backup(struct life *life)
+{
+    struct trial *trial = &life->world.trial;
+    int32_t rewinds = trial->task->rewinds;
+
+    task_free(trial->task);
+    trial->task = life->backup;
+    trial->task->rewinds = rewinds;
+    trial->settings = life->world.variants[VARIANT_FIRST];
+    trial_rewind(trial);
+    life->backup = NULL;
+    life->rewound = life->needs_force = true;
+    life->has_request = false;
+    life->quiet_until = 0;
+}
+
+static void disturb(struct life *life)
+{
+    struct world *world = &life->world;
+    struct task *task = world->trial.task;
+    bool is_open = !state_is_terminal(task->state);
+
+    if (one_in(world, 15))
+        trial_step_clock(&world->trial, below(world, 2 * HOUR) - HOUR);
+    if (is_open && task->state != STATE_RUNNING && one_in(world, 5))
+        change_settings(life);
+    if (is_open && life->backup == NULL && one_in(world, 20))
+        life->backup = task_copy(task);
+    else if (life->backup != NULL && one_in(world, 6))
+        restore_backup(life);
+    else if (is_open && one_in(world, 40))
+        trial_cancel(&world->trial);
+}
+
+/* ---- people */
+
+static void send_request(struct life *life)
+{
+    struct world *world = &life->world;
+    bool forces_send = life->request.force && life->request.action == RESOLVE_RESEND;
+
+    if (forces_send && world_supplier(world)->contract == CONTRACT_WEBHOOK)
+        return;
+    if (trial_resolve(&world->trial, life->request) != NULL || !life->request.force)
+        return;
+    life->needs_force = life->request.action == RESOLVE_ABANDON;
+}
+
+/* Sees the supplier's books, but not what is still on its way there. So force is used only by one who has
+ * made sure of that too. That is true when it is decided, and need not be when the request arrives. */
+static void act_as_person(struct life *life)
+{
+    struct world *world = &life->world;
+    enum resolve_action action = (enum resolve_action)below(world, RESOLVE_RESEND + 1);
+
+    world_pass(world, below(world, MINUTE));
+    if (life->has_request && one_in(world, 2)) {
+        send_request(life);
+        return;
+    }
+    if (action <= RESOLVE_REJECT && world->orders > 0)
+        action = RESOLVE_CONFIRM;
+    else if (action <= RESOLVE_REJECT && world_has_queued(world))
+        action = RESOLVE_QUERY;
+    else if (action == RESOLVE_CONFIRM)
+        action = RESOLVE_RESEND;
+
+    life->request = (struct resolution){ .action = action, .has_attempt = !one_in(world, 3) };
+    life->request.force = !world_may_have_order(world) && action != RESOLVE_QUERY && one_in(world, 2);
+    life->request.attempt = trial_last_attempt(&world->trial);
+
+    /* What the books showed may have changed by then, with no attempt to tell of it. */
+    bool may_be_late = life->request.has_attempt && (life->request.force || action >= RESOLVE_QUERY);
+    if (!may_be_late || !one_in(world, 4))
+        send_request(life);
+
+    /* Without a number, only a forced resend that has arrived is known again. */
+    life->has_request = may_be_late || (action == RESOLVE_RESEND && life->request.force &&
+                                        strstr(world->trial.task->progress, "forced_resend") != NULL);
+}
+
+/* ---- a life */
+
+static void take_step(struct life *life)
+{
+    struct world *world = &life->world;
     struct trial *trial = &world->trial;
     struct task *task = trial->task;
     bool was_cancelled = task->cancel_requested;
 
     trial->dice = (uint32_t)below(world, 1000);
-    if (task->state == STATE_RUNNING && trial->step.action.type == ACTION_CALL) {
-        make_call(world);
-    } else if (task->state == STATE_RUNNING) {
+    if (trial_is_doing(trial, ACTION_CALL))
+        make_call(life);
+    else if (task->state == STATE_RUNNING)
         wait_in_slot(world);
-    } else if (task->state == STATE_UNKNOWN && (task->due_at == 0 || one_in(world, 10))) {
-        act_as_person(world);
-    } else {
-        pass(world,
-             (task->due_at > trial->now ? task->due_at - trial->now : 0) + (one_in(world, 8) ? MINUTE : 0));
-        world->sends_in_slot = 0;
-        trial_claim(trial);
-    }
-    if (task->state == STATE_RUNNING && trial->step.action.type == ACTION_CALL)
-        require(world, !was_cancelled || trial->step.action.call == CALL_QUERY);
+    else if (task->state == STATE_UNKNOWN && task->progress != NULL &&
+             (task->due_at == 0 || one_in(world, 10)))
+        act_as_person(life);
+    else
+        claim(life);
+    if (was_cancelled && trial_is_doing(trial, ACTION_CALL))
+        require(world, trial->step.action.call == CALL_QUERY || trial->step.action.call == CALL_CONTROL);
 }
 
 static void check_claims(struct world *world)
 {
     enum state state = world->trial.task->state;
-    bool may_have_order = world->orders > 0 || next_to_land(world) != NULL;
+    bool may_have_order = world_may_have_order(world);
 
     require(world, world->orders <= 1);
     if (state == STATE_SUCCEEDED)
@@ -315,46 +231,64 @@ static void check_claims(struct world *world)
         require(world, strcmp(trial_shows(&world->trial, "/outcome"), "UNKNOWN") == 0);
 }
 
-static void run_task(struct world *world)
+static void run_task(struct life *life)
 {
+    struct world *world = &life->world;
     struct trial *trial = &world->trial;
-    int64_t patience = below(world, 4);
+    int64_t patience = below(world, 6);
 
     for (int steps = 0; !state_is_terminal(trial->task->state); steps++) {
         require(world, steps < MAX_STEPS);
         if (trial_needs_person(trial) && patience-- == 0)
             break;
-        take_step(world);
-        if (one_in(world, 40) && !state_is_terminal(trial->task->state))
-            trial_cancel(trial);
+        take_step(life);
+        check_claims(world);
+        disturb(life);
         check_claims(world);
     }
+    task_free(life->backup);
+    life->backup = NULL;
 }
 
-static enum state live(const struct supplier *supplier, struct settings *settings, uint64_t seed)
+static void retry(struct life *life)
 {
-    struct world *world = memory_new(1, sizeof *world);
+    struct world *world = &life->world;
+
+    if (strcmp(trial_shows(&world->trial, "/outcome"), "REJECTED") == 0) {
+        life->needs_force = false;
+        life->quiet_until = 0;
+    }
+    memset(world->books, 0, sizeof world->books);
+    life->has_request = false;
+    world->trial.settings = world->variants[VARIANT_FIRST];
+    world_pass(world, below(world, 30 * SECOND));
+    trial_retry(&world->trial);
+}
+
+static enum state live(struct settings *const *variants, uint64_t seed)
+{
+    struct life *life = memory_new(1, sizeof *life);
+    struct world *world = &life->world;
     struct trial *trial = &world->trial;
 
     world->seed = world->random = seed;
-    world->supplier = supplier;
-    trial_begin(trial, settings);
-    run_task(world);
+    world->variants = variants;
+    world->has_control = !one_in(world, 3);
+    world->gateway_lies = one_in(world, 5);
+    trial_begin(trial, variants[VARIANT_FIRST]);
+    if (one_in(world, 10))
+        life->backup = task_copy(trial->task);
+    run_task(life);
     for (int i = 0; i < MAX_RETRIES && trial->task->state >= STATE_FAILED && one_in(world, 2); i++) {
-        if (strcmp(trial_shows(trial, "/outcome"), "REJECTED") == 0)
-            world->key_seen_at = 0;
-        world->fate = FATE_NONE;
-        world->quiet_until = 0;
-        pass(world, below(world, 30 * SECOND));
-        trial_retry(trial);
-        run_task(world);
+        retry(life);
+        run_task(life);
     }
-    pass(world, DAY);
+    world_pass(world, DAY);
     check_claims(world);
 
     enum state state = trial->task->state;
     trial_end(trial);
-    free(world);
+    free(life);
     return state;
 }
 
@@ -364,11 +298,13 @@ Test(delivery_model, never_a_second_order_never_a_false_outcome_always_an_end)
     int endings[STATE_CANCELLED + 1] = { 0 };
 
     for (uint64_t i = 0; i < SUPPLIERS; i++) {
-        struct settings *settings = random_settings(&dealer);
+        struct settings *variants[VARIANTS];
 
+        world_deal_settings(&dealer, variants);
         for (uint64_t j = 0; j < LIVES_EACH; j++)
-            endings[live(settings->catalog.suppliers, settings, i * LIVES_EACH + j)]++;
-        settings_free(settings);
+            endings[live(variants, i * LIVES_EACH + j)]++;
+        for (size_t j = 0; j < VARIANTS; j++)
+            settings_free(variants[j]);
     }
 
     /* To call a person every time would be safe too. */

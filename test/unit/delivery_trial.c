@@ -2,12 +2,10 @@
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/json.h"
-
-#define DRAFT                                                                                                \
-    "{\"id\":\"%s\",\"kind\":\"deliver\",\"to\":\"acme\",\"order_id\":\"7\",\"payload\":{\"n\":1.10}}"
 
 struct settings *trial_settings(const char *supplier)
 {
@@ -16,9 +14,8 @@ struct settings *trial_settings(const char *supplier)
     struct problem problem;
 
     cr_assert(file >= 0);
-    dprintf(file,
-            "[supplier.acme]\nurl = http://127.0.0.1/orders\nheader.Authorization = env:TRIAL_AUTH\n%s\n",
-            supplier);
+    dprintf(file, "[supplier.acme]\n%sheader.Authorization = env:TRIAL_AUTH\n%s\n",
+            string_after(supplier, "url =") ? "" : "url = http://127.0.0.1/orders\n", supplier);
     close(file);
     setenv("TRIAL_AUTH", "Token " TRIAL_SECRET, 1);
 
@@ -28,22 +25,35 @@ struct settings *trial_settings(const char *supplier)
     return settings;
 }
 
-static struct task *queued_task(const char *id, usec now)
+static struct task *new_task(const char *tenant, const char *members)
 {
-    char *source = string_format(DRAFT, id);
+    char *source = string_format("{\"id\":\"a\",\"kind\":\"deliver\",\"to\":\"acme\",%s}", members);
     struct problem problem;
-    struct task *task = task_new("default", span_of(source), DRAFT_STORED, "request", &problem, NULL);
+    struct task *task = task_new(tenant, span_of(source), DRAFT_STORED, "request", &problem, NULL);
 
+    if (task == NULL)
+        cr_assert_fail("%s", problem.detail);
     free(source);
-    task->state = STATE_QUEUED;
-    task->created_at = task->due_at = now;
     return task;
+}
+
+static void submit(struct trial *trial, struct task *task)
+{
+    task_free(trial->task);
+    trial->task = task;
+    task->created_at = trial->now + trial->wall_ahead;
+    task->due_at = trial->now + task->draft.delay;
+}
+
+void trial_redraft(struct trial *trial, const char *members)
+{
+    submit(trial, new_task("default", members));
 }
 
 void trial_begin(struct trial *trial, struct settings *settings)
 {
     *trial = (struct trial){ .settings = settings, .now = 20000 * DAY };
-    trial->task = queued_task("a", trial->now);
+    trial_redraft(trial, "\"order_id\":\"7\",\"payload\":{\"n\":1.10}");
 }
 
 void trial_end(struct trial *trial)
@@ -63,8 +73,17 @@ static void enter(struct trial *trial, enum state state, usec delay)
     struct task *task = trial->task;
 
     task->state = state == STATE_QUEUED && task->cancel_requested ? STATE_CANCELLED : state;
-    task->finished_at = state_is_terminal(task->state) ? trial->now : 0;
+    task->finished_at = state_is_terminal(task->state) ? trial->now + trial->wall_ahead : 0;
     task->due_at = task->finished_at != 0 || delay == FOREVER ? 0 : trial->now + delay;
+}
+
+static void take_opening(struct trial *trial, const struct task_event *event)
+{
+    struct opening opening = kind_deliver.open("acme", event);
+
+    if (event->type != EVENT_START || opening.doubtful != trial->step.doubtful)
+        cr_assert_fail("its action is not that of the opening");
+    trial->task->progress = opening.progress;
 }
 
 static const char *decide(struct trial *trial, struct task_event event)
@@ -73,6 +92,9 @@ static const char *decide(struct trial *trial, struct task_event event)
 
     event.catalog = &trial->settings->catalog;
     event.now = trial->now;
+    event.wall = trial->now + trial->wall_ahead;
+    event.latest = trial->now + trial->latest_ahead;
+    event.may_call = !trial->throttled;
     event.leaving = trial->leaving;
     event.dice = trial->dice;
 
@@ -85,11 +107,14 @@ static const char *decide(struct trial *trial, struct task_event event)
     }
     if (step.type == STEP_ACT && (event.type == EVENT_RESOLVE || event.leaving != LEAVING_NOT))
         cr_assert_fail("it acts without a slot to act in");
+    if (step.type == STEP_ACT && step.action.type == ACTION_CALL && !event.may_call)
+        cr_assert_fail("it calls past the rate");
 
     step_free(&trial->step);
     trial->step = step;
     replace(&task->progress, step.progress);
-    trial->progress_is_stored = event.type != EVENT_START || step.type != STEP_ACT;
+    if (step.opens)
+        take_opening(trial, &event);
     if (step.type != STEP_ACT) {
         enter(trial, step.state, step.delay);
         replace(&task->reason, step_reason(&step));
@@ -106,12 +131,20 @@ void trial_claim(struct trial *trial)
 
     if (trial->now < task->due_at)
         trial->now = task->due_at;
-    if (task->starts++ == 0)
-        task->started_at = trial->now;
+    if (task->started_at == 0)
+        task->started_at = trial->now + trial->wall_ahead;
     task->state = STATE_RUNNING;
     task->due_at = 0;
     trial->leaving = LEAVING_NOT;
-    decide(trial, (struct task_event){ .type = task->starts == 1 ? EVENT_START : EVENT_RESUMED });
+    trial->throttled = false;
+
+    bool has_past = task->progress != NULL || task->rewinds != 0;
+    decide(trial, (struct task_event){ .type = has_past ? EVENT_RESUMED : EVENT_START });
+}
+
+bool trial_is_doing(const struct trial *trial, enum action_type action)
+{
+    return trial->task->state == STATE_RUNNING && trial->step.action.type == action;
 }
 
 void trial_observe(struct trial *trial, struct observation seen)
@@ -119,10 +152,17 @@ void trial_observe(struct trial *trial, struct observation seen)
     decide(trial, (struct task_event){ .type = EVENT_OBSERVED, .seen = seen });
 }
 
+void trial_offer_control(struct trial *trial, bool exists)
+{
+    struct task *control = new_task("other", "\"order_id\":\"" TRIAL_CONTROL_ID "\"");
+
+    control->result = string_copy("S-other");
+    trial_observe(trial, (struct observation){ .control = exists ? control : NULL });
+    task_free(control);
+}
+
 void trial_crash(struct trial *trial)
 {
-    if (!trial->progress_is_stored)
-        replace(&trial->task->progress, NULL);
     enter(trial, trial->step.doubtful ? STATE_UNKNOWN : STATE_QUEUED, 0);
 }
 
@@ -133,22 +173,33 @@ void trial_cancel(struct trial *trial)
         enter(trial, STATE_CANCELLED, 0);
 }
 
-const char *trial_resolve(struct trial *trial, enum resolve_action action, bool force)
+void trial_step_clock(struct trial *trial, usec step)
 {
-    struct resolution resolution = { .action = action, .actor = "shop", .force = force };
+    trial->wall_ahead += step;
+    trial->latest_ahead += step > 0 ? step : 0;
+}
 
+void trial_rewind(struct trial *trial)
+{
+    trial->task->rewinds++;
+    replace(&trial->task->reason, "restored");
+    enter(trial, STATE_UNKNOWN, 0);
+}
+
+const char *trial_resolve(struct trial *trial, struct resolution resolution)
+{
+    resolution.actor = "shop";
     return decide(trial, (struct task_event){ .type = EVENT_RESOLVE, .resolution = resolution });
 }
 
 void trial_retry(struct trial *trial)
 {
-    char *id = string_format("%s~retry", trial->task->id);
-    struct task *retry = queued_task(id, trial->now);
+    struct problem problem;
+    struct task *retry = task_retry(trial->task, "request", &problem);
 
-    retry->inherited_key = kind_deliver.bequeath(trial->task);
-    task_free(trial->task);
-    trial->task = retry;
-    free(id);
+    if (retry == NULL)
+        cr_assert_fail("%s", problem.detail);
+    submit(trial, retry);
 }
 
 bool trial_needs_person(const struct trial *trial)
@@ -179,4 +230,14 @@ const char *trial_shows(const struct trial *trial, const char *pointer)
     free(root);
     buffer_free(&out);
     return buffer_span(&shown).at;
+}
+
+int64_t trial_last_attempt(const struct trial *trial)
+{
+    static const char mark[] = "{\"number\":";
+    int64_t number = 0;
+
+    for (const char *at = trial_shows(trial, "/attempts"); (at = strstr(at, mark)) != NULL; at++)
+        number = strtol(at + strlen(mark), NULL, 10);
+    return number;
 }

@@ -113,7 +113,9 @@ static void describe(struct buffer *out, const struct task *task)
 /* What the earlier use of a key still means. It borrows the reference. */
 static struct record heir_of(const struct record *record, bool withdrawn)
 {
-    struct record heir = { .tried = record->tried || withdrawn, .not_before = record->not_before };
+    struct record heir = { .tried = record->tried || withdrawn };
+
+    heir.not_before = heir.quiet_until = record->quiet_until;
 
     /* The supplier counts its retention from when it first saw the key, whichever task showed it. */
     heir.key_exposed = record->key_exposed;

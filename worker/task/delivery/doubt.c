@@ -337,6 +337,7 @@ static void learn_of_rewind(struct delivery *delivery)
     bool is_order = !record->terms.webhook || delivery->terms_changed;
 
     record->rewinds = delivery->task->rewinds;
+    record->not_before = record->quiet_until;
     record->consent = CONSENT_NONE;
     record->answers = (struct answers){ 0 };
     record->rounds = record->round_sends = record->crashes = record->paced_since = 0;

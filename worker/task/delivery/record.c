@@ -44,6 +44,7 @@ static const struct member {
     MEMBER("withdrawn", withdrawn),
     MEMBER("abandoned", abandoned),
     MEMBER("not_before", not_before),
+    MEMBER("quiet_until", quiet_until),
     MEMBER("rewinds", rewinds),
     MEMBER("terms_since", terms_since),
     MEMBER("terms_mixed", terms_mixed),

@@ -45,9 +45,10 @@ struct record {
     bool key_exposed;  /* a send may have shown the key to the supplier */
     bool withdrawn;    /* by a precheck */
     bool abandoned;
-    int64_t consent; /* enum consent */
-    usec not_before; /* backoff and Retry-After: no call starts earlier */
-    int64_t rewinds; /* the task's, as last seen */
+    int64_t consent;  /* enum consent */
+    usec not_before;  /* backoff and Retry-After: no call starts earlier */
+    usec quiet_until; /* Retry-After alone, which outlasts the task */
+    int64_t rewinds;  /* the task's, as last seen */
 
     /* Those of the first doubtful send, or else of the send in flight. With neither, just the contract. */
     struct terms terms;

@@ -323,6 +323,7 @@ static void back_off(struct delivery *delivery, enum call_type type, enum findin
         type == CALL_SEND && finding == FINDING_UNCLEAR && doubt_binds(delivery) && doubt_can_query(delivery);
     bool answered = finding == FINDING_ABSENT || finding == FINDING_WANTED || finding == FINDING_SHOWN;
 
+    record->quiet_until = wait > 0 ? delivery->event->now + wait : 0;
     if (!asks_next && !answered) {
         usec backoff = park_jittered(delivery, FIRST_BACKOFF << MIN(calls - 1, (int64_t)BACKOFF_DOUBLINGS));
 

@@ -7,10 +7,10 @@
 #include "base/utf8.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/quote.h"
-#include "task/delivery/verdict.h"
+#include "task/delivery/reading.h"
 #include "test/unit/delivery_trial.h"
 
-TestSuite(verdict, .timeout = 60);
+TestSuite(delivery_reading, .timeout = 60);
 
 /* printf 'default\0a\0acme\0{"n":1.10}' | sha256sum */
 #define KEY "a3c6e28ce4b4e3f0a5104b2b9684e1c2"
@@ -48,14 +48,14 @@ static void check_rows(const char *supplier, const struct row *rows, size_t coun
                                     .sent = row->status >= 0,
                                     .status = row->status < 0 ? 0 : row->status,
                                     .output = span_of(body) };
-        struct verdict verdict = verdict_of(settings->catalog.suppliers, trial.task, row->call, &seen);
-        const char *reference = verdict.reference ? verdict.reference : "";
+        struct reading reading = reading_of(settings->catalog.suppliers, trial.task, row->call, &seen);
+        const char *reference = reading.reference ? reading.reference : "";
 
-        cr_expect(verdict.finding == row->finding && strcmp(verdict.reason, row->reason) == 0 &&
+        cr_expect(reading.finding == row->finding && strcmp(reading.reason, row->reason) == 0 &&
                       strcmp(reference, row->reference) == 0,
                   "row %td (%d %s): finding %d, reason \"%s\", reference \"%s\"", row - rows, row->status,
-                  body, verdict.finding, verdict.reason, reference);
-        free(verdict.reference);
+                  body, reading.finding, reading.reason, reference);
+        free(reading.reference);
         free(body);
     }
     trial_end(&trial);
@@ -69,7 +69,7 @@ static void check_rows(const char *supplier, const struct row *rows, size_t coun
     } while (0)
 
 /* clang-format off */
-Test(verdict, what_had_no_effect)
+Test(delivery_reading, what_had_no_effect)
 {
     CHECK_ROWS("",
         { CALL_SEND, ENDING_DNS_FAILED, -1, "", FINDING_NO_EFFECT, "dns_failed", "" },
@@ -78,12 +78,11 @@ Test(verdict, what_had_no_effect)
         { CALL_SEND, ENDING_WITHHELD, -1, "", FINDING_NO_EFFECT, "withheld", "" },
         { CALL_SEND, ENDING_INTERRUPTED, -1, "", FINDING_NO_EFFECT, "interrupted", "" },
         { SEND, 401, "", FINDING_NO_EFFECT, "http_401", "" },
-        { SEND, 408, "", FINDING_NO_EFFECT, "http_408", "" },
         { SEND, 429, GOOD, FINDING_NO_EFFECT, "http_429", "" },
         { CALL_SEND, ENDING_TRUNCATED, 429, "", FINDING_NO_EFFECT, "http_429", "" });
 }
 
-Test(verdict, what_rejects)
+Test(delivery_reading, what_rejects)
 {
     CHECK_ROWS("",
         { SEND, 422, "no", FINDING_REJECTED, "rejected", "" },
@@ -96,7 +95,7 @@ Test(verdict, what_rejects)
         { SEND, 200, "{'order_id': '8', 'status': 'rejected'}", FINDING_UNCLEAR, "mismatch", "" });
 }
 
-Test(verdict, what_confirms)
+Test(delivery_reading, what_confirms)
 {
     CHECK_ROWS("",
         { SEND, 200, GOOD, FINDING_CONFIRMED, "", "S-1" },
@@ -122,7 +121,7 @@ Test(verdict, what_confirms)
         { SEND, 200, "{'supplier_order_id': 1}", FINDING_UNCLEAR, "mismatch", "" });
 }
 
-Test(verdict, what_only_acknowledges)
+Test(delivery_reading, what_only_acknowledges)
 {
     CHECK_ROWS("",
         { SEND, 202, "", FINDING_IN_PROGRESS, "accepted", "" },
@@ -141,7 +140,7 @@ Test(verdict, what_only_acknowledges)
         { SEND, 201, ORDER("'status': 'confirmed', 'supplier_order_id': 'a\\u0000'"), FINDING_IN_PROGRESS, "accepted", "" });
 }
 
-Test(verdict, what_is_an_absence)
+Test(delivery_reading, what_is_an_absence)
 {
     CHECK_ROWS("",
         { QUERY, 404, "", FINDING_ABSENT, "absent", "" },
@@ -154,12 +153,26 @@ Test(verdict, what_is_an_absence)
         { QUERY, 200, "{'orders': [null]}", FINDING_ABSENT, "absent", "" },
         { QUERY, 200, "{'orders': [" GOOD "]}", FINDING_CONFIRMED, "", "S-1" },
         { QUERY, 200, "{'orders': [{'order_id': '8'}]}", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "{'errors': ['busy']}", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "{}", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "[]", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "null", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "{'orders': null}", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "{'orders': {}}", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "{'orders': 'busy'}", FINDING_UNCLEAR, "mismatch", "" },
         { QUERY, 200, "{'orders': [", FINDING_UNCLEAR, "malformed", "" },
         { QUERY, 202, "{'orders': []}", FINDING_IN_PROGRESS, "accepted", "" },
         { SEND, 201, GOOD, FINDING_CONFIRMED, "", "S-1" });
+    CHECK_ROWS("query_at = /edges/0/node",
+        { QUERY, 200, "{'edges': []}", FINDING_ABSENT, "absent", "" },
+        { QUERY, 200, "{'edges': [{'node': null}]}", FINDING_ABSENT, "absent", "" },
+        { QUERY, 200, "{'edges': [{}]}", FINDING_UNCLEAR, "mismatch", "" },
+        { QUERY, 200, "{'edges': [[]]}", FINDING_UNCLEAR, "mismatch", "" });
+    CHECK_ROWS("query_at = /0",
+        { QUERY, 200, "[]", FINDING_ABSENT, "absent", "" });
 }
 
-Test(verdict, all_else_is_unclear)
+Test(delivery_reading, all_else_is_unclear)
 {
     CHECK_ROWS("",
         { CALL_SEND, ENDING_TIMED_OUT, 0, "", FINDING_UNCLEAR, "read_timeout", "" },
@@ -183,7 +196,7 @@ Test(verdict, all_else_is_unclear)
         { QUERY, 429, "", FINDING_UNCLEAR, "http_429", "" });
 }
 
-Test(verdict, prechecks_and_webhooks_go_by_status)
+Test(delivery_reading, prechecks_and_webhooks_go_by_status)
 {
     CHECK_ROWS("",
         { PRECHECK, 204, "", FINDING_WANTED, "", "" },
@@ -198,11 +211,15 @@ Test(verdict, prechecks_and_webhooks_go_by_status)
         { SEND, 204, "", FINDING_CONFIRMED, "", "" },
         { SEND, 410, "", FINDING_REJECTED, "rejected", "" },
         { SEND, 422, "", FINDING_UNCLEAR, "http_422", "" },
-        { CALL_SEND, ENDING_TRUNCATED, 202, "", FINDING_UNCLEAR, "truncated", "" });
+        { CALL_SEND, ENDING_TRUNCATED, 202, "", FINDING_CONFIRMED, "", "" },
+        { CALL_SEND, ENDING_TOO_LARGE, 200, "", FINDING_CONFIRMED, "", "" },
+        { CALL_SEND, ENDING_TIMED_OUT, 200, "", FINDING_CONFIRMED, "", "" },
+        { CALL_SEND, ENDING_TRUNCATED, 410, "", FINDING_UNCLEAR, "truncated", "" },
+        { CALL_PRECHECK, ENDING_TRUNCATED, 200, "", FINDING_UNCLEAR, "truncated", "" });
 }
 /* clang-format on */
 
-Test(verdict, the_key_never_changes)
+Test(delivery_reading, the_key_never_changes)
 {
     struct trial trial;
     char key[KEY_DIGITS + 1];
@@ -232,7 +249,7 @@ static void check_quote(const struct settings *settings, char *words, const char
     free(words);
 }
 
-Test(verdict, a_suppliers_words_are_kept_short_and_without_secrets)
+Test(delivery_reading, a_suppliers_words_are_kept_short_and_without_secrets)
 {
     struct settings *settings = trial_settings("");
 
