@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "base/times.h"
+#include "catalog/credential.h"
 #include "settings/value.h"
 
 /* Returns false, with the problem laid at the named entry's door. */
@@ -98,17 +99,7 @@ static bool check_placeholders(const char *template, struct problem *problem)
 /* Whether a header or a query parameter looks as if it proved who we are. */
 static bool is_credential(struct span name, const char *value)
 {
-    static const char *const marks[] = {
-        "authorization", "authentication", "cookie",  "token",      "secret",     "password",
-        "apikey",        "api-key",        "api_key", "access-key", "access_key", "subscription-key"
-    };
-    char *text = span_copy(name);
-    bool marked = name.size >= 4 && strcasecmp(text + name.size - 4, "auth") == 0;
-
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        marked |= strcasestr(text, marks[i]) != NULL;
-    free(text);
-    return marked && placeholder_size(value) == 0;
+    return looks_like_credential(name) && placeholder_size(value) == 0;
 }
 
 static bool refuse_credential(struct problem *problem)
