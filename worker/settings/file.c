@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 
-enum { MAX_FILE = 4 << 20, MAX_LINE = 16 << 10, MAX_SECTIONS = 4000, MAX_ENTRIES = 200 };
+enum { MAX_FILE = 4 << 20, MAX_LINE = 16 << 10, MAX_SECTIONS = 4000, MAX_ASSIGNMENTS = 200 };
 
 struct reading {
     struct source *source;
@@ -150,14 +150,14 @@ static bool check_entry(const struct section *section, const char *name, struct 
         return problem_hint(problem, "Put a heading such as [server] above it.");
     }
 
-    const struct entry *earlier = section_entry(section, name);
+    const struct assignment *earlier = section_assignment(section, name);
     if (earlier != NULL)
         return problem_say(problem, "setting \"%.80s\" was already given at %s", name, earlier->origin);
-    return section->count < MAX_ENTRIES ||
-           problem_say(problem, "more than %d settings in a section", MAX_ENTRIES);
+    return section->count < MAX_ASSIGNMENTS ||
+           problem_say(problem, "more than %d settings in a section", MAX_ASSIGNMENTS);
 }
 
-static int on_entry(void *arg, const char *heading, const char *name, const char *value)
+static int on_assignment(void *arg, const char *heading, const char *name, const char *value)
 {
     struct reading *reading = arg;
 
@@ -166,7 +166,7 @@ static int on_entry(void *arg, const char *heading, const char *name, const char
     if (reading->refused)
         return false;
     section_add(reading->section,
-                (struct entry){
+                (struct assignment){
                     .name = string_copy(name),
                     .value = span_copy(strcmp(name, "argv") == 0 ? span_of(value) : without_quotes(value)),
                     .origin = place_of(reading),
@@ -194,7 +194,7 @@ static bool parse_file(struct source *source, struct span text, struct problem *
     ini_max_line = MAX_LINE;
     ini_allow_inline_comments = false;
     ini_stop_on_first_error = true;
-    if (ini_parse_stream(feed_line, &reading, on_entry, &reading) == 0 && !reading.refused)
+    if (ini_parse_stream(feed_line, &reading, on_assignment, &reading) == 0 && !reading.refused)
         return true;
     if (!reading.refused) {
         problem_say(problem, "expected \"name = value\", a [section] or a comment");

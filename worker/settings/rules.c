@@ -13,7 +13,7 @@
 #include "catalog/credential.h"
 #include "settings/value.h"
 
-/* Returns false, with the problem laid at the named entry's door. */
+/* Returns false, with the problem laid at the named assignment's door. */
 #define refuse(section, name, problem, ...)                                                                  \
     (problem_say(problem, __VA_ARGS__), section_blame(section, name, problem))
 
@@ -177,7 +177,7 @@ static bool check_urls(struct supplier *supplier, const struct section *section,
     supplier->loopback = true;
     for (size_t i = 0; i < COUNT_OF(urls); i++)
         if (urls[i] != NULL &&
-            !check_url(supplier, urls[i], !secret_is_reference(section_entry(section, names[i])->value),
+            !check_url(supplier, urls[i], !secret_is_reference(section_assignment(section, names[i])->value),
                        problem))
             return section_blame_value(section, names[i], problem);
     return true;
@@ -214,10 +214,11 @@ static bool check_header_name(const struct supplier *supplier, const char *name,
     return true;
 }
 
-static bool read_header(struct supplier *supplier, const struct entry *entry, struct problem *problem)
+static bool read_header(struct supplier *supplier, const struct assignment *assignment,
+                        struct problem *problem)
 {
-    const char *name = entry->name + strlen(HEADER_PREFIX);
-    const char *value = entry->value;
+    const char *name = assignment->name + strlen(HEADER_PREFIX);
+    const char *value = assignment->value;
 
     if (!check_header_name(supplier, name, problem))
         return false;
@@ -227,7 +228,7 @@ static bool read_header(struct supplier *supplier, const struct entry *entry, st
     struct header *header = &supplier->headers[supplier->header_count++];
     *header = (struct header){ .name = string_copy(name) };
     if (secret_is_reference(value))
-        return (header->secret = value_open_secret(value, entry->folder, problem)) != NULL;
+        return (header->secret = value_open_secret(value, assignment->folder, problem)) != NULL;
     if (*value == '\0')
         return problem_say(problem, "a value is required");
     if (is_credential(span_of(name), value) || strncasecmp(value, "Bearer ", strlen("Bearer ")) == 0)
@@ -238,9 +239,11 @@ static bool read_header(struct supplier *supplier, const struct entry *entry, st
 
 static bool read_headers(struct supplier *supplier, const struct section *section, struct problem *problem)
 {
-    for (const struct entry *entry = section->entries; entry < section->entries + section->count; entry++)
-        if (string_after(entry->name, HEADER_PREFIX) != NULL && !read_header(supplier, entry, problem))
-            return section_blame_value(section, entry->name, problem);
+    for (const struct assignment *assignment = section->assignments;
+         assignment < section->assignments + section->count; assignment++)
+        if (string_after(assignment->name, HEADER_PREFIX) != NULL &&
+            !read_header(supplier, assignment, problem))
+            return section_blame_value(section, assignment->name, problem);
     return true;
 }
 
@@ -261,7 +264,7 @@ static bool check_window(const struct supplier *supplier, const struct section *
 /* Of two settings that clash, one that was written down. */
 static const char *written(const struct section *section, const char *one, const char *other)
 {
-    return section_entry(section, one) ? one : other;
+    return section_assignment(section, one) ? one : other;
 }
 
 /* No reply may mean two things, and some reply must confirm. */

@@ -28,14 +28,14 @@ static bool check_name(const struct section *section, const char *name, struct p
 static bool read_setting(const struct setting *setting, const struct section *section, void *owner,
                          struct problem *problem)
 {
-    const struct entry *entry = section_entry(section, setting->name);
+    const struct assignment *assignment = section_assignment(section, setting->name);
     bool webhook =
         section->type == SECTION_SUPPLIER && ((struct supplier *)owner)->contract == CONTRACT_WEBHOOK;
     const char *preset = webhook && setting->webhook_preset ? setting->webhook_preset : setting->preset;
-    struct entry usual = { .value = string_copy(preset ? preset : "") };
-    bool read = webhook && setting->order_only && entry != NULL && *entry->value != '\0'
+    struct assignment usual = { .value = string_copy(preset ? preset : "") };
+    bool read = webhook && setting->order_only && assignment != NULL && *assignment->value != '\0'
                     ? problem_say(problem, "only the order contract has this setting")
-                    : value_read(setting, entry ? entry : &usual, owner, problem);
+                    : value_read(setting, assignment ? assignment : &usual, owner, problem);
 
     free(usual.value);
     return read || section_blame_value(section, setting->name, problem);
@@ -46,8 +46,8 @@ static bool read_section(const struct section *section, void *owner, struct prob
     const struct section_table *table = &section_tables[section->type];
 
     for (size_t i = 0; i < section->count; i++)
-        if (!check_name(section, section->entries[i].name, problem))
-            return origin_blame(section->entries[i].origin, problem);
+        if (!check_name(section, section->assignments[i].name, problem))
+            return origin_blame(section->assignments[i].origin, problem);
     for (size_t i = 0; i < table->count; i++)
         if (!read_setting(&table->rows[i], section, owner, problem))
             return false;

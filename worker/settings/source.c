@@ -38,11 +38,11 @@ char *path_from(const char *folder, const char *path)
     return string_format("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
 }
 
-const struct entry *section_entry(const struct section *section, const char *name)
+const struct assignment *section_assignment(const struct section *section, const char *name)
 {
     for (size_t i = section->count; i > 0; i--)
-        if (strcmp(section->entries[i - 1].name, name) == 0)
-            return &section->entries[i - 1];
+        if (strcmp(section->assignments[i - 1].name, name) == 0)
+            return &section->assignments[i - 1];
     return NULL;
 }
 
@@ -57,9 +57,9 @@ bool origin_blame(const char *origin, struct problem *problem)
 
 bool section_blame(const struct section *section, const char *name, struct problem *problem)
 {
-    const struct entry *entry = name ? section_entry(section, name) : NULL;
+    const struct assignment *assignment = name ? section_assignment(section, name) : NULL;
 
-    return origin_blame(entry ? entry->origin : section->origin, problem);
+    return origin_blame(assignment ? assignment->origin : section->origin, problem);
 }
 
 bool section_blame_value(const struct section *section, const char *name, struct problem *problem)
@@ -68,10 +68,10 @@ bool section_blame_value(const struct section *section, const char *name, struct
     return section_blame(section, name, problem);
 }
 
-void section_add(struct section *section, struct entry entry)
+void section_add(struct section *section, struct assignment assignment)
 {
-    section->entries = memory_resize(section->entries, section->count + 1, sizeof entry);
-    section->entries[section->count++] = entry;
+    section->assignments = memory_resize(section->assignments, section->count + 1, sizeof assignment);
+    section->assignments[section->count++] = assignment;
 }
 
 struct section *source_add(struct source *source, enum section_type type, const char *name)
@@ -85,8 +85,8 @@ static void add_override(struct source *source, const struct setting *setting, c
                          char *origin, bool hidden)
 {
     section_add(&source->sections[0],
-                (struct entry){ string_copy(setting->name), span_copy(span_trim(span_of(value))), origin,
-                                source->working_folder, hidden });
+                (struct assignment){ string_copy(setting->name), span_copy(span_trim(span_of(value))), origin,
+                                     source->working_folder, hidden });
 }
 
 static void gather_variables(struct source *source)
@@ -107,7 +107,7 @@ static bool is_mentioned(const struct source *source, const char *variable)
 {
     for (size_t i = 0; i < source->count; i++)
         for (size_t j = 0; j < source->sections[i].count; j++)
-            if (strstr(source->sections[i].entries[j].value, variable) != NULL)
+            if (strstr(source->sections[i].assignments[j].value, variable) != NULL)
                 return true;
     return false;
 }
@@ -211,11 +211,11 @@ void source_free(struct source *source)
 {
     for (struct section *section = source->sections; section < source->sections + source->count; section++) {
         for (size_t i = 0; i < section->count; i++) {
-            free(section->entries[i].name);
-            free(section->entries[i].value);
-            free(section->entries[i].origin);
+            free(section->assignments[i].name);
+            free(section->assignments[i].value);
+            free(section->assignments[i].origin);
         }
-        free(section->entries);
+        free(section->assignments);
         free(section->name);
         free(section->origin);
     }

@@ -6,7 +6,7 @@
 
 enum { NAME_MAX_SIZE = 64 };
 
-struct entry {
+struct assignment {
     char *name, *value;
     char *origin;       /* such as "/etc/taskwell.ini:12", "variable TASK_LEASE" or "flag --lease" */
     const char *folder; /* where a relative path starts */
@@ -15,9 +15,9 @@ struct entry {
 
 struct section {
     enum section_type type;
-    char *name;            /* NULL for [server] */
-    char *origin;          /* NULL for a [server] that the file does not have */
-    struct entry *entries; /* a later one beats an earlier one */
+    char *name;                     /* NULL for [server] */
+    char *origin;                   /* NULL for a [server] that the file does not have */
+    struct assignment *assignments; /* a later one beats an earlier one */
     size_t count;
 };
 
@@ -37,12 +37,12 @@ bool source_check_variables(const struct source *source, struct problem *problem
 bool source_read_file(struct source *source, const char *path, struct problem *problem);
 struct section *source_add(struct source *source, enum section_type type, const char *name);
 
-/* Takes over the entry's strings. */
-void section_add(struct section *section, struct entry entry);
-const struct entry *section_entry(const struct section *section, const char *name);
+/* Takes over the assignment's strings. */
+void section_add(struct section *section, struct assignment assignment);
+const struct assignment *section_assignment(const struct section *section, const char *name);
 
 /* Both put an origin before the problem's detail and return false. A section's own stands in for that of an
- * entry which it lacks. */
+ * assignment which it lacks. */
 bool origin_blame(const char *origin, struct problem *problem);
 bool section_blame(const struct section *section, const char *name, struct problem *problem);
 

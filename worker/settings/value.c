@@ -127,22 +127,22 @@ struct secret *value_open_secret(const char *reference, const char *folder, stru
 }
 
 /* A URL may be kept out of the settings like a secret, but is read only once. No problem quotes one. */
-static bool read_url(const struct entry *entry, char **url, struct problem *problem)
+static bool read_url(const struct assignment *assignment, char **url, struct problem *problem)
 {
-    if (!secret_is_reference(entry->value) || string_after(entry->value, "file://") != NULL) {
-        *url = string_copy(entry->value);
+    if (!secret_is_reference(assignment->value) || string_after(assignment->value, "file://") != NULL) {
+        *url = string_copy(assignment->value);
         return true;
     }
 
-    struct secret *secret = value_open_secret(entry->value, entry->folder, problem);
+    struct secret *secret = value_open_secret(assignment->value, assignment->folder, problem);
     *url = secret ? string_copy(secret_value(secret)) : NULL;
     secret_free(secret);
     return *url != NULL;
 }
 
-static bool read_database(const struct entry *entry, char **url, struct problem *problem)
+static bool read_database(const struct assignment *assignment, char **url, struct problem *problem)
 {
-    if (!read_url(entry, url, problem))
+    if (!read_url(assignment, url, problem))
         return false;
 
     PQconninfoOption *options = PQconninfoParse(*url, NULL);
@@ -154,17 +154,17 @@ static bool read_database(const struct entry *entry, char **url, struct problem 
             option->val != NULL && *option->val != '\0' && strstr(option->keyword, "password") != NULL;
     PQconninfoFree(options);
 
-    if (!has_password || entry->hidden || secret_is_reference(entry->value))
+    if (!has_password || assignment->hidden || secret_is_reference(assignment->value))
         return true;
     problem_say(problem, "a password cannot be written in clear");
     return problem_hint(problem, "Set TASK_DB_URL, write env:NAME or file:PATH, or use a password file.");
 }
 
 /* Splits as a shell does, with '...', "..." and backslashes, but expands nothing. */
-static bool read_argv(const struct entry *entry, struct words *argv, struct problem *problem)
+static bool read_argv(const struct assignment *assignment, struct words *argv, struct problem *problem)
 {
     struct buffer word = { 0 };
-    const char *at = entry->value;
+    const char *at = assignment->value;
     char quote = '\0';
 
     while (*(at += strspn(at, " \t")) != '\0') {
@@ -188,11 +188,11 @@ static bool read_argv(const struct entry *entry, struct words *argv, struct prob
     if (argv->count == 0 || *argv->items[0] == '\0')
         return problem_say(problem, "the program's name is empty");
     if (strchr(argv->items[0], '/') != NULL) {
-        char *program = path_from(entry->folder, argv->items[0]);
+        char *program = path_from(assignment->folder, argv->items[0]);
         free(argv->items[0]);
         argv->items[0] = program;
     }
-    if (argv->count == 1 && strchr(entry->value, ' ') != NULL && access(argv->items[0], F_OK) != 0) {
+    if (argv->count == 1 && strchr(assignment->value, ' ') != NULL && access(argv->items[0], F_OK) != 0) {
         problem_say(problem, "there is no program \"%.200s\"", argv->items[0]);
         return problem_hint(problem, "Quote single words, not the whole command line.");
     }
@@ -229,7 +229,7 @@ static bool read_item(const struct setting *setting, const char *item, const cha
 }
 
 /* Commas part the items. So do spaces, where no item can hold one. */
-static bool read_list(const struct setting *setting, const struct entry *entry, void *list,
+static bool read_list(const struct setting *setting, const struct assignment *assignment, void *list,
                       struct problem *problem)
 {
     const char *separators =
@@ -237,11 +237,11 @@ static bool read_list(const struct setting *setting, const struct entry *entry, 
     size_t count = 0;
     bool valid = true;
 
-    for (const char *at = entry->value; valid && *(at += strspn(at, ", \t")) != '\0';) {
+    for (const char *at = assignment->value; valid && *(at += strspn(at, ", \t")) != '\0';) {
         size_t size = strcspn(at, separators);
         char *item = span_copy(span_trim((struct span){ at, size }));
 
-        valid = ++count <= MAX_LIST ? read_item(setting, item, entry->folder, list, problem)
+        valid = ++count <= MAX_LIST ? read_item(setting, item, assignment->folder, list, problem)
                                     : problem_say(problem, "more than %d items", MAX_LIST);
         free(item);
         at += size;
@@ -249,10 +249,10 @@ static bool read_list(const struct setting *setting, const struct entry *entry, 
     return valid;
 }
 
-static bool read_path(const struct setting *setting, const struct entry *entry, char **path,
+static bool read_path(const struct setting *setting, const struct assignment *assignment, char **path,
                       struct problem *problem)
 {
-    *path = path_from(entry->folder, entry->value);
+    *path = path_from(assignment->folder, assignment->value);
     return setting->type == SETTING_PATH || faccessat(AT_FDCWD, *path, R_OK, AT_EACCESS) == 0 ||
            problem_say(problem, "could not read \"%s\": %s", *path, strerror(errno));
 }
@@ -264,48 +264,49 @@ static bool read_text(const struct setting *setting, const char *text, char **co
            problem_say(problem, "\"%.80s\" is not a JSON Pointer such as /order/id", text);
 }
 
-bool value_read(const struct setting *setting, const struct entry *entry, void *owner,
+bool value_read(const struct setting *setting, const struct assignment *assignment, void *owner,
                 struct problem *problem)
 {
     void *field = (char *)owner + setting->offset;
     bool has_no_empty_value = setting->type <= SETTING_CONTRACT && setting->preset != NULL;
 
-    if (*entry->value == '\0')
+    if (*assignment->value == '\0')
         return !(setting->required || has_no_empty_value) || problem_say(problem, "a value is required");
 
     switch (setting->type) {
     case SETTING_COUNT:
-        return read_count(setting, entry->value, field, problem);
+        return read_count(setting, assignment->value, field, problem);
     case SETTING_DURATION:
-        return read_duration(setting, entry->value, field, problem);
+        return read_duration(setting, assignment->value, field, problem);
     case SETTING_RATE:
-        return read_rate(entry->value, field, problem);
+        return read_rate(assignment->value, field, problem);
     case SETTING_SWITCH:
-        return read_switch(entry->value, field, problem);
+        return read_switch(assignment->value, field, problem);
     case SETTING_CONTRACT:
-        return read_contract(entry->value, field, problem);
+        return read_contract(assignment->value, field, problem);
     case SETTING_TEXT:
     case SETTING_POINTER:
-        return read_text(setting, entry->value, field, problem);
+        return read_text(setting, assignment->value, field, problem);
     case SETTING_PATH:
     case SETTING_FILE:
-        return read_path(setting, entry, field, problem);
+        return read_path(setting, assignment, field, problem);
     case SETTING_ADDRESS:
-        return read_address(entry->value, field, problem);
+        return read_address(assignment->value, field, problem);
     case SETTING_DATABASE:
-        return read_database(entry, field, problem);
+        return read_database(assignment, field, problem);
     case SETTING_URL:
-        return read_url(entry, field, problem);
+        return read_url(assignment, field, problem);
     case SETTING_ARGV:
-        return read_argv(entry, field, problem);
+        return read_argv(assignment, field, problem);
     case SETTING_SECRET:
-        return (*(struct secret **)field = value_open_secret(entry->value, entry->folder, problem)) != NULL;
+        return (*(struct secret **)field =
+                    value_open_secret(assignment->value, assignment->folder, problem)) != NULL;
     case SETTING_WORDS:
     case SETTING_PATTERNS:
     case SETTING_STATUSES:
     case SETTING_SCHEDULE:
     case SETTING_SECRETS:
-        return read_list(setting, entry, field, problem);
+        return read_list(setting, assignment, field, problem);
     }
     abort();
 }

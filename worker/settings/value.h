@@ -4,7 +4,7 @@
 #include "settings/source.h"
 
 /* `owner` is the struct that the setting's offset is for. On failure it may hold a part of the value. */
-bool value_read(const struct setting *setting, const struct entry *entry, void *owner,
+bool value_read(const struct setting *setting, const struct assignment *assignment, void *owner,
                 struct problem *problem);
 void value_free(const struct setting *setting, void *owner);
 
