@@ -11,12 +11,13 @@
 #include "master/cli/await.h"
 #include "master/cli/commands.h"
 #include "master/cli/show.h"
-#include "master/cli/splitter.h"
 #include "task/draft.h"
+#include "task/splitter.h"
 
 enum { READ_SIZE = 1 << 16, BATCH_GOOD_SIZE = 2 << 20, QUIET_INPUT_MS = 100 };
 
-struct entry {
+/* Where a draft lies. */
+struct place {
     size_t start, size; /* in `drafts` */
     int64_t line, last_line;
     char *id;
@@ -27,9 +28,10 @@ struct load {
     const struct cli_options *options;
     const char *name;
     bool has_bytes;
+    struct buffer window; /* what the splitter has not used up */
 
     struct buffer drafts;
-    struct entry entries[BATCH_MAX_DRAFTS];
+    struct place places[BATCH_MAX_DRAFTS];
     size_t count;
 
     FILE *awaited; /* for --wait: the ids of the stored tasks, one a line */
@@ -37,31 +39,31 @@ struct load {
     enum verdict verdict;
 };
 
-static void note_refusal(struct load *load, const struct entry *entry, const struct problem *problem)
+static void note_refusal(struct load *load, const struct place *place, const struct problem *problem)
 {
     load->refused++;
     load->verdict = report_worse(load->verdict, VERDICT_REFUSED);
     if (load->options->value[FLAG_JSON])
-        show_json_refusal(entry->line, entry->id, problem);
-    else if (entry->line == entry->last_line)
-        report("%s, line %" PRId64 ": %s", load->name, entry->line, problem->detail);
+        show_json_refusal(place->line, place->id, problem);
+    else if (place->line == place->last_line)
+        report("%s, line %" PRId64 ": %s", load->name, place->line, problem->detail);
     else
-        report("%s, the draft on lines %" PRId64 "-%" PRId64 ": %s", load->name, entry->line,
-               entry->last_line, problem->detail);
+        report("%s, the draft on lines %" PRId64 "-%" PRId64 ": %s", load->name, place->line,
+               place->last_line, problem->detail);
 }
 
 /* `status` is 0 for a draft that was only checked. */
-static void note_good(struct load *load, const struct entry *entry, int status)
+static void note_good(struct load *load, const struct place *place, int status)
 {
     struct buffer out = { 0 };
 
     *(status == 200 ? &load->known : &load->fresh) += 1;
     if (load->awaited != NULL) {
-        fprintf(load->awaited, "%s\n", entry->id);
+        fprintf(load->awaited, "%s\n", place->id);
     } else if (load->options->value[FLAG_JSON]) {
         buffer_add_char(&out, '{');
-        json_put_integer(&out, "line", entry->line);
-        json_put_text(&out, "id", entry->id);
+        json_put_integer(&out, "line", place->line);
+        json_put_text(&out, "id", place->id);
         if (status != 0)
             json_put_integer(&out, "status", status);
         buffer_add_char(&out, '}');
@@ -71,7 +73,7 @@ static void note_good(struct load *load, const struct entry *entry, int status)
 }
 
 /* Returns false if the daemon is too busy for this draft, and then `busy` says why. */
-static bool note_result(struct load *load, const struct entry *entry, const struct json *result,
+static bool note_result(struct load *load, const struct place *place, const struct json *result,
                         struct problem *busy)
 {
     int64_t status = 502;
@@ -79,7 +81,7 @@ static bool note_result(struct load *load, const struct entry *entry, const stru
 
     json_integer(json_member(result, "status"), &status);
     if (status / 100 == 2) {
-        note_good(load, entry, (int)status);
+        note_good(load, place, (int)status);
         return true;
     }
     char *code = json_text(json_member(result, "code")), *detail = json_text(json_member(result, "detail"));
@@ -90,23 +92,23 @@ static bool note_result(struct load *load, const struct entry *entry, const stru
     if (status >= 500)
         problem_set(busy, 503, "unavailable", "%s", problem.detail);
     else
-        note_refusal(load, entry, &problem);
+        note_refusal(load, place, &problem);
     free(code);
     free(detail);
     return status < 500;
 }
 
-/* Keeps only the entries that have to be sent again. */
+/* Keeps only the drafts that have to be sent again. */
 static void note_results(struct load *load, const struct json *results, struct problem *busy)
 {
     const struct json *result = json_first(results);
     size_t kept = 0;
 
     for (size_t i = 0; i < load->count; i++) {
-        if (note_result(load, &load->entries[i], result, busy))
-            free(load->entries[i].id);
+        if (note_result(load, &load->places[i], result, busy))
+            free(load->places[i].id);
         else
-            load->entries[kept++] = load->entries[i];
+            load->places[kept++] = load->places[i];
         result = result ? json_next(results, result) : NULL;
     }
     load->count = kept;
@@ -117,7 +119,7 @@ static void write_batch(struct buffer *body, const struct load *load)
 {
     for (size_t i = 0; i < load->count; i++) {
         buffer_add_char(body, i == 0 ? '[' : ',');
-        buffer_add(body, load->drafts.bytes + load->entries[i].start, load->entries[i].size);
+        buffer_add(body, load->drafts.bytes + load->places[i].start, load->places[i].size);
     }
     buffer_add_char(body, ']');
 }
@@ -126,12 +128,12 @@ static void stop_loading(struct load *load, const struct problem *problem)
 {
     report_problem(problem);
     if (load->fresh + load->known > 0 || problem->hint == NULL)
-        report("stopped at line %" PRId64 "; it is safe to submit all of %s again", load->entries[0].line,
+        report("stopped at line %" PRId64 "; it is safe to submit all of %s again", load->places[0].line,
                load->name);
     load->verdict =
         report_worse(load->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
     while (load->count > 0)
-        free(load->entries[--load->count].id);
+        free(load->places[--load->count].id);
 }
 
 /* Returns false if there is no point in going on. */
@@ -165,34 +167,34 @@ static bool send_batch(struct load *load)
 }
 
 /* A syntax error counts lines from the start of its draft. This counts them from the start of the file. */
-static void locate_in_file(struct entry *entry, struct problem *problem)
+static void locate_in_file(struct place *place, struct problem *problem)
 {
     static const char opening[] = "invalid JSON at line ";
     char *rest = NULL;
 
     if (string_after(problem->detail, opening) == NULL)
         return;
-    entry->line += strtol(problem->detail + strlen(opening), &rest, 10) - 1;
-    entry->last_line = entry->line;
+    place->line += strtol(problem->detail + strlen(opening), &rest, 10) - 1;
+    place->last_line = place->line;
     problem_set(problem, problem->status, problem->code, "invalid JSON%s", rest + strcspn(rest, ":"));
 }
 
 static bool take_draft(struct load *load, const struct piece *piece)
 {
-    struct entry entry = { load->drafts.size, piece->text.size, piece->line, piece->last_line, NULL };
+    struct place place = { load->drafts.size, piece->text.size, piece->line, piece->last_line, NULL };
     struct draft draft;
     struct problem problem;
     bool valid = draft_parse(&draft, piece->text, DRAFT_NEW, &problem);
 
-    entry.id = draft.id;
+    place.id = draft.id;
     if (!valid) {
-        locate_in_file(&entry, &problem);
-        note_refusal(load, &entry, &problem);
+        locate_in_file(&place, &problem);
+        note_refusal(load, &place, &problem);
     } else if (load->options->value[FLAG_DRY_RUN]) {
-        note_good(load, &entry, 0);
+        note_good(load, &place, 0);
     } else {
-        entry.id = string_copy(draft.id);
-        load->entries[load->count++] = entry;
+        place.id = string_copy(draft.id);
+        load->places[load->count++] = place;
         buffer_add_span(&load->drafts, piece->text);
     }
     draft_free(&draft);
@@ -221,27 +223,33 @@ static bool read_more(struct load *load, int input, struct splitter *splitter)
         load->verdict = VERDICT_REFUSED;
         return false;
     }
-    splitter_feed(splitter, (struct span){ bytes, (size_t)size });
+    if (splitter->rest.size > 0)
+        memmove(load->window.bytes, splitter->rest.at, splitter->rest.size);
+    buffer_truncate(&load->window, splitter->rest.size);
+    buffer_add(&load->window, bytes, (size_t)size);
+    splitter->rest = buffer_span(&load->window);
+    splitter->more = size > 0;
     return true;
 }
 
 /* Returns whether all of the input was dealt with. */
 static bool load_all(struct load *load, int input)
 {
-    struct splitter splitter = { 0 };
+    struct splitter splitter = { .more = true };
     struct piece piece;
     bool going = true;
 
-    for (enum split split; going && (split = splitter_next(&splitter, &piece)) != SPLIT_END;) {
+    for (enum split split = SPLIT_HUNGRY; going && split != SPLIT_END && split != SPLIT_FATAL;) {
+        split = splitter_next(&splitter, &piece);
         if (split == SPLIT_HUNGRY)
             going = read_more(load, input, &splitter);
         else if (split == SPLIT_DRAFT)
             going = take_draft(load, &piece);
-        else
-            note_refusal(load, &(struct entry){ .line = piece.line, .last_line = piece.last_line },
+        else if (split != SPLIT_END)
+            note_refusal(load, &(struct place){ .line = piece.line, .last_line = piece.last_line },
                          &piece.problem);
     }
-    splitter_free(&splitter);
+    buffer_free(&load->window);
     return going && send_batch(load);
 }
 

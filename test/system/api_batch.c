@@ -46,7 +46,14 @@ STORY(api_batch, json_lines_work_as_editors_save_them)
     cr_assert_str_eq(results(post(daemon, "/batch", "[]")), "");
     cr_assert_str_eq(results(post(daemon, "/batch", "{'id': 'bad'}")), "bad=400/invalid_task ");
     assert_problem(post(daemon, "/batch", "[{'id': 'c', 'text': 'x'}, {'id'"), 400, "invalid_json");
+    assert_problem(post(daemon, "/batch", "[{'id': 'c', 'text': 'x'}"), 400, "invalid_json");
+    assert_problem(post(daemon, "/batch", " \n"), 400, "invalid_json");
+    assert_problem(post(daemon, "/batch", ""), 400, "invalid_json");
+    assert_problem(http(daemon, .path = "/batch", .body = "\xff\xfe{\0}\0", .size = 6), 400, "invalid_json");
     cr_assert_eq(rows_where(daemon->database, "true"), 2);
+    cr_assert_str_eq(
+        results(post(daemon, "/batch", "[{'id': 'd', 'text': 'x'}]\n{'id': 'e',\n 'text': 'x'},")),
+        "d=202/" ABSENT " e=202/" ABSENT " ");
 }
 
 STORY(api_batch, a_thousand_drafts_pass_and_one_more_stores_nothing)

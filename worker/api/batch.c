@@ -1,34 +1,37 @@
 /* api/batch.c - many drafts in one request, each with a result of its own. */
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/batch_split.h"
 #include "api/routes.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/utf8.h"
+#include "task/splitter.h"
 
-struct entry {
+/* One draft of the batch. */
+struct item {
     char *id;
-    size_t line;
+    int64_t line;
     struct problem *problem; /* NULL if the draft went to the store */
 };
 
 struct batch {
     struct exchange *exchange;
     size_t count;
-    struct entry entries[];
+    struct item items[];
 };
 
-static void write_result(struct buffer *out, const struct entry *entry, const struct answer *answer)
+static void write_result(struct buffer *out, const struct item *item, const struct answer *answer)
 {
     const struct problem *problem = answer->problem;
 
     buffer_add_char(out, '{');
-    json_put_text(out, "id", entry->id);
+    json_put_text(out, "id", item->id);
     json_put_integer(out, "status", problem ? problem->status : answer->created ? 202 : 200);
     if (problem != NULL) {
         json_put_text(out, "code", problem->code);
         json_put_text(out, "detail", problem->detail);
-        json_put_integer(out, "line", (int64_t)entry->line);
+        json_put_integer(out, "line", item->line);
     }
     buffer_add_char(out, '}');
 }
@@ -39,11 +42,11 @@ static void reply_with_results(const struct batch *batch, const struct answer *a
 
     buffer_add_string(out, "{\"results\":[");
     for (size_t i = 0; i < batch->count; i++) {
-        const struct entry *entry = &batch->entries[i];
+        const struct item *item = &batch->items[i];
 
         if (i > 0)
             buffer_add_char(out, ',');
-        write_result(out, entry, entry->problem ? &(struct answer){ .problem = entry->problem } : answers++);
+        write_result(out, item, item->problem ? &(struct answer){ .problem = item->problem } : answers++);
     }
     buffer_add_string(out, "]}");
     exchange_reply_json(batch->exchange, 200);
@@ -58,39 +61,64 @@ static void on_stored(void *arg, const struct problem *problem, const struct ans
     else
         reply_with_results(batch, answers);
     for (size_t i = 0; i < batch->count; i++) {
-        free(batch->entries[i].id);
-        free(batch->entries[i].problem);
+        free(batch->items[i].id);
+        free(batch->items[i].problem);
     }
     free(batch);
 }
 
+/* False if the batch is refused as a whole. */
+static bool count_drafts(struct span body, size_t *count, struct problem *problem)
+{
+    struct splitter splitter = { .rest = body };
+    struct piece piece;
+
+    if (body.size > BATCH_MAX_SIZE)
+        return problem_set(problem, 413, "too_large", "the batch has %zu bytes, and the limit is %d MiB",
+                           body.size, BATCH_MAX_SIZE >> 20);
+    if (span_trim(utf8_without_bom(body)).size == 0)
+        return problem_set(problem, 400, "invalid_json",
+                           "the batch is empty: send a JSON array or JSON Lines");
+    for (enum split split; (split = splitter_next(&splitter, &piece)) != SPLIT_END;) {
+        if (split == SPLIT_FATAL)
+            return problem_set(problem, 400, "invalid_json", "line %" PRId64 ": %s", piece.line,
+                               piece.problem.detail);
+        if (++*count > BATCH_MAX_DRAFTS) {
+            problem_set(problem, 413, "too_large", "the batch has more than %d drafts", BATCH_MAX_DRAFTS);
+            return problem_hint(problem, "Send them in several batches.");
+        }
+    }
+    return true;
+}
+
 void handle_batch(struct exchange *exchange, const struct arguments *arguments)
 {
-    struct batch_item items[BATCH_MAX_DRAFTS];
+    struct splitter splitter = { .rest = exchange->request->body };
     struct task *tasks[BATCH_MAX_DRAFTS];
-    struct problem problem;
+    struct piece piece;
     size_t count = 0, valid = 0;
 
     (void)arguments;
-    if (!batch_split(exchange->request->body, items, &count, &problem)) {
-        exchange_refuse(exchange, &problem);
+    if (!count_drafts(splitter.rest, &count, &piece.problem)) {
+        exchange_refuse(exchange, &piece.problem);
         return;
     }
 
-    struct batch *batch = memory_new(1, sizeof *batch + count * sizeof(struct entry));
+    struct batch *batch = memory_new(1, sizeof *batch + count * sizeof(struct item));
     batch->exchange = exchange;
     batch->count = count;
-    for (size_t i = 0; i < count; i++) {
-        struct entry *entry = &batch->entries[i];
-        struct task *task = permitted_task(exchange, items[i].source, &problem, &entry->id);
+    for (struct item *item = batch->items; item < batch->items + count; item++) {
+        struct task *task = splitter_next(&splitter, &piece) == SPLIT_DRAFT
+                                ? permitted_task(exchange, piece.text, &piece.problem, &item->id)
+                                : NULL;
 
-        entry->line = items[i].line;
+        item->line = piece.line;
         if (task != NULL) {
-            entry->id = string_copy(task->id);
+            item->id = string_copy(task->id);
             tasks[valid++] = task;
         } else {
-            entry->problem = memory_new(1, sizeof problem);
-            *entry->problem = problem;
+            item->problem = memory_new(1, sizeof piece.problem);
+            *item->problem = piece.problem;
         }
     }
     run_batch(exchange->api->setup.runner, tasks, valid, on_stored, batch);
