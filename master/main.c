@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/flags.h"
 #include "base/memory.h"
 #include "base/version.h"
 #include "master/cli/cli.h"
@@ -58,9 +59,30 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+enum own_flag { FOREGROUND, EPHEMERAL, NOTHING_LOST, REWOUND };
+
+static bool take_flag(void *arg, int flag, char *value, struct problem *problem)
+{
+    struct options *options = arg;
+
+    (void)problem;
+    options->foreground |= flag == FOREGROUND;
+    options->ephemeral |= flag == EPHEMERAL;
+    options->nothing_lost |= flag == NOTHING_LOST;
+    options->rewound |= flag == REWOUND;
+    if (value != NULL) /* The settings judge the rest, at each reload too. */
+        options->flags[options->flag_count++] = value;
+    return true;
+}
+
 /* Every command takes the flags of `start`, so that one list of them can serve them all. */
 static int run(const struct daemon_command *command, int count, char **words)
 {
+    struct option known[] = { { "foreground", .val = FOREGROUND },
+                              { "ephemeral", .val = EPHEMERAL },
+                              { "nothing-lost", .val = NOTHING_LOST },
+                              { "rewound", .val = REWOUND },
+                              { 0 } };
     struct options options = { .flags = words };
     struct problem problem;
 
@@ -69,18 +91,12 @@ static int run(const struct daemon_command *command, int count, char **words)
             print_help(command);
             return EXIT_SUCCESS;
         }
-        if (strcmp(words[i], "--foreground") == 0)
-            options.foreground = true;
-        else if (strcmp(words[i], "--ephemeral") == 0)
-            options.ephemeral = true;
-        else if (strcmp(words[i], "--nothing-lost") == 0 && command->run == command_migrate)
-            options.nothing_lost = true;
-        else if (strcmp(words[i], "--rewound") == 0 && command->run == command_migrate)
-            options.rewound = true;
-        else
-            options.flags[options.flag_count++] = words[i];
     }
-    int status = command->run(&options, &problem);
+    if (command->run != command_migrate)
+        known[NOTHING_LOST] = (struct option){ 0 };
+    int status = flags_parse(known, count, words, take_flag, &options, &problem)
+                     ? command->run(&options, &problem)
+                     : EXIT_FAILURE;
     if (status == EXIT_FAILURE)
         command_complain("", &problem);
     return status;

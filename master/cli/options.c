@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/flags.h"
 #include "base/times.h"
 #include "base/utf8.h"
 
@@ -103,38 +104,24 @@ static bool add_label(struct cli_options *options, const char *text, struct prob
     return true;
 }
 
-static enum flag flag_named(struct span name, uint64_t allowed)
+static bool take_flag(void *arg, int found, char *word, struct problem *problem)
 {
-    enum flag flag = 0;
+    struct cli_options *options = arg;
 
-    if (span_is(name, "-h"))
-        return FLAG_HELP;
-    while (flag < FLAG_COUNT && !(set_has(allowed, flag) && span_is(name, flags[flag].name)))
-        flag++;
-    return flag;
-}
+    if (found == FLAG_IS_WORD) {
+        options->words[options->word_count++] = word;
+        return utf8_is_text(span_of(word)) || problem_say(problem, "\"%s\" is not UTF-8", word);
+    }
+    if (found == FLAG_IS_UNKNOWN && strcmp(word, "-h") != 0)
+        return problem_say(problem, "%s has no flag \"%.*s\"", options->command, (int)strcspn(word, "="),
+                           word);
 
-/* Reads the flag at argv[*at], and leaves *at on its last argument. */
-static bool read_flag(struct cli_options *options, uint64_t allowed, char **argv, int *at,
-                      struct problem *problem)
-{
-    struct span name = { argv[*at], strcspn(argv[*at], "=") };
-    const char *value = name.at[name.size] == '=' ? name.at + name.size + 1 : NULL;
-    enum flag flag = flag_named(name, allowed);
+    enum flag flag = found == FLAG_IS_UNKNOWN ? FLAG_HELP : (enum flag)found;
+    const char *value = flags[flag].argument ? word : "true";
 
-    if (flag == FLAG_COUNT)
-        return problem_say(problem, "%s has no flag \"%.*s\"", argv[0], (int)name.size, name.at);
-    if (flags[flag].argument == NULL && value != NULL)
-        return problem_say(problem, "%s takes no value", flags[flag].name);
-    if (flags[flag].argument == NULL)
-        value = "true";
-    else if (value == NULL && argv[*at + 1] != NULL && strncmp(argv[*at + 1], "--", 2) != 0)
-        value = argv[++*at];
-
-    /* An unset shell variable must neither widen a filter nor swallow the --dry-run after it. */
+    /* An unset shell variable must not widen a filter. */
     if (value == NULL || value[0] == '\0')
         return problem_say(problem, "%s needs a value: %s", flags[flag].name, flags[flag].argument);
-
     if (flags[flag].field != NULL && !utf8_is_text(span_of(value)))
         return problem_say(problem, "%s \"%s\" is not UTF-8", flags[flag].name, value);
 
@@ -170,20 +157,16 @@ static bool read_limit(struct cli_options *options, struct problem *problem)
 bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
                    struct problem *problem)
 {
-    bool only_words = false;
+    struct option known[FLAG_COUNT + 1] = { 0 }, *next = known;
 
-    *options = (struct cli_options){ .words = argv + 1, .timeout = FOREVER };
-    for (int at = 1; at < argc; at++) {
-        if (only_words || argv[at][0] != '-' || argv[at][1] == '\0')
-            options->words[options->word_count++] = argv[at];
-        else if (strcmp(argv[at], "--") == 0)
-            only_words = true;
-        else if (!read_flag(options, allowed, argv, &at, problem))
-            return false;
-    }
-    for (size_t i = 0; i < options->word_count; i++)
-        if (!utf8_is_text(span_of(options->words[i])))
-            return problem_say(problem, "\"%s\" is not UTF-8", options->words[i]);
+    *options = (struct cli_options){ .command = argv[0], .words = argv + 1, .timeout = FOREVER };
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (set_has(allowed, flag))
+            *next++ =
+                (struct option){ flags[flag].name + strlen("--"),
+                                 flags[flag].argument ? required_argument : no_argument, NULL, (int)flag };
+    if (!flags_parse(known, argc - 1, argv + 1, take_flag, options, problem))
+        return false;
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
         const char *variable = flags[flag].variable ? getenv(flags[flag].variable) : NULL;
         if (options->value[flag] == NULL)

@@ -66,6 +66,7 @@ struct label {
 
 /* Borrows argv and the environment. */
 struct cli_options {
+    const char *command;
     uint64_t given;
     const char *value[FLAG_COUNT]; /* NULL if not given; "true" for a switch */
     struct label labels[OPTIONS_MAX_LABELS];
@@ -77,7 +78,7 @@ struct cli_options {
     usec timeout, retry_for; /* the first may be FOREVER */
 };
 
-/* Takes the flags in `allowed`, and reorders argv. Names are never abbreviated: --for is not --force. */
+/* Takes the flags in `allowed`, and reorders argv. */
 bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
                    struct problem *problem);
 

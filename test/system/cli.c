@@ -49,7 +49,17 @@ STORY(cli, a_command_line_that_could_touch_too_much_is_refused)
     assert_exit(taskwell("cancel", "--to", ""), 2);
     assert_exit(taskwell("cancel", "--all", "--reason", "--dry-run"), 2);
     assert_exit(taskwell("cancel", "a", "--kind", "echo"), 2);
-    assert_exit(taskwell("cancel", "--al"), 2);
+    assert_contains(complaint_of(taskwell("cancel", "--al"), 2), "no flag \"--al\"");
+    assert_contains(complaint_of(taskwell("cancel", "-all"), 2), "no flag \"-all\"");
+    assert_contains(complaint_of(taskwell("resolve", "resend", "a", "--for"), 2), "no flag \"--for\"");
+    assert_contains(complaint_of(taskwell("cancel", "--all", "--to"), 2), "--to needs a value: SUPPLIER");
+    assert_contains(complaint_of(taskwell("cancel", "--", "--all"), 1), "--all: ");
+    assert_contains(output_of(taskwell("cancel", "--all", "-h"), 0), "usage: ");
+    assert_contains(output_of(taskwell("submit", "--priority", "-5", "--id=--a", "--dry-run", "--", "-h"), 0),
+                    quoted("{'id':'--a','text':'-h','priority':-5}"));
+    assert_contains(complaint_of(taskwell("check", "--fore"), 1), "unknown flag --fore");
+    assert_contains(complaint_of(taskwell("check", "--rewound"), 1), "unknown flag --rewound");
+    assert_contains(complaint_of(taskwell("check", "--foreground=no"), 1), "takes no value");
     assert_exit(taskwell("submit", "x", "--id", "caf\xe9"), 2);
     assert_exit(taskwell("resolve", "resend", "a", "--force=no"), 2);
     assert_exit(taskwell("resolve", "confirm", "--all", "--reference", "S-1"), 2);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/flags.h"
 #include "base/memory.h"
 
 bool name_is_safe(const char *name, const char *also)
@@ -134,75 +135,62 @@ bool source_check_variables(const struct source *source, struct problem *problem
     return good;
 }
 
+/* One for each row of [server], and then --config. */
 struct flag {
-    const struct setting *setting; /* NULL for --config */
+    char *name;
     const char *value;
 };
 
-static bool name_flag(const char *word, struct flag *flag, struct problem *problem)
+static bool take_flag(void *arg, int flag, char *value, struct problem *problem)
 {
+    struct flag *given = arg;
     size_t edits = 0;
 
-    if (strncmp(word, "--", 2) != 0)
-        return problem_say(problem, "unexpected argument \"%.80s\"", word);
-    if (strcmp(word, "--config") == 0)
-        return true;
-    flag->setting = setting_nearest(SECTION_SERVER, word + 2, &edits);
-    if (edits == 0)
-        return true;
+    if (flag >= 0) {
+        given[flag].value = value;
+        return value != NULL || problem_say(problem, "flag %s needs a value", given[flag].name);
+    }
+    if (flag == FLAG_IS_WORD)
+        return problem_say(problem, "unexpected argument \"%.80s\"", value);
 
-    char *meant = setting_flag(flag->setting);
+    char *name = span_copy((struct span){ value, strcspn(value, "=") });
+    char *meant = setting_flag(setting_nearest(SECTION_SERVER, name + strspn(name, "-"), &edits));
     if (edits <= 2)
-        problem_say(problem, "unknown flag %.80s (did you mean %s?)", word, meant);
+        problem_say(problem, "unknown flag %.80s (did you mean %s?)", name, meant);
     else
-        problem_say(problem, "unknown flag %.80s", word);
+        problem_say(problem, "unknown flag %.80s", name);
+    free(name);
     free(meant);
     return problem_hint(problem, "Run taskwell start --help for the flags.");
 }
 
-/* Reads the flag at *next and moves past it. */
-static bool take_flag(int count, char *const words[], int *next, struct flag *flag, struct problem *problem)
-{
-    const char *word = words[(*next)++];
-    const char *equals = strchrnul(word, '=');
-    char *name = span_copy((struct span){ word, (size_t)(equals - word) });
-    bool known = name_flag(name, flag, problem);
-
-    free(name);
-    if (!known)
-        return false;
-    if (*equals == '\0' && (*next == count || strncmp(words[*next], "--", 2) == 0))
-        return problem_say(problem, "flag %s needs a value", word);
-    flag->value = *equals == '=' ? equals + 1 : words[(*next)++];
-    return true;
-}
-
 bool source_gather(struct source *source, int flag_count, char *const flags[], struct problem *problem)
 {
-    struct flag *given = memory_new((size_t)flag_count, sizeof *given);
-    size_t count = 0;
-    const char *file = getenv("TASK_CONFIG");
-    bool good = true;
+    const struct section_table *table = &section_tables[SECTION_SERVER];
+    size_t rows = table->count;
+    struct option *known = memory_new(rows + 2, sizeof *known);
+    struct flag *given = memory_new(rows + 1, sizeof *given);
 
     *source = (struct source){ .working_folder = getcwd(NULL, 0) };
     if (source->working_folder == NULL) /* It was removed. */
         source->working_folder = string_copy("/");
     source_add(source, SECTION_SERVER, NULL);
-
-    for (int next = 0; good && next < flag_count; count++) {
-        good = take_flag(flag_count, flags, &next, &given[count], problem);
-        if (given[count].setting == NULL)
-            file = given[count].value;
+    for (size_t i = 0; i <= rows; i++) {
+        given[i].name = i < rows ? setting_flag(&table->rows[i]) : string_copy("--config");
+        known[i] = (struct option){ given[i].name + strlen("--"), required_argument, NULL, (int)i };
     }
+
+    bool good = flags_parse(known, flag_count, flags, take_flag, given, problem);
+    const char *file = given[rows].value ? given[rows].value : getenv("TASK_CONFIG");
     good = good && (file == NULL || *file == '\0' || source_read_file(source, file, problem));
     gather_variables(source);
-    for (size_t i = 0; good && i < count; i++) {
-        if (given[i].setting == NULL)
-            continue;
-        char *flag = setting_flag(given[i].setting);
-        add_override(source, given[i].setting, given[i].value, string_format("flag %s", flag), false);
-        free(flag);
+    for (size_t i = 0; i <= rows; i++) {
+        if (i < rows && given[i].value != NULL)
+            add_override(source, &table->rows[i], given[i].value, string_format("flag %s", given[i].name),
+                         false);
+        free(given[i].name);
     }
+    free(known);
     free(given);
     return good;
 }
