@@ -1,5 +1,8 @@
-/* master/account.h - the user that workers and the private PostgreSQL run as. The master itself keeps its
- * privileges, so that a reload can read the settings and the TLS key again. */
+/* master/account.h - the users that workers, the private PostgreSQL and commands run as. The master itself
+ * keeps its privileges, so that a reload can read the settings and the TLS key again.
+ *
+ * Where root has no account for us, we take a spare number: one that no account or group has, from a range
+ * that neither Debian nor systemd hands out. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,13 +13,28 @@ struct account {
     char *name, *home;
     uid_t uid;
     gid_t gid;
+    bool listed; /* among the system's accounts; else its name is its number */
 };
 
-/* Without `user` it is the caller's own account. For root it is then the owner of the private store if there
- * is one, else `taskwell` if that exists, else `nobody`. */
+/* For workers and the private PostgreSQL. Without `user` it is the caller's own account. For root it is then
+ * the owner of the private store unless that is `nobody`, else `taskwell`, else a spare number. */
 bool account_find(const struct server_settings *server, struct account *account, struct problem *problem);
+
+/* Under root, for a command without `user`: `taskwell-command`, else a spare number that no workers have. */
+bool account_for_commands(struct account *account, struct problem *problem);
+
+bool account_named(const char *name, struct account *account, struct problem *problem);
+
+/* Whether it is `nobody`, whom many programs share. */
+bool account_is_shared(uid_t uid);
+
+/* For a program that insists on a user name: `nobody`, but in the account's group, which keeps that user's
+ * other processes from looking into it. */
+bool account_stand_in(const struct account *account, struct account *stand_in, struct problem *problem);
+
 struct account account_copy(const struct account *account);
 void account_free(struct account *account);
 
-/* For good. Returns false and sets errno on failure. */
+/* Both are for good, and return false with errno set on failure. The first leaves the user as it is. */
+bool account_join_groups(const struct account *account);
 bool account_become(const struct account *account);

@@ -32,10 +32,11 @@ bool folder_make(const char *path)
 
     for (char *slash = parent; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
         *slash = '\0';
-        mkdir(parent, 0755);
+        if (slash[1] != '\0')
+            mkdir(parent, 0755);
     }
     free(parent);
-    return mkdir(path, 0755) == 0 || errno == EEXIST;
+    return mkdir(path, 0700) == 0 || errno == EEXIST;
 }
 
 pid_t file_locker(int fd)

@@ -8,7 +8,7 @@
 /* The file's last few KiB, as a string to free. Empty if it cannot be read. `folder` is as for openat(). */
 char *file_tail(int folder, const char *path);
 
-/* With its parents. Returns false and sets errno on failure. */
+/* Closed to other users, unlike the parents that it makes too. Returns false and sets errno on failure. */
 bool folder_make(const char *path);
 
 /* The pid that holds a POSIX lock on the file; 0 if none does, and -1 if it is in another pid namespace. */

@@ -34,15 +34,20 @@ static const char tuning[] = "\n# Set by taskwell, for many small commits.\n"
                              "log_min_error_statement = panic\n"
                              "log_error_verbosity = terse\n";
 
-/* rm, because it is safe in a tree that another user can write to. */
+/* For rm and chown, which are safe in a tree that another user can write to. */
+static bool run_tool(const char *const argv[])
+{
+    pid_t child;
+    int status;
+
+    return posix_spawn(&child, argv[0], NULL, NULL, (char *const *)argv, environ) == 0 &&
+           waitpid(child, &status, 0) == child && status == 0;
+}
+
 static void remove_tree(const char *path)
 {
-    const char *argv[] = { "rm", "-rf", "--", path, NULL };
-    pid_t child;
-
-    if (access(path, F_OK) == 0 &&
-        posix_spawn(&child, "/bin/rm", NULL, NULL, (char *const *)argv, environ) == 0)
-        waitpid(child, NULL, 0);
+    if (access(path, F_OK) == 0)
+        run_tool((const char *[]){ "/bin/rm", "-rf", "--", path, NULL });
 }
 
 /* Debian keeps each major version apart and off PATH. A new store gets the newest. */
@@ -87,7 +92,7 @@ static _Noreturn void execute(const struct cluster *cluster, int log, const char
     _exit(127);
 }
 
-pid_t cluster_spawn(const struct cluster *cluster, const char *argv[])
+pid_t cluster_spawn(const struct cluster *cluster, const struct account *account, const char *argv[])
 {
     int log = openat(cluster->setup.state_dir->folder, LOG_FILE,
                      O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
@@ -95,7 +100,7 @@ pid_t cluster_spawn(const struct cluster *cluster, const char *argv[])
         return -1;
 
     /* SIGINT is a fast shutdown. Its checkpoint spares the next start a long recovery. */
-    pid_t child = process_fork(cluster->setup.account, SIGINT);
+    pid_t child = process_fork(account, SIGINT);
     if (child == 0)
         execute(cluster, log, argv);
     close(log);
@@ -123,7 +128,7 @@ static bool unusable(const struct cluster *cluster, struct problem *problem)
                        strerror(errno));
 }
 
-static bool run_initdb(const struct cluster *cluster, struct problem *problem)
+static bool run_initdb(const struct cluster *cluster, const struct account *maker, struct problem *problem)
 {
     const char *argv[] = { "initdb",
                            "--pgdata=" CLUSTER_PATH,
@@ -136,7 +141,7 @@ static bool run_initdb(const struct cluster *cluster, struct problem *problem)
                            NULL };
     int status;
 
-    if (!process_finish(cluster_spawn(cluster, argv), &status, problem))
+    if (!process_finish(cluster_spawn(cluster, maker, argv), &status, problem))
         return false;
     if (status != 0)
         return cluster_blame(cluster, "initdb", status, problem);
@@ -149,22 +154,61 @@ static bool run_initdb(const struct cluster *cluster, struct problem *problem)
     return tuned;
 }
 
-/* Under another name until it is whole, so that a start which is cut short leaves nothing to clean up. */
+/* chown follows no link, takes only what the old owner had, and does the folder itself last, so a start that
+ * is cut short goes on with it. */
+static bool hand_over(const struct cluster *cluster, const char *path, uid_t from, struct problem *problem)
+{
+    const struct account *owner = cluster->setup.account;
+    char *old = string_format("--from=+%u", from), *new = string_format("+%u:+%u", owner->uid, owner->gid);
+    char *tree = string_format("%s/.", path);
+    bool done = run_tool((const char *[]){ "/bin/chown", "-hR", old, new, "--", tree, NULL }) &&
+                fchmod(cluster->folder, 0700) == 0;
+
+    free(old);
+    free(new);
+    free(tree);
+    return done || problem_say(problem, "could not hand the private store \"%s\" over to user \"%s\"",
+                               cluster->path, owner->name);
+}
+
+static bool fill(struct cluster *cluster, const char *path, const struct account *maker,
+                 struct problem *problem)
+{
+    if (mkdir(path, 0700) != 0 ||
+        (cluster->folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0 ||
+        (maker->uid != geteuid() && fchown(cluster->folder, maker->uid, maker->gid) != 0))
+        return unusable(cluster, problem);
+    return run_initdb(cluster, maker, problem);
+}
+
+/* initdb refuses a user who has no name. */
+static bool fill_as_stand_in(struct cluster *cluster, const char *path, struct problem *problem)
+{
+    struct account stand_in;
+
+    if (!account_stand_in(cluster->setup.account, &stand_in, problem))
+        return false;
+    bool filled = fill(cluster, path, &stand_in, problem) && hand_over(cluster, path, stand_in.uid, problem);
+    account_free(&stand_in);
+    return filled;
+}
+
+/* Under another name until it is whole, so that a start which is cut short leaves nothing to clean up, and
+ * inside a folder that only we may enter. */
 static bool create(struct cluster *cluster, struct problem *problem)
 {
     const struct account *owner = cluster->setup.account;
-    char *draft = string_format("%s.new", cluster->path);
+    char *workshop = string_format("%s.new", cluster->path), *draft = string_format("%s/data", workshop);
 
-    remove_tree(draft);
+    remove_tree(workshop);
     cluster->programs = find_programs("*");
-    bool made = (mkdir(draft, 0700) == 0 &&
-                 (cluster->folder = open(draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) >= 0 &&
-                 (owner->uid == geteuid() || fchown(cluster->folder, owner->uid, owner->gid) == 0)) ||
-                unusable(cluster, problem);
-    made = made && run_initdb(cluster, problem) &&
-           ((rename(draft, cluster->path) == 0 && fsync(cluster->setup.state_dir->folder) == 0) ||
-            unusable(cluster, problem));
-    remove_tree(draft);
+    bool made = (mkdir(workshop, 0700) == 0 || unusable(cluster, problem)) &&
+                (owner->listed || geteuid() != 0 ? fill(cluster, draft, owner, problem)
+                                                 : fill_as_stand_in(cluster, draft, problem)) &&
+                ((rename(draft, cluster->path) == 0 && fsync(cluster->setup.state_dir->folder) == 0) ||
+                 unusable(cluster, problem));
+    remove_tree(workshop);
+    free(workshop);
     free(draft);
     return made;
 }
@@ -182,17 +226,24 @@ static void remove_stale_locks(const struct cluster *cluster)
     free(lock);
 }
 
+/* Only from `nobody`, to whom version 0.1 gave it. Any other owner was somebody's choice. */
+static bool take_from(const struct cluster *cluster, uid_t owner, struct problem *problem)
+{
+    if (geteuid() == 0 && account_is_shared(owner))
+        return hand_over(cluster, cluster->path, owner, problem);
+    problem_say(problem, "the private store \"%s\" belongs to uid %u, not to user \"%s\"", cluster->path,
+                owner, cluster->setup.account->name);
+    return problem_hint(problem, "Leave `user` unset or name its owner, or hand it over with chown -R.");
+}
+
 static bool reuse(struct cluster *cluster, struct problem *problem)
 {
     struct stat status;
 
     if (fstat(cluster->folder, &status) != 0)
         return unusable(cluster, problem);
-    if (status.st_uid != cluster->setup.account->uid) {
-        problem_say(problem, "the private store \"%s\" belongs to uid %u, not to user \"%s\"", cluster->path,
-                    status.st_uid, cluster->setup.account->name);
-        return problem_hint(problem, "Name its owner with --user, or hand it over with chown -R.");
-    }
+    if (status.st_uid != cluster->setup.account->uid && !take_from(cluster, status.st_uid, problem))
+        return false;
     char *version = file_tail(cluster->folder, "PG_VERSION");
     cluster->programs = find_programs(version);
     free(version);

@@ -22,7 +22,7 @@ bool cluster_open(struct cluster *cluster, const struct postgres_setup *setup, s
 void cluster_close(struct cluster *cluster);
 
 /* Like fork(), but returns only in the master. The program's output goes to postgres.log. */
-pid_t cluster_spawn(const struct cluster *cluster, const char *argv[]);
+pid_t cluster_spawn(const struct cluster *cluster, const struct account *account, const char *argv[]);
 
 /* Says that the program ended, in its own last words. Returns false. */
 bool cluster_blame(const struct cluster *cluster, const char *program, int status, struct problem *problem);

@@ -43,7 +43,7 @@ static bool start_server(struct postgres *postgres)
                            setup->ephemeral ? "--fsync=off" : "--fsync=on",
                            connections,
                            NULL };
-    pid_t server = cluster_spawn(&postgres->cluster, argv);
+    pid_t server = cluster_spawn(&postgres->cluster, setup->account, argv);
 
     free(connections);
     postgres->throttle.started_at = clock_monotonic();

@@ -95,6 +95,21 @@ struct outcome run_program(const char *const argv[], const char *input)
     return (struct outcome){ status, file_read(out), file_read(err) };
 }
 
+const char *taskwell_for_all(void)
+{
+    const char *copy = scratch("taskwell");
+
+    if (!file_exists(copy))
+        assert_exit(run_program(ARGS("install", built("taskwell"), copy), NULL), 0);
+    return copy;
+}
+
+void need_root(void)
+{
+    if (geteuid() != 0)
+        cr_skip_test("needs root");
+}
+
 int process_wait(pid_t pid)
 {
     struct polling polling = polling_begin(2 * PATIENCE);

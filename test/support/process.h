@@ -18,6 +18,9 @@ struct outcome run_program(const char *const argv[], const char *input);
 /* taskwell("check", "--config", path) */
 #define taskwell(...) run_program(ARGS(built("taskwell"), __VA_ARGS__), NULL)
 
+/* A copy of taskwell that every user can run, since the build folder may be closed to them. */
+const char *taskwell_for_all(void);
+
 #define assert_exit(given, expected)                                                                         \
     do {                                                                                                     \
         struct outcome outcome_ = (given);                                                                   \
@@ -44,3 +47,21 @@ struct pids {
 
 /* The living ones. */
 struct pids process_children(pid_t parent);
+
+/* Makes two stories of one body, in which `unprivileged` says whether the daemon is to be an ordinary user's.
+ * The one in the suite SUITE_under_root is skipped unless the tests run as root. */
+#define STORY_FOR_BOTH(suite, name)                                                                          \
+    static void both_##suite##_##name(bool unprivileged);                                                    \
+    STORY(suite, name)                                                                                       \
+    {                                                                                                        \
+        both_##suite##_##name(true);                                                                         \
+    }                                                                                                        \
+    STORY(suite##_under_root, name)                                                                          \
+    {                                                                                                        \
+        need_root();                                                                                         \
+        both_##suite##_##name(false);                                                                        \
+    }                                                                                                        \
+    static void both_##suite##_##name(bool unprivileged)
+
+/* Skips the test otherwise. */
+void need_root(void);

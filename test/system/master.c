@@ -263,8 +263,7 @@ STORY(master, a_full_log_disk_stops_no_task)
 
 STORY(master, under_root_workers_drop_their_privileges_and_unreadable_secrets_are_named)
 {
-    if (geteuid() != 0)
-        cr_skip_test("needs root");
+    need_root();
     const char *token = scratch_file("token", "0123456789abcdef0123456789abcdef");
     cr_assert_eq(chmod(token, 0600), 0);
     struct daemon *daemon = daemon_start("workers = 1\nuser = nobody\n[tenant.shop]\ntoken = file:%s", token);

@@ -1,7 +1,10 @@
 /* The private PostgreSQL. */
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include "test/support/support.h"
+
+#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 
 static pid_t postmaster_in(const char *folder)
 {
@@ -94,17 +97,69 @@ STORY(private_store, an_ordinary_user_gets_one_in_the_state_home)
 {
     if (geteuid() != 0)
         cr_skip_test("the other stories already run as an ordinary user");
-    const char *program = scratch("taskwell"); /* the build folder may be closed to that user */
+    const char *program = taskwell_for_all();
     struct daemon daemon = { .port = free_port() };
 
-    assert_exit(run_program(ARGS("install", built("taskwell"), program), NULL), 0);
     setenv("XDG_STATE_HOME", scratch("home/state"), true);
     setenv("TASK_LISTEN", text("127.0.0.1:%d", daemon.port), true);
-#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", program
-    assert_exit(run_program(ARGS(AS_NOBODY, "start"), NULL), 0);
+    assert_exit(run_program(ARGS(AS_NOBODY, program, "start"), NULL), 0);
     accept_task(&daemon, "{'id': 'a', 'text': 'x'}");
     await_state(&daemon, "a", "Succeeded");
-    assert_exit(run_program(ARGS(AS_NOBODY, "stop"), NULL), 0);
+    assert_exit(run_program(ARGS(AS_NOBODY, program, "stop"), NULL), 0);
     cr_assert(file_exists(scratch("home/state/taskwell/postgres/PG_VERSION")));
     assert_contains(file_read(scratch("home/state/taskwell/taskwell.log")), "TASK_FINAL id=a ");
+}
+
+static void assert_closed_to_other_programs(const struct daemon *daemon)
+{
+    const char *folder = text("%s/postgres", daemon->state_dir);
+    struct stat store;
+
+    cr_assert_eq(chmod(daemon->state_dir, 0755), 0); /* as version 0.1 made it */
+    struct outcome visit =
+        run_program(ARGS(AS_NOBODY, "psql", "-X", "-h", folder, "-U", "taskwell", "postgres"), "SELECT 1");
+    assert_contains(visit.err, "Permission denied");
+
+    cr_assert_eq(stat(folder, &store), 0);
+    const struct passwd *owner = getpwuid(store.st_uid);
+    cr_assert(owner == NULL || same(owner->pw_name, "taskwell"));
+    assert_contains(file_read(text("/proc/%d/status", daemon_workers(daemon).items[0])),
+                    text("Uid:\t%u\t", store.st_uid));
+    cr_assert_str_empty(
+        run_program(ARGS("find", folder, "-user", "nobody", "-o", "-gid", "65534"), NULL).out);
+}
+
+STORY(private_store, root_needs_no_account_for_it_and_shares_none)
+{
+    need_root();
+    const char *accounts = text("%s%s", file_read("/etc/passwd"), file_read("/etc/group"));
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1");
+
+    daemon_launch(daemon);
+    accept_task(daemon, "{'id': 'a', 'text': 'x'}");
+    await_state(daemon, "a", "Succeeded");
+    assert_closed_to_other_programs(daemon);
+    cr_assert_str_eq(text("%s%s", file_read("/etc/passwd"), file_read("/etc/group")), accounts);
+}
+
+STORY(private_store, one_that_was_made_for_nobody_is_taken_from_that_user)
+{
+    need_root();
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1\nuser = nobody");
+    const char *bystander = scratch_file("bystander", "");
+    struct stat status;
+
+    daemon_launch(daemon);
+    accept_task(daemon, "{'id': 'a', 'text': 'x'}");
+    await_state(daemon, "a", "Succeeded");
+    daemon_stop(daemon);
+    cr_assert_eq(chown(bystander, 65534, 65534), 0);
+    cr_assert_eq(symlink(bystander, text("%s/postgres/link", daemon->state_dir)), 0);
+
+    daemon_configure(daemon, "workers = 1");
+    daemon_launch(daemon);
+    cr_assert_str_eq(state_of(daemon, "a"), "Succeeded");
+    accept_task(daemon, "{'id': 'b', 'text': 'x'}");
+    assert_closed_to_other_programs(daemon);
+    cr_assert(stat(bystander, &status) == 0 && status.st_uid == 65534);
 }
