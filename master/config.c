@@ -9,8 +9,23 @@
 #include "http/tls.h"
 #include "master/access.h"
 
-/* Takes over the settings, which may be NULL. */
-static struct config *complete(struct settings *settings, struct problem *problem)
+static bool isolate_commands(struct config *config, const struct options *options, struct problem *problem)
+{
+    struct settings *settings = config->settings;
+    struct private_paths paths;
+
+    if (settings->catalog.command_count == 0)
+        return true;
+    bool done = private_paths_find(&paths, options->flag_count, options->flags, settings, &config->account,
+                                   problem) &&
+                isolation_plan(&config->isolation, &settings->catalog, &config->account, &paths, problem);
+    private_paths_free(&paths);
+    return done;
+}
+
+/* Takes over the settings, which may be NULL. `account` is the one that workers already run as, if any. */
+static struct config *complete(struct settings *settings, const struct options *options,
+                               const struct account *account, struct problem *problem)
 {
     if (settings == NULL)
         return NULL;
@@ -19,10 +34,13 @@ static struct config *complete(struct settings *settings, struct problem *proble
     struct config *config = memory_new(1, sizeof *config);
 
     config->settings = settings;
-    if (account_find(server, &config->account, problem) &&
+    if (account != NULL)
+        config->account = account_copy(account);
+    if ((account != NULL || account_find(server, &config->account, problem)) &&
         (server->tls_cert == NULL ||
          (config->tls = tls_load(server->tls_cert, server->tls_key, problem)) != NULL) &&
-        access_check_files(settings, &config->account, problem)) {
+        access_check_files(settings, &config->account, problem) &&
+        isolate_commands(config, options, problem)) {
         access_check_secrets(settings, &config->account, &config->warning);
         return config;
     }
@@ -32,7 +50,7 @@ static struct config *complete(struct settings *settings, struct problem *proble
 
 struct config *config_load(const struct options *options, struct problem *problem)
 {
-    return complete(settings_load(options->flag_count, options->flags, problem), problem);
+    return complete(settings_load(options->flag_count, options->flags, problem), options, NULL, problem);
 }
 
 static void keep_text(const char *name, char **fresh, const char *running)
@@ -66,7 +84,7 @@ struct config *config_reload(const struct options *options, const struct config 
     keep_text("user", &settings->server.user, old->user);
     keep_number("workers", &settings->server.workers, old->workers);
     keep_number("max_active", &settings->server.max_active, old->max_active);
-    return complete(settings, problem);
+    return complete(settings, options, &running->account, problem);
 }
 
 void config_free(struct config *config)
@@ -74,6 +92,7 @@ void config_free(struct config *config)
     if (config == NULL)
         return;
     SSL_CTX_free(config->tls);
+    isolation_free(&config->isolation);
     account_free(&config->account);
     settings_free(config->settings);
     free(config);

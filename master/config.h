@@ -3,7 +3,7 @@
 
 #include <openssl/types.h>
 
-#include "master/account.h"
+#include "master/isolation.h"
 #include "settings/settings.h"
 
 /* What came after the command's name. */
@@ -17,6 +17,7 @@ struct options {
 struct config {
     struct settings *settings;
     struct account account;
+    struct isolation_plan isolation;
     SSL_CTX *tls;
     struct problem warning; /* its `code` is NULL if there is none */
 };

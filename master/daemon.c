@@ -86,10 +86,11 @@ static bool open_store(struct daemon *daemon, struct problem *problem)
 /* Workers that are forked from now on get the current config. */
 static void brief_workers(struct daemon *daemon)
 {
-    const struct config *config = daemon->config;
+    struct config *config = daemon->config;
     struct worker_setup *worker = &daemon->workers_setup.worker;
 
     daemon->workers_setup.account = &config->account;
+    daemon->workers_setup.isolation = &config->isolation;
     worker->settings = config->settings;
     worker->tls = config->tls;
     worker->db_url = daemon->postgres ? postgres_url(daemon->postgres) : config->settings->server.db_url;

@@ -70,7 +70,7 @@ pid_t process_fork(const struct account *account, int death_signal)
     if (child != 0)
         return child;
 
-    if (!account_become(account)) {
+    if (account != NULL && !account_become(account)) {
         log_error("PRIVILEGES_KEPT", "user", account->name, "error", strerror(errno));
         _exit(1);
     }

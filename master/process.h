@@ -13,7 +13,7 @@ int process_await_signal(usec limit);
 /* A short pause in a wait during start-up. False if SIGTERM or SIGINT says to give up. */
 bool process_pause(struct problem *problem);
 
-/* Like fork(). The child runs under the account, and gets `death_signal` when the master ends. */
+/* Like fork(). The child runs under the account, if any, and gets `death_signal` when the master ends. */
 pid_t process_fork(const struct account *account, int death_signal);
 
 /* Waits for the child and gives its wait status. If told to give up, ends the child and returns false. */

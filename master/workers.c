@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "master/process.h"
+#include "master/spawner.h"
 #include "master/throttle.h"
 #include "shm/counters.h"
 #include "shm/workers.h"
@@ -33,6 +35,7 @@ struct member {
     int64_t lease;
     usec started_at, heartbeat;
     bool ready, killed;
+    pid_t spawner; /* 0 if it has none */
 };
 
 struct workers {
@@ -66,9 +69,11 @@ void workers_free(struct workers *workers)
     if (workers == NULL)
         return;
     workers_signal(workers, SIGKILL);
-    for (unsigned entry = 0; entry < WORKERS_MAX; entry++)
+    for (unsigned entry = 0; entry < WORKERS_MAX; entry++) {
         if (is_alive(&workers->members[entry]))
             waitpid(workers->members[entry].pid, NULL, 0);
+        spawner_end(workers->members[entry].spawner);
+    }
     free(workers->throttles);
     free(workers);
 }
@@ -81,7 +86,7 @@ void workers_signal(const struct workers *workers, int signal)
 }
 
 static _Noreturn void become_worker(const struct workers_setup *setup, size_t position, unsigned entry,
-                                    int64_t lease)
+                                    int64_t lease, int spawner)
 {
     struct worker_setup worker = setup->worker;
     sigset_t children;
@@ -91,6 +96,7 @@ static _Noreturn void become_worker(const struct workers_setup *setup, size_t po
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_UNBLOCK, &children, NULL);
 
+    isolation_attach(setup->isolation, spawner, setup->state_dir->folder);
     worker.number = entry;
     worker.lease = lease;
     worker.listener = listeners_keep_one(setup->listeners, position);
@@ -115,16 +121,24 @@ static void start_worker(struct workers *workers, size_t position, usec now)
         put_off(&workers->throttles[position], "too many replaced workers still have tasks");
         return;
     }
-    pid_t pid = process_fork(workers->setup->account, SIGKILL);
+    const struct workers_setup *setup = workers->setup;
+    int socket = -1;
+    pid_t spawner = setup->isolation->needs_spawner ? spawner_start(setup->isolation, &socket) : 0;
+    pid_t pid = spawner < 0 ? -1 : process_fork(setup->account, SIGKILL);
+
     if (pid == 0)
-        become_worker(workers->setup, position, (unsigned)entry, lease);
+        become_worker(setup, position, (unsigned)entry, lease, socket);
+    if (socket >= 0)
+        close(socket);
     if (pid < 0) {
         put_off(&workers->throttles[position], strerror(errno));
+        spawner_end(spawner);
         workers->members[entry].role = ROLE_DEAD;
         return;
     }
     worker_entry_set_pid(workers->segment, (unsigned)entry, pid);
-    workers->members[entry] = (struct member){ ROLE_SERVING, pid, position, lease, .started_at = now };
+    workers->members[entry] =
+        (struct member){ ROLE_SERVING, pid, position, lease, .started_at = now, .spawner = spawner };
     log_info("WORKER_STARTED", "pid", LOG_NUMBER(pid));
 }
 
@@ -169,7 +183,24 @@ static void reap(struct workers *workers, struct member *member)
     }
     if (member->role == ROLE_SERVING)
         throttle_note_end(&workers->throttles[member->position], member->ready);
+    spawner_end(member->spawner);
+    member->spawner = 0;
     member->role = ROLE_DEAD;
+}
+
+/* Without it a worker can start no command, so it makes way as in a reload. A spawner that sees its worker
+ * end exits with 0. One that dies before its worker is ready waits, lest the two be forked without pause. */
+static void reap_spawner(struct member *member)
+{
+    int status;
+
+    if (member->spawner == 0 || !member->ready || waitpid(member->spawner, &status, WNOHANG) <= 0)
+        return;
+    if (status != 0)
+        log_error("SPAWNER_DIED", "pid", LOG_NUMBER(member->spawner), "ending", PROCESS_ENDING(status));
+    member->spawner = 0;
+    if (member->role == ROLE_SERVING)
+        member->role = ROLE_REPLACED;
 }
 
 static void put_down(struct member *member, const char *reason)
@@ -197,6 +228,7 @@ static void bury_the_dead(struct workers *workers)
         int stuck;
 
         reap(workers, member);
+        reap_spawner(member);
         if (member->role != ROLE_DEAD)
             continue;
         if (segment_reclaim(workers->segment, entry, &stuck))

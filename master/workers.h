@@ -1,7 +1,7 @@
 /* master/workers.h - keeps a live worker at each listener: forks, watches, replaces and ends them. */
 #pragma once
 
-#include "master/account.h"
+#include "master/isolation.h"
 #include "master/listeners.h"
 #include "master/state_dir.h"
 #include "worker.h"
@@ -9,6 +9,7 @@
 struct workers_setup {
     struct worker_setup worker; /* but for its entry, lease and listener */
     const struct account *account;
+    struct isolation_plan *isolation;
     struct state_dir *state_dir;
     const struct listeners *listeners;
 };

@@ -86,8 +86,11 @@ void daemon_launch(struct daemon *daemon)
 {
     int before = announced(daemon, STARTED);
 
-    daemon->pid = process_start(ARGS(built("taskwell"), "start", "--foreground", "--config", daemon->config),
-                                daemon->output_file);
+    const char *const *argv = ARGS(daemon->unprivileged ? taskwell_for_all() : built("taskwell"), "start",
+                                   "--foreground", "--config", daemon->config);
+
+    daemon->pid =
+        (daemon->unprivileged ? process_start_unprivileged : process_start)(argv, daemon->output_file);
     await_event(daemon, STARTED, before);
 }
 
@@ -160,7 +163,7 @@ struct pids daemon_workers(const struct daemon *daemon)
     struct pids children = process_children(daemon->pid), workers = { .items = children.items };
 
     for (size_t i = 0; i < children.count; i++)
-        if (!same(process_name(children.items[i]), "postgres"))
+        if (same(process_name(children.items[i]), "taskwell")) /* not PostgreSQL, nor a spawner */
             workers.items[workers.count++] = children.items[i];
     return workers;
 }

@@ -15,6 +15,7 @@ struct daemon {
     const char *output_file; /* its standard output and error */
     const char *token;       /* if set, requests carry it as their bearer token */
     pid_t pid;               /* the master; 0 while it is down */
+    bool unprivileged;       /* set it before a launch to have tests under root start it as `nobody` */
     int expected_deaths;     /* of workers; raise it when the test causes one by its own means */
 };
 

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "test/support/support.h"
 
 #include "task/command.h"
@@ -5,12 +8,13 @@
 #define TOKEN "command-test-token-0123456789"
 #define JOB "{'id': 'a', 'kind': 'command', 'command': 'job'}"
 
-/* Starts a grandchild that ignores polite signals, notes both process ids, and waits. */
-static const char family[] = "trap '' TERM HUP INT PIPE IO\n"
-                             "sleep 100 &\n"
-                             "echo $$ $! >>runs\n"
-                             "echo waiting >&2\n"
-                             "wait";
+/* Starts children that ignore polite signals, one of them outside the group. They all share a lock, which
+ * tells that they live where process ids cannot: a sandbox has its own. */
+#define FAMILY                                                                                               \
+    "trap '' TERM HUP INT PIPE IO\n"                                                                         \
+    "touch runs; exec 9>family-$(wc -l <runs); flock 9\n"                                                    \
+    "sleep 100 &\n"                                                                                          \
+    "setsid sh -c 'echo run >>runs; exec sleep 100' &\n"
 
 static char *settings_for(const char *argv, const char *more)
 {
@@ -20,17 +24,20 @@ static char *settings_for(const char *argv, const char *more)
                 argv, more);
 }
 
-static struct daemon *start_program(const char *argv, const char *more)
+static struct daemon *start_program(bool unprivileged, const char *argv, const char *more)
 {
-    struct daemon *daemon = daemon_start("%s", settings_for(argv, more));
+    struct daemon *daemon = daemon_prepare(database_new(), "%s", settings_for(argv, more));
 
+    daemon->unprivileged = unprivileged;
+    daemon_launch(daemon);
     daemon->token = TOKEN;
     return daemon;
 }
 
-static struct daemon *start_script(const char *script, const char *more)
+static struct daemon *start_script(bool unprivileged, const char *script, const char *more)
 {
-    return start_program(scratch_file("job", text("#!/bin/sh\ncd %s\n%s\n", scratch(""), script)), more);
+    return start_program(unprivileged,
+                         scratch_file("job", text("#!/bin/sh\ncd %s\n%s\n", scratch(""), script)), more);
 }
 
 static int runs(void)
@@ -38,23 +45,36 @@ static int runs(void)
     return occurrences(file_read(scratch("runs")), "\n");
 }
 
-static struct daemon *start_family(const char *more)
+static bool first_family_is_gone(void)
 {
-    struct daemon *daemon = start_script(family, more);
+    int lock = open(scratch("family-0"), O_RDONLY | O_CLOEXEC);
+
+    cr_assert_geq(lock, 0);
+    bool gone = flock(lock, LOCK_EX | LOCK_NB) == 0;
+    close(lock);
+    return gone;
+}
+
+static struct daemon *start_family(bool unprivileged, const char *more)
+{
+    struct daemon *daemon = start_script(unprivileged, FAMILY "wait", more);
 
     accept_task(daemon, JOB);
     eventually(runs() == 1);
+    cr_assert_not(first_family_is_gone());
     return daemon;
 }
 
-static bool first_family_is_gone(void)
+/* The first child of that name. */
+static pid_t child_named(pid_t parent, const char *name)
 {
-    char *rest;
-    pid_t leader = (pid_t)strtol(file_read(scratch("runs")), &rest, 10);
-    pid_t grandchild = (pid_t)strtol(rest, NULL, 10);
+    struct pids children = process_children(parent);
 
-    cr_assert(leader > 1 && grandchild > 1);
-    return !process_is_alive(leader) && !process_is_alive(grandchild);
+    for (size_t i = 0; i < children.count; i++)
+        if (same(file_read(text("/proc/%d/comm", children.items[i])), text("%s\n", name)))
+            return children.items[i];
+    cr_assert_fail("process %d has no child named %s", parent, name);
+    return 0;
 }
 
 static struct reply *outcome_of(const struct daemon *daemon, const char *state)
@@ -72,9 +92,9 @@ static void await_a_person(const struct daemon *daemon)
     cr_assert_eq(runs(), 1);
 }
 
-STORY(command, the_payload_arrives_byte_for_byte)
+STORY_FOR_BOTH(command, the_payload_arrives_byte_for_byte)
 {
-    struct daemon *daemon = start_program("/bin/cat", "");
+    struct daemon *daemon = start_program(unprivileged, "/bin/cat", "");
     const char *payload = text("{ 'z': 1.10, 'a': '\\u0000$(id)%s' }", repeated("x", 900000));
 
     accept_task(daemon, "{'id': 'a', 'kind': 'command', 'command': 'job', 'payload': %s}", payload);
@@ -82,31 +102,32 @@ STORY(command, the_payload_arrives_byte_for_byte)
     assert_problem(submit(daemon, "{'id': 'b', 'kind': 'command', 'command': 'other'}"), 403, "not_allowed");
 }
 
-STORY(command, it_inherits_no_variable)
+STORY_FOR_BOTH(command, it_inherits_no_variable)
 {
-    assert_at(outcome_of(start_program("/usr/bin/env", ""), "Succeeded"), "/result",
+    assert_at(outcome_of(start_program(unprivileged, "/usr/bin/env", ""), "Succeeded"), "/result",
               "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"
               "LANG=C.UTF-8\nTASKWELL_ID=a\nTASKWELL_TENANT=shop\n");
 }
 
-STORY(command, it_inherits_no_descriptor)
+STORY_FOR_BOTH(command, it_inherits_no_descriptor)
 {
     /* The fourth is the folder that ls reads. */
-    assert_at(outcome_of(start_program("/bin/ls /proc/self/fd", ""), "Succeeded"), "/result", "0\n1\n2\n3\n");
+    assert_at(outcome_of(start_program(unprivileged, "/bin/ls /proc/self/fd", ""), "Succeeded"), "/result",
+              "0\n1\n2\n3\n");
 }
 
-STORY(command, it_inherits_no_signal_handling)
+STORY_FOR_BOTH(command, it_inherits_no_signal_handling)
 {
     const char *status =
-        at(outcome_of(start_program("/bin/cat /proc/self/status", ""), "Succeeded"), "/result");
+        at(outcome_of(start_program(unprivileged, "/bin/cat /proc/self/status", ""), "Succeeded"), "/result");
 
     assert_contains(status, "SigBlk:\t0000000000000000");
     cr_assert_eq(strtoull(strstr(status, "SigIgn:") + strlen("SigIgn:"), NULL, 16) & 0x7fffffff, 0);
 }
 
-STORY(command, a_bad_exit_fails_with_the_tail_of_its_errors)
+STORY_FOR_BOTH(command, a_bad_exit_fails_with_the_tail_of_its_errors)
 {
-    struct reply *task = outcome_of(start_script("seq 100000 >&2; exit 3", ""), "Failed");
+    struct reply *task = outcome_of(start_script(unprivileged, "seq 100000 >&2; exit 3", ""), "Failed");
 
     assert_at(task, "/error/code", "command_failed");
     assert_contains(at(task, "/error/message"), "exited with status 3");
@@ -114,54 +135,82 @@ STORY(command, a_bad_exit_fails_with_the_tail_of_its_errors)
     cr_assert_lt(strlen(at(task, "/error/message")), COMMAND_MAX_ERRORS + 100);
 }
 
-STORY(command, a_file_that_is_no_program_is_not_handed_to_a_shell)
+STORY_FOR_BOTH(command, a_signal_is_told_from_an_exit_status)
 {
-    struct daemon *daemon = start_script("", "");
+    struct daemon *daemon =
+        start_script(unprivileged, "[ $TASKWELL_ID = a ] && kill -TERM -$$; exit 143", "");
+
+    assert_at(outcome_of(daemon, "Failed"), "/attempts/0/signal", "15");
+    accept_task(daemon, "{'id': 'b', 'kind': 'command', 'command': 'job'}");
+    assert_at(await_state(daemon, "b", "Failed"), "/attempts/0/status", "143");
+}
+
+STORY_FOR_BOTH(command, its_three_streams_can_be_opened_by_name)
+{
+    struct daemon *daemon =
+        start_script(unprivileged, "cat /dev/stdin >/dev/stdout && echo x >/dev/stderr", "");
+
+    accept_task(daemon, "{'id': 'a', 'kind': 'command', 'command': 'job', 'payload': 42}");
+    assert_at(await_state(daemon, "a", "Succeeded"), "/result", "42");
+}
+
+STORY_FOR_BOTH(command, a_missing_program_is_not_started)
+{
+    struct reply *task = outcome_of(start_program(unprivileged, "no-such-program", ""), "Failed");
+
+    assert_at(task, "/error/code", "not_started");
+    assert_contains(at(task, "/error/message"), "no-such-program: No such file");
+}
+
+STORY_FOR_BOTH(command, a_file_that_is_no_program_is_not_handed_to_a_shell)
+{
+    struct daemon *daemon = start_script(unprivileged, "", "");
 
     scratch_file("job", text("echo ran >%s\n", scratch("runs")));
     assert_at(outcome_of(daemon, "Failed"), "/error/code", "not_started");
     cr_assert_eq(runs(), 0);
 }
 
-STORY(command, long_output_is_cut)
+STORY_FOR_BOTH(command, long_output_is_cut)
 {
-    struct reply *task = outcome_of(start_script("yes | head -c 3000000", ""), "Succeeded");
+    struct reply *task = outcome_of(start_script(unprivileged, "yes | head -c 3000000", ""), "Succeeded");
 
     cr_assert_eq(strlen(at(task, "/result")), COMMAND_MAX_RESULT);
     assert_at(task, "/attempts/0/reason", "output_truncated");
 }
 
-STORY(command, endless_output_ends_it)
+STORY_FOR_BOTH(command, endless_output_ends_it)
 {
-    assert_at(outcome_of(start_script("yes >&2 & yes", ""), "Failed"), "/error/code", "too_large");
+    assert_at(outcome_of(start_script(unprivileged, "yes >&2 & yes", ""), "Failed"), "/error/code",
+              "too_large");
 }
 
-STORY(command, its_own_end_ends_its_group)
+STORY_FOR_BOTH(command, its_own_end_ends_its_group)
 {
-    outcome_of(start_script("sleep 100 &\necho $$ $! >>runs", ""), "Succeeded");
+    outcome_of(start_script(unprivileged, FAMILY "until [ -s runs ]; do sleep 0.01; done", ""), "Succeeded");
     eventually(first_family_is_gone());
 }
 
-STORY(command, a_cancel_ends_its_group)
+STORY_FOR_BOTH(command, a_cancel_ends_its_group)
 {
-    struct daemon *daemon = start_family("");
+    struct daemon *daemon = start_family(unprivileged, "");
 
     assert_status(cancel(daemon, "a"), 200);
     await_state(daemon, "a", "Cancelled");
     eventually(first_family_is_gone());
 }
 
-STORY(command, the_time_out_ends_its_group)
+STORY_FOR_BOTH(command, the_time_out_ends_its_group)
 {
-    struct reply *task = await_state(start_family("timeout = 2s"), "a", "Failed");
+    struct reply *task = await_state(start_family(unprivileged, "timeout = 2s"), "a", "Failed");
 
     assert_at(task, "/error/code", "timed_out");
     eventually(first_family_is_gone());
 }
 
-STORY(command, a_workers_death_ends_its_group_and_a_person_decides)
+STORY_FOR_BOTH(command, a_workers_death_ends_its_group_and_a_person_decides)
 {
-    struct daemon *daemon = start_family("");
+    struct daemon *daemon = start_family(unprivileged, "");
 
     daemon_kill_worker(daemon, holder_of(daemon, "a"));
     eventually(first_family_is_gone());
@@ -176,9 +225,9 @@ STORY(command, a_workers_death_ends_its_group_and_a_person_decides)
     assert_contains(at(task, "/attempts/1/actor"), "shop");
 }
 
-STORY(command, the_masters_death_ends_its_group)
+STORY_FOR_BOTH(command, the_masters_death_ends_its_group)
 {
-    struct daemon *daemon = start_family("");
+    struct daemon *daemon = start_family(unprivileged, "");
 
     daemon_kill(daemon);
     eventually(first_family_is_gone());
@@ -186,18 +235,18 @@ STORY(command, the_masters_death_ends_its_group)
     await_a_person(daemon);
 }
 
-STORY(command, its_group_ends_when_nobody_is_left_to_end_it)
+STORY_FOR_BOTH(command, its_group_ends_when_nobody_is_left_to_end_it)
 {
-    struct daemon *daemon = start_family("");
+    struct daemon *daemon = start_family(unprivileged, "");
 
     daemon_freeze(daemon); /* so that neither process runs another instruction */
     daemon_kill(daemon);
     eventually(first_family_is_gone());
 }
 
-STORY(command, a_stop_cuts_it_off_after_the_grace)
+STORY_FOR_BOTH(command, a_stop_cuts_it_off_after_the_grace)
 {
-    struct daemon *daemon = start_family("");
+    struct daemon *daemon = start_family(unprivileged, "");
 
     daemon_stop(daemon);
     eventually(first_family_is_gone());
@@ -205,9 +254,10 @@ STORY(command, a_stop_cuts_it_off_after_the_grace)
     await_a_person(daemon);
 }
 
-STORY(command, a_reload_lets_it_finish)
+STORY_FOR_BOTH(command, a_reload_lets_it_finish)
 {
-    struct daemon *daemon = start_script("echo $$ >>runs\nuntil [ -e go ]; do sleep 0.02; done", "");
+    struct daemon *daemon =
+        start_script(unprivileged, "echo $$ >>runs\nuntil [ -e go ]; do sleep 0.02; done", "");
 
     accept_task(daemon, JOB);
     eventually(runs() == 1);
@@ -218,9 +268,9 @@ STORY(command, a_reload_lets_it_finish)
     cr_assert_eq(runs(), 1);
 }
 
-STORY(command, an_idempotent_one_runs_again)
+STORY_FOR_BOTH(command, an_idempotent_one_runs_again)
 {
-    struct daemon *daemon = start_family("idempotent = yes");
+    struct daemon *daemon = start_family(unprivileged, "idempotent = yes");
 
     daemon_kill_worker(daemon, holder_of(daemon, "a"));
     eventually(runs() == 2 && first_family_is_gone());
@@ -228,4 +278,50 @@ STORY(command, an_idempotent_one_runs_again)
     daemon_stop(daemon);
     daemon_launch(daemon);
     assert_at(await_state(daemon, "a", "Succeeded"), "/result", "done\n");
+}
+
+STORY(command_under_root, one_that_is_cancelled_before_its_spawner_gets_to_it_never_runs)
+{
+    need_root();
+    struct daemon *daemon = start_script(false, "echo run >>runs", "");
+    pid_t spawner = child_named(daemon->pid, "taskwell-spawn");
+
+    process_freeze(spawner);
+    accept_task(daemon, JOB);
+    await_state(daemon, "a", "Running");
+    assert_status(cancel(daemon, "a"), 200);
+    throughout(200 * MILLISECOND, runs() == 0);
+    kill(spawner, SIGCONT);
+    await_state(daemon, "a", "Cancelled");
+    cr_assert_eq(runs(), 0);
+}
+
+STORY(command_under_root, a_dead_spawner_cuts_off_no_run_and_is_replaced)
+{
+    need_root();
+    struct daemon *daemon = start_script(false, "echo run >>runs\nuntil [ -e go ]; do sleep 0.02; done", "");
+
+    accept_task(daemon, JOB);
+    eventually(runs() == 1);
+    kill(child_named(daemon->pid, "taskwell-spawn"), SIGKILL);
+    eventually(logged(daemon, "SPAWNER_DIED") == 1);
+    accept_task(daemon, "{'id': 'b', 'kind': 'command', 'command': 'job'}");
+    eventually(runs() == 2);
+    scratch_file("go", "");
+    await_state(daemon, "a", "Succeeded");
+    await_state(daemon, "b", "Succeeded");
+}
+
+STORY_FOR_BOTH(command, its_keepers_death_ends_its_group)
+{
+    struct daemon *daemon =
+        start_script(unprivileged, "exec 9>family-0; flock 9; sleep 100 & echo run >>runs; wait", "");
+
+    accept_task(daemon, JOB);
+    eventually(runs() == 1);
+    pid_t parent = unprivileged ? child_named(holder_of(daemon, "a"), "bwrap")
+                                : child_named(daemon->pid, "taskwell-spawn");
+    kill(child_named(parent, "taskwell-keeper"), SIGKILL);
+    assert_at(await_state(daemon, "a", "Failed"), "/attempts/0/signal", "9");
+    eventually(first_family_is_gone());
 }

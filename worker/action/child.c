@@ -11,8 +11,6 @@
 #include "base/memory.h"
 #include "task/command.h"
 
-#define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 enum { CHUNK = 64 << 10, MOST_CHUNKS_IN_A_PIPE = 16 };
 
 struct stream {
@@ -22,6 +20,7 @@ struct stream {
 
 struct child {
     struct program program;
+    const char *program_name;
     struct event *ended, *deadline;
     struct stream output, errors;
     size_t written;
@@ -101,20 +100,36 @@ static void report(struct child *child, const struct observation *seen)
     free(child);
 }
 
+/* A sandbox that could not be made has said why itself. */
+static void report_not_spawned(struct child *child, int error)
+{
+    if (child->errors.kept.size == 0)
+        buffer_printf(&child->errors.kept, "%s: %s", child->program_name, strerror(error));
+    report(child, &(struct observation){ .ending = ENDING_NOT_SPAWNED,
+                                         .status = error,
+                                         .errors = buffer_span(&child->errors.kept) });
+}
+
 static void on_ended(evutil_socket_t fd, short what, void *arg)
 {
     struct child *child = arg;
-    int status = program_reap(&child->program);
 
     (void)fd, (void)what;
     event_free(child->deadline);
     read_last_words(child, &child->output);
     read_last_words(child, &child->errors);
-    report(child, &(struct observation){ .ending = status == -SIGKILL ? child->killed_for : ENDING_COMPLETE,
-                                         .sent = true,
-                                         .status = status,
-                                         .output = buffer_span(&child->output.kept),
-                                         .errors = buffer_span(&child->errors.kept) });
+
+    struct program_end end = program_reap(&child->program, buffer_span(&child->errors.kept));
+    if (end.error != 0) {
+        report_not_spawned(child, end.error);
+        return;
+    }
+    report(child,
+           &(struct observation){ .ending = end.status == -SIGKILL ? child->killed_for : ENDING_COMPLETE,
+                                  .sent = true,
+                                  .status = end.status,
+                                  .output = buffer_span(&child->output.kept),
+                                  .errors = buffer_span(&child->errors.kept) });
 }
 
 static void on_not_spawned(evutil_socket_t fd, short what, void *arg)
@@ -122,44 +137,21 @@ static void on_not_spawned(evutil_socket_t fd, short what, void *arg)
     struct child *child = arg;
 
     (void)fd, (void)what;
-    report(child, &(struct observation){ .ending = ENDING_NOT_SPAWNED,
-                                         .status = child->spawn_error,
-                                         .errors = buffer_span(&child->errors.kept) });
-}
-
-/* Not execvp(), which would search the daemon's own PATH and hand files that it cannot run to a shell. */
-static char *locate(const char *program)
-{
-    for (const char *folder = SEARCH_PATH; strchr(program, '/') == NULL && *folder != '\0';) {
-        size_t size = strcspn(folder, ":");
-        char *path = string_format("%.*s/%s", (int)size, folder, program);
-
-        if (access(path, X_OK) == 0)
-            return path;
-        free(path);
-        folder += size + (folder[size] == ':');
-    }
-    return string_copy(program);
+    report_not_spawned(child, child->spawn_error);
 }
 
 static void spawn(struct child *child, const struct command *command, const struct task *task)
 {
-    char *path = locate(command->argv.items[0]);
-    char *environment[] = {
-        string_copy("PATH=" SEARCH_PATH),
-        string_copy("LANG=C.UTF-8"),
+    char *variables[] = {
         string_format("TASKWELL_ID=%s", task->id),
         string_format("TASKWELL_TENANT=%s", task->tenant),
         NULL,
     };
 
-    child->spawn_error =
-        program_start(&child->program, path, command->argv.items, environment, task->draft.payload);
-    if (child->spawn_error != 0)
-        buffer_printf(&child->errors.kept, "%s: %s", path, strerror(child->spawn_error));
-    for (char **variable = environment; *variable != NULL; variable++)
+    child->program_name = command->argv.items[0];
+    child->spawn_error = program_start(&child->program, command, variables, task->draft.payload);
+    for (char **variable = variables; *variable != NULL; variable++)
         free(*variable);
-    free(path);
 }
 
 static struct event *watch(struct event_base *loop, int fd, short what, event_callback_fn callback,

@@ -1,7 +1,8 @@
 /* action/child.h - runs a configured command on the worker's loop, in a process group of its own.
  *
- * The command gets no shell, no secret and no descriptor but the standard three. Its whole group ends with
- * it, at its time-out, on an interrupt, and with the worker, however that dies. */
+ * The command gets no shell, no secret and no descriptor but the standard three, and is isolated as the
+ * master has decided. Its whole group ends with it, at its time-out, on an interrupt, and with the worker,
+ * however that dies. */
 #pragma once
 
 #include "task/step.h"

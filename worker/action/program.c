@@ -3,20 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "action/sandbox.h"
+#include "action/search_path.h"
+#include "action/spawn_request.h"
 #include "base/memory.h"
 
-struct launch {
-    const char *path;
-    char *const *argv, *const *environment;
-    const int *lifeline;
-    int standard[3];
-    volatile int error; /* the child's last word, if it cannot become the program */
-};
+/* bubblewrap exits with this plus the signal that ended the keeper. */
+enum { SIGNALLED = 128 };
 
 /* A file rather than a pipe, so that a program never reads half its input and we never wait for it to read.
  */
@@ -26,6 +26,7 @@ static bool open_input(struct span input, int *fd)
     return *fd >= 0 && (input.size == 0 || pwrite(*fd, input.at, input.size, 0) == (ssize_t)input.size);
 }
 
+/* The mode lets a program under another account open /dev/stdout and /dev/stderr. */
 static bool open_output(int *ours, int *theirs)
 {
     int ends[2];
@@ -34,100 +35,110 @@ static bool open_output(int *ours, int *theirs)
         return false;
     *ours = ends[0];
     *theirs = ends[1];
-    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
+    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0 && fchmod(*theirs, 0622) == 0;
 }
 
-static bool arm(int end, pid_t group)
+static bool open_wires(struct program *program, struct span input, int wires[static WIRES])
 {
-    return fcntl(end, F_SETOWN, -group) == 0 && fcntl(end, F_SETSIG, SIGKILL) == 0 &&
-           fcntl(end, F_SETFL, O_ASYNC) == 0;
+    if (pipe2(program->lifeline, O_CLOEXEC) != 0)
+        return false;
+    wires[WIRE_LIFELINE_READ] = program->lifeline[0];
+    wires[WIRE_LIFELINE_WRITE] = program->lifeline[1];
+    return open_input(input, &wires[WIRE_INPUT]) && open_output(&program->output, &wires[WIRE_OUTPUT]) &&
+           open_output(&program->errors, &wires[WIRE_ERRORS]) &&
+           open_output(&program->report, &wires[WIRE_REPORT]);
 }
 
-/* Runs in our memory, so it makes system calls and nothing else. It arms the lifeline itself: should we be
- * dead by then, closing its own copies kills it before the program starts. */
-__attribute__((noreturn, noinline)) static void become_program(struct launch *launch)
+static struct words environment_with(char *const variables[])
 {
-    pid_t group = setsid();
-    bool ready =
-        group > 0 && chdir("/") == 0 && arm(launch->lifeline[0], group) && arm(launch->lifeline[1], group);
-    sigset_t none;
+    struct words environment = { 0 };
 
-    for (int fd = 0; ready && fd < 3; fd++)
-        ready = dup2(launch->standard[fd], fd) == fd;
-    for (int number = 1; number < NSIG; number++)
-        sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
-    sigemptyset(&none);
-    if (ready && close_range(3, ~0U, 0) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
-        execve(launch->path, launch->argv, launch->environment);
-    launch->error = errno;
-    _exit(127);
+    words_add(&environment, span_of("PATH=" SEARCH_PATH));
+    words_add(&environment, span_of("LANG=C.UTF-8"));
+    for (; *variables != NULL; variables++)
+        words_add(&environment, span_of(*variables));
+    return environment;
 }
 
-/* posix_spawn() could not arm the lifeline, and after fork() our sockets would live on in the child for a
- * while, which the event loop cannot bear. */
-static pid_t start(struct launch *launch)
+static int start_child(struct program *program, const struct command *command, char *const variables[],
+                       const int wires[static WIRES])
 {
-    sigset_t all, before;
+    char *path = search_path_find(command->argv.items[0]);
+    struct words environment = environment_with(variables);
+    struct invocation invocation = { path, command->argv.items, environment.items };
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-    if (pid == 0)
-        become_program(launch); // NOLINT(clang-analyzer-unix.Vfork)
-    if (pid < 0)
-        launch->error = errno;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pid;
+    program->child = command->isolation == ISOLATION_SANDBOX
+                         ? sandbox_spawn(&invocation, wires, command->hidden)
+                         : spawn_program(&invocation, wires, SAME_USER);
+    int error = program->child < 0 ? errno : 0;
+    words_free(&environment);
+    free(path);
+    return error;
 }
 
-static void close_all(const int *fds, size_t count)
+/* A spawner that is busy will catch up, and one that is dead will be replaced along with this worker. */
+static int ask_spawner(const struct command *command, char *const variables[], const int wires[static WIRES])
 {
-    for (size_t i = 0; i < count; i++)
-        if (fds[i] >= 0)
-            close(fds[i]);
+    return spawn_request_send(command->spawner, command->name, variables, wires) ? 0 : EAGAIN;
 }
 
-int program_start(struct program *program, const char *path, char *const argv[], char *const environment[],
+int program_start(struct program *program, const struct command *command, char *const variables[],
                   struct span input)
 {
-    struct launch launch = { path, argv, environment, program->lifeline, { -1, -1, -1 }, 0 };
+    int wires[WIRES] = { -1, -1, -1, -1, -1, -1 };
 
-    *program = (struct program){ -1, -1, -1, -1, { -1, -1 } };
-    if (open_input(input, &launch.standard[0]) && open_output(&program->output, &launch.standard[1]) &&
-        open_output(&program->errors, &launch.standard[2]) && pipe2(program->lifeline, O_CLOEXEC) == 0)
-        program->pid = start(&launch);
-    else
-        launch.error = errno;
-    close_all(launch.standard, COUNT_OF(launch.standard));
+    *program = (struct program){ command->isolation, -1, -1, -1, -1, -1, { -1, -1 } };
+    int error = !open_wires(program, input, wires)        ? errno
+                : command->isolation == ISOLATION_ACCOUNT ? ask_spawner(command, variables, wires)
+                                                          : start_child(program, command, variables, wires);
+    close_all((int[]){ wires[WIRE_INPUT], wires[WIRE_OUTPUT], wires[WIRE_ERRORS], wires[WIRE_REPORT] }, 4);
+    if (error != 0)
+        return error;
 
-    if (launch.error != 0) {
-        if (program->pid > 0)
-            waitpid(program->pid, NULL, 0);
-        return launch.error;
-    }
     /* Descriptors were just freed, so only the kernel can be short of memory. The program has begun, and
      * recovery knows what to do about a run that was cut off. */
-    program->ended = pidfd_open(program->pid, 0);
+    program->ended = program->child > 0 ? pidfd_open(program->child, 0) : program->report;
     memory_require(program->ended < 0 ? NULL : program);
     return 0;
 }
 
 void program_kill(const struct program *program)
 {
-    kill(-program->pid, SIGKILL);
+    while (write(program->lifeline[1], "", 1) < 0 && errno == EINTR)
+        continue;
 }
 
-int program_reap(const struct program *program)
+struct program_end program_reap(const struct program *program, struct span errors)
 {
+    struct program_end end;
     int status = 0;
 
     program_kill(program);
-    waitpid(program->pid, &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+    if (program->child > 0)
+        waitpid(program->child, &status, 0);
+    if (program->isolation == ISOLATION_NONE)
+        return (struct program_end){ .status = spawn_status(status) };
+    if (read(program->report, &end, sizeof end) == sizeof end)
+        return end;
+
+    /* With no word from a keeper, either the sandbox could not be made or the keeper was killed. */
+    if (spawn_status(status) > 0 && spawn_status(status) < SIGNALLED)
+        return (struct program_end){ .error = sandbox_error(errors) };
+    return (struct program_end){ .status = -SIGKILL };
 }
 
 void program_release(struct program *program)
 {
-    close_all((int[]){ program->ended, program->output, program->errors }, 3);
+    if (program->ended != program->report)
+        close_all(&program->ended, 1);
+    close_all((int[]){ program->output, program->errors, program->report }, 3);
     close_all(program->lifeline, COUNT_OF(program->lifeline));
+}
+
+void program_keep(const struct command *command, char *const variables[], const int wires[static WIRES],
+                  uid_t user)
+{
+    keeper_run(&(struct invocation){ search_path_find(command->argv.items[0]), command->argv.items,
+                                     environment_with(variables).items },
+               wires, user);
 }

@@ -1,30 +1,32 @@
-/* action/program.h - starts a program in a process group that cannot outlive this process.
+/* action/program.h - runs a command's program in a process group that cannot outlive this process.
  *
- * The lifeline is a pipe whose two ends we alone hold. When either end closes, for whatever reason, the
- * kernel sends the other end's signal, which is set to be SIGKILL for the group. So nobody has to survive us
- * to clean up, and a reused process id is never hit. */
+ * The program gets `input` on standard input, no other descriptor than the standard three, and no variable
+ * but the ones given, PATH and LANG. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/text.h"
+#include "action/keeper.h"
+#include "catalog/command.h"
 
 struct program {
-    pid_t pid;          /* also its group and session */
+    enum isolation isolation;
+    pid_t child;        /* the program or its sandbox; -1 if a spawner started it */
     int ended;          /* readable once it has ended */
     int output, errors; /* non-blocking */
-    int lifeline[2];
+    int report, lifeline[2];
 };
 
-/* The program runs in / with `input` on standard input, no other descriptor than the standard three, and
- * default signal handling. Returns 0, or an errno, and then there is no process but still one to release. */
-int program_start(struct program *program, const char *path, char *const argv[], char *const environment[],
+/* Returns 0, or an errno, and then there is no process but still one to release. */
+int program_start(struct program *program, const struct command *command, char *const variables[],
                   struct span input);
 
-/* Kills the whole group. Not after program_reap(). */
+/* Kills the whole group, also if it is yet to start. */
 void program_kill(const struct program *program);
 
-/* Once it has ended: kills the rest of its group and returns its exit status, or minus its signal. */
-int program_reap(const struct program *program);
+/* Once it has ended: kills the rest of its group. `errors` is what came on standard error. */
+struct program_end program_reap(const struct program *program, struct span errors);
 
 void program_release(struct program *program);
+
+/* For a spawner's child, which then is the program's keeper. */
+_Noreturn void program_keep(const struct command *command, char *const variables[],
+                            const int wires[static WIRES], uid_t user);

@@ -4,6 +4,9 @@
 #include "base/clock.h"
 #include "base/lists.h"
 
+/* What keeps a command from the daemon's store, files and processes. */
+enum isolation { ISOLATION_SANDBOX, ISOLATION_ACCOUNT, ISOLATION_NONE };
+
 struct command {
     char *name;
     struct words argv; /* items[count] is NULL */
@@ -11,4 +14,9 @@ struct command {
     usec timeout;
     int64_t max_concurrent; /* 0 if not set */
     bool idempotent;
+
+    /* No settings: the master fills these in. */
+    enum isolation isolation;
+    const struct words *hidden; /* for the sandbox: the paths that it covers */
+    int spawner;                /* for an account: the socket to this worker's spawner */
 };

@@ -1,0 +1,22 @@
+#include "action/search_path.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* Not execvp(), which would search the daemon's own PATH and hand files that it cannot run to a shell. */
+char *search_path_find(const char *program)
+{
+    for (const char *folder = SEARCH_PATH; strchr(program, '/') == NULL && *folder != '\0';) {
+        size_t size = strcspn(folder, ":");
+        char *path = string_format("%.*s/%s", (int)size, folder, program);
+
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+        folder += size + (folder[size] == ':');
+    }
+    return string_copy(program);
+}
