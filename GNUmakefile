@@ -8,7 +8,7 @@
 BUILD := build$(if $(SANITIZE),/sanitize)
 
 CFLAGS ?= -O2 -g
-LIBRARIES := libevent_core libevent_extra libevent_openssl libpq libcurl openssl inih
+LIBRARIES := libevent_core libevent_extra libevent_openssl libpq libcurl openssl
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Werror
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE

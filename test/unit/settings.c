@@ -95,7 +95,7 @@ Test(settings, a_file_works_as_people_save_it)
         "\uFEFF# note\r\n[ server ] ; note\r\n  workers=\u00A03  # note\r\n\tlisten = \"localhost:1\"\r\n"
         "\r\n[supplier.%064d]\r\nurl = https://s.example/%0500d\r\nretry_schedule =\r\nstatus_at =\r\n"
         "content_type = text/xml; charset=utf-8\r\nheader.Note = 'no # comment'\r\n"
-        "confirmed_values = in stock, ok,\r\nreject_statuses = 400 422\r\nrate = 3/m\r\npaused = True",
+        "confirmed_values = in stock, ok,\r\nreject_statuses = 400 422\r\nrate = 3/m\r\npaused: True",
         0, 0);
     struct settings *settings = settings_text_load(text);
     const struct supplier *supplier = &settings->catalog.suppliers[0];

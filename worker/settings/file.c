@@ -1,10 +1,8 @@
-/* Reads the settings file. inih reads the `name = value` lines. We feed it line by line and keep the headings
- * from it, since it cuts long ones short and says nothing of an empty section. */
+/* Reads the settings file: headings, `name = value` lines and comments. */
 #include "settings/source.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,11 +13,9 @@ enum { MAX_FILE = 4 << 20, MAX_LINE = 16 << 10, MAX_SECTIONS = 4000, MAX_ASSIGNM
 
 struct reading {
     struct source *source;
-    struct span rest;
     unsigned line;
     struct section *section;
     struct problem *problem;
-    bool refused; /* and `problem` says why */
 };
 
 static char *place_of(const struct reading *reading)
@@ -116,34 +112,17 @@ static struct span take_line(struct span *rest)
     return line;
 }
 
-static char *feed_line(char *out, int room, void *arg)
-{
-    struct reading *reading = arg;
-
-    if (reading->rest.size == 0)
-        return NULL;
-    reading->line++;
-
-    struct span line = without_comment(utf8_without_bom(take_line(&reading->rest)));
-    bool heading = line.size > 0 && line.at[0] == '[';
-    reading->refused = !check_line(line, reading->problem) || (heading && !read_heading(reading, line));
-    if (reading->refused)
-        return NULL;
-    snprintf(out, (size_t)room, "%.*s", heading ? 0 : (int)line.size, line.at);
-    return out;
-}
-
 /* Quotes around a whole value are not part of it. */
-static struct span without_quotes(const char *value)
+static struct span without_quotes(struct span value)
 {
-    size_t size = strlen(value);
+    bool opens = value.size >= 2 && (value.at[0] == '"' || value.at[0] == '\'');
 
-    if ((*value == '"' || *value == '\'') && strchr(value + 1, *value) == value + size - 1)
-        return (struct span){ value + 1, size - 2 };
-    return span_of(value);
+    if (opens && memchr(value.at + 1, value.at[0], value.size - 1) == value.at + value.size - 1)
+        return (struct span){ value.at + 1, value.size - 2 };
+    return value;
 }
 
-static bool check_entry(const struct section *section, const char *name, struct problem *problem)
+static bool check_assignment(const struct section *section, const char *name, struct problem *problem)
 {
     if (section == NULL) {
         problem_say(problem, "setting \"%.80s\" stands before any section", name);
@@ -157,21 +136,39 @@ static bool check_entry(const struct section *section, const char *name, struct 
            problem_say(problem, "more than %d settings in a section", MAX_ASSIGNMENTS);
 }
 
-static int on_assignment(void *arg, const char *heading, const char *name, const char *value)
+static bool read_assignment(struct reading *reading, struct span line)
 {
-    struct reading *reading = arg;
+    size_t name_size = 0;
 
-    (void)heading;
-    reading->refused = !check_entry(reading->section, name, reading->problem);
-    if (reading->refused)
+    while (name_size < line.size && line.at[name_size] != '=' && line.at[name_size] != ':')
+        name_size++;
+    if (name_size == line.size) {
+        problem_say(reading->problem, "expected \"name = value\", a [section] or a comment");
+        return problem_hint(reading->problem, "A value cannot go on over several lines.");
+    }
+
+    char *name = span_copy(span_trim((struct span){ line.at, name_size }));
+    struct span value = span_trim(span_after(line, name_size + 1));
+
+    if (!check_assignment(reading->section, name, reading->problem)) {
+        free(name);
         return false;
-    section_add(reading->section,
-                (struct assignment){
-                    .name = string_copy(name),
-                    .value = span_copy(strcmp(name, "argv") == 0 ? span_of(value) : without_quotes(value)),
-                    .origin = place_of(reading),
-                    .folder = reading->source->file_folder });
+    }
+    section_add(
+        reading->section,
+        (struct assignment){ .name = name,
+                             .value = span_copy(strcmp(name, "argv") == 0 ? value : without_quotes(value)),
+                             .origin = place_of(reading),
+                             .folder = reading->source->file_folder });
     return true;
+}
+
+static bool read_line(struct reading *reading, struct span line)
+{
+    if (line.size == 0)
+        return true;
+    return check_line(line, reading->problem) &&
+           (line.at[0] == '[' ? read_heading(reading, line) : read_assignment(reading, line));
 }
 
 /* Text that was copied from a web page has no-break spaces where spaces are meant. */
@@ -189,22 +186,18 @@ static struct span with_plain_spaces(char *text, size_t size)
 
 static bool parse_file(struct source *source, struct span text, struct problem *problem)
 {
-    struct reading reading = { .source = source, .rest = text, .problem = problem };
+    struct reading reading = { .source = source, .problem = problem };
 
-    ini_max_line = MAX_LINE;
-    ini_allow_inline_comments = false;
-    ini_stop_on_first_error = true;
-    if (ini_parse_stream(feed_line, &reading, on_assignment, &reading) == 0 && !reading.refused)
-        return true;
-    if (!reading.refused) {
-        problem_say(problem, "expected \"name = value\", a [section] or a comment");
-        problem_hint(problem, "A value cannot go on over several lines.");
+    for (reading.line = 1; text.size > 0; reading.line++) {
+        if (read_line(&reading, without_comment(utf8_without_bom(take_line(&text)))))
+            continue;
+
+        char *place = place_of(&reading);
+        origin_blame(place, problem);
+        free(place);
+        return false;
     }
-
-    char *place = place_of(&reading);
-    origin_blame(place, problem);
-    free(place);
-    return false;
+    return true;
 }
 
 bool source_read_file(struct source *source, const char *path, struct problem *problem)
