@@ -83,7 +83,7 @@ static const struct setting supplier[] = {
     { SUPPLIER(retry_schedule, SCHEDULE), .preset = "5s, 30s, 2m, 10m, 1h, 4h, 12h",
       .webhook_preset = "5s, 5m, 30m, 2h, 5h, 10h, 14h, 20h, 24h", .max = 365 * DAY },
     { SUPPLIER(reject_statuses, STATUSES), .preset = "422", .min = 300, .max = 599, .order_only = true },
-    { SUPPLIER(unprocessed_statuses, STATUSES), .preset = "401, 408, 429", .min = 300, .max = 599 },
+    { SUPPLIER(unprocessed_statuses, STATUSES), .preset = "401, 429", .min = 300, .max = 599 },
     { SUPPLIER(order_id_at, POINTER), .preset = "/order_id", .order_only = true },
     { SUPPLIER(reference_at, POINTER), .preset = "/supplier_order_id", .order_only = true },
     { SUPPLIER(key_at, POINTER), .preset = "/idempotency_key", .order_only = true },
