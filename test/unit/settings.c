@@ -79,6 +79,7 @@ Test(settings, each_contract_has_its_defaults)
 
     cr_expect(order->window == 10 * SECOND && order->settle == FOREVER && order->key_retention == 0);
     cr_expect(order->retry_schedule.count == 7 && numbers_have(&order->unprocessed_statuses, 429));
+    cr_expect(!numbers_have(&order->unprocessed_statuses, 408));
     cr_expect(words_have(&order->confirmed_values, span_of("confirmed")) && !order->loopback);
     cr_expect_null(order->query_at);
     cr_expect(hook->read_timeout == 15 * SECOND && hook->max_sends == 1 && hook->window == 17 * SECOND);
@@ -194,6 +195,7 @@ Test(settings, a_mistake_in_the_file_is_named_with_its_line)
         { SUPPLIER "query_url = https://s.example/a b", "not a valid URL" },
         { SUPPLIER "query_url = https://u:hunter2@s.example/", "a user or a password" },
         { SUPPLIER "query_url = https://s.example/?a=1&api_key=hunter2", "in clear" },
+        { SUPPLIER "query_url = https://bücher.example/", "not ASCII" },
         { SUPPLIER "query_url = https://s.example{key}", "in the host" },
         { SUPPLIER "query_url = https://s.example/{id}", "unknown placeholder {id}" },
         { SUPPLIER "query_url = https://s.example/{key", "a brace" },
@@ -239,6 +241,23 @@ Test(settings, a_mistake_in_a_flag_or_variable_is_named)
     expect_refusal("", "", "variable TASK_GRACE: ");
     setenv("TASK_DB_URI", "postgresql://u:hunter2@h/d", 1);
     expect_refusal("", "", "unknown variable TASK_DB_URI (did you mean TASK_DB_URL?)");
+}
+
+Test(settings, no_problem_quotes_a_secret_url)
+{
+    static const char *const cases[][2] = {
+        { "https://s.example/{hunter2}", "unknown placeholder" },
+        { "https://s.example/{hunter2", "a brace" },
+        { "https://s.example:hunter2/", "not a valid URL" },
+        { "https://u:hunter2@s.example/", "a user or a password" },
+        { "http://s.example/hunter2", "plain HTTP" },
+        { "hunter2", "must begin with" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        setenv("URL", cases[i][0], 1);
+        expect_refusal("[supplier.s]\nurl = env:URL", "", cases[i][1]);
+    }
 }
 
 Test(settings, a_password_may_come_from_a_variable_or_a_file)

@@ -18,10 +18,17 @@ struct header {
     struct secret *secret;
 };
 
+/* Of the URLs that the settings give as env:NAME or file:PATH, the parts that must not be shown. */
+struct url_parts {
+    struct words tokens; /* look like secrets */
+    struct words words;  /* may be secrets, or ordinary words */
+};
+
 struct supplier {
     char *name;
     enum contract contract;
     char *url, *query_url, *precheck_url, *content_type;
+    struct url_parts secret_url_parts;
     struct header *headers;
     size_t header_count;
     struct secrets signing; /* the setting `secret` */

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/times.h"
 #include "catalog/credential.h"
+#include "settings/secret_url.h"
 #include "settings/value.h"
 
 /* Returns false, with the problem laid at the named assignment's door. */
@@ -82,14 +83,15 @@ static size_t placeholder_size(const char *text)
     return size > 1 && text[size] == '}' ? size + 1 : 0;
 }
 
-static bool check_placeholders(const char *template, struct problem *problem)
+static bool check_placeholders(const char *template, bool in_clear, struct problem *problem)
 {
     for (const char *at = template; (at = strchr(at, '{')) != NULL; at++) {
         struct span word = { at, placeholder_size(at) };
 
         if (word.size > 0 && !span_is(word, "{key}") && !span_is(word, "{order_id}") &&
             !span_is(word, "{reference}")) {
-            problem_say(problem, "unknown placeholder %.*s", (int)word.size, word.at);
+            problem_say(problem, "unknown placeholder%s%.*s", in_clear ? " " : "",
+                        in_clear ? (int)word.size : 0, word.at);
             return problem_hint(problem, "The placeholders are {key}, {order_id} and {reference}.");
         }
     }
@@ -151,10 +153,17 @@ static bool check_url(struct supplier *supplier, const char *url, bool in_clear,
     for (const char *at = url; (at = strpbrk(at, "{}")) != NULL; at += placeholder_size(at))
         if (placeholder_size(at) == 0)
             return problem_say(problem, "a brace in the URL is not part of a placeholder");
-    if (!check_placeholders(url, problem))
+    if (!check_placeholders(url, in_clear, problem))
         return false;
     if (in_clear && query_has_credential(url))
         return refuse_credential(problem);
+
+    for (size_t i = 0; i < size; i++) {
+        if (!isascii(authority[i])) {
+            problem_say(problem, "the host's name is not ASCII");
+            return problem_hint(problem, "Write it in its xn-- form.");
+        }
+    }
 
     char *host = size > 0 ? host_of(url) : NULL;
     if (host == NULL)
@@ -175,11 +184,16 @@ static bool check_urls(struct supplier *supplier, const struct section *section,
     const char *const urls[] = { supplier->url, supplier->query_url, supplier->precheck_url };
 
     supplier->loopback = true;
-    for (size_t i = 0; i < COUNT_OF(urls); i++)
-        if (urls[i] != NULL &&
-            !check_url(supplier, urls[i], !secret_is_reference(section_assignment(section, names[i])->value),
-                       problem))
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        if (urls[i] == NULL)
+            continue;
+
+        bool in_clear = !secret_is_reference(section_assignment(section, names[i])->value);
+        if (!check_url(supplier, urls[i], in_clear, problem))
             return section_blame_value(section, names[i], problem);
+        if (!in_clear)
+            secret_url_add_parts(&supplier->secret_url_parts, urls[i]);
+    }
     return true;
 }
 
@@ -234,7 +248,7 @@ static bool read_header(struct supplier *supplier, const struct assignment *assi
     if (is_credential(span_of(name), value) || strncasecmp(value, "Bearer ", strlen("Bearer ")) == 0)
         return refuse_credential(problem);
     header->text = string_copy(value);
-    return check_placeholders(value, problem);
+    return check_placeholders(value, true, problem);
 }
 
 static bool read_headers(struct supplier *supplier, const struct section *section, struct problem *problem)

@@ -148,6 +148,8 @@ static void free_supplier(struct supplier *supplier)
         secret_free(supplier->headers[i].secret);
     }
     free(supplier->headers);
+    words_free(&supplier->secret_url_parts.tokens);
+    words_free(&supplier->secret_url_parts.words);
     free_section(SECTION_SUPPLIER, supplier, supplier->name);
 }
 

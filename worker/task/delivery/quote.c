@@ -1,95 +1,119 @@
 #include "task/delivery/quote.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "base/utf8.h"
+#include "task/delivery/unescape.h"
+
+enum {
+    MAX_SEARCHED = 1 << 16, /* Only long secrets could bring more than this into a quote. */
+    MAX_LAYERS = 4,         /* such as an escaped URL, in HTML, in JSON, in JSON */
+    TELLING_SIZE = 16,      /* An echo may be cut short, and this much of a secret is too much. */
+};
 
 static const char BLANK[] = "[secret]";
 
-/* Whether `text` starts with `prefix` and then the character as two hex digits. */
-static bool starts_with_code(struct span text, const char *prefix, char character)
+/* As it was written and, if that differs, with its own escapes undone. */
+static void add_spellings(struct words *spellings, struct span secret, size_t shortest)
 {
-    size_t size = strlen(prefix);
+    if (secret.size < shortest)
+        return;
 
-    return text.size >= size + 2 && memcmp(text.at, prefix, size) == 0 &&
-           hex_byte(text.at + size) == (unsigned char)character;
-}
+    struct unescaped spelling = unescaped_from(secret);
+    int layer = 0;
 
-/* How many bytes at the start of `text` spell the character, or 0. */
-static size_t spelling(struct span text, char character)
-{
-    if (starts_with_code(text, "\\u00", character))
-        return 6;
-    if (starts_with_code(text, "%", character))
-        return 3;
-    if (text.size >= 2 && text.at[0] == '\\' && text.at[1] == character)
-        return 2;
-    return text.size >= 1 && text.at[0] == character;
-}
+    do {
+        struct span text = buffer_span(&spelling.text);
 
-/* How many bytes at the start of `text` spell the whole word, or 0. */
-static size_t match_word(struct span text, struct span word)
-{
-    size_t matched = 0;
-
-    if (text.size >= word.size && memcmp(text.at, word.at, word.size) == 0)
-        return word.size;
-    for (size_t i = 0; i < word.size; i++) {
-        size_t size = spelling((struct span){ text.at + matched, text.size - matched }, word.at[i]);
-        if (size == 0)
-            return 0;
-        matched += size;
-    }
-    return matched;
+        if (text.at[0] != '\0' && !words_have(spellings, text))
+            words_add(spellings, text);
+    } while (layer++ < MAX_LAYERS && unescape_once(&spelling));
+    unescaped_free(&spelling);
 }
 
 /* A secret such as "Bearer abc" often comes back in part, so each of its words counts by itself. */
-static size_t match_secret(struct span text, const struct secret *secret, size_t shortest)
+static void add_secret(struct words *spellings, const struct secret *secret, size_t shortest)
 {
-    size_t longest = 0;
-
-    for (const char *rest = secret_value(secret); *rest != '\0'; rest += strspn(rest, " \t\r\n")) {
-        struct span word = { rest, strcspn(rest, " \t\r\n") };
-        size_t matched = word.size >= shortest ? match_word(text, word) : 0;
-
-        longest = MAX(matched, longest);
-        rest += word.size;
-    }
-    return longest;
+    for (struct span rest = span_of(secret ? secret_value(secret) : NULL); rest.at != NULL;)
+        add_spellings(spellings, span_cut(&rest, ' '), shortest);
 }
 
-static size_t match_any_secret(struct span text, const struct supplier *supplier, size_t shortest)
+static struct words spellings_of_secrets(const struct supplier *supplier, size_t shortest)
 {
-    size_t longest = 0;
+    const struct url_parts *url = &supplier->secret_url_parts;
+    struct words spellings = { 0 };
 
-    for (size_t i = 0; i < supplier->header_count + supplier->signing.count; i++) {
-        const struct secret *secret = i < supplier->header_count
-                                          ? supplier->headers[i].secret
-                                          : supplier->signing.items[i - supplier->header_count];
-        size_t matched = secret ? match_secret(text, secret, shortest) : 0;
+    for (size_t i = 0; i < supplier->header_count; i++)
+        add_secret(&spellings, supplier->headers[i].secret, shortest);
+    for (size_t i = 0; i < supplier->signing.count; i++)
+        add_secret(&spellings, supplier->signing.items[i], shortest);
+    for (size_t i = 0; i < url->tokens.count; i++)
+        add_spellings(&spellings, span_of(url->tokens.items[i]), shortest);
+    for (size_t i = 0; shortest <= 1 && i < url->words.count; i++)
+        add_spellings(&spellings, span_of(url->words.items[i]), shortest);
+    return spellings;
+}
 
-        longest = MAX(matched, longest);
+static void mark_spelling(bool *marks, const struct unescaped *words, struct span spelling)
+{
+    struct span text = buffer_span(&words->text);
+    size_t enough = MIN(spelling.size, TELLING_SIZE);
+    const char *found;
+
+    for (size_t end = 0; (found = memmem(text.at + end, text.size - end, spelling.at, enough)) != NULL;) {
+        size_t start = (size_t)(found - text.at);
+
+        end = start + enough;
+        while (end < text.size && end - start < spelling.size && text.at[end] == spelling.at[end - start])
+            end++;
+        memset(marks + words->origins[start], true, words->origins[end] - words->origins[start]);
     }
-    return longest;
+}
+
+/* For each byte, whether it is part of a secret. To free. */
+static bool *mark_secrets(struct span words, const struct words *spellings)
+{
+    bool *marks = memory_new(words.size + 1, sizeof *marks);
+    struct unescaped unescaped = unescaped_from(words);
+    int layer = 0;
+
+    do {
+        for (size_t i = 0; i < spellings->count; i++)
+            mark_spelling(marks, &unescaped, span_of(spellings->items[i]));
+    } while (layer++ < MAX_LAYERS && unescape_once(&unescaped));
+    unescaped_free(&unescaped);
+    return marks;
+}
+
+static void add_blanked(struct buffer *out, struct span words, const struct words *spellings)
+{
+    bool *marks = mark_secrets(words, spellings);
+
+    for (size_t i = 0; i < words.size; i++) {
+        if (!marks[i])
+            buffer_add_char(out, words.at[i]);
+        else if (i == 0 || !marks[i - 1])
+            buffer_add_string(out, BLANK);
+    }
+    free(marks);
 }
 
 char *quote_supplier(const struct supplier *supplier, struct span words, size_t shortest)
 {
+    struct words spellings = spellings_of_secrets(supplier, shortest);
     struct buffer blanked = { 0 }, text = { 0 };
 
     /* Blanking comes before cutting, or the cut could leave half a secret. */
-    for (size_t at = 0; at < words.size && blanked.size < QUOTE_MAX_SIZE + 4;) {
-        size_t secret = match_any_secret((struct span){ words.at + at, words.size - at }, supplier, shortest);
-
-        if (secret > 0)
-            buffer_add_string(&blanked, BLANK);
-        else
-            buffer_add_char(&blanked, words.at[at]);
-        at += secret > 0 ? secret : 1;
+    if (spellings.count > 0) {
+        add_blanked(&blanked, (struct span){ words.at, MIN(words.size, MAX_SEARCHED) }, &spellings);
+        words = buffer_span(&blanked);
     }
-    utf8_add_repaired(&text, buffer_span(&blanked));
+    utf8_add_repaired(&text, (struct span){ words.at, MIN(words.size, QUOTE_MAX_SIZE + 4) });
     buffer_free(&blanked);
+    words_free(&spellings);
 
     utf8_truncate(&text, QUOTE_MAX_SIZE);
     return buffer_take(&text);
