@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <openssl/ssl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ struct server {
     struct mock mock;
     int listener;
     SSL_CTX *tls;
+    atomic_int connections;
 
     pthread_mutex_t lock;
     struct mock_answer answers[MOCK_ROOM];
@@ -103,6 +105,7 @@ static void *serve_peer(void *arg)
     buffer_free(&request);
     SSL_free(peer->tls);
     close(peer->socket);
+    peer->server->connections--;
     free(peer);
     return NULL;
 }
@@ -124,6 +127,7 @@ static void *accept_peers(void *arg)
         struct peer *peer = memory_new(1, sizeof *peer);
 
         *peer = (struct peer){ .server = server, .socket = socket };
+        server->connections++;
         run_apart(serve_peer, peer);
     }
     return NULL;
@@ -193,6 +197,11 @@ int mock_count(struct mock *mock)
     int count = server->request_count;
     pthread_mutex_unlock(&server->lock);
     return count;
+}
+
+int mock_connections(struct mock *mock)
+{
+    return ((struct server *)mock)->connections;
 }
 
 const char *mock_request(struct mock *mock, int index)

@@ -31,5 +31,8 @@ void mock_reply(struct mock *mock, int status, const char *body);
 
 int mock_count(struct mock *mock);
 
+/* Those that are open now. */
+int mock_connections(struct mock *mock);
+
 /* A whole request, counted from 0. */
 const char *mock_request(struct mock *mock, int index);

@@ -73,7 +73,9 @@ void use_resolv_conf(const char *content)
 {
     const char *sources = scratch_file("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
 
-    cr_assert(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    if (unshare(CLONE_NEWNS) != 0)
+        cr_skip_test("cannot make a mount namespace");
+    cr_assert(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
     cr_assert(mount(scratch_file("resolv.conf", content), "/etc/resolv.conf", NULL, MS_BIND, NULL) == 0);
     cr_assert(mount(sources, "/etc/nsswitch.conf", NULL, MS_BIND, NULL) == 0);
 }

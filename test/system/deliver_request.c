@@ -99,20 +99,33 @@ STORY(deliver_request, retry_after_is_seconds_or_a_date_and_at_most_a_day)
     const struct {
         const char *value;
         usec wait;
-    } asks[] = { { "3600", HOUR }, { date, 2 * HOUR }, { "99999999999999", DAY }, { "soon", 10 * MINUTE } };
+    } asks[] = {
+        { "3600", HOUR },
+        { "  3599.5 ", HOUR },
+        { "3600\r\nretry-after: 7200\r\nRetry-After: 1", 2 * HOUR },
+        { date, 2 * HOUR },
+        { "Sunday, 06-Nov-94 11:00:00 GMT\r\nDate: Sun, 06 Nov 1994 08:00:00 GMT", 3 * HOUR },
+        { "999999999999999999999999", DAY },
+        { "soon", 10 * MINUTE },
+    };
     struct mock *mock = mock_start();
-    struct daemon *daemon =
-        daemon_start("[supplier.acme]\nurl = %s\nmax_sends = 1\nretry_schedule = 10m\n" UNHURRIED, mock->url);
+    const char *suppliers = "";
 
+    /* One for each, since a Retry-After also holds back its supplier's other tasks. */
+    for (size_t i = 0; i < COUNT_OF(asks); i++)
+        suppliers = text("%s[supplier.s%zu]\nurl = %s\nmax_sends = 1\nretry_schedule = 10m\n" UNHURRIED,
+                         suppliers, i, mock->url);
+
+    struct daemon *daemon = daemon_start("%s", suppliers);
     for (size_t i = 0; i < COUNT_OF(asks); i++) {
         usec due;
 
         mock_add(mock, .bytes = text("HTTP/1.1 429 No\r\nRetry-After: %s\r\nContent-Length: 0\r\n\r\n",
                                      asks[i].value));
-        place_order(daemon, text("%zu", i), "acme");
+        place_order(daemon, text("%zu", i), text("s%zu", i));
         cr_assert(
             moment_parse(span_of(at(await_state(daemon, text("%zu", i), "Queued"), "/next_run_at")), &due));
-        cr_assert(llabs(due - clock_wall() - asks[i].wait - MINUTE) < 2 * MINUTE, "%s", asks[i].value);
+        cr_expect(llabs(due - clock_wall() - asks[i].wait - MINUTE) < 2 * MINUTE, "%s", asks[i].value);
     }
 }
 
@@ -144,6 +157,82 @@ STORY(deliver_request, secrets_rotate_and_stay_secret)
     daemon_stop(daemon);
     cr_assert(!contains(shown, "hush") && !contains(daemon_log(daemon), "hush"));
     assert_sql(daemon->database, "0", "SELECT count(*) FROM taskwell.task t WHERE t::text LIKE '%%hush%%'");
+}
+
+STORY(deliver_request, a_secret_url_stays_secret_when_it_is_echoed)
+{
+    struct mock *mock = mock_start();
+    const char *path = "/t/hush1234/orders?api_key=hush%2F5678";
+
+    setenv("ACME", text("%s%s", mock->url, path), true);
+    struct daemon *daemon = daemon_start("[supplier.acme]\nurl = env:ACME\n" UNHURRIED);
+
+    mock_reply(mock, 422, text("{'path': '%s', 'key': 'hush\\/5678'}", path));
+    place_order(daemon, "a", "acme");
+    assert_at(await_state(daemon, "a", "Failed"), "/error/message",
+              quoted("{'path': '/t/[secret]/orders?api_key=[secret]', 'key': '[secret]'}"));
+    assert_contains(mock_request(mock, 0), text("POST %s HTTP/1.1\r\n", path));
+
+    mock_reply(mock, 201,
+               "{'order_id': 'b', 'status': 'confirmed', 'supplier_order_id': 'hush1234/orders/7'}");
+    place_order(daemon, "b", "acme");
+    assert_at(await_state(daemon, "b", "Succeeded"), "/result", "[secret]/orders/7");
+
+    struct outcome checked = taskwell("check", "--config", daemon->config);
+    const char *shown = text("%s%s%s%s%s", get(daemon, "/tasks")->body, get(daemon, "/status")->body,
+                             get(daemon, "/metrics")->body, checked.out, checked.err);
+    daemon_stop(daemon);
+    cr_assert(!contains(shown, "hush") && !contains(daemon_log(daemon), "hush"));
+    assert_sql(daemon->database, "0", "SELECT count(*) FROM taskwell.task t WHERE t::text LIKE '%%hush%%'");
+}
+
+STORY(deliver_request, hundreds_of_calls_at_once_are_each_made_once)
+{
+    enum { CALLS = 200 };
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon =
+        daemon_start("workers = 1\nmax_active = 512\n[supplier.acme]\n%s" UNHURRIED, stub->supplier);
+
+    for (int wave = 1; wave <= 2; wave++) {
+        stub_fault(stub, "slow", CALLS);
+        for (int i = 0; i < CALLS; i++)
+            place_order(daemon, text("%d-%d", wave, i), "acme");
+        eventually(stub_held(stub) == CALLS);
+        stub_release(stub);
+        eventually(rows_where(daemon->database, "state = 'Succeeded'") == wave * CALLS);
+    }
+    cr_assert_eq(stub_orders(stub, NULL), 2 * CALLS);
+}
+
+STORY(deliver_request, a_connection_that_ended_while_idle_costs_no_send)
+{
+    struct mock *mock = mock_start();
+    struct daemon *daemon = daemon_start("workers = 1\n[supplier.hook]\ncontract = webhook\nurl = %s\n"
+                                         "header.user-agent = shop\n" UNHURRIED ONE_ROUND,
+                                         mock->url);
+
+    const char *fine = "HTTP/1.1 204 Fine\r\n\r\n";
+    const struct mock_answer answers[] = {
+        { .bytes = fine, .then = THEN_CLOSE },
+        { .bytes = fine, .then = THEN_RESET },
+        { .bytes = fine,
+          .forever = "HTTP/1.1 408 Idle\r\nContent-Length: 0\r\n\r\n",
+          .pause = 100 * MILLISECOND },
+        { .bytes = fine, .then = THEN_CLOSE },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        mock_add_answer(mock, answers[i]);
+        place_order(daemon, text("%zu", i), "hook");
+        assert_attempts(await_state(daemon, text("%zu", i), "Succeeded"), "send");
+        eventually(mock_connections(mock) == 0);
+
+        /* The worker has looked at its sockets since. */
+        assert_status(get(daemon, "/status"), 200);
+    }
+    cr_assert_eq(mock_count(mock), COUNT_OF(answers));
+    cr_assert(contains(mock_request(mock, 0), "\r\nuser-agent: shop\r\n") &&
+              !contains(mock_request(mock, 0), "User-Agent"));
 }
 
 STORY(deliver_request, a_tenant_reaches_only_its_own_suppliers_and_orders)

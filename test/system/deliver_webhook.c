@@ -3,6 +3,7 @@
 #include <openssl/hmac.h>
 #include <time.h>
 
+#include "base/memory.h"
 #include "test/support/orders.h"
 
 static struct daemon *daemon_with_hook(const struct stub *stub, const char *settings)
@@ -64,6 +65,43 @@ STORY(deliver_webhook, it_gives_up_but_never_denies_a_send)
     assert_at(task, "/error/code", "gave_up");
     assert_at(task, "/delivery/outcome", "UNKNOWN");
     cr_assert_eq(stub_count(stub, "POST", "/webhook"), 2);
+}
+
+#define OK "HTTP/1.1 200 OK\r\n"
+
+STORY(deliver_webhook, a_2xx_status_line_confirms_whatever_follows)
+{
+    const char *page = repeated("<p>Thanks</p>", 100000);
+    const struct mock_answer answers[] = {
+        { .bytes = text(OK "Content-Length: %zu\r\n\r\n%s", strlen(page), page) },
+        { .bytes = OK "Content-Length: 100\r\n\r\n<p>", .then = THEN_CLOSE },
+        { .bytes = OK "Content-Length: 100\r\n\r\n<p>" },
+        { .bytes = OK "\r\n", .forever = ".", .pause = 20 * MILLISECOND },
+        { .bytes = OK "Transfer-Encoding: chunked\r\n\r\nzz\r\n" },
+        { .bytes = OK "Content-Length: -1\r\n\r\n" },
+        { .bytes = OK "X: ", .forever = page },
+        { .bytes = OK "Serv", .then = THEN_CLOSE },
+        { .bytes = "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 202 Accepted\r\n" },
+    };
+    struct mock *mocks[COUNT_OF(answers)];
+    const char *settings = "max_active = 64\n";
+
+    /* Their read_timeout is longer than this test's patience. */
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        mocks[i] = mock_start();
+        mock_add_answer(mocks[i], answers[i]);
+        settings = text("%s[supplier.s%zu]\ncontract = webhook\nurl = %s\n" UNHURRIED ONE_ROUND, settings, i,
+                        mocks[i]->url);
+    }
+
+    struct daemon *daemon = daemon_start("%s", settings);
+    for (size_t i = 0; i < COUNT_OF(answers); i++) /* Every other payload is too large for one write. */
+        accept_task(daemon, "{'id': '%zu', 'kind': 'deliver', 'to': 's%zu', 'payload': '%s'}", i, i,
+                    repeated("x", i % 2 * 200000));
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        assert_attempts(await_state(daemon, text("%zu", i), "Succeeded"), "send");
+        cr_assert_eq(mock_count(mocks[i]), 1);
+    }
 }
 
 STORY(deliver_webhook, a_notification_survives_a_kill)

@@ -8,24 +8,25 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "action/hosts.h"
 #include "action/message.h"
+#include "action/response.h"
 #include "action/transfers.h"
+#include "base/loop_priority.h"
 #include "base/memory.h"
-#include "base/version.h"
 
-enum {
-    MAX_HEAD_SIZE = 1 << 17,
-    MAX_BODY_SIZE = 1 << 20,
+/* A body up to this size fits an empty socket buffer, so its upload is not worth following. */
+enum { SMALL_BODY_SIZE = 1 << 12 };
 
-    /* Many servers close an idle connection after five seconds, and a close that crosses a send is doubt. */
-    MAX_IDLE_SECONDS = 3,
-};
+/* The rest of a reply that has said all that counts is read only to keep its connection. */
+#define LINGER SECOND
 
 LIST_HEAD(calls, call);
 
 struct caller {
     struct event_base *loop;
     struct transfers *transfers;
+    struct hosts *hosts;
     struct calls busy, spare;
 };
 
@@ -33,17 +34,19 @@ struct caller {
 struct exchange {
     observed_fn *observed;
     void *arg;
-    usec not_after;
+    usec not_after, connect_by, end_by;
+    usec due_at, rings_at; /* when patience ends; when the timer runs out, or 0 if it is not set */
     struct message message;
     bool loopback_only;
+    bool is_webhook; /* a send that a 2xx status line confirms */
 
-    bool resolved; /* there was an address to connect to */
+    struct curl_slist *addresses;
+    struct pool *pool; /* NULL while it waits for the addresses */
+
     bool sent;     /* a connection was ready for the request */
     bool withheld; /* one was ready too late */
-    bool head_ended, too_large;
-    size_t head_size;
     curl_off_t uploaded;
-    struct buffer reply;
+    struct response response;
 };
 
 /* Kept for the next call when it is over, since setting up a handle costs more than a request. */
@@ -52,7 +55,14 @@ struct call {
     struct caller *caller;
     const struct supplier *supplier; /* whose options the handle has */
     CURL *handle;
-    struct event *silence;
+
+    /* Of its latest use. Most calls go where the last one went, and reading a URL is a tenth of a call. */
+    char *url;
+    CURLU *parsed_url;
+    struct host *host;
+
+    struct event *timer;
+    struct host_waiter waiter;
     struct exchange exchange;
 };
 
@@ -72,18 +82,42 @@ static curl_socket_t open_socket(void *arg, curlsocktype purpose, struct curl_so
     struct exchange *exchange = &((struct call *)arg)->exchange;
 
     (void)purpose;
-    exchange->resolved = true;
     if (exchange->sent || (exchange->loopback_only && !is_loopback(&peer->addr)))
         return CURL_SOCKET_BAD;
     return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
 }
 
+static bool is_acknowledged(const struct exchange *exchange)
+{
+    return exchange->is_webhook && exchange->response.status / 100 == 2;
+}
+
+/* Every line of a reply moves the moment on, so the timer is left to ring early and be set again. */
+static void wake_at(struct call *call, usec moment, usec now)
+{
+    struct exchange *exchange = &call->exchange;
+
+    exchange->due_at = MIN(moment, exchange->end_by);
+    if (exchange->rings_at != 0 && exchange->rings_at <= exchange->due_at)
+        return;
+
+    struct timeval delay = clock_timeval(exchange->due_at - now);
+
+    exchange->rings_at = exchange->due_at;
+    event_add(call->timer, &delay);
+}
+
 /* libcurl has no read time-out of its own. */
 static void expect_more(struct call *call)
 {
-    struct timeval patience = clock_timeval(call->supplier->read_timeout);
+    struct exchange *exchange = &call->exchange;
+    size_t size = exchange->message.body.size;
+    usec now = clock_monotonic();
 
-    event_add(call->silence, &patience);
+    /* A receiver may answer first and read afterwards, and must still get the whole payload. */
+    if (is_acknowledged(exchange) && (size <= SMALL_BODY_SIZE || exchange->uploaded >= (curl_off_t)size))
+        exchange->end_by = MIN(exchange->end_by, now + LINGER);
+    wake_at(call, now + call->supplier->read_timeout, now);
 }
 
 /* When a reused connection dies without a reply, libcurl writes the request again on another, and may then
@@ -116,22 +150,14 @@ static int on_progress(void *arg, curl_off_t to_read, curl_off_t read, curl_off_
     return 0;
 }
 
-/* libcurl takes a reply that breaks off within its head for a whole one. */
 static size_t on_head_line(char *line, size_t one, size_t size, void *arg)
 {
     struct call *call = arg;
+    bool fits = response_add_head_line(&call->exchange.response, call->handle, (struct span){ line, size });
 
     (void)one;
-    if (line[0] == '\r' || line[0] == '\n') {
-        long status = 0;
-
-        curl_easy_getinfo(call->handle, CURLINFO_RESPONSE_CODE, &status);
-        call->exchange.head_ended = status >= 200;
-    }
-    call->exchange.head_size += size;
-    call->exchange.too_large = call->exchange.head_size > MAX_HEAD_SIZE;
     expect_more(call);
-    return call->exchange.too_large ? CURL_WRITEFUNC_ERROR : size;
+    return fits ? size : CURL_WRITEFUNC_ERROR;
 }
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *arg)
@@ -139,28 +165,18 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *arg)
     struct call *call = arg;
 
     (void)one;
-    call->exchange.too_large = call->exchange.reply.size + size > MAX_BODY_SIZE;
-    if (call->exchange.too_large)
-        return CURL_WRITEFUNC_ERROR;
-    buffer_add(&call->exchange.reply, bytes, size);
     expect_more(call);
-    return size;
-}
-
-static usec retry_after(CURL *handle)
-{
-    curl_off_t seconds = 0;
-
-    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
-    if (seconds <= 0)
-        return 0;
-    return seconds < FOREVER / SECOND ? seconds * SECOND : FOREVER;
+    return response_add_body(&call->exchange.response, (struct span){ bytes, size }) ? size
+                                                                                     : CURL_WRITEFUNC_ERROR;
 }
 
 static void release(struct call *call)
 {
-    transfers_remove(call->caller->transfers, call->handle);
-    event_del(call->silence);
+    if (call->exchange.pool != NULL)
+        transfers_remove(call->exchange.pool, call->handle);
+    host_stop_waiting(&call->waiter);
+    event_del(call->timer);
+    curl_slist_free_all(call->exchange.addresses);
     message_free(&call->exchange.message);
     LIST_REMOVE(call, link);
     LIST_INSERT_HEAD(&call->caller->spare, call, link);
@@ -169,20 +185,15 @@ static void release(struct call *call)
 static void finish(struct call *call, enum ending ending)
 {
     struct exchange exchange = call->exchange; /* The callback may start the call's next use. */
-    struct observation seen = { .ending = ending,
+    struct observation seen = { .ending = is_acknowledged(&exchange) ? ENDING_COMPLETE : ending,
                                 .sent = exchange.sent,
-                                .output = buffer_span(&exchange.reply) };
+                                .status = exchange.response.status,
+                                .output = buffer_span(&exchange.response.body),
+                                .retry_after = response_retry_after(&exchange.response, call->handle) };
 
-    if (exchange.head_size > 0) {
-        long status = 0;
-
-        curl_easy_getinfo(call->handle, CURLINFO_RESPONSE_CODE, &status);
-        seen.status = (int)status;
-        seen.retry_after = retry_after(call->handle);
-    }
     release(call);
     exchange.observed(exchange.arg, &seen);
-    buffer_free(&exchange.reply);
+    buffer_free(&exchange.response.body);
 }
 
 static enum ending ending_before_request(const struct call *call, CURLcode result)
@@ -190,8 +201,6 @@ static enum ending ending_before_request(const struct call *call, CURLcode resul
     switch (result) {
     case CURLE_COULDNT_RESOLVE_HOST:
         return ENDING_DNS_FAILED;
-    case CURLE_OPERATION_TIMEDOUT:
-        return call->exchange.resolved ? ENDING_CONNECT_FAILED : ENDING_DNS_FAILED;
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CERTPROBLEM:
@@ -204,19 +213,6 @@ static enum ending ending_before_request(const struct call *call, CURLcode resul
     }
 }
 
-static enum ending ending_after_request(const struct exchange *exchange, CURLcode result)
-{
-    if (result == CURLE_OK && exchange->head_ended)
-        return ENDING_COMPLETE;
-    if (result == CURLE_OPERATION_TIMEDOUT)
-        return ENDING_TIMED_OUT;
-    if (exchange->too_large || result == CURLE_OUT_OF_MEMORY) /* The latter is how an endless header ends. */
-        return ENDING_TOO_LARGE;
-    if (exchange->head_size > 0 || result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
-        return ENDING_TRUNCATED;
-    return ENDING_DISCONNECTED;
-}
-
 static void on_transfer_ended(CURL *handle, CURLcode result)
 {
     char *private = NULL;
@@ -225,25 +221,12 @@ static void on_transfer_ended(CURL *handle, CURLcode result)
 
     struct call *call = (void *)private;
 
-    finish(call, call->exchange.sent ? ending_after_request(&call->exchange, result)
+    finish(call, call->exchange.sent ? response_ending(&call->exchange.response, result)
                                      : ending_before_request(call, result));
-}
-
-static void on_silence(evutil_socket_t socket, short what, void *arg)
-{
-    (void)socket, (void)what;
-    finish(arg, ENDING_TIMED_OUT);
 }
 
 /* An option that does not take could cost a promise, so there is no going on without it. */
 #define SET(handle, option, value) (curl_easy_setopt(handle, option, value) == CURLE_OK ? (void)0 : abort())
-
-static long milliseconds(usec span)
-{
-    const usec longest = 24 * DAY; /* libcurl keeps these in an int */
-
-    return span < MILLISECOND ? 1 : (long)(MIN(span, longest) / MILLISECOND);
-}
 
 static void fit_to_supplier(struct call *call, const struct supplier *supplier)
 {
@@ -258,7 +241,6 @@ static void fit_to_supplier(struct call *call, const struct supplier *supplier)
     SET(handle, CURLOPT_PREREQDATA, call);
     SET(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
     SET(handle, CURLOPT_XFERINFODATA, call);
-    SET(handle, CURLOPT_NOPROGRESS, 0L);
     SET(handle, CURLOPT_HEADERFUNCTION, on_head_line);
     SET(handle, CURLOPT_HEADERDATA, call);
     SET(handle, CURLOPT_WRITEFUNCTION, on_body);
@@ -268,11 +250,9 @@ static void fit_to_supplier(struct call *call, const struct supplier *supplier)
     SET(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* HTTP/2 has resends of its own. */
     SET(handle, CURLOPT_PROXY, "");
     SET(handle, CURLOPT_PATH_AS_IS, 1L);
-    SET(handle, CURLOPT_USERAGENT, "taskwell/" TASKWELL_VERSION);
     SET(handle, CURLOPT_NOSIGNAL, 1L);
-    SET(handle, CURLOPT_QUICK_EXIT, 1L); /* Else giving up on a name waits for the resolver. */
     SET(handle, CURLOPT_MAXAGE_CONN, (long)MAX_IDLE_SECONDS);
-    SET(handle, CURLOPT_CONNECTTIMEOUT_MS, milliseconds(supplier->connect_timeout));
+    SET(handle, CURLOPT_DNS_CACHE_TIMEOUT, -1L); /* Else each call walks the cache, which we fill. */
 
     SET(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     SET(handle, CURLOPT_CAPATH, NULL); /* With a folder, each connection reads all the CAs again. */
@@ -281,6 +261,67 @@ static void fit_to_supplier(struct call *call, const struct supplier *supplier)
     SET(handle, CURLOPT_SSLCERT, supplier->client_cert);
     SET(handle, CURLOPT_SSLKEY, supplier->client_key);
     SET(handle, CURLOPT_KEYPASSWD, ""); /* Else OpenSSL asks the terminal about a locked key. */
+}
+
+static void aim_at(struct call *call, const char *url)
+{
+    if (call->url == NULL || strcmp(call->url, url) != 0) {
+        free(call->url);
+        curl_url_cleanup(call->parsed_url);
+        call->url = string_copy(url);
+        call->parsed_url = memory_require(curl_url());
+        call->host = hosts_find(call->caller->hosts, url);
+
+        /* Should this fail, it stays empty and the transfer fails before it connects. */
+        curl_url_set(call->parsed_url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
+        SET(call->handle, CURLOPT_URL, NULL);
+    }
+    SET(call->handle, CURLOPT_CURLU, call->parsed_url);
+}
+
+static void begin_transfer(struct call *call, usec now)
+{
+    struct exchange *exchange = &call->exchange;
+
+    host_stop_waiting(&call->waiter);
+    exchange->addresses = host_addresses(call->host);
+    SET(call->handle, CURLOPT_RESOLVE, exchange->addresses);
+    SET(call->handle, CURLOPT_CONNECTTIMEOUT_MS, (long)MAX((exchange->connect_by - now) / MILLISECOND, 1));
+    exchange->pool = transfers_add(call->caller->transfers, call->handle);
+    wake_at(call, exchange->connect_by, now);
+}
+
+static void on_timer(evutil_socket_t socket, short what, void *arg)
+{
+    struct call *call = arg;
+    struct exchange *exchange = &call->exchange;
+    bool looked_up = exchange->pool == NULL && call->waiter.host == NULL;
+    usec now = clock_monotonic();
+
+    (void)socket, (void)what;
+    exchange->rings_at = 0;
+    if (now < exchange->due_at && !looked_up)
+        wake_at(call, exchange->due_at, now);
+    else if (exchange->pool != NULL)
+        finish(call, exchange->sent ? ENDING_TIMED_OUT : ENDING_CONNECT_FAILED);
+    else if (host_is_known(call->host))
+        begin_transfer(call, now);
+    else
+        finish(call, ENDING_DNS_FAILED);
+}
+
+static void await_addresses(struct call *call, usec now)
+{
+    const struct exchange *exchange = &call->exchange;
+
+    if (host_refresh(call->host)) {
+        begin_transfer(call, now);
+        return;
+    }
+    host_wait(call->host, &call->waiter);
+
+    /* Old addresses are better than none, so leave time to try them. */
+    wake_at(call, host_is_known(call->host) ? (now + exchange->connect_by) / 2 : exchange->connect_by, now);
 }
 
 static struct call *take_call(struct caller *caller)
@@ -293,7 +334,9 @@ static struct call *take_call(struct caller *caller)
         call = memory_new(1, sizeof *call);
         call->caller = caller;
         call->handle = memory_require(curl_easy_init());
-        call->silence = memory_require(evtimer_new(caller->loop, on_silence, call));
+        call->timer = memory_require(evtimer_new(caller->loop, on_timer, call));
+        event_priority_set(call->timer, URGENT);
+        call->waiter.wakeup = call->timer;
     }
     LIST_INSERT_HEAD(&caller->busy, call, link);
     return call;
@@ -305,28 +348,33 @@ struct call *call_start(struct caller *caller, const struct call_request *reques
     const struct supplier *supplier = action->supplier;
     struct call *call = take_call(caller);
     struct message *message = &call->exchange.message;
+    usec now = clock_monotonic();
 
     if (call->supplier != supplier)
         fit_to_supplier(call, supplier);
     call->exchange = (struct exchange){ .observed = request->observed,
                                         .arg = request->arg,
-                                        .not_after = request->not_after };
+                                        .not_after = request->not_after,
+                                        .connect_by = now + MIN(supplier->connect_timeout, action->duration),
+                                        .end_by = now + action->duration,
+                                        .is_webhook = action->call == CALL_SEND &&
+                                                      supplier->contract == CONTRACT_WEBHOOK };
     message_compose(message, request, clock_wall());
 
     /* The settings judged the host by its name. This holds it to that, whatever the name resolves to. */
     call->exchange.loopback_only = supplier->loopback || (!supplier->allow_plain_http &&
                                                           strncasecmp(message->url.bytes, "https:", 6) != 0);
 
-    SET(call->handle, CURLOPT_URL, message->url.bytes);
+    aim_at(call, message->url.bytes);
     SET(call->handle, CURLOPT_HTTPHEADER, message->headers);
-    SET(call->handle, CURLOPT_TIMEOUT_MS, milliseconds(action->duration));
+    SET(call->handle, CURLOPT_NOPROGRESS, (long)(message->body.size <= SMALL_BODY_SIZE));
     if (action->call == CALL_SEND) {
         SET(call->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)message->body.size);
         SET(call->handle, CURLOPT_POSTFIELDS, message->body.at);
     } else {
         SET(call->handle, CURLOPT_HTTPGET, 1L);
     }
-    transfers_add(caller->transfers, call->handle);
+    await_addresses(call, now);
     return call;
 }
 
@@ -340,6 +388,7 @@ struct caller *caller_new(struct event_base *loop)
     struct caller *caller = memory_new(1, sizeof *caller);
 
     caller->loop = loop;
+    caller->hosts = hosts_new(loop);
     caller->transfers = transfers_new(loop, on_transfer_ended);
     return caller;
 }
@@ -347,15 +396,18 @@ struct caller *caller_new(struct event_base *loop)
 void caller_free(struct caller *caller)
 {
     while (!LIST_EMPTY(&caller->busy)) {
-        buffer_free(&LIST_FIRST(&caller->busy)->exchange.reply);
+        buffer_free(&LIST_FIRST(&caller->busy)->exchange.response.body);
         release(LIST_FIRST(&caller->busy));
     }
     for (struct call *call = LIST_FIRST(&caller->spare), *next; call != NULL; call = next) {
         next = LIST_NEXT(call, link);
         curl_easy_cleanup(call->handle);
-        event_free(call->silence);
+        event_free(call->timer);
+        curl_url_cleanup(call->parsed_url);
+        free(call->url);
         free(call);
     }
+    hosts_free(caller->hosts);
     transfers_free(caller->transfers);
     free(caller);
 }

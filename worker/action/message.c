@@ -7,6 +7,7 @@
 #include "action/signature.h"
 #include "base/memory.h"
 #include "base/percent.h"
+#include "base/version.h"
 #include "task/delivery/digest.h"
 
 static bool fits_header(unsigned char byte)
@@ -77,11 +78,19 @@ static void add_webhook_headers(struct message *message, struct buffer *line, co
     add_header(message, line->bytes);
 }
 
+static bool sets_header(const struct supplier *supplier, const char *name)
+{
+    for (size_t i = 0; i < supplier->header_count; i++)
+        if (strcasecmp(supplier->headers[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static const char *url_template(const struct action *action)
 {
     if (action->call == CALL_SEND)
         return action->supplier->url;
-    return action->call == CALL_QUERY ? action->supplier->query_url : action->supplier->precheck_url;
+    return action->call == CALL_PRECHECK ? action->supplier->precheck_url : action->supplier->query_url;
 }
 
 void message_compose(struct message *message, const struct call_request *request, usec now)
@@ -89,7 +98,6 @@ void message_compose(struct message *message, const struct call_request *request
     const struct action *action = request->action;
     const struct supplier *supplier = action->supplier;
     struct buffer line = { 0 };
-    bool has_accept = false;
 
     *message = (struct message){ .body = span_of("") };
     expand(&message->url, url_template(action), request, fits_url);
@@ -109,10 +117,11 @@ void message_compose(struct message *message, const struct call_request *request
         else
             expand(&line, header->text, request, fits_header);
         add_header(message, line.bytes); /* libcurl leaves out a header without a value. */
-        has_accept |= strcasecmp(header->name, "Accept") == 0;
     }
-    if (!has_accept)
+    if (!sets_header(supplier, "Accept"))
         add_header(message, "Accept: application/json");
+    if (!sets_header(supplier, "User-Agent"))
+        add_header(message, "User-Agent: taskwell/" TASKWELL_VERSION);
     if (supplier->contract == CONTRACT_WEBHOOK || supplier->signing.count > 0)
         add_webhook_headers(message, &line, action, now / SECOND);
     buffer_free(&line);

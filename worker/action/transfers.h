@@ -1,7 +1,13 @@
-/* action/transfers.h - runs libcurl's transfers on a libevent loop, and keeps their connections alive. */
+/* action/transfers.h - runs libcurl's transfers on a libevent loop, and keeps their connections alive.
+ *
+ * libcurl walks all the connections of a multi handle for each transfer that it starts. So transfers run in
+ * small pools, each with a multi handle of its own, and one costs the same however many there are. */
 #pragma once
 
 #include <curl/curl.h>
+
+/* Many servers close an idle connection after five seconds, and a close that crosses a send is doubt. */
+enum { MAX_IDLE_SECONDS = 3 };
 
 struct event_base;
 
@@ -13,6 +19,6 @@ struct transfers *transfers_new(struct event_base *loop, transfer_ended_fn *ende
 /* Every transfer must have been removed. */
 void transfers_free(struct transfers *transfers);
 
-/* Nothing happens to it before the loop's next turn. */
-void transfers_add(struct transfers *transfers, CURL *transfer);
-void transfers_remove(struct transfers *transfers, CURL *transfer);
+/* Nothing happens to it before this returns to the loop. It is to be removed from the pool that it got. */
+struct pool *transfers_add(struct transfers *transfers, CURL *transfer);
+void transfers_remove(struct pool *pool, CURL *transfer);

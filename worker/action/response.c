@@ -1,0 +1,80 @@
+#include "action/response.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "action/retry_after.h"
+
+enum {
+    MAX_HEAD_SIZE = 1 << 17,
+    MAX_BODY_SIZE = 1 << 20,
+    MAX_RETRY_AFTERS = 16, /* libcurl walks the whole head for each */
+};
+
+bool response_add_head_line(struct response *response, CURL *transfer, struct span line)
+{
+    if (response->status < 200) { /* A 1xx is followed by another status line. */
+        long status = 0;
+
+        curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &status);
+        response->status = (int)status;
+    }
+    if (line.at[0] == '\r' || line.at[0] == '\n')
+        response->head_ended = response->status >= 200;
+    response->head_size += line.size;
+    response->too_large = response->head_size > MAX_HEAD_SIZE;
+    return !response->too_large;
+}
+
+bool response_add_body(struct response *response, struct span bytes)
+{
+    response->too_large = response->body.size + bytes.size > MAX_BODY_SIZE;
+    if (!response->too_large)
+        buffer_add_span(&response->body, bytes);
+    return !response->too_large;
+}
+
+enum ending response_ending(const struct response *response, CURLcode result)
+{
+    /* libcurl takes a reply that breaks off within its head for a whole one. */
+    if (result == CURLE_OK && response->head_ended)
+        return ENDING_COMPLETE;
+    if (result == CURLE_OPERATION_TIMEDOUT)
+        return ENDING_TIMED_OUT;
+    if (response->too_large || result == CURLE_OUT_OF_MEMORY) /* The latter is how an endless header ends. */
+        return ENDING_TOO_LARGE;
+    if (response->head_size > 0 || result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
+        return ENDING_TRUNCATED;
+    return ENDING_DISCONNECTED;
+}
+
+/* NULL if there are not that many. */
+static const char *header_value(CURL *transfer, const char *name, size_t index)
+{
+    struct curl_header *header = NULL;
+
+    return curl_easy_header(transfer, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                           : NULL;
+}
+
+usec response_retry_after(const struct response *response, CURL *transfer)
+{
+    /* Some gateways put the header on every reply. On a success it holds nothing back. */
+    if (response->status < 300 && response->status != 202)
+        return 0;
+
+    char *date = string_copy(header_value(transfer, "Date", 0));
+    usec longest = 0;
+
+    for (size_t i = 0; i < MAX_RETRY_AFTERS; i++) {
+        const char *value = header_value(transfer, "Retry-After", i);
+
+        if (value == NULL)
+            break;
+
+        usec wait = retry_after_parse(value, date, clock_wall());
+        longest = MAX(wait, longest);
+    }
+    free(date);
+    return longest;
+}
