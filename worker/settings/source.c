@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/flags.h"
 #include "base/memory.h"
 
 bool name_is_safe(const char *name, const char *also)
@@ -38,11 +39,11 @@ char *path_from(const char *folder, const char *path)
     return string_format("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
 }
 
-const struct entry *section_entry(const struct section *section, const char *name)
+const struct assignment *section_assignment(const struct section *section, const char *name)
 {
     for (size_t i = section->count; i > 0; i--)
-        if (strcmp(section->entries[i - 1].name, name) == 0)
-            return &section->entries[i - 1];
+        if (strcmp(section->assignments[i - 1].name, name) == 0)
+            return &section->assignments[i - 1];
     return NULL;
 }
 
@@ -57,9 +58,9 @@ bool origin_blame(const char *origin, struct problem *problem)
 
 bool section_blame(const struct section *section, const char *name, struct problem *problem)
 {
-    const struct entry *entry = name ? section_entry(section, name) : NULL;
+    const struct assignment *assignment = name ? section_assignment(section, name) : NULL;
 
-    return origin_blame(entry ? entry->origin : section->origin, problem);
+    return origin_blame(assignment ? assignment->origin : section->origin, problem);
 }
 
 bool section_blame_value(const struct section *section, const char *name, struct problem *problem)
@@ -68,10 +69,10 @@ bool section_blame_value(const struct section *section, const char *name, struct
     return section_blame(section, name, problem);
 }
 
-void section_add(struct section *section, struct entry entry)
+void section_add(struct section *section, struct assignment assignment)
 {
-    section->entries = memory_resize(section->entries, section->count + 1, sizeof entry);
-    section->entries[section->count++] = entry;
+    section->assignments = memory_resize(section->assignments, section->count + 1, sizeof assignment);
+    section->assignments[section->count++] = assignment;
 }
 
 struct section *source_add(struct source *source, enum section_type type, const char *name)
@@ -85,8 +86,8 @@ static void add_override(struct source *source, const struct setting *setting, c
                          char *origin, bool hidden)
 {
     section_add(&source->sections[0],
-                (struct entry){ string_copy(setting->name), span_copy(span_trim(span_of(value))), origin,
-                                source->working_folder, hidden });
+                (struct assignment){ string_copy(setting->name), span_copy(span_trim(span_of(value))), origin,
+                                     source->working_folder, hidden });
 }
 
 static void gather_variables(struct source *source)
@@ -107,7 +108,7 @@ static bool is_mentioned(const struct source *source, const char *variable)
 {
     for (size_t i = 0; i < source->count; i++)
         for (size_t j = 0; j < source->sections[i].count; j++)
-            if (strstr(source->sections[i].entries[j].value, variable) != NULL)
+            if (strstr(source->sections[i].assignments[j].value, variable) != NULL)
                 return true;
     return false;
 }
@@ -134,75 +135,62 @@ bool source_check_variables(const struct source *source, struct problem *problem
     return good;
 }
 
+/* One for each row of [server], and then --config. */
 struct flag {
-    const struct setting *setting; /* NULL for --config */
+    char *name;
     const char *value;
 };
 
-static bool name_flag(const char *word, struct flag *flag, struct problem *problem)
+static bool take_flag(void *arg, int flag, char *value, struct problem *problem)
 {
+    struct flag *given = arg;
     size_t edits = 0;
 
-    if (strncmp(word, "--", 2) != 0)
-        return problem_say(problem, "unexpected argument \"%.80s\"", word);
-    if (strcmp(word, "--config") == 0)
-        return true;
-    flag->setting = setting_nearest(SECTION_SERVER, word + 2, &edits);
-    if (edits == 0)
-        return true;
+    if (flag >= 0) {
+        given[flag].value = value;
+        return value != NULL || problem_say(problem, "flag %s needs a value", given[flag].name);
+    }
+    if (flag == FLAG_IS_WORD)
+        return problem_say(problem, "unexpected argument \"%.80s\"", value);
 
-    char *meant = setting_flag(flag->setting);
+    char *name = span_copy((struct span){ value, strcspn(value, "=") });
+    char *meant = setting_flag(setting_nearest(SECTION_SERVER, name + strspn(name, "-"), &edits));
     if (edits <= 2)
-        problem_say(problem, "unknown flag %.80s (did you mean %s?)", word, meant);
+        problem_say(problem, "unknown flag %.80s (did you mean %s?)", name, meant);
     else
-        problem_say(problem, "unknown flag %.80s", word);
+        problem_say(problem, "unknown flag %.80s", name);
+    free(name);
     free(meant);
     return problem_hint(problem, "Run taskwell start --help for the flags.");
 }
 
-/* Reads the flag at *next and moves past it. */
-static bool take_flag(int count, char *const words[], int *next, struct flag *flag, struct problem *problem)
-{
-    const char *word = words[(*next)++];
-    const char *equals = strchrnul(word, '=');
-    char *name = span_copy((struct span){ word, (size_t)(equals - word) });
-    bool known = name_flag(name, flag, problem);
-
-    free(name);
-    if (!known)
-        return false;
-    if (*equals == '\0' && (*next == count || strncmp(words[*next], "--", 2) == 0))
-        return problem_say(problem, "flag %s needs a value", word);
-    flag->value = *equals == '=' ? equals + 1 : words[(*next)++];
-    return true;
-}
-
 bool source_gather(struct source *source, int flag_count, char *const flags[], struct problem *problem)
 {
-    struct flag *given = memory_new((size_t)flag_count, sizeof *given);
-    size_t count = 0;
-    const char *file = getenv("TASK_CONFIG");
-    bool good = true;
+    const struct section_table *table = &section_tables[SECTION_SERVER];
+    size_t rows = table->count;
+    struct option *known = memory_new(rows + 2, sizeof *known);
+    struct flag *given = memory_new(rows + 1, sizeof *given);
 
     *source = (struct source){ .working_folder = getcwd(NULL, 0) };
     if (source->working_folder == NULL) /* It was removed. */
         source->working_folder = string_copy("/");
     source_add(source, SECTION_SERVER, NULL);
-
-    for (int next = 0; good && next < flag_count; count++) {
-        good = take_flag(flag_count, flags, &next, &given[count], problem);
-        if (given[count].setting == NULL)
-            file = given[count].value;
+    for (size_t i = 0; i <= rows; i++) {
+        given[i].name = i < rows ? setting_flag(&table->rows[i]) : string_copy("--config");
+        known[i] = (struct option){ given[i].name + strlen("--"), required_argument, NULL, (int)i };
     }
+
+    bool good = flags_parse(known, flag_count, flags, take_flag, given, problem);
+    const char *file = given[rows].value ? given[rows].value : getenv("TASK_CONFIG");
     good = good && (file == NULL || *file == '\0' || source_read_file(source, file, problem));
     gather_variables(source);
-    for (size_t i = 0; good && i < count; i++) {
-        if (given[i].setting == NULL)
-            continue;
-        char *flag = setting_flag(given[i].setting);
-        add_override(source, given[i].setting, given[i].value, string_format("flag %s", flag), false);
-        free(flag);
+    for (size_t i = 0; i <= rows; i++) {
+        if (i < rows && given[i].value != NULL)
+            add_override(source, &table->rows[i], given[i].value, string_format("flag %s", given[i].name),
+                         false);
+        free(given[i].name);
     }
+    free(known);
     free(given);
     return good;
 }
@@ -211,11 +199,11 @@ void source_free(struct source *source)
 {
     for (struct section *section = source->sections; section < source->sections + source->count; section++) {
         for (size_t i = 0; i < section->count; i++) {
-            free(section->entries[i].name);
-            free(section->entries[i].value);
-            free(section->entries[i].origin);
+            free(section->assignments[i].name);
+            free(section->assignments[i].value);
+            free(section->assignments[i].origin);
         }
-        free(section->entries);
+        free(section->assignments);
         free(section->name);
         free(section->origin);
     }
