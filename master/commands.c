@@ -52,23 +52,37 @@ int command_start(const struct options *options, struct problem *problem)
     return good && command_status(options, problem) != EXIT_FAILURE ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool migrate_job(const void *db_url, struct problem *problem)
+struct migration {
+    const char *db_url;
+    enum past past;
+};
+
+static bool migrate_job(const void *arg, struct problem *problem)
 {
+    const struct migration *migration = arg;
     bool changed;
 
-    if (!schema_migrate(db_url, PAST_UNSAID, &changed, problem))
+    if (!schema_migrate(migration->db_url, migration->past, &changed, problem))
         return false;
     puts(changed ? "the schema was installed or upgraded" : "the schema is up to date");
+    if (migration->past == PAST_NOTHING_LOST)
+        puts("the store is vouched for, and its tasks will go on");
+    if (migration->past == PAST_REWOUND)
+        puts("the store counts as rewound: its open orders and commands will be Unknown");
     return true;
 }
 
 static bool migrate_private_store(const struct server_settings *server, const struct account *account,
-                                  struct problem *problem)
+                                  enum past past, struct problem *problem)
 {
     pid_t master;
 
     if (!pid_file_find(server->pid_file, &master, problem))
         return false;
+    if (master != 0 && past != PAST_UNSAID) {
+        problem_say(problem, "the private store is in use");
+        return problem_hint(problem, "Run `taskwell stop` first.");
+    }
     if (master != 0) {
         puts("the private store is in use, and each start brings its schema up to date");
         return true;
@@ -78,7 +92,9 @@ static bool migrate_private_store(const struct server_settings *server, const st
         state_dir
             ? postgres_open(&(struct postgres_setup){ state_dir, account, server->workers, false }, problem)
             : NULL;
-    bool done = postgres != NULL && process_run_as(account, migrate_job, postgres_url(postgres), problem);
+    bool done =
+        postgres != NULL &&
+        process_run_as(account, migrate_job, &(struct migration){ postgres_url(postgres), past }, problem);
 
     postgres_close(postgres);
     state_dir_leave(state_dir);
@@ -86,29 +102,38 @@ static bool migrate_private_store(const struct server_settings *server, const st
 }
 
 /* It connects as `user` where that is set, so that peer authentication gives the workers' role. */
-static bool migrate(const struct server_settings *server, struct problem *problem)
+static bool migrate(const struct server_settings *server, enum past past, struct problem *problem)
 {
+    struct migration migration = { server->db_url, past };
     struct account account;
 
     if (server->db_url != NULL && server->user == NULL)
-        return migrate_job(server->db_url, problem);
+        return migrate_job(&migration, problem);
     if (!account_find(server, &account, problem))
         return false;
     process_block_signals();
 
-    bool done = server->db_url ? process_run_as(&account, migrate_job, server->db_url, problem)
-                               : migrate_private_store(server, &account, problem);
+    bool done = server->db_url ? process_run_as(&account, migrate_job, &migration, problem)
+                               : migrate_private_store(server, &account, past, problem);
     account_free(&account);
     return done;
 }
 
 int command_migrate(const struct options *options, struct problem *problem)
 {
+    if (options->nothing_lost && options->rewound) {
+        problem_say(problem, "flags --nothing-lost and --rewound say the opposite of each other");
+        return EXIT_FAILURE;
+    }
+
+    enum past past = options->rewound        ? PAST_REWOUND
+                     : options->nothing_lost ? PAST_NOTHING_LOST
+                                             : PAST_UNSAID;
     struct settings *settings = settings_load(options->flag_count, options->flags, problem);
 
     if (settings == NULL)
         return EXIT_FAILURE;
-    bool done = migrate(&settings->server, problem);
+    bool done = migrate(&settings->server, past, problem);
     settings_free(settings);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

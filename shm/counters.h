@@ -19,7 +19,14 @@ struct histogram {
 void histogram_add(struct histogram *histogram, int64_t microseconds);
 
 /* Tasks that this daemon finished, or parked as Unknown. */
-enum counted_outcome { OUTCOME_SUCCEEDED, OUTCOME_REJECTED, OUTCOME_FAILED, OUTCOME_CANCELLED, OUTCOME_UNKNOWN, OUTCOMES };
+enum counted_outcome {
+    OUTCOME_SUCCEEDED,
+    OUTCOME_REJECTED,
+    OUTCOME_FAILED,
+    OUTCOME_CANCELLED,
+    OUTCOME_UNKNOWN,
+    OUTCOMES
+};
 
 struct target_counters {
     atomic_llong outcomes[OUTCOMES];
@@ -38,7 +45,8 @@ struct counters {
     atomic_llong oldest_due_age; /* microseconds */
     atomic_llong next_count;     /* monotonic; whoever moves it on does the counting */
 
-    struct steady clock; /* under the lock: for the next worker, so that no step passes unseen between the two */
+    struct steady
+        clock; /* under the lock: for the next worker, so that no step passes unseen between the two */
 };
 
 struct counters *counters_of(struct segment *segment);

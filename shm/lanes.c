@@ -57,7 +57,8 @@ struct total_load lanes_total(const struct segment *segment, unsigned worker)
     return load;
 }
 
-struct lane_load lanes_load(const struct segment *segment, uint64_t tenant, const struct shared_target *target)
+struct lane_load lanes_load(const struct segment *segment, uint64_t tenant,
+                            const struct shared_target *target)
 {
     struct lane_load load = { 0 };
 

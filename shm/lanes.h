@@ -29,4 +29,5 @@ struct lane_load {
     unsigned lane, tenant, target[PURPOSES];
 };
 
-struct lane_load lanes_load(const struct segment *segment, uint64_t tenant, const struct shared_target *target);
+struct lane_load lanes_load(const struct segment *segment, uint64_t tenant,
+                            const struct shared_target *target);

@@ -79,7 +79,8 @@ struct segment *segment_create(unsigned worker_count, unsigned slot_count)
         return NULL;
 
     /* Large, sparse and seldom used up, so it takes memory only where it is touched. */
-    segment->targets = mmap(NULL, TARGETS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    segment->targets =
+        mmap(NULL, TARGETS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (segment->targets == MAP_FAILED) {
         munmap(segment, segment->size);
         return NULL;

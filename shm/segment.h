@@ -19,7 +19,8 @@ void segment_lock(struct segment *segment);
 void segment_unlock(struct segment *segment);
 
 /* For the master, once it has reaped a worker: frees its entry and all that it held, and wakes the others for
- * every reason. Returns false, having done nothing, if a stuck worker holds the lock; its pid is then in *stuck. */
+ * every reason. Returns false, having done nothing, if a stuck worker holds the lock; its pid is then in
+ * *stuck. */
 bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck);
 
 /* For the master: the pid of a worker that keeps the lock, and so holds up all the others. Else 0. */

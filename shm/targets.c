@@ -42,7 +42,8 @@ static struct shared_target *find(struct segment *segment, uint64_t name)
     return unused;
 }
 
-struct shared_target *targets_enter(struct segment *segment, int64_t lease, uint64_t name, usec spacing, usec now)
+struct shared_target *targets_enter(struct segment *segment, int64_t lease, uint64_t name, usec spacing,
+                                    usec now)
 {
     struct shared_target *target = find(segment, MAX(name, 1));
 

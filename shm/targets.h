@@ -29,9 +29,10 @@ struct shared_target {
     struct target_counters counters;
 };
 
-/* The entry stays the same for as long as any worker has the target. The newest worker's `spacing` between calls
- * applies at once. NULL if the table is full. */
-struct shared_target *targets_enter(struct segment *segment, int64_t lease, uint64_t name, usec spacing, usec now);
+/* The entry stays the same for as long as any worker has the target. The newest worker's `spacing` between
+ * calls applies at once. NULL if the table is full. */
+struct shared_target *targets_enter(struct segment *segment, int64_t lease, uint64_t name, usec spacing,
+                                    usec now);
 
 /* How many calls its rate and Retry-After allow now; they may bunch within a tenth of a second. */
 unsigned target_calls_allowed(const struct shared_target *target, usec now);

@@ -42,7 +42,8 @@ size_t worker_entries_list(struct segment *segment, struct worker_view views[sta
         int64_t lease = entry->lease;
 
         if (lease != 0)
-            views[count++] = (struct worker_view){ number, entry->pid, lease, entry->heartbeat, entry->ready };
+            views[count++] =
+                (struct worker_view){ number, entry->pid, lease, entry->heartbeat, entry->ready };
     }
     return count;
 }

@@ -1,5 +1,6 @@
-/* shm/workers.h - an entry for each living worker, and a way to wake it. There are more entries than `workers`,
- * since workers that a reload has replaced stay until their tasks end. Nothing here takes the lock. */
+/* shm/workers.h - an entry for each living worker, and a way to wake it. There are more entries than
+ * `workers`, since workers that a reload has replaced stay until their tasks end. Nothing here takes the
+ * lock. */
 #pragma once
 
 #include "shm/segment.h"
@@ -33,11 +34,12 @@ enum wakeup {
     WAKEUP_LEASES = 1 << 2, /* a worker has died */
 };
 
-/* The descriptor becomes readable when the worker is woken. wakeup_take() returns the reasons and clears them. */
+/* The descriptor becomes readable when the worker is woken. wakeup_take() returns the reasons and clears
+ * them. */
 int wakeup_fd(struct segment *segment, unsigned worker);
 void wakeup_send(struct segment *segment, unsigned worker, enum wakeup reason);
 unsigned wakeup_take(struct segment *segment, unsigned worker);
 
-/* WAKEUP_SLOTS for each other worker whose demand says that it waits. Call it after unlocking, since the woken
- * worker may take our core and then want the lock. */
+/* WAKEUP_SLOTS for each other worker whose demand says that it waits. Call it after unlocking, since the
+ * woken worker may take our core and then want the lock. */
 void wakeup_waiting(struct segment *segment, unsigned sender);

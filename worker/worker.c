@@ -55,7 +55,8 @@ static void on_tick(evutil_socket_t socket, short what, void *arg)
     }
     if (worker->leaving)
         worker->done =
-            (runner_drain(worker->runner) && api_is_drained(worker->api) && runner_end(worker->runner)) || is_out_of_time(worker, now);
+            (runner_drain(worker->runner) && api_is_drained(worker->api) && runner_end(worker->runner)) ||
+            is_out_of_time(worker, now);
     if (worker->done)
         event_base_loopbreak(worker->loop);
 }
@@ -114,7 +115,7 @@ static bool set_up(struct worker *worker)
                                                         .settings = setup->settings,
                                                         .segment = setup->segment,
                                                         .marks = setup->marks,
-.worker = setup->number,
+                                                        .worker = setup->number,
                                                         .lease = setup->lease,
                                                         .instance = setup->instance,
                                                         .db_url = setup->db_url });

@@ -6,11 +6,11 @@
 #include <string.h>
 
 #include "base/embedded.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
 
 #define MIGRATIONS "sql/migrations/"
-#define FUNCTIONS "sql/functions/"
 #define VIEWS "sql/views/"
 
 /* The name under which the functions and views are recorded. */
@@ -31,6 +31,12 @@ static bool is_in(const struct embedded *file, const char *folder)
     return string_after(file->path, folder) != NULL;
 }
 
+/* A file of functions or views. */
+static bool is_routine(const struct embedded *file)
+{
+    return is_in(file, "sql/") && !is_in(file, MIGRATIONS) && !is_in(file, "sql/schema/");
+}
+
 static const struct embedded *find_file(const char *path)
 {
     for (const struct embedded *file = embedded_files; file->path != NULL; file++)
@@ -45,7 +51,7 @@ static char *digest_routines(void)
     unsigned char digest[SHA256_DIGEST_LENGTH];
 
     for (const struct embedded *file = embedded_files; file->path != NULL; file++)
-        if (is_in(file, FUNCTIONS) || is_in(file, VIEWS))
+        if (is_routine(file))
             buffer_add_span(&text, file->content);
     SHA256((const unsigned char *)buffer_span(&text).at, text.size, digest);
     buffer_truncate(&text, 0);
@@ -179,6 +185,14 @@ static bool is_not_newer(const struct session *session)
     return true;
 }
 
+static bool run_routines(const struct session *session, bool views)
+{
+    for (const struct embedded *file = embedded_files; file->path != NULL; file++)
+        if (is_routine(file) && is_in(file, VIEWS) == views && !run(session, file->path))
+            return false;
+    return true;
+}
+
 static bool install(const struct session *session)
 {
     if (session->installed == NULL && !run(session, "sql/schema/create.sql"))
@@ -187,11 +201,23 @@ static bool install(const struct session *session)
         if (is_missing(session, file) && !(run(session, file->path) && record(session, file->path, "")))
             return false;
 
-    /* Paths are sorted, so the functions come before the views that call them. */
-    for (const struct embedded *file = embedded_files; file->path != NULL; file++)
-        if ((is_in(file, FUNCTIONS) || is_in(file, VIEWS)) && !run(session, file->path))
-            return false;
-    return record(session, ROUTINES, session->digest) && run(session, "sql/schema/commit.sql");
+    /* Some functions return a view's rows, so the views come first. */
+    return run_routines(session, true) && run_routines(session, false) &&
+           record(session, ROUTINES, session->digest);
+}
+
+static bool tell_past(const struct session *session, enum past past)
+{
+    return past == PAST_UNSAID ||
+           run(session, past == PAST_REWOUND ? "sql/schema/rewound.sql" : "sql/schema/nothing_lost.sql");
+}
+
+/* A long migration says how far it is. */
+static void show_progress(void *arg, const PGresult *notice)
+{
+    (void)arg;
+    if (span_is(span_of(PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED)), "INFO"))
+        log_info("MIGRATING", "progress", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
 /* Closing the connection rolls back what was not committed. */
@@ -204,14 +230,16 @@ static void end_session(struct session *session)
 
 bool schema_migrate(const char *db_url, enum past past, bool *changed, struct problem *problem)
 {
-    (void)past;
     struct session session = { .digest = digest_routines(), .problem = problem };
     bool good = connect_to(&session, db_url) && run(&session, "sql/schema/begin.sql") &&
                 read_installed(&session) && is_not_newer(&session);
 
     *changed = good && !is_current(&session);
-    if (good)
-        good = *changed ? install(&session) : run(&session, "sql/schema/rollback.sql");
+    if (good) {
+        PQsetNoticeReceiver(session.connection, show_progress, NULL);
+        good = (!*changed || install(&session)) && tell_past(&session, past) &&
+               run(&session, "sql/schema/commit.sql");
+    }
     end_session(&session);
     return good;
 }

@@ -74,7 +74,10 @@ static struct database *create_from(const char *template)
 
 struct database *database_new(void)
 {
-    return create_from(MIGRATED_DATABASE);
+    struct database *database = create_from(MIGRATED_DATABASE);
+
+    sql(database, "SELECT taskwell.vouch()"); /* a copy would count as a store that went back in time */
+    return database;
 }
 
 struct database *database_new_empty(void)

@@ -73,5 +73,7 @@ int finals_of(const struct daemon *daemon, const char *id)
 
 int64_t starts_of(struct database *database, const char *id)
 {
-    return sql_number(database, "SELECT starts FROM taskwell.task WHERE id = $id$%s$id$", id);
+    return sql_number(
+        database, "SELECT runs + (state = 'Running')::integer FROM taskwell.standing WHERE id = $id$%s$id$",
+        id);
 }

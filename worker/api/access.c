@@ -84,18 +84,18 @@ bool access_is_admin(const struct settings *settings, const struct tenant *calle
     return settings->catalog.open || caller->admin;
 }
 
-const struct tenant *access_subject(const struct settings *settings, const struct tenant *caller,
-                                    const char *named, struct problem *problem)
+const char *access_subject(const struct settings *settings, const struct tenant *caller, const char *named,
+                           bool makes_tasks, struct problem *problem)
 {
     if (named == NULL || strcmp(named, caller->name) == 0)
-        return caller;
-    if (!access_is_admin(settings, caller)) {
+        return caller->name;
+    if (!access_is_admin(settings, caller))
         problem_set(problem, 403, "not_allowed", "tenant \"%s\" is no admin, and cannot act for another",
                     caller->name);
-        return NULL;
-    }
-    const struct tenant *subject = catalog_tenant(&settings->catalog, named);
-    if (subject == NULL)
+    else if (strlen(named) > TENANT_NAME_MAX ||
+             (makes_tasks && catalog_tenant(&settings->catalog, named) == NULL))
         problem_set(problem, 400, "invalid_request", "tenant \"%.100s\" is not configured", named);
-    return subject;
+    else
+        return named;
+    return NULL;
 }

@@ -1,6 +1,7 @@
 #include "api/api.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "api/access.h"
@@ -45,12 +46,16 @@ static bool authorize(struct exchange *exchange, const struct route *route, stru
     if (exchange->caller == NULL)
         return false;
     if (route->audience == FOR_ADMINS && !access_is_admin(settings, exchange->caller))
-        return problem_set(problem, 403, "not_allowed", "tenant \"%s\" is no admin, and cannot read %s",
+        return problem_set(problem, 403, "not_allowed", "tenant \"%s\" is no admin, and cannot use %s",
                            exchange->caller->name, route->path);
     if (!query_parse(query, query_text, route->parameters, problem))
         return false;
-    exchange->tenant = access_subject(settings, exchange->caller, query->tenant, problem);
-    return exchange->tenant != NULL;
+
+    const char *tenant =
+        access_subject(settings, exchange->caller, query->tenant, route->makes_tasks, problem);
+    if (tenant != NULL)
+        memcpy(exchange->tenant, tenant, strlen(tenant) + 1);
+    return tenant != NULL;
 }
 
 /* Hands the request to its route, unless there is a problem. */
@@ -104,6 +109,7 @@ struct api *api_new(const struct api_setup *setup)
     struct api *api = memory_new(1, sizeof *api);
 
     api->setup = *setup;
+    api->intake = runner_intake(setup->runner);
     api->counters = counters_of(setup->segment);
     if (getrandom(api->next_request_id, sizeof api->next_request_id, 0) < 0)
         abort();

@@ -3,7 +3,7 @@
 
 #include <openssl/types.h>
 
-#include "run/requests.h"
+#include "run/runner.h"
 #include "settings/settings.h"
 #include "shm/segment.h"
 

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "run/submit.h"
 #include "task/splitter.h"
 
 /* One draft of the batch. */
@@ -121,5 +122,5 @@ void handle_batch(struct exchange *exchange, const struct arguments *arguments)
             *item->problem = piece.problem;
         }
     }
-    run_batch(exchange->api->setup.runner, tasks, valid, on_stored, batch);
+    run_batch(exchange->api->intake, tasks, valid, on_stored, batch);
 }

@@ -12,6 +12,7 @@ enum { REQUEST_ID_MAX = 200 };
 
 struct api {
     struct api_setup setup;
+    const struct intake *intake;
     struct http_server *server;
     struct counters *counters;
     bool stopping;
@@ -23,8 +24,8 @@ struct api {
 struct exchange {
     struct api *api;
     struct http_request *request;
-    const struct tenant *caller; /* both are NULL on a public route */
-    const struct tenant *tenant; /* whose tasks are meant */
+    const struct tenant *caller;      /* NULL on a public route */
+    char tenant[TENANT_NAME_MAX + 1]; /* whose tasks are meant; the settings may lack it */
     const char *request_id;
     char made_id[25];
 };

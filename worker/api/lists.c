@@ -1,8 +1,8 @@
 /* api/lists.c - the requests about many tasks. */
-#include <string.h>
-
 #include "api/routes.h"
 #include "base/json.h"
+#include "run/requests.h"
+#include "schedule/lane.h"
 
 static void on_page(void *arg, const struct problem *problem, const struct page *page)
 {
@@ -35,35 +35,28 @@ void handle_list(struct exchange *exchange, const struct arguments *arguments)
 {
     struct filter filter = arguments->query.filter;
 
-    filter.tenant = exchange->tenant->name;
-    run_list(exchange->api->setup.runner, &filter, on_page, exchange);
+    filter.tenant = exchange->tenant;
+    run_list(exchange->api->intake, &filter, on_page, exchange);
 }
 
-static void write_tally(struct buffer *out, const struct settings *settings, const struct tally *tally)
+static void write_tally(struct buffer *out, const struct exchange *exchange, const struct tally *tally)
 {
-    struct lane_name lane = lane_name_of(tally->lane);
+    const struct kind *kind = kind_named(span_of(tally->kind));
+    bool configured = lane_table_find(runner_lanes(exchange->api->setup.runner), exchange->tenant,
+                                      tally->kind, tally->target) != NULL;
 
-    buffer_add_string(out, "{\"kind\":");
-    json_add_string(out, lane.kind);
-    json_put_text(out, "to", lane.supplier);
-    json_put_text(out, "command", lane.command);
+    buffer_add_char(out, '{');
+    json_put_text(out, "kind", tally->kind);
+    if (*tally->target != '\0')
+        json_put_text(out, kind != NULL && kind->target == TARGET_COMMAND ? "command" : "to", tally->target);
     json_put_text(out, "state", state_name(tally->state));
-    json_put_text(out, "reason", tally->reason != NULL && *tally->reason != '\0' ? tally->reason : NULL);
+    json_put_text(out, "reason", tally->reason);
     json_put_integer(out, "count", tally->count);
-    json_put_integer(out, "needs_person", tally->needs_person);
-    if ((lane.supplier != NULL && catalog_supplier(&settings->catalog, lane.supplier) == NULL) ||
-        (lane.command != NULL && catalog_command(&settings->catalog, lane.command) == NULL))
+    json_put_integer(out, "needs_person",
+                     !configured && tally->state == STATE_UNKNOWN ? tally->count : tally->needs_person);
+    if (!configured)
         json_put_bool(out, "configured", false);
     buffer_add_char(out, '}');
-}
-
-struct lane_name lane_name_of(const char *lane)
-{
-    struct lane_name name = { .kind = { lane, strcspn(lane, "/") } };
-
-    if (lane[name.kind.size] == '/')
-        *(span_is(name.kind, "command") ? &name.command : &name.supplier) = lane + name.kind.size + 1;
-    return name;
 }
 
 static void on_summary(void *arg, const struct problem *problem, const struct tally *tallies, size_t count)
@@ -79,7 +72,7 @@ static void on_summary(void *arg, const struct problem *problem, const struct ta
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             buffer_add_char(out, ',');
-        write_tally(out, exchange->api->setup.settings, &tallies[i]);
+        write_tally(out, exchange, &tallies[i]);
     }
     buffer_add_string(out, "]}");
     exchange_reply_json(exchange, 200);
@@ -88,5 +81,5 @@ static void on_summary(void *arg, const struct problem *problem, const struct ta
 void handle_summary(struct exchange *exchange, const struct arguments *arguments)
 {
     (void)arguments;
-    run_summary(exchange->api->setup.runner, exchange->tenant->name, on_summary, exchange);
+    run_summary(exchange->api->intake, exchange->tenant, on_summary, exchange);
 }

@@ -5,16 +5,9 @@
 #include "api/routes.h"
 #include "base/memory.h"
 #include "base/version.h"
-#include "shm/lanes.h"
+#include "schedule/lane.h"
 #include "shm/slots.h"
 #include "shm/workers.h"
-
-struct lane_figures {
-    char *labels;
-    bool has_supplier;
-    struct lane_view view;
-    const struct lane_counters *counters;
-};
 
 static double seconds(int64_t microseconds)
 {
@@ -70,20 +63,21 @@ static void write_requests(struct buffer *out, const struct counters *counters)
 static void write_daemon(struct buffer *out, const struct api *api)
 {
     const struct counters *counters = api->counters;
-    struct worker_view seats[WORKERS_MAX];
+    struct worker_view workers[WORKERS_MAX];
     int64_t newest_lease;
 
     describe(out, "build_info", "gauge", "The version that is running.");
     buffer_add_string(out, "taskwell_build_info{version=\"" TASKWELL_VERSION "\"} 1\n");
     write_single(out, "ready", "gauge", "1 if the database is in reach and the daemon is not stopping.",
-                 run_is_ready(api->setup.runner));
+                 runner_is_ready(api->setup.runner));
     write_single(out, "workers", "gauge", "Worker processes, with those that a reload has replaced.",
-                 (double)worker_entries_list(api->setup.segment, seats, &newest_lease));
+                 (double)worker_entries_list(api->setup.segment, workers, &newest_lease));
     write_single(out, "worker_deaths_total", "counter", "Workers that crashed or were killed.",
                  (double)counters->worker_deaths);
     write_single(out, "takeovers_total", "counter", "Tasks taken over from a worker that vanished.",
                  (double)counters->takeovers);
-    write_single(out, "slots_active", "gauge", "Slots in use.", slots_active(api->setup.segment));
+    write_single(out, "slots_active", "gauge", "Slots in use.",
+                 (double)api->setup.settings->server.max_active - slots_free(api->setup.segment));
     write_single(out, "slots_max", "gauge", "The setting max_active.",
                  (double)api->setup.settings->server.max_active);
     write_single(out, "tasks_queued", "gauge", "Queued tasks in the database.", (double)counters->queued);
@@ -96,78 +90,73 @@ static void write_daemon(struct buffer *out, const struct api *api)
     write_histogram(out, "commit_duration_seconds", "", &counters->commits);
 }
 
-/* The settings allow only names that need no escaping here, but a lane can also come from a stored row. */
-static void add_label(struct buffer *out, const char *name, struct span value)
+/* The settings allow only names that need no escaping here. */
+static char *labels_of(const struct target *target)
 {
-    if (value.at == NULL)
-        return;
-    buffer_printf(out, "%s%s=\"", out->size > 0 ? "," : "", name);
-    for (const char *at = value.at; at < value.at + value.size; at++)
-        buffer_add(out, *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\' ? at : "?", 1);
-    buffer_add_char(out, '"');
+    if (target->kind->target == TARGET_NONE)
+        return string_format("kind=\"%s\"", target->kind->name);
+    return string_format("kind=\"%s\",%s=\"%s\"", target->kind->name,
+                         target->supplier ? "supplier" : "command", target->name);
 }
 
-static struct lane_figures *read_lanes(struct segment *segment, size_t *count)
+static void write_outcomes(struct buffer *out, const struct target *target, const char *labels,
+                           struct segment *segment)
 {
-    struct lane_figures *lanes = NULL;
-    struct lane_view view;
+    static const char *const names[OUTCOMES] = { "succeeded", "rejected", "failed", "cancelled", "unknown" };
 
-    for (*count = 0; lanes_view(segment, (int)*count, &view); (*count)++) {
-        struct lane_name name = lane_name_of(view.name);
-        struct buffer labels = { 0 };
-
-        add_label(&labels, "kind", name.kind);
-        add_label(&labels, "supplier", span_of(name.supplier));
-        add_label(&labels, "command", span_of(name.command));
-        lanes = memory_resize(lanes, *count + 1, sizeof *lanes);
-        lanes[*count] = (struct lane_figures){ buffer_take(&labels), name.supplier != NULL, view,
-                                               counters_of_lane(segment, (int)*count) };
-    }
-    return lanes;
+    (void)segment;
+    for (size_t i = 0; i < OUTCOMES; i++)
+        buffer_printf(out, "taskwell_outcomes_total{%s,outcome=\"%s\"} %lld\n", labels, names[i],
+                      (long long)target->shared->counters.outcomes[i]);
 }
 
-static void write_outcomes(struct buffer *out, const struct lane_figures *lane)
+static void write_active(struct buffer *out, const struct target *target, const char *labels,
+                         struct segment *segment)
 {
-    const struct {
-        const char *name;
-        long long count;
-    } outcomes[] = {
-        { "succeeded", lane->counters->succeeded }, { "rejected", lane->counters->rejected },
-        { "failed", lane->counters->failed },       { "cancelled", lane->counters->cancelled },
-        { "unknown", lane->counters->unknown },
+    buffer_printf(out, "taskwell_supplier_active{%s} %u\n", labels, target_view(target, segment).active);
+}
+
+static void write_down(struct buffer *out, const struct target *target, const char *labels,
+                       struct segment *segment)
+{
+    buffer_printf(out, "taskwell_supplier_down{%s} %d\n", labels,
+                  target_view(target, segment).down[PURPOSE_SEND]);
+}
+
+static void write_calls(struct buffer *out, const struct target *target, const char *labels,
+                        struct segment *segment)
+{
+    (void)segment;
+    write_histogram(out, "call_duration_seconds", labels, &target->shared->counters.calls);
+}
+
+static void write_targets(struct buffer *out, const struct api_setup *setup)
+{
+    static const struct {
+        const char *name, *type, *help;
+        bool suppliers_only;
+        void (*write)(struct buffer *out, const struct target *target, const char *labels,
+                      struct segment *segment);
+    } families[] = {
+        { "outcomes_total", "counter", "Tasks that this daemon finished, or parked as Unknown.", false,
+          write_outcomes },
+        { "supplier_active", "gauge", "Slots that a supplier's tasks hold.", true, write_active },
+        { "supplier_down", "gauge", "1 while a supplier's sends are only probes.", true, write_down },
+        { "call_duration_seconds", "histogram", "Time for one call to a supplier.", true, write_calls },
     };
-
-    for (size_t i = 0; i < COUNT_OF(outcomes); i++)
-        buffer_printf(out, "taskwell_outcomes_total{%s,outcome=\"%s\"} %lld\n", lane->labels,
-                      outcomes[i].name, outcomes[i].count);
-}
-
-static void write_lanes(struct buffer *out, struct segment *segment)
-{
     size_t count;
-    struct lane_figures *lanes = read_lanes(segment, &count);
+    const struct target *targets = lane_table_targets(runner_lanes(setup->runner), &count);
 
-    describe(out, "outcomes_total", "counter", "Tasks that this daemon finished, or parked as Unknown.");
-    for (size_t i = 0; i < count; i++)
-        write_outcomes(out, &lanes[i]);
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        describe(out, families[i].name, families[i].type, families[i].help);
+        for (const struct target *target = targets; target < targets + count; target++) {
+            char *labels = labels_of(target);
 
-    describe(out, "supplier_active", "gauge", "Slots that a supplier's tasks hold.");
-    for (size_t i = 0; i < count; i++)
-        if (lanes[i].has_supplier)
-            buffer_printf(out, "taskwell_supplier_active{%s} %u\n", lanes[i].labels, lanes[i].view.active);
-
-    describe(out, "supplier_down", "gauge", "1 while a supplier gets only probes.");
-    for (size_t i = 0; i < count; i++)
-        if (lanes[i].has_supplier)
-            buffer_printf(out, "taskwell_supplier_down{%s} %d\n", lanes[i].labels, lanes[i].view.down);
-
-    describe(out, "call_duration_seconds", "histogram", "Time for one call to a supplier.");
-    for (size_t i = 0; i < count; i++) {
-        if (lanes[i].has_supplier)
-            write_histogram(out, "call_duration_seconds", lanes[i].labels, &lanes[i].counters->calls);
-        free(lanes[i].labels);
+            if (target->supplier != NULL || !families[i].suppliers_only)
+                families[i].write(out, target, labels, setup->segment);
+            free(labels);
+        }
     }
-    free(lanes);
 }
 
 void handle_metrics(struct exchange *exchange, const struct arguments *arguments)
@@ -177,6 +166,6 @@ void handle_metrics(struct exchange *exchange, const struct arguments *arguments
     (void)arguments;
     write_requests(out, exchange->api->counters);
     write_daemon(out, exchange->api);
-    write_lanes(out, exchange->api->setup.segment);
+    write_targets(out, &exchange->api->setup);
     exchange_reply(exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
 }

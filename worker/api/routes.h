@@ -28,17 +28,11 @@ route_handler handle_submit, handle_read, handle_cancel, handle_resolve, handle_
 route_handler handle_batch;                                                            /* batch.c */
 route_handler handle_list, handle_summary;                                             /* lists.c */
 route_handler handle_health, handle_readiness, handle_status;                          /* status.c */
-route_handler handle_metrics;                                                          /* metrics.c */
-route_handler handle_openapi, handle_console;                                          /* files.c */
+route_handler handle_suppliers, handle_pause_supplier, handle_resume_supplier;         /* suppliers.c */
+route_handler handle_pause_command, handle_resume_command;
+route_handler handle_metrics;                 /* metrics.c */
+route_handler handle_openapi, handle_console; /* files.c */
 
 /* A new task that the exchange's tenant may submit. Otherwise as task_new(). */
 struct task *permitted_task(const struct exchange *exchange, struct span source, struct problem *problem,
                             char **bad_id);
-
-/* A lane as users know it. Borrows from the lane's name. */
-struct lane_name {
-    struct span kind;
-    const char *supplier, *command; /* at most one is set */
-};
-
-struct lane_name lane_name_of(const char *lane);

@@ -7,10 +7,9 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/version.h"
-#include "shm/lanes.h"
+#include "schedule/lane.h"
 #include "shm/slots.h"
 #include "shm/workers.h"
-#include "task/permit.h"
 
 void handle_health(struct exchange *exchange, const struct arguments *arguments)
 {
@@ -26,7 +25,7 @@ void handle_readiness(struct exchange *exchange, const struct arguments *argumen
 
     if (exchange->api->stopping)
         exchange_refuse(exchange, &stopping);
-    else if (!run_is_ready(exchange->api->setup.runner))
+    else if (!runner_is_ready(exchange->api->setup.runner))
         exchange_refuse(exchange, &cut_off);
     else
         handle_health(exchange, arguments);
@@ -38,23 +37,18 @@ static void open_array(struct buffer *out, const char *name)
     buffer_add_char(out, '[');
 }
 
-static void open_element(struct buffer *out)
-{
-    buffer_add_string(out, out->bytes[out->size - 1] == '[' ? "{" : ",{");
-}
-
 static void write_workers(struct buffer *out, struct segment *segment)
 {
-    struct worker_view seats[WORKERS_MAX];
+    struct worker_view workers[WORKERS_MAX];
     int64_t newest_lease;
-    size_t count = worker_entries_list(segment, seats, &newest_lease);
+    size_t count = worker_entries_list(segment, workers, &newest_lease);
 
     open_array(out, "workers");
     for (size_t i = 0; i < count; i++) {
-        if (seats[i].pid <= 0)
+        if (workers[i].pid <= 0)
             continue;
-        open_element(out);
-        json_put_integer(out, "pid", seats[i].pid);
+        json_open_element(out);
+        json_put_integer(out, "pid", workers[i].pid);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, ']');
@@ -64,15 +58,17 @@ static void write_workers(struct buffer *out, struct segment *segment)
 static void write_slots(struct buffer *out, const struct api_setup *setup, const char *only)
 {
     struct slot_view *slots = memory_new((size_t)setup->settings->server.max_active, sizeof *slots);
-    size_t count = slots_list(setup->segment, slots);
 
+    segment_lock(setup->segment);
+    size_t count = slots_list(setup->segment, slots);
+    segment_unlock(setup->segment);
     json_put_integer(out, "active", (int64_t)count);
     json_put_integer(out, "max_active", setup->settings->server.max_active);
     open_array(out, "slots");
     for (size_t i = 0; i < count; i++) {
         if (only != NULL && strcmp(slots[i].tenant, only) != 0)
             continue;
-        open_element(out);
+        json_open_element(out);
         json_put_text(out, "id", slots[i].id);
         json_put_text(out, "tenant", slots[i].tenant);
         json_put_integer(out, "pid", slots[i].pid);
@@ -84,49 +80,38 @@ static void write_slots(struct buffer *out, const struct api_setup *setup, const
 
 static void write_suppliers(struct buffer *out, const struct api_setup *setup, const char *only)
 {
+    unsigned slots = (unsigned)setup->settings->server.max_active;
+    size_t count;
+    const struct target *targets = lane_table_targets(runner_lanes(setup->runner), &count);
+
     open_array(out, "suppliers");
-    for (size_t i = 0; i < setup->settings->catalog.supplier_count; i++) {
-        const struct supplier *supplier = &setup->settings->catalog.suppliers[i];
-        struct lane_view view = { 0 };
-
-        if (only != NULL && catalog_supplier_for(&setup->settings->catalog, only, supplier->name) == NULL)
+    for (const struct target *target = targets; target < targets + count; target++) {
+        if (target->supplier == NULL ||
+            (only != NULL && catalog_supplier_for(&setup->settings->catalog, only, target->name) == NULL))
             continue;
-        char *name = string_format("deliver/%s", supplier->name);
-        int lane = lanes_find(setup->segment, name);
-        free(name);
-        if (lane != LANE_NONE)
-            lanes_view(setup->segment, lane, &view);
 
-        open_element(out);
-        json_put_text(out, "name", supplier->name);
+        struct target_view view = target_view(target, setup->segment);
+        json_open_element(out);
+        json_put_text(out, "name", target->name);
         json_put_integer(out, "active", view.active);
-        json_put_integer(out, "max_concurrent", supplier->max_concurrent);
-        json_put_bool(out, "paused", supplier->paused);
-        json_put_bool(out, "down", view.down);
+        json_put_integer(out, "max_concurrent",
+                         target->plan.limit ? target->plan.limit : slots - plan_reserve(slots));
+        json_put_bool(out, "paused", view.paused);
+        json_put_bool(out, "down", view.down[PURPOSE_SEND]);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, ']');
 }
 
-static void write_totals(struct buffer *out, struct segment *segment)
+static void write_totals(struct buffer *out, const struct counters *counters)
 {
-    int64_t succeeded = 0, failed = 0, cancelled = 0, unknown = 0;
-    struct lane_view view;
-
-    for (int lane = 0; lanes_view(segment, lane, &view); lane++) {
-        const struct lane_counters *counters = counters_of_lane(segment, lane);
-
-        succeeded += counters->succeeded;
-        failed += counters->failed + counters->rejected;
-        cancelled += counters->cancelled;
-        unknown += counters->unknown;
-    }
     json_add_name(out, "finished");
     buffer_add_char(out, '{');
-    json_put_integer(out, "succeeded", succeeded);
-    json_put_integer(out, "failed", failed);
-    json_put_integer(out, "cancelled", cancelled);
-    json_put_integer(out, "unknown", unknown);
+    json_put_integer(out, "succeeded", counters->outcomes[OUTCOME_SUCCEEDED]);
+    json_put_integer(out, "failed",
+                     counters->outcomes[OUTCOME_FAILED] + counters->outcomes[OUTCOME_REJECTED]);
+    json_put_integer(out, "cancelled", counters->outcomes[OUTCOME_CANCELLED]);
+    json_put_integer(out, "unknown", counters->outcomes[OUTCOME_UNKNOWN]);
     buffer_add_char(out, '}');
 }
 
@@ -143,7 +128,7 @@ void handle_status(struct exchange *exchange, const struct arguments *arguments)
     write_workers(out, setup->segment);
     write_suppliers(out, setup, only);
     if (only == NULL)
-        write_totals(out, setup->segment);
+        write_totals(out, exchange->api->counters);
     buffer_add_char(out, '}');
     exchange_reply_json(exchange, 200);
 }

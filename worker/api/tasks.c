@@ -1,7 +1,11 @@
 /* api/tasks.c - the requests about one task. */
+#include <string.h>
+
 #include "api/resolution.h"
 #include "api/routes.h"
 #include "base/percent.h"
+#include "run/requests.h"
+#include "run/submit.h"
 #include "task/permit.h"
 
 static void add_location(struct exchange *exchange, const struct task *task)
@@ -10,9 +14,9 @@ static void add_location(struct exchange *exchange, const struct task *task)
 
     buffer_add_string(headers, "Location: /tasks/");
     percent_encode(headers, task->id, fits_url);
-    if (exchange->tenant != exchange->caller) {
+    if (strcmp(exchange->tenant, exchange->caller->name) != 0) {
         buffer_add_string(headers, "?tenant=");
-        percent_encode(headers, exchange->tenant->name, fits_url);
+        percent_encode(headers, exchange->tenant, fits_url);
     }
     buffer_add_string(headers, "\r\n");
 }
@@ -35,7 +39,7 @@ static void on_client_gone(void *arg)
 {
     struct exchange *exchange = arg;
 
-    run_stop_waiting(exchange->api->setup.runner, exchange);
+    run_stop_waiting(exchange->api->intake, exchange);
 }
 
 /* A wait is only a preference: with too many of them, the answer comes at once. */
@@ -45,7 +49,7 @@ static struct task_request request_for(struct exchange *exchange, const char *id
 
     if (wait > 0 && !http_hold(exchange->api->server, exchange->request, on_client_gone, exchange))
         wait = 0;
-    return (struct task_request){ exchange->tenant->name, id, wait, on_answer, exchange };
+    return (struct task_request){ exchange->tenant, id, wait, on_answer, exchange };
 }
 
 /* False, having replied, if the path names what no task can be called. */
@@ -65,8 +69,7 @@ static bool request_named(struct exchange *exchange, struct span id, struct task
 struct task *permitted_task(const struct exchange *exchange, struct span source, struct problem *problem,
                             char **bad_id)
 {
-    struct task *task =
-        task_new(exchange->tenant->name, source, DRAFT_NEW, exchange->request_id, problem, bad_id);
+    struct task *task = task_new(exchange->tenant, source, DRAFT_NEW, exchange->request_id, problem, bad_id);
 
     if (task == NULL || permit_task(&exchange->api->setup.settings->catalog, task, problem))
         return task;
@@ -86,7 +89,7 @@ void handle_submit(struct exchange *exchange, const struct arguments *arguments)
         return;
     }
     struct task_request request = request_for(exchange, NULL);
-    run_submit(exchange->api->setup.runner, &request, task,
+    run_submit(exchange->api->intake, &request, task,
                arguments->query.queue_when_full ? WHEN_FULL_QUEUE : WHEN_FULL_REFUSE);
 }
 
@@ -95,7 +98,7 @@ void handle_read(struct exchange *exchange, const struct arguments *arguments)
     struct task_request request;
 
     if (request_named(exchange, arguments->segment, &request))
-        run_read(exchange->api->setup.runner, &request);
+        run_read(exchange->api->intake, &request);
 }
 
 void handle_cancel(struct exchange *exchange, const struct arguments *arguments)
@@ -103,7 +106,7 @@ void handle_cancel(struct exchange *exchange, const struct arguments *arguments)
     struct task_request request;
 
     if (request_named(exchange, arguments->segment, &request))
-        run_cancel(exchange->api->setup.runner, &request);
+        run_cancel(exchange->api->intake, &request);
 }
 
 void handle_resolve(struct exchange *exchange, const struct arguments *arguments)
@@ -116,7 +119,7 @@ void handle_resolve(struct exchange *exchange, const struct arguments *arguments
         exchange_refuse(exchange, &problem);
     } else if (request_named(exchange, arguments->segment, &request)) {
         resolution.actor = exchange->caller->name;
-        run_resolve(exchange->api->setup.runner, &request, &resolution);
+        run_resolve(exchange->api->intake, &request, &resolution);
     }
     resolution_free(&resolution);
 }
@@ -126,5 +129,5 @@ void handle_retry(struct exchange *exchange, const struct arguments *arguments)
     struct task_request request;
 
     if (request_named(exchange, arguments->segment, &request))
-        run_retry(exchange->api->setup.runner, &request, exchange->request_id);
+        run_retry(exchange->api->intake, &request, exchange->request_id);
 }

@@ -59,6 +59,9 @@ void json_add_string(struct buffer *out, struct span text);
 /* Adds `"name":`, after a comma unless it opens its object. The name is a literal that needs no escaping. */
 void json_add_name(struct buffer *out, const char *name);
 
+/* Adds the brace that opens an object in an array, after a comma unless it is the first. */
+void json_open_element(struct buffer *out);
+
 /* Each adds a whole member. NULL text and a zero moment add nothing. */
 void json_put_text(struct buffer *out, const char *name, const char *text);
 void json_put_integer(struct buffer *out, const char *name, int64_t number);

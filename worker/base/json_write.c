@@ -91,3 +91,8 @@ void json_put_moment(struct buffer *out, const char *name, int64_t moment)
     moment_write(out, moment);
     buffer_add_char(out, '"');
 }
+
+void json_open_element(struct buffer *out)
+{
+    buffer_add_string(out, out->bytes[out->size - 1] == '[' ? "{" : ",{");
+}

@@ -1,7 +1,7 @@
 /* base/steady.h - the store's time without the steps that its clock takes. Pure.
  *
- * Each reading of that clock is held against this host's monotonic one. What the two disagree on is a step, and
- * the store keeps the totals of all steps, so that every daemon leaves out the same. */
+ * Each reading of that clock is held against this host's monotonic one. What the two disagree on is a step,
+ * and the store keeps the totals of all steps, so that every daemon leaves out the same. */
 #pragma once
 
 #include <stdbool.h>

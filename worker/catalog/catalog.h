@@ -4,6 +4,8 @@
 #include "catalog/command.h"
 #include "catalog/supplier.h"
 
+enum { TENANT_NAME_MAX = 64 };
+
 struct tenant {
     char *name;
     struct secret *token;             /* NULL for the tenant `default` of a daemon without tenants */

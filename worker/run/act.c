@@ -96,7 +96,8 @@ static void on_looked_up(void *arg, const struct problem *problem)
 {
     struct task *found = ((struct act *)arg)->lookup.found;
 
-    on_observed(arg, &(struct observation){ .ending = problem ? ENDING_WITHHELD : ENDING_COMPLETE, .control = found });
+    on_observed(arg, &(struct observation){ .ending = problem ? ENDING_WITHHELD : ENDING_COMPLETE,
+                                            .control = found });
     task_free(found);
 }
 
@@ -115,7 +116,8 @@ void act_start(struct act *act, const struct action *action, const struct task *
         start_call(act, task, intended_at);
         break;
     case ACTION_CHILD:
-        act->child = child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
+        act->child =
+            child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
         break;
     case ACTION_FIND_CONTROL:
         act->lookup.job = (struct job){ .done = on_looked_up, .arg = act };

@@ -19,4 +19,5 @@ struct intake {
 bool intake_has_room(const struct intake *intake, struct problem *problem);
 
 /* The 503 for a write that did not commit. `hint` is for one that may have. */
-void intake_explain(enum write_outcome outcome, const struct problem *cause, const char *hint, struct problem *problem);
+void intake_explain(enum write_outcome outcome, const struct problem *cause, const char *hint,
+                    struct problem *problem);

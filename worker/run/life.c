@@ -82,12 +82,14 @@ static void try_again(struct run *run, void (*attempt)(struct run *run))
     struct timeval delay = clock_timeval(RETRY_PAUSE);
 
     if (run->pause == NULL)
-        run->pause = memory_require(evtimer_new(store_loop(run->runs->setup.means.store), on_pause_over, run));
+        run->pause =
+            memory_require(evtimer_new(store_loop(run->runs->setup.means.store), on_pause_over, run));
     run->after_pause = attempt;
     evtimer_add(run->pause, &delay);
 }
 
-static void read_row(struct run *run, const char *id, void (*done)(struct read *, struct task *, const struct problem *))
+static void read_row(struct run *run, const char *id,
+                     void (*done)(struct read *, struct task *, const struct problem *))
 {
     run->read = (struct read){ .tenant = run->task->tenant, .id = id, .done = done, .arg = run };
     reader_read(run->runs->setup.reader, &run->read);
@@ -99,7 +101,8 @@ static void act(struct run *run, bool newly_cancelled)
 {
     const struct action *action = &run->step.action;
     const struct departure *departure = run->runs->setup.departure;
-    bool ends_in_grace = action->type == ACTION_TIMER && clock_monotonic() + action->duration <= departure->grace_ends;
+    bool ends_in_grace =
+        action->type == ACTION_TIMER && clock_monotonic() + action->duration <= departure->grace_ends;
 
     if (newly_cancelled || (departure->why != LEAVING_NOT && !ends_in_grace))
         decide(run, EVENT_OBSERVED, &(struct observation){ .ending = ENDING_WITHHELD });
@@ -297,14 +300,21 @@ void run_begin(void *arg, const struct start *start)
     run->opening = start->opening;
     run->commit = start->commit;
     run->intended_at = start->asked_at;
-    run->act = (struct act){ .means = &runs->setup.means, .grant = &run->grant, .observed = on_observed, .arg = run };
-    run->save = (struct write){ .save = { .step = &run->step, .rewinds = start->rewinds }, .done = on_saved, .arg = run };
+    run->act = (struct act){
+        .means = &runs->setup.means, .grant = &run->grant, .observed = on_observed, .arg = run
+    };
+    run->save = (struct write){ .save = { .step = &run->step, .rewinds = start->rewinds },
+                                .done = on_saved,
+                                .arg = run };
     LIST_INSERT_HEAD(&runs->all, run, all);
     runs->count++;
     grant_label(runs->setup.means.grants, &run->grant, task);
 
-    if (start->stray && task->valid && task->rewinds != 0) { /* settings that the store has forgotten may have sent it */
-        run->step = (struct step){ .type = STEP_PARK, .state = STATE_UNKNOWN, .delay = FOREVER, .reason = "restored" };
+    if (start->stray && task->valid &&
+        task->rewinds != 0) { /* settings that the store has forgotten may have sent it */
+        run->step = (struct step){
+            .type = STEP_PARK, .state = STATE_UNKNOWN, .delay = FOREVER, .reason = "restored"
+        };
         commit(run);
     } else if (!is_sound(run, start, &problem)) {
         fail(run, "invalid_task", problem.detail);
@@ -338,7 +348,8 @@ void runs_list_acting(const struct runs *runs, struct changes *changes)
 
     LIST_FOREACH (run, &runs->all, all)
         if (is_acting(run) && clock_monotonic() - run->act.began_at > RETRY_PAUSE * (run->act.call != NULL))
-            changes_add(changes, run->task->tenant, run->task->id, run->task->fence, run->task->cancel_requested);
+            changes_add(changes, run->task->tenant, run->task->id, run->task->fence,
+                        run->task->cancel_requested);
 }
 
 void runs_notice(struct runs *runs, const struct task *row)
@@ -369,7 +380,8 @@ void runs_wind_down(struct runs *runs)
 
     for (struct run *run = LIST_FIRST(&runs->all), *next; run != NULL; run = next) {
         next = LIST_NEXT(run, all);
-        if (is_acting(run) && (act_is_waiting(&run->act) ? run->act.ends_at > departure->grace_ends : grace_is_over))
+        if (is_acting(run) &&
+            (act_is_waiting(&run->act) ? run->act.ends_at > departure->grace_ends : grace_is_over))
             act_interrupt(&run->act);
     }
 }

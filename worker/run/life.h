@@ -1,4 +1,5 @@
-/* run/life.h - a task from the moment it has a slot until it gives it up: check, decide, commit, act, and again.
+/* run/life.h - a task from the moment it has a slot until it gives it up: check, decide, commit, act, and
+ * again.
  *
  * Every commit is guarded by the task's fence, and memory follows what the store answers. That settles a
  * cancel against a finish, a takeover, and a worker that wakes from a pause. A step that cannot be committed

@@ -1,8 +1,8 @@
 /* run/poller.h - learns of due tasks and of pauses.
  *
- * A daemon's newest worker listens. While little is queued it sleeps, and whoever queues a task notifies it. While
- * much is, and behind a pooler, it polls quickly instead. Every worker also polls slowly, and now and then sweeps
- * the whole queue, as the net beneath. */
+ * A daemon's newest worker listens. While little is queued it sleeps, and whoever queues a task notifies it.
+ * While much is, and behind a pooler, it polls quickly instead. Every worker also polls slowly, and now and
+ * then sweeps the whole queue, as the net beneath. */
 #pragma once
 
 #include "run/departure.h"

@@ -60,7 +60,8 @@ static void take_over_next(struct recovery *recovery)
         if (lease->dead) {
             lease->dead = false;
             recovery->busy = true;
-            store_take_over(recovery->setup.store, recovery->setup.link, &recovery->takeover, lease->id, lease->renewals);
+            store_take_over(recovery->setup.store, recovery->setup.link, &recovery->takeover, lease->id,
+                            lease->renewals);
         }
     }
 }
@@ -103,7 +104,8 @@ static void on_taken_over(void *arg, const struct problem *problem)
     log_flush();
     if (problem != NULL)
         return;
-    poller_start_over(recovery->setup.poller); /* a claim of the dead that never committed may have hidden tasks */
+    poller_start_over(
+        recovery->setup.poller); /* a claim of the dead that never committed may have hidden tasks */
     take_over_next(recovery);
 }
 

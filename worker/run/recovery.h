@@ -1,7 +1,8 @@
 /* run/recovery.h - watches other workers' leases, and takes over from the dead.
  *
- * A worker of this daemon is dead when the master has reaped it. Any other is when this worker has seen its lease
- * go unrenewed for the whole of its duration. No clock but this host's monotonic one has a say in that. */
+ * A worker of this daemon is dead when the master has reaped it. Any other is when this worker has seen its
+ * lease go unrenewed for the whole of its duration. No clock but this host's monotonic one has a say in that.
+ */
 #pragma once
 
 #include "run/poller.h"
@@ -20,7 +21,7 @@ struct recovery_setup {
 struct recovery *recovery_new(const struct recovery_setup *setup);
 void recovery_free(struct recovery *recovery); /* after its link */
 
-/* For each lease that a renewal saw, and then once. `asked_at` is when that renewal began. After a gap in its own
- * renewals a worker starts watching anew, since the store may have been away for the others too. */
+/* For each lease that a renewal saw, and then once. `asked_at` is when that renewal began. After a gap in its
+ * own renewals a worker starts watching anew, since the store may have been away for the others too. */
 void recovery_see(struct recovery *recovery, const struct lease_view *lease);
 void recovery_judge(struct recovery *recovery, usec asked_at, bool had_gap);

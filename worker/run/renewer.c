@@ -137,7 +137,8 @@ static void on_renewed(void *arg, const struct problem *problem)
     if (problem == NULL && renewal->renewed)
         note_renewal(renewer);
     else if (problem == NULL)
-        note_touch(renewer, false, "the store is on a new timeline, and waits for proof that it lost nothing");
+        note_touch(renewer, false,
+                   "the store is on a new timeline, and waits for proof that it lost nothing");
     else if (renewal->job.query.fate != FATE_BLOCKED)
         note_touch(renewer, false, problem->detail);
     else if (!renewer->has_tried) { /* another worker is registering the same settings */
@@ -154,7 +155,8 @@ void renewer_hurry(struct renewer *renewer)
 
 bool renewer_is_in_touch(const struct renewer *renewer)
 {
-    return renewer->in_touch && clock_monotonic() - renewer->renewed_at < MAX(renewer->setup.lease, 2 * SECOND);
+    return renewer->in_touch &&
+           clock_monotonic() - renewer->renewed_at < MAX(renewer->setup.lease, 2 * SECOND);
 }
 
 bool renewer_is_checking_for_long(const struct renewer *renewer)
@@ -177,7 +179,8 @@ struct renewer *renewer_new(const struct renewer_setup *setup)
 
     renewer->setup = *setup;
     renewer->began_at = clock_monotonic();
-    renewer->link = store_link(setup->store, (struct link_role){ "taskwell lease", LOCK_TIMEOUT, URGENT, GUARD_NOTHING });
+    renewer->link =
+        store_link(setup->store, (struct link_role){ "taskwell lease", LOCK_TIMEOUT, URGENT, GUARD_NOTHING });
     renewer->renewal = (struct renewal){ .job = { on_renewed, renewer },
                                          .instance = setup->instance,
                                          .duration = setup->lease,

@@ -1,7 +1,7 @@
 /* run/renewer.h - keeps this worker's lease, on a connection of its own so that nothing can hold that up.
  *
- * Each renewal also judges whether the store has gone back in time, settles the commits that were never answered,
- * and shows recovery the other leases. The first one opens the worker for business. */
+ * Each renewal also judges whether the store has gone back in time, settles the commits that were never
+ * answered, and shows recovery the other leases. The first one opens the worker for business. */
 #pragma once
 
 #include "run/life.h"

@@ -28,10 +28,11 @@ void report_task(const struct reporter *reporter, const struct task *task)
 
     if (state_is_terminal(task->state))
         log_info("TASK_FINAL", "id", task->id, "state", state_name(task->state), "request_id",
-                 task->request_id ? task->request_id : "-", "tenant", task->tenant, "error", task->error_code);
+                 task->request_id ? task->request_id : "-", "tenant", task->tenant, "error",
+                 task->error_code);
     else if (task->state == STATE_UNKNOWN)
-        log_warn("TASK_UNKNOWN", "id", task->id, "request_id", task->request_id, "tenant", task->tenant, "reason",
-                 task->reason, "needs_person", task->due_at ? "no" : "yes");
+        log_warn("TASK_UNKNOWN", "id", task->id, "request_id", task->request_id, "tenant", task->tenant,
+                 "reason", task->reason, "needs_person", task->due_at ? "no" : "yes");
     if (outcome != OUTCOMES) {
         reporter->counters->outcomes[outcome]++;
         if (target != NULL)
@@ -43,7 +44,9 @@ void report_task(const struct reporter *reporter, const struct task *task)
 void report_due(const struct reporter *reporter, const struct task *task, usec head)
 {
     struct level_key level = { task->tenant, task->kind, task->target,
-                               task->state == STATE_UNKNOWN ? STAGE_IN_DOUBT : task->runs > 0 ? STAGE_TRIED : STAGE_UNTRIED,
+                               task->state == STATE_UNKNOWN ? STAGE_IN_DOUBT
+                               : task->runs > 0             ? STAGE_TRIED
+                                                            : STAGE_UNTRIED,
                                task->draft.priority };
 
     if (state_is_terminal(task->state))

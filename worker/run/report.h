@@ -1,5 +1,5 @@
-/* run/report.h - makes known that a task has left its slot or the queue: to the log, the metrics, those who wait
- * for it, and the scheduler. */
+/* run/report.h - makes known that a task has left its slot or the queue: to the log, the metrics, those who
+ * wait for it, and the scheduler. */
 #pragma once
 
 #include "run/watch.h"

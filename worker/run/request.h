@@ -1,7 +1,7 @@
 /* run/request.h - what every request about one task has in common.
  *
- * Its callback is called exactly once, possibly before the call returns, and borrows what it is given. Strings
- * passed in need only outlive the call, and must be text that utf8_is_text() takes. */
+ * Its callback is called exactly once, possibly before the call returns, and borrows what it is given.
+ * Strings passed in need only outlive the call, and must be text that utf8_is_text() takes. */
 #pragma once
 
 #include "task/task.h"

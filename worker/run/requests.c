@@ -19,7 +19,7 @@ struct errand {
     struct read read;
     void (*found)(struct errand *errand);
     struct task *task;
-    int32_t rewinds; /* of the store, before the task was read */
+    int32_t rewinds;             /* of the store, before the task was read */
     struct amendment *amendment; /* not for a plain read, which stays small */
     char names[];
 };
@@ -220,10 +220,11 @@ static void resolve(struct errand *errand)
         refuse(errand, &problem);
         return;
     }
-    amendment->write = (struct write){ .type = WRITE_RESOLVE,
-                                       .save = { .task = task, .step = &amendment->step, .rewinds = errand->rewinds },
-                                       .done = on_resolved,
-                                       .arg = errand };
+    amendment->write =
+        (struct write){ .type = WRITE_RESOLVE,
+                        .save = { .task = task, .step = &amendment->step, .rewinds = errand->rewinds },
+                        .done = on_resolved,
+                        .arg = errand };
     scheduler_write(intake->reporter->scheduler, &amendment->write);
 }
 
@@ -317,7 +318,8 @@ static void on_paused(void *arg, const struct problem *problem)
         segment_unlock(intake->segment);
         scheduler_review(intake->reporter->scheduler);
     } else {
-        intake_explain(pausing->job.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT : WRITE_FAILED, problem, "Ask again.", &explained);
+        intake_explain(pausing->job.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT : WRITE_FAILED, problem,
+                       "Ask again.", &explained);
     }
     store_count_load(intake->store, -1);
     pausing->answered(pausing->arg, problem ? &explained : NULL, pausing->target);
@@ -334,7 +336,8 @@ void run_pause(const struct intake *intake, struct target *target, bool paused, 
     }
 
     struct pausing *pausing = memory_new(1, sizeof *pausing);
-    *pausing = (struct pausing){ { .done = on_paused, .arg = pausing }, intake, target, paused, answered, arg };
+    *pausing =
+        (struct pausing){ { .done = on_paused, .arg = pausing }, intake, target, paused, answered, arg };
     store_count_load(intake->store, 1);
     store_pause(intake->store, intake->query_link, &pausing->job, target->kind->name, target->name, paused);
 }

@@ -10,7 +10,8 @@ struct target;
 
 void run_read(const struct intake *intake, const struct task_request *request);
 void run_cancel(const struct intake *intake, const struct task_request *request);
-void run_resolve(const struct intake *intake, const struct task_request *request, const struct resolution *resolution);
+void run_resolve(const struct intake *intake, const struct task_request *request,
+                 const struct resolution *resolution);
 void run_retry(const struct intake *intake, const struct task_request *request, const char *request_id);
 
 /* The client has gone: if the answer for `arg` is only being held for `wait`, ends the wait. */
@@ -23,4 +24,5 @@ void run_summary(const struct intake *intake, const char *tenant, summary_fn *an
 
 /* The problem is NULL once it is stored, and holds on this daemon. */
 typedef void pause_fn(void *arg, const struct problem *problem, const struct target *target);
-void run_pause(const struct intake *intake, struct target *target, bool paused, pause_fn *answered, void *arg);
+void run_pause(const struct intake *intake, struct target *target, bool paused, pause_fn *answered,
+               void *arg);

@@ -45,8 +45,9 @@ static void on_wakeup(evutil_socket_t socket, short what, void *arg)
 static void connect_to_store(struct runner *runner)
 {
     const struct runner_setup *setup = &runner->setup;
-    struct store *store = store_new(&(struct store_setup){ setup->loop, setup->settings, setup->db_url, setup->segment,
-                                                           setup->marks, setup->worker, setup->lease });
+    struct store *store =
+        store_new(&(struct store_setup){ setup->loop, setup->settings, setup->db_url, setup->segment,
+                                         setup->marks, setup->worker, setup->lease });
 
     runner->intake = (struct intake){
         .settings = setup->settings,
@@ -58,7 +59,8 @@ static void connect_to_store(struct runner *runner)
         .reporter = &runner->reporter,
         .departure = &runner->departure,
     };
-    runner->poll_link = store_link(store, (struct link_role){ "taskwell poll", POLL_LOCK_TIMEOUT, URGENT, GUARD_WRITES });
+    runner->poll_link =
+        store_link(store, (struct link_role){ "taskwell poll", POLL_LOCK_TIMEOUT, URGENT, GUARD_WRITES });
 }
 
 static void prepare_for_tasks(struct runner *runner, struct lane_table *lanes)
@@ -69,8 +71,8 @@ static void prepare_for_tasks(struct runner *runner, struct lane_table *lanes)
         &setup->settings->server, intake->store, intake->writer, lanes, setup->segment, setup->worker });
 
     runner->caller = caller_new(setup->loop);
-    runner->reporter =
-        (struct reporter){ counters_of(setup->segment), lanes, scheduler, watches_new(setup->loop, intake->reader) };
+    runner->reporter = (struct reporter){ counters_of(setup->segment), lanes, scheduler,
+                                          watches_new(setup->loop, intake->reader) };
     intake->runs = runs_new(&(struct runs_setup){
         .means = { intake->store, intake->query_link, runner->caller, scheduler_grants(scheduler) },
         .scheduler = scheduler,
@@ -88,13 +90,14 @@ static void start_periodic_work(struct runner *runner)
     runner->poller = poller_new(&(struct poller_setup){ intake->store, runner->poll_link, intake->query_link,
                                                         reporter->scheduler, reporter->lanes, setup->segment,
                                                         setup->worker, &runner->departure });
-    runner->recovery = recovery_new(&(struct recovery_setup){ intake->store, runner->poll_link, setup->segment,
-                                                              setup->instance, reporter, runner->poller });
-    runner->renewer = renewer_new(&(struct renewer_setup){ intake->store, intake->writer, reporter->scheduler, intake->runs,
-                                                           runner->poller, runner->recovery, reporter, &runner->departure,
-                                                           setup->instance, setup->settings->server.lease });
-    runner->upkeep = upkeep_new(&(struct upkeep_setup){ intake->store, intake->query_link, intake->reader, intake->runs,
-                                                        &runner->departure, setup->settings->server.retention });
+    runner->recovery = recovery_new(&(struct recovery_setup){
+        intake->store, runner->poll_link, setup->segment, setup->instance, reporter, runner->poller });
+    runner->renewer = renewer_new(&(struct renewer_setup){
+        intake->store, intake->writer, reporter->scheduler, intake->runs, runner->poller, runner->recovery,
+        reporter, &runner->departure, setup->instance, setup->settings->server.lease });
+    runner->upkeep =
+        upkeep_new(&(struct upkeep_setup){ intake->store, intake->query_link, intake->reader, intake->runs,
+                                           &runner->departure, setup->settings->server.retention });
 }
 
 struct runner *runner_new(const struct runner_setup *setup)
@@ -102,7 +105,8 @@ struct runner *runner_new(const struct runner_setup *setup)
     struct lane_table *lanes = lane_table_new(&setup->settings->catalog, setup->segment, setup->lease);
 
     if (lanes == NULL) {
-        log_error("WORKER_NOT_STARTED", "error", "the daemon's workers have more than 65,536 suppliers and commands");
+        log_error("WORKER_NOT_STARTED", "error",
+                  "the daemon's workers have more than 65,536 suppliers and commands");
         return NULL;
     }
 
@@ -112,8 +116,8 @@ struct runner *runner_new(const struct runner_setup *setup)
     connect_to_store(runner);
     prepare_for_tasks(runner, lanes);
     start_periodic_work(runner);
-    runner->wakeup = memory_require(
-        event_new(setup->loop, wakeup_fd(setup->segment, setup->worker), EV_READ | EV_PERSIST, on_wakeup, runner));
+    runner->wakeup = memory_require(event_new(setup->loop, wakeup_fd(setup->segment, setup->worker),
+                                              EV_READ | EV_PERSIST, on_wakeup, runner));
     event_priority_set(runner->wakeup, URGENT);
     event_add(runner->wakeup, NULL);
     return runner;

@@ -26,7 +26,8 @@ static bool is_stored(const struct intake *intake, const struct newcomer *newcom
     if (newcomer->presence == PRESENCE_CREATED || newcomer->presence == PRESENCE_SAME)
         return true;
     if (newcomer->presence == PRESENCE_CONFLICT) {
-        problem_set(problem, 409, "id_conflict", "task \"%s\" already exists with a different draft", newcomer->task->id);
+        problem_set(problem, 409, "id_conflict", "task \"%s\" already exists with a different draft",
+                    newcomer->task->id);
         return problem_hint(problem, "Repeat the original draft to get its result, or use a new id.");
     }
     switch (shortage) {
@@ -78,9 +79,10 @@ static void refuse(struct submission *submission, const struct problem *problem)
 static struct write *prepare(struct submission *submission, enum write_type type,
                              void (*done)(struct write *, enum write_outcome, const struct problem *))
 {
-    submission->applicant.write = (struct write){
-        .type = type, .insert = { submission->newcomers, 1, submission->parent }, .done = done, .arg = submission
-    };
+    submission->applicant.write = (struct write){ .type = type,
+                                                  .insert = { submission->newcomers, 1, submission->parent },
+                                                  .done = done,
+                                                  .arg = submission };
     return &submission->applicant.write;
 }
 
@@ -94,8 +96,8 @@ static void on_probed(struct write *write, enum write_outcome outcome, const str
     } else if (!is_stored(submission->intake, &submission->newcomer, submission->shortage, &problem)) {
         refuse(submission, &problem);
     } else {
-        watches_answer(submission->intake->reporter->watches, &submission->request, submission->newcomer.existing,
-                       ASKED_TO_WRITE);
+        watches_answer(submission->intake->reporter->watches, &submission->request,
+                       submission->newcomer.existing, ASKED_TO_WRITE);
         submission_free(submission);
     }
 }
@@ -214,7 +216,8 @@ static void submit(const struct intake *intake, const struct task_request *reque
     submission->applicant.turned_away = on_turned_away;
 
     /* The settings of a worker that is leaving may be out of date. */
-    bool is_for_others = submission->lane == NULL || (*task->target != '\0' && intake->departure->why != LEAVING_NOT);
+    bool is_for_others =
+        submission->lane == NULL || (*task->target != '\0' && intake->departure->why != LEAVING_NOT);
     if (!intake_has_room(intake, &problem))
         refuse(submission, &problem);
     else if (task->draft.scheduled || parent != NULL || is_for_others)
@@ -247,7 +250,8 @@ struct batch_submission {
     struct newcomer newcomers[];
 };
 
-static void end_batch(struct batch_submission *batch, const struct problem *problem, const struct answer *answers)
+static void end_batch(struct batch_submission *batch, const struct problem *problem,
+                      const struct answer *answers)
 {
     batch->answered(batch->arg, problem, answers);
     for (size_t i = 0; i < batch->count; i++) {
@@ -266,7 +270,8 @@ static void answer_batch(struct batch_submission *batch)
     for (size_t i = 0; i < batch->count; i++) {
         enum shortage shortage = i < batch->inserted ? SHORT_OF_NOTHING : SHORT_OF_QUEUE;
 
-        answers[i].problem = is_stored(batch->intake, &batch->newcomers[i], shortage, &problems[i]) ? NULL : &problems[i];
+        answers[i].problem =
+            is_stored(batch->intake, &batch->newcomers[i], shortage, &problems[i]) ? NULL : &problems[i];
         answers[i].created = batch->newcomers[i].presence == PRESENCE_CREATED;
     }
     end_batch(batch, NULL, answers);
@@ -279,7 +284,8 @@ static void on_batch_written(struct write *write, enum write_outcome outcome, co
 /* Sends those of the first `count` that are not created yet. Returns false if there is none. */
 static bool write_batch(struct batch_submission *batch, enum write_type type, size_t count)
 {
-    batch->write = (struct write){ .type = type, .insert = { batch->chosen }, .done = on_batch_written, .arg = batch };
+    batch->write =
+        (struct write){ .type = type, .insert = { batch->chosen }, .done = on_batch_written, .arg = batch };
     for (size_t i = 0; i < count; i++)
         if (batch->newcomers[i].presence != PRESENCE_CREATED)
             batch->chosen[batch->write.insert.count++] = &batch->newcomers[i];
@@ -307,7 +313,8 @@ static void on_batch_written(struct write *write, enum write_outcome outcome, co
         answer_batch(batch);
 }
 
-void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered, void *arg)
+void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered,
+               void *arg)
 {
     struct batch_submission *batch = memory_new(1, sizeof *batch + count * sizeof *batch->newcomers);
     struct problem problem;

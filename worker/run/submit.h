@@ -18,4 +18,5 @@ void run_submit_retry(const struct intake *intake, const struct task_request *re
 /* Takes over the tasks, but not their array, and queues them in one transaction. There is an answer for each,
  * in order, and none has a `task`. If the whole batch failed, there is `problem` instead. */
 typedef void batch_fn(void *arg, const struct problem *problem, const struct answer *answers);
-void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered, void *arg);
+void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered,
+               void *arg);

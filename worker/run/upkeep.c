@@ -43,7 +43,8 @@ static void begin_counting(void *arg)
     usec now = upkeep->counting.began_at;
     long long due = store_counters(store)->next_count;
 
-    if (due <= now && atomic_compare_exchange_strong(&store_counters(store)->next_count, &due, now + store_timeout(store)))
+    if (due <= now &&
+        atomic_compare_exchange_strong(&store_counters(store)->next_count, &due, now + store_timeout(store)))
         store_count_open(store, upkeep->setup.query_link, &upkeep->count);
     else
         periodic_rest(&upkeep->counting, SECOND);
@@ -54,7 +55,8 @@ static void on_counted(void *arg, const struct problem *problem)
     struct upkeep *upkeep = arg;
     usec pause = MIN(MAX(50 * periodic_time_taken(&upkeep->counting), SECOND), MINUTE);
 
-    store_counters(upkeep->setup.store)->next_count = upkeep->counting.began_at + (problem ? MIN(pause, 5 * SECOND) : pause);
+    store_counters(upkeep->setup.store)->next_count =
+        upkeep->counting.began_at + (problem ? MIN(pause, 5 * SECOND) : pause);
     periodic_rest(&upkeep->counting, SECOND);
 }
 
@@ -71,7 +73,8 @@ static void on_pruned(void *arg, const struct problem *problem)
     struct upkeep *upkeep = arg;
     usec taken = periodic_time_taken(&upkeep->pruning);
 
-    periodic_rest(&upkeep->pruning, upkeep->prune.more ? 8 * taken : MIN(MAX(problem ? 0 : 100 * taken, SECOND), MINUTE));
+    periodic_rest(&upkeep->pruning,
+                  upkeep->prune.more ? 8 * taken : MIN(MAX(problem ? 0 : 100 * taken, SECOND), MINUTE));
 }
 
 void upkeep_look_for_changes(struct upkeep *upkeep)

@@ -1,5 +1,6 @@
-/* run/upkeep.h - the periodic work that nothing waits for: looking for changes to the tasks that run here, counting
- * the open tasks, and retention. The last two take a small share of the store's time however large it is. */
+/* run/upkeep.h - the periodic work that nothing waits for: looking for changes to the tasks that run here,
+ * counting the open tasks, and retention. The last two take a small share of the store's time however large
+ * it is. */
 #pragma once
 
 #include "run/life.h"

@@ -79,7 +79,8 @@ static void on_last_read(struct read *read, struct task *task, const struct prob
 
     watch->all->ending--;
     problem_set(&missing, 404, "not_found", "task \"%s\" is no longer stored", watch->id);
-    answer(watch, task != NULL && task->created_at == watch->created_at ? task : watch->written, problem ? problem : &missing);
+    answer(watch, task != NULL && task->created_at == watch->created_at ? task : watch->written,
+           problem ? problem : &missing);
     task_free(task);
 }
 
@@ -98,8 +99,8 @@ void watches_notice(struct watches *watches, const struct task *row)
         return;
     for (struct watch *watch = LIST_FIRST(bucket_of(watches, row->id)), *next; watch != NULL; watch = next) {
         next = LIST_NEXT(watch, bucket);
-        if (row->created_at != watch->created_at || row->fence < watch->fence || strcmp(watch->id, row->id) != 0 ||
-            strcmp(watch->tenant, row->tenant) != 0)
+        if (row->created_at != watch->created_at || row->fence < watch->fence ||
+            strcmp(watch->id, row->id) != 0 || strcmp(watch->tenant, row->tenant) != 0)
             continue;
         watch->fence = row->fence;
         watch->cancel_requested = row->cancel_requested;
@@ -174,7 +175,7 @@ void watches_answer(struct watches *watches, const struct task_request *request,
                              .tenant = string_copy(task->tenant),
                              .id = string_copy(task->id),
                              .created_at = task->created_at,
-.fence = task->fence,
+                             .fence = task->fence,
                              .cancel_requested = task->cancel_requested,
                              .created = created,
                              .written = keeps_copy ? task_copy(task) : NULL,

@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 
-/* Through the queue a task costs three writes, so a submit rather waits for a lane that turns over this fast. */
+/* Through the queue a task costs three writes, so a submit rather waits for a lane that turns over this fast.
+ */
 #define QUICK_ACTION (20 * MILLISECOND)
 #define RECHECK_PAUSE (2 * MILLISECOND)
 
@@ -12,7 +13,8 @@ void waiting_room_add(struct waiting_room *room, struct lane *lane, struct appli
 {
     if (lane->applicants == NULL) {
         lane->applicants = memory_new(1, sizeof *lane->applicants);
-        *lane->applicants = (struct applicants){ .lane = lane, .want = { .lane = &lane->plan, .untried = true } };
+        *lane->applicants =
+            (struct applicants){ .lane = lane, .want = { .lane = &lane->plan, .untried = true } };
         TAILQ_INIT(&lane->applicants->waiting);
     }
 
@@ -28,7 +30,8 @@ void waiting_room_add(struct waiting_room *room, struct lane *lane, struct appli
 struct want *applicants_want(struct applicants *applicants)
 {
     applicants->want.wanted = (unsigned)applicants->count;
-    applicants->want.priority = TAILQ_FIRST(&applicants->waiting)->write.insert.newcomers[0]->task->draft.priority;
+    applicants->want.priority =
+        TAILQ_FIRST(&applicants->waiting)->write.insert.newcomers[0]->task->draft.priority;
     return &applicants->want;
 }
 
@@ -51,7 +54,8 @@ struct applicant *applicants_next(struct waiting_room *room, struct applicants *
 
 bool applicant_judge(const struct standing *standing, enum refusal *refusal)
 {
-    bool by_rules = standing->has_target && standing->obstacle != OBSTACLE_SLOTS && standing->obstacle != OBSTACLE_NONE;
+    bool by_rules =
+        standing->has_target && standing->obstacle != OBSTACLE_SLOTS && standing->obstacle != OBSTACLE_NONE;
 
     *refusal = REFUSAL_QUEUE;
     if (by_rules && (standing->obstacle == OBSTACLE_TARGET || !standing->is_quick))
@@ -59,8 +63,10 @@ bool applicant_judge(const struct standing *standing, enum refusal *refusal)
     if (standing->waited < standing->admission_wait)
         return false;
 
-    /* A slot that only waits for the store is not busy, so neither a slow commit nor a burst turns anyone away. */
-    bool moves = standing->slots_turn && standing->admission_wait > 0 && standing->waited < standing->db_timeout;
+    /* A slot that only waits for the store is not busy, so neither a slow commit nor a burst turns anyone
+     * away. */
+    bool moves =
+        standing->slots_turn && standing->admission_wait > 0 && standing->waited < standing->db_timeout;
     if (moves && !(standing->has_target && standing->is_passed_over))
         return false;
     if (moves || by_rules)
@@ -73,7 +79,8 @@ static void queue_the_eager(struct waiting_room *room, struct applicants *applic
 {
     struct applicant *applicant = TAILQ_LAST(&applicants->waiting, applicant_list), *next;
 
-    for (size_t left = applicants->eager - applicant->queues_when_full; left > 0; left -= applicant->queues_when_full)
+    for (size_t left = applicants->eager - applicant->queues_when_full; left > 0;
+         left -= applicant->queues_when_full)
         applicant = TAILQ_PREV(applicant, applicant_list, queue);
     for (; applicant != NULL; applicant = next) {
         next = TAILQ_NEXT(applicant, queue);
@@ -84,7 +91,8 @@ static void queue_the_eager(struct waiting_room *room, struct applicants *applic
     }
 }
 
-static usec review_lane(struct waiting_room *room, struct applicants *applicants, struct standing standing, usec now)
+static usec review_lane(struct waiting_room *room, struct applicants *applicants, struct standing standing,
+                        usec now)
 {
     struct target *target = applicants->lane->target;
     enum refusal refusal;
@@ -114,7 +122,8 @@ usec waiting_room_review(struct waiting_room *room, struct standing standing, us
 {
     usec next_look = FOREVER;
 
-    for (struct applicants *applicants = LIST_FIRST(&room->lanes), *next; applicants != NULL; applicants = next) {
+    for (struct applicants *applicants = LIST_FIRST(&room->lanes), *next; applicants != NULL;
+         applicants = next) {
         next = LIST_NEXT(applicants, all);
 
         usec time = review_lane(room, applicants, standing, now);
@@ -125,7 +134,8 @@ usec waiting_room_review(struct waiting_room *room, struct standing standing, us
 
 void waiting_room_time_out(struct waiting_room *room, usec came_before)
 {
-    for (struct applicants *applicants = LIST_FIRST(&room->lanes), *next; applicants != NULL; applicants = next) {
+    for (struct applicants *applicants = LIST_FIRST(&room->lanes), *next; applicants != NULL;
+         applicants = next) {
         next = LIST_NEXT(applicants, all);
         while (applicants->count > 0 && TAILQ_FIRST(&applicants->waiting)->since < came_before) {
             struct applicant *applicant = applicants_next(room, applicants);

@@ -9,13 +9,15 @@
 
 struct booking grants_book(struct grants *grants, struct lane *lane, const struct want *want, usec now)
 {
-    struct booking booking = { .left = { want->granted - want->granted_in_reserve, want->granted_in_reserve } };
+    struct booking booking = { .left = { want->granted - want->granted_in_reserve,
+                                         want->granted_in_reserve } };
 
     for (int in_reserve = 0; in_reserve < 2; in_reserve++) {
         struct lane_use use = { lane->tenant_hash, lane->target->shared, want->purpose, in_reserve };
 
         if (booking.left[in_reserve] > 0)
-            booking.shares[in_reserve] = lanes_enter(grants->segment, grants->worker, &use, booking.left[in_reserve]);
+            booking.shares[in_reserve] =
+                lanes_enter(grants->segment, grants->worker, &use, booking.left[in_reserve]);
     }
     target_book(lane->target->shared, (int)want->granted, now);
     return booking;
@@ -26,7 +28,9 @@ struct grant booking_next(struct booking *booking, struct lane *lane)
     int in_reserve = booking->left[0] == 0;
 
     booking->left[in_reserve]--;
-    return (struct grant){ .lane = lane, .slot = SLOT_NONE, .share = booking->shares[in_reserve], .has_call = true };
+    return (struct grant){
+        .lane = lane, .slot = SLOT_NONE, .share = booking->shares[in_reserve], .has_call = true
+    };
 }
 
 void grants_promise(struct grants *grants, unsigned count, unsigned credit)
@@ -160,7 +164,8 @@ void grant_report_call(struct grants *grants, const struct grant *grant, enum ca
 {
     struct target *target = grant->lane->target;
     bool answered = seen->ending == ENDING_COMPLETE ? seen->status < 500 : seen->status / 100 == 2;
-    bool timed_out = seen->ending == ENDING_TIMED_OUT || (!seen->sent && took >= target->supplier->connect_timeout);
+    bool timed_out =
+        seen->ending == ENDING_TIMED_OUT || (!seen->sent && took >= target->supplier->connect_timeout);
     usec now = clock_monotonic();
 
     histogram_add(&target->shared->counters.calls, took);
@@ -168,7 +173,10 @@ void grant_report_call(struct grants *grants, const struct grant *grant, enum ca
         return;
     segment_lock(grants->segment);
     target_report(target->shared, call == CALL_SEND ? PURPOSE_SEND : PURPOSE_QUERY,
-                  answered ? CALL_ANSWERED : timed_out ? CALL_TIMED_OUT : CALL_FAILED, now);
+                  answered    ? CALL_ANSWERED
+                  : timed_out ? CALL_TIMED_OUT
+                              : CALL_FAILED,
+                  now);
     if (seen->retry_after > 0 && seen->status / 100 != 2) /* a 202's is about that order alone */
         target_hold(target->shared, seen->retry_after, now);
     segment_unlock(grants->segment);

@@ -1,7 +1,8 @@
 /* schedule/grants.h - what a worker's tasks hold in shared memory: a slot, a place in their lane, and a call.
  *
  * A slot is handed over inside a commit. The transaction that ends one task's hold also inserts or claims the
- * next, which is only promised the slot until that has committed. If it fails, the old holder keeps the slot. */
+ * next, which is only promised the slot until that has committed. If it fails, the old holder keeps the slot.
+ */
 #pragma once
 
 #include "schedule/lane.h"
@@ -38,7 +39,8 @@ struct booking {
 
 struct booking grants_book(struct grants *grants, struct lane *lane, const struct want *want, usec now);
 
-/* Promises this many slots to the commit that is being filled, taking free ones where `credit` falls short. */
+/* Promises this many slots to the commit that is being filled, taking free ones where `credit` falls short.
+ */
 void grants_promise(struct grants *grants, unsigned count, unsigned credit);
 
 /* ---- for the scheduler */

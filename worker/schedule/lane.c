@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "shm/lanes.h"
 #include "task/permit.h"
 
 struct lane_table {
@@ -18,8 +19,10 @@ struct lane_table {
 
 static void add_target(struct lane_table *table, const struct kind *kind, const char *name)
 {
-    const struct supplier *supplier = kind->target == TARGET_SUPPLIER ? catalog_supplier(table->catalog, name) : NULL;
-    const struct command *command = kind->target == TARGET_COMMAND ? catalog_command(table->catalog, name) : NULL;
+    const struct supplier *supplier =
+        kind->target == TARGET_SUPPLIER ? catalog_supplier(table->catalog, name) : NULL;
+    const struct command *command =
+        kind->target == TARGET_COMMAND ? catalog_command(table->catalog, name) : NULL;
     int64_t limit = supplier ? supplier->max_concurrent : command ? command->max_concurrent : 0;
 
     table->targets[table->target_count++] =
@@ -58,9 +61,10 @@ struct lane_table *lane_table_new(const struct catalog *catalog, struct segment 
             return NULL;
         }
     }
-    table->stray = (struct lane){ .tenant = "",
-                                  .target = &table->targets[0],
-                                  .plan = { &table->tenants[catalog->tenant_count], &table->targets[0].plan } };
+    table->stray =
+        (struct lane){ .tenant = "",
+                       .target = &table->targets[0],
+                       .plan = { &table->tenants[catalog->tenant_count], &table->targets[0].plan } };
     return table;
 }
 
@@ -106,7 +110,8 @@ struct target *lane_table_target(const struct lane_table *table, const char *kin
 {
     struct target wanted = { .kind = kind_named(span_of(kind)), .name = name };
 
-    return wanted.kind ? bsearch(&wanted, table->targets, table->target_count, sizeof wanted, compare_targets) : NULL;
+    return wanted.kind ? bsearch(&wanted, table->targets, table->target_count, sizeof wanted, compare_targets)
+                       : NULL;
 }
 
 static int compare_lanes(const void *left, const void *right)
@@ -118,7 +123,8 @@ static int compare_lanes(const void *left, const void *right)
     return strcmp(one->tenant, other->tenant);
 }
 
-struct lane *lane_table_find(struct lane_table *table, const char *tenant, const char *kind, const char *target)
+struct lane *lane_table_find(struct lane_table *table, const char *tenant, const char *kind,
+                             const char *target)
 {
     const struct catalog *catalog = table->catalog;
     struct lane wanted = { .tenant = tenant, .target = lane_table_target(table, kind, target) };
@@ -135,7 +141,8 @@ struct lane *lane_table_find(struct lane_table *table, const char *tenant, const
                            .tenant_hash = string_hash(tenant),
                            .target = wanted.target,
                            .plan = { &table->tenants[owner - catalog->tenants], &wanted.target->plan,
-                                     .ignores_reserve = catalog->open && wanted.target->kind->target == TARGET_NONE } };
+                                     .ignores_reserve =
+                                         catalog->open && wanted.target->kind->target == TARGET_NONE } };
     memory_require(tsearch(lane, &table->lanes, compare_lanes));
     return lane;
 }
@@ -145,6 +152,21 @@ struct lane *lane_table_stray(struct lane_table *table)
     return &table->stray;
 }
 
+struct target_view target_view(const struct target *target, struct segment *segment)
+{
+    struct target_view view = { .paused = target_is_paused(target) };
+
+    segment_lock(segment);
+    struct lane_load load = lanes_load(segment, 0, target->shared);
+    view.ailing = target_is_ailing(target->shared);
+    for (enum purpose purpose = 0; purpose < PURPOSES; purpose++) {
+        view.active += load.target[purpose];
+        view.down[purpose] = target_is_down(target->shared, purpose);
+    }
+    segment_unlock(segment);
+    return view;
+}
+
 bool target_is_paused(const struct target *target)
 {
     return (target->supplier != NULL && target->supplier->paused) || target->shared->paused;
@@ -152,5 +174,6 @@ bool target_is_paused(const struct target *target)
 
 bool target_may_start(const struct target *target)
 {
-    return target->kind->target == TARGET_NONE || (target->shared->pause_version != 0 && !target_is_paused(target));
+    return target->kind->target == TARGET_NONE ||
+           (target->shared->pause_version != 0 && !target_is_paused(target));
 }

@@ -12,8 +12,8 @@ struct target {
     const char *name; /* empty for a built-in kind */
     struct shared_target *shared;
     const struct supplier *supplier; /* NULL if it is none */
-    bool paused_in_store; /* as this worker's last poll found it */
-    usec usual_action; /* how long its tasks' actions have taken here of late */
+    bool paused_in_store;            /* as this worker's last poll found it */
+    usec usual_action;               /* how long its tasks' actions have taken here of late */
     struct plan_target plan;
 };
 
@@ -39,10 +39,19 @@ struct target *lane_table_targets(const struct lane_table *table, size_t *count)
 
 /* Both give NULL for what the settings do not have or allow. */
 struct target *lane_table_target(const struct lane_table *table, const char *kind, const char *name);
-struct lane *lane_table_find(struct lane_table *table, const char *tenant, const char *kind, const char *target);
+struct lane *lane_table_find(struct lane_table *table, const char *tenant, const char *kind,
+                             const char *target);
 
 /* Stands in for every lane that no daemon ever allowed, so that its tasks can get a slot to fail in. */
 struct lane *lane_table_stray(struct lane_table *table);
+
+/* How a target stands on this daemon, for people. */
+struct target_view {
+    unsigned active;
+    bool paused, ailing, down[PURPOSES];
+};
+
+struct target_view target_view(const struct target *target, struct segment *segment);
 
 bool target_is_paused(const struct target *target);
 

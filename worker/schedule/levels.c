@@ -7,13 +7,15 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-/* A claim holds its slots until it is answered, so it asks for more only as long as it gets all it asks for. */
+/* A claim holds its slots until it is answered, so it asks for more only as long as it gets all it asks for.
+ */
 enum { FIRST_CLAIM_SIZE = 4, MAX_CLAIM_SIZE = 1024 };
 
 static bool is_same_level(const struct level_key *one, const struct level_key *other)
 {
-    return one->stage == other->stage && one->priority == other->priority && strcmp(one->target, other->target) == 0 &&
-           strcmp(one->kind, other->kind) == 0 && strcmp(one->tenant, other->tenant) == 0;
+    return one->stage == other->stage && one->priority == other->priority &&
+           strcmp(one->target, other->target) == 0 && strcmp(one->kind, other->kind) == 0 &&
+           strcmp(one->tenant, other->tenant) == 0;
 }
 
 static const char *copy_name(char **room, const char *name)
@@ -61,8 +63,8 @@ static void warn_of_waiting(struct levels *levels, const struct level_key *key)
     if (clock_monotonic() < levels->next_warning)
         return;
     levels->next_warning = clock_monotonic() + MINUTE;
-    log_warn("LANE_NOT_CONFIGURED", "tenant", key->tenant, "kind", key->kind, "target", *key->target ? key->target : NULL,
-             "note", "its tasks wait for a daemon that has its settings");
+    log_warn("LANE_NOT_CONFIGURED", "tenant", key->tenant, "kind", key->kind, "target",
+             *key->target ? key->target : NULL, "note", "its tasks wait for a daemon that has its settings");
 }
 
 bool levels_add(struct levels *levels, const struct level_key *key, usec head, bool allowed)
@@ -94,9 +96,10 @@ static void start_claimed(struct level *level, const struct claimed *claimed)
     const struct write *write = &level->claim;
     struct start start = { .task = claimed->task,
                            .grant = booking_next(&level->booking, level->lane),
-                           .opening = { string_copy(write->claim.opening.progress), write->claim.opening.doubtful },
+                           .opening = { string_copy(write->claim.opening.progress),
+                                        write->claim.opening.doubtful },
                            .commit = write->commit,
-.rewinds = write->rewinds,
+                           .rewinds = write->rewinds,
                            .asked_at = write->asked_at,
                            .notify_allowed = claimed->notify_allowed,
                            .stray = write->claim.stray };

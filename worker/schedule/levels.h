@@ -1,13 +1,15 @@
-/* schedule/levels.h - what this worker knows of the queue: the levels that have ready tasks, and its claims on them.
+/* schedule/levels.h - what this worker knows of the queue: the levels that have ready tasks, and its claims
+ * on them.
  *
- * A level is the ready tasks of one lane, stage and priority. Polls and the worker's own commits make it known,
- * and a claim that falls short ends it. */
+ * A level is the ready tasks of one lane, stage and priority. Polls and the worker's own commits make it
+ * known, and a claim that falls short ends it. */
 #pragma once
 
 #include "schedule/grants.h"
 #include "store/write.h"
 
-/* A task that is committed as Running, with all that it holds. Whoever gets it takes over the task and the opening. */
+/* A task that is committed as Running, with all that it holds. Whoever gets it takes over the task and the
+ * opening. */
 struct start {
     struct task *task;
     struct grant grant;
@@ -41,7 +43,8 @@ struct levels {
     usec next_warning;
 };
 
-/* `allowed` says that some daemon has had settings for its lane. Returns whether there is anything to claim. */
+/* `allowed` says that some daemon has had settings for its lane. Returns whether there is anything to claim.
+ */
 bool levels_add(struct levels *levels, const struct level_key *key, usec head, bool allowed);
 
 /* The write that claims what the plan granted. Takes over the opening. */

@@ -58,8 +58,9 @@ static bool comes_before(const struct want *one, const struct want *other)
     if (lane->tenant->held != other_lane->tenant->held)
         return lane->tenant->held < other_lane->tenant->held;
     if (lane->tenant != other_lane->tenant)
-        return lane->tenant->served != other_lane->tenant->served ? lane->tenant->served < other_lane->tenant->served
-                                                                  : lane->tenant < other_lane->tenant;
+        return lane->tenant->served != other_lane->tenant->served
+                   ? lane->tenant->served < other_lane->tenant->served
+                   : lane->tenant < other_lane->tenant;
 
     /* A task that has failed before may be what the supplier chokes on, and would be a poor probe. */
     if (lane == other_lane && lane->target->down[PURPOSE_SEND] && one->untried != other->untried)
@@ -68,7 +69,8 @@ static bool comes_before(const struct want *one, const struct want *other)
         return one->priority > other->priority;
     if (lane->held != other_lane->held)
         return lane->held < other_lane->held;
-    return lane->served != other_lane->served ? lane->served < other_lane->served : one->served < other->served;
+    return lane->served != other_lane->served ? lane->served < other_lane->served
+                                              : one->served < other->served;
 }
 
 static void grant(struct pool *pool, struct want *want)

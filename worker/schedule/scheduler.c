@@ -101,7 +101,8 @@ static void start_granted(struct scheduler *scheduler)
 
         if (candidate->want->granted > 0 && candidate->level != NULL) {
             candidate->level->booking = candidate->booking;
-            writer_add(scheduler->setup.writer, level_claim(candidate->level, opening_of(candidate->lane, &event)));
+            writer_add(scheduler->setup.writer,
+                       level_claim(candidate->level, opening_of(candidate->lane, &event)));
         } else if (candidate->want->granted > 0) {
             admit(scheduler, candidate->lane->applicants, &candidate->booking, &event);
         }
@@ -115,13 +116,15 @@ static void gather_candidates(struct scheduler *scheduler, usec now)
 
     scheduler->turn.count = 0;
     LIST_FOREACH (applicants, &scheduler->room.lanes, all)
-        turn_add(&scheduler->turn, (struct candidate){ .lane = applicants->lane, .want = applicants_want(applicants) });
+        turn_add(&scheduler->turn,
+                 (struct candidate){ .lane = applicants->lane, .want = applicants_want(applicants) });
     if (now < scheduler->claims_from)
         wake_by(scheduler, scheduler->claims_from);
     if (scheduler->leaving || now < scheduler->claims_from)
         return;
     LIST_FOREACH (level, &scheduler->levels.all, all)
-        turn_add(&scheduler->turn, (struct candidate){ .lane = level->lane, .want = &level->want, .level = level });
+        turn_add(&scheduler->turn,
+                 (struct candidate){ .lane = level->lane, .want = &level->want, .level = level });
 }
 
 static void on_committed(void *arg, bool failed)
@@ -217,9 +220,11 @@ struct grants *scheduler_grants(struct scheduler *scheduler)
     return &scheduler->grants;
 }
 
-static struct event *event_of(struct scheduler *scheduler, event_callback_fn callback, enum loop_priority priority)
+static struct event *event_of(struct scheduler *scheduler, event_callback_fn callback,
+                              enum loop_priority priority)
 {
-    struct event *event = memory_require(evtimer_new(store_loop(scheduler->setup.store), callback, scheduler));
+    struct event *event =
+        memory_require(evtimer_new(store_loop(scheduler->setup.store), callback, scheduler));
 
     event_priority_set(event, (int)priority);
     return event;

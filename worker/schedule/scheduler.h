@@ -1,5 +1,6 @@
-/* schedule/scheduler.h - fills one commit after another: with the writes that wait, and with the tasks that the
- * plan gives a slot. There is no timer, so an idle worker adds no delay and a busy one batches by itself. */
+/* schedule/scheduler.h - fills one commit after another: with the writes that wait, and with the tasks that
+ * the plan gives a slot. There is no timer, so an idle worker adds no delay and a busy one batches by itself.
+ */
 #pragma once
 
 #include "schedule/applicants.h"

@@ -8,8 +8,8 @@
 #include "shm/slots.h"
 #include "shm/workers.h"
 
-/* Half a commit costs the store nearly as much as a whole one. So a worker shares the queue's work with another
- * only once it holds this many slots. */
+/* Half a commit costs the store nearly as much as a whole one. So a worker shares the queue's work with
+ * another only once it holds this many slots. */
 enum { ENOUGH_TO_SHARE = 128 };
 
 void turn_add(struct turn *turn, struct candidate candidate)
@@ -63,10 +63,11 @@ static struct pool read_pool(struct turn *turn, struct grants *grants, unsigned 
     if (rival != NULL) {
         bool shares_queue = slots_held(segment, grants->worker) >= ENOUGH_TO_SHARE;
 
-        pool.rival = (struct rival){ .held = slots_held(segment, (unsigned)number),
-                                     .wants_slots = rival->submits + (shares_queue ? rival->queued : 0),
-                                     .wants_target = rival->submits + rival->limited,
-                                     .is_next = rival->served_at < slots_demand(segment, grants->worker)->served_at };
+        pool.rival =
+            (struct rival){ .held = slots_held(segment, (unsigned)number),
+                            .wants_slots = rival->submits + (shares_queue ? rival->queued : 0),
+                            .wants_target = rival->submits + rival->limited,
+                            .is_next = rival->served_at < slots_demand(segment, grants->worker)->served_at };
     }
     for (size_t i = 0; i < turn->count; i++)
         read_lane(segment, turn->candidates[i].lane, rival, now);
@@ -77,7 +78,8 @@ static usec next_chance_of(const struct candidate *candidate, usec now)
 {
     const struct shared_target *shared = candidate->lane->target->shared;
     enum purpose purpose = candidate->want->purpose;
-    usec time = MAX(target_next_call(shared), target_is_down(shared, purpose) ? shared->health[purpose].next_probe : 0);
+    usec time = MAX(target_next_call(shared),
+                    target_is_down(shared, purpose) ? shared->health[purpose].next_probe : 0);
 
     return time > now ? time : FOREVER;
 }
@@ -111,7 +113,8 @@ void turn_take(struct turn *turn, struct grants *grants, unsigned max_active, us
     segment_lock(grants->segment);
     struct pool pool = read_pool(turn, grants, max_active, now);
     plan_share(&pool, turn->wants, turn->count);
-    for (struct candidate *candidate = turn->candidates; candidate < turn->candidates + turn->count; candidate++) {
+    for (struct candidate *candidate = turn->candidates; candidate < turn->candidates + turn->count;
+         candidate++) {
         if (candidate->want->granted > 0)
             candidate->booking = grants_book(grants, candidate->lane, candidate->want, now);
         granted += candidate->want->granted;

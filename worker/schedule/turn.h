@@ -1,5 +1,5 @@
-/* schedule/turn.h - one worker's turn at shared memory before a commit. Under the lock it reads how things stand,
- * has the plan made, books what that granted, and tells the other workers what it still waits for. */
+/* schedule/turn.h - one worker's turn at shared memory before a commit. Under the lock it reads how things
+ * stand, has the plan made, books what that granted, and tells the other workers what it still waits for. */
 #pragma once
 
 #include "schedule/grants.h"

@@ -153,7 +153,8 @@ static void encode_newcomer(struct statement *statement, const struct newcomer *
     statement_text(statement, task->request_id);
     statement_smallint(statement, task->draft.priority);
     statement_moment(statement, task->draft.run_at);
-    /* A microsecond apart, so that one transaction's tasks leave the queue in the order in which they came. */
+    /* A microsecond apart, so that one transaction's tasks leave the queue in the order in which they came.
+     */
     statement_bigint(statement, (usec)newcomer->arrival + (delay > 0 ? delay : 1 - (usec)count));
     statement_text(statement, task->draft.order_id);
     statement_text(statement, task->draft.notify);
@@ -180,7 +181,8 @@ static void keep_parents(struct batch *batch)
     statement_moment(statement, write->insert.parent->placed_at);
 }
 
-static void encode_inserts(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_inserts(struct batch *batch, struct statement *statement,
+                           const struct batch_context *context)
 {
     size_t count = batch->counts[WRITE_INSERT];
 
@@ -213,7 +215,8 @@ static void decode_insert(struct batch *batch, struct row *row)
     row_update_task(row, newcomer->task);
 }
 
-static void encode_probes(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_probes(struct batch *batch, struct statement *statement,
+                          const struct batch_context *context)
 {
     (void)context;
     statement_begin_array(statement, ELEMENT_ROW);
@@ -244,8 +247,8 @@ static const char *reason_after(const struct step *step)
     return step->type == STEP_ACT || step->state == STATE_SUCCEEDED ? NULL : step_reason(step);
 }
 
-static void encode_steps(struct batch *batch, struct statement *statement, const struct batch_context *context,
-                         enum write_type type)
+static void encode_steps(struct batch *batch, struct statement *statement,
+                         const struct batch_context *context, enum write_type type)
 {
     statement_begin_array(statement, ELEMENT_ROW);
     for (size_t i = 0; i < batch->counts[type]; i++) {
@@ -272,18 +275,21 @@ static void encode_steps(struct batch *batch, struct statement *statement, const
     }
 }
 
-static void encode_finishes(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_finishes(struct batch *batch, struct statement *statement,
+                            const struct batch_context *context)
 {
     encode_steps(batch, statement, context, WRITE_FINISH);
 }
 
-static void encode_saves(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_saves(struct batch *batch, struct statement *statement,
+                         const struct batch_context *context)
 {
     statement_moment(statement, context->steady);
     encode_steps(batch, statement, context, WRITE_SAVE);
 }
 
-static void encode_resolves(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_resolves(struct batch *batch, struct statement *statement,
+                            const struct batch_context *context)
 {
     statement_moment(statement, context->steady);
     encode_steps(batch, statement, context, WRITE_RESOLVE);
@@ -332,7 +338,8 @@ static void decode_resolve(struct batch *batch, struct row *row)
 
 /* ---- cancels */
 
-static void encode_cancels(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_cancels(struct batch *batch, struct statement *statement,
+                           const struct batch_context *context)
 {
     (void)context;
     statement_begin_array(statement, ELEMENT_ROW);
@@ -356,7 +363,8 @@ static void decode_cancel(struct batch *batch, struct row *row)
 
 /* ---- claims */
 
-static void encode_claims(struct batch *batch, struct statement *statement, const struct batch_context *context)
+static void encode_claims(struct batch *batch, struct statement *statement,
+                          const struct batch_context *context)
 {
     statement_bigint(statement, context->lease);
     statement_bigint(statement, batch->commit);
@@ -403,7 +411,8 @@ static const struct {
     [WRITE_FINISH] = { "SELECT * FROM taskwell.finish($1)", encode_finishes, decode_finish },
     [WRITE_SAVE] = { "SELECT * FROM taskwell.save($1, $2)", encode_saves, decode_save },
     [WRITE_RESOLVE] = { "SELECT * FROM taskwell.resolve($1, $2)", encode_resolves, decode_resolve },
-    [WRITE_CANCEL] = { "SELECT n, ended, held, (task).* FROM taskwell.cancel($1)", encode_cancels, decode_cancel },
+    [WRITE_CANCEL] = { "SELECT n, ended, held, (task).* FROM taskwell.cancel($1)", encode_cancels,
+                       decode_cancel },
     [WRITE_CLAIM] = { "SELECT * FROM taskwell.claim($1, $2, $3)", encode_claims, decode_claim },
     [WRITE_PROBE] = { "SELECT n, same, (task).* FROM taskwell.compare($1)", encode_probes, decode_probe },
 };

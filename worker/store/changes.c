@@ -40,7 +40,7 @@ struct changes *changes_new(struct changes_callbacks callbacks)
 }
 
 void changes_add(struct changes *changes, const char *tenant, const char *id, int32_t fence,
-                bool cancel_requested)
+                 bool cancel_requested)
 {
     struct statement *statement = changes->query.statements;
 

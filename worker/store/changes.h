@@ -13,7 +13,8 @@ struct changes_callbacks {
 };
 
 struct changes *changes_new(struct changes_callbacks callbacks);
-void changes_add(struct changes *changes, const char *tenant, const char *id, int32_t fence, bool cancel_requested);
+void changes_add(struct changes *changes, const char *tenant, const char *id, int32_t fence,
+                 bool cancel_requested);
 
 /* Takes over `changes`. Returns false, and will call nothing, if no task was added. */
 bool changes_ask(struct changes *changes, struct reader *reader);

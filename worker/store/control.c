@@ -11,8 +11,8 @@ static void decode(struct job *job)
 void store_find_control(struct store *store, struct link *link, struct control_lookup *lookup,
                         const struct task *task, const struct control_search *search)
 {
-    struct statement *statement =
-        query_add(job_begin(&lookup->job, store, decode), "SELECT * FROM taskwell.control($1, $2, $3, $4, $5)");
+    struct statement *statement = query_add(job_begin(&lookup->job, store, decode),
+                                            "SELECT * FROM taskwell.control($1, $2, $3, $4, $5)");
 
     lookup->found = NULL;
     statement_text(statement, task->kind);

@@ -1,5 +1,5 @@
-/* store/job.h - a transaction that is no write of a task. Its caller embeds it, zeroed but for `done` and `arg`,
- * and does not start it again before it is answered. */
+/* store/job.h - a transaction that is no write of a task. Its caller embeds it, zeroed but for `done` and
+ * `arg`, and does not start it again before it is answered. */
 #pragma once
 
 #include "store/store.h"
@@ -13,5 +13,6 @@ struct job {
     struct query query;
 };
 
-/* For the files of store/. They add their statements to the query, and `decode`, which may be NULL, reads the results. */
+/* For the files of store/. They add their statements to the query, and `decode`, which may be NULL, reads the
+ * results. */
 struct query *job_begin(struct job *job, struct store *store, void (*decode)(struct job *job));

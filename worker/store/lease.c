@@ -41,8 +41,8 @@ static void add_permission(struct statement *statement, const struct tenant *ten
     statement_text(statement, pattern);
 }
 
-static void add_permissions(struct statement *statement, const struct catalog *catalog, const struct tenant *tenant,
-                            const struct kind *kind)
+static void add_permissions(struct statement *statement, const struct catalog *catalog,
+                            const struct tenant *tenant, const struct kind *kind)
 {
     const struct words *patterns = kind->target == TARGET_SUPPLIER ? &tenant->suppliers : &tenant->commands;
 
@@ -90,7 +90,9 @@ static void decode_renewal(struct job *job)
     const struct statement *results = job->query.statements;
     struct span trust = span_of(row_text(&(struct row){ .result = results[REVIEW].result }));
 
-    renewal->trust = span_is(trust, "trusted") ? TRUST_WHOLE : span_is(trust, "rewound") ? TRUST_REWOUND : TRUST_UNPROVEN;
+    renewal->trust = span_is(trust, "trusted")   ? TRUST_WHOLE
+                     : span_is(trust, "rewound") ? TRUST_REWOUND
+                                                 : TRUST_UNPROVEN;
     renewal->renewed = PQntuples(results[RENEW].result) > 0;
     if (renewal->renewed)
         note_renewal(renewal, results[RENEW].result);
@@ -133,7 +135,8 @@ void store_renew(struct store *store, struct link *link, struct renewal *renewal
     statement_begin_array(settle, ELEMENT_BIGINT);
     add_numbers(settle, renewal->unanswered);
 
-    struct statement *renew = query_add(query, "SELECT * FROM taskwell.renew($1, $2, $3, $4, $5, $6, $7, $8)");
+    struct statement *renew =
+        query_add(query, "SELECT * FROM taskwell.renew($1, $2, $3, $4, $5, $6, $7, $8)");
     statement_bigint(renew, lease);
     statement_text(renew, renewal->instance);
     statement_bigint(renew, renewal->duration);

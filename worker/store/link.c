@@ -16,7 +16,7 @@
 #define LONGEST_PATIENCE HOUR
 #define COMMIT_ALLOWANCE SECOND /* statement_timeout covers neither the commit nor a frozen server */
 
-#define DISTRUSTED "TW001"      /* see sql/store/trust.sql */
+#define DISTRUSTED "TW001" /* see sql/store/trust.sql */
 
 enum { MAX_PREPARED = 32, BINARY = 1 };
 
@@ -40,7 +40,7 @@ struct link {
     unsigned demotions; /* when it connected */
     struct statement configure, guard, no_timeout;
     bool after_break; /* a transaction may still be at work on an earlier connection */
-    bool configured; /* for the session, which also shows that no pooler is in between */
+    bool configured;  /* for the session, which also shows that no pooler is in between */
     const char *prepared[MAX_PREPARED];
     size_t prepared_count;
 
@@ -153,7 +153,8 @@ static void note_error(struct link *link, const PGresult *result)
     free(cause);
 
     /* A read-only server, one in recovery, or a statement that a migration has outdated. */
-    *link->setup.demotions += strcmp(state, "25006") == 0 || strcmp(state, "55000") == 0 || strcmp(state, "0A000") == 0;
+    *link->setup.demotions +=
+        strcmp(state, "25006") == 0 || strcmp(state, "55000") == 0 || strcmp(state, "0A000") == 0;
 }
 
 static void take_result(struct link *link, PGresult *result)
@@ -197,7 +198,8 @@ static bool consume_input(PGconn *connection)
 
 static void take_notifications(struct link *link)
 {
-    for (PGnotify *notification; link->notified != NULL && (notification = PQnotifies(link->connection)) != NULL;) {
+    for (PGnotify *notification;
+         link->notified != NULL && (notification = PQnotifies(link->connection)) != NULL;) {
         link->notified(link->notified_arg, notification->extra);
         PQfreemem(notification);
     }
@@ -305,7 +307,8 @@ static void launch(struct link *link, struct query *query)
     link->awaited_count = link->answered_count = 0;
     query->fate = FATE_COMMITTED;
     query->sent_at = clock_monotonic();
-    query->deadline = query->sent_at + (query->is_patient ? LONGEST_PATIENCE : link->setup.timeout + COMMIT_ALLOWANCE);
+    query->deadline =
+        query->sent_at + (query->is_patient ? LONGEST_PATIENCE : link->setup.timeout + COMMIT_ALLOWANCE);
     wake_by(link, query->deadline);
 
     if (!link->configured)
@@ -326,7 +329,8 @@ static void on_notice(void *arg, const PGresult *notice)
 {
     struct link *link = arg;
 
-    if (link->flying != NULL && span_is(span_of(PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION)), "SyncRepWaitForLSN"))
+    if (link->flying != NULL &&
+        span_is(span_of(PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION)), "SyncRepWaitForLSN"))
         set_fate(link->flying, FATE_IN_DOUBT, "its standby did not confirm the commit");
 }
 

@@ -66,7 +66,8 @@ struct link_setup {
 struct link *link_new(struct link_setup setup);
 void link_send(struct link *link, struct query *query);
 
-/* For a link that has run LISTEN. A NULL payload says that the connection broke, and some may have been missed. */
+/* For a link that has run LISTEN. A NULL payload says that the connection broke, and some may have been
+ * missed. */
 void link_on_notify(struct link *link, void (*notified)(void *arg, const char *payload), void *arg);
 
 /* Fails all its queries. Their callbacks may send no more. */

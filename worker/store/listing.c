@@ -56,7 +56,8 @@ static void on_listed(struct query *query)
 }
 
 /* The tenant's lanes that these settings can run, as far as their tasks can be Unknown. */
-static void add_served(struct statement *statement, const struct catalog *catalog, const struct filter *filter)
+static void add_served(struct statement *statement, const struct catalog *catalog,
+                       const struct filter *filter)
 {
     statement_begin_array(statement, ELEMENT_TEXT);
     for (const struct kind *const *kind = kinds; filter->needs_person && *kind != NULL; kind++) {
@@ -73,12 +74,13 @@ static void add_served(struct statement *statement, const struct catalog *catalo
     statement_end_array(statement);
 }
 
-void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered, void *arg)
+void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered,
+                void *arg)
 {
     struct listing *listing = listing_new(store, on_listed, arg);
-    struct statement *statement =
-        query_add(&listing->query,
-                  "SELECT * FROM taskwell.list($1, $2, $3, $4, $5, $6, $7::jsonb, $8, $9, $10, $11, $12, $13, $14)");
+    struct statement *statement = query_add(
+        &listing->query,
+        "SELECT * FROM taskwell.list($1, $2, $3, $4, $5, $6, $7::jsonb, $8, $9, $10, $11, $12, $13, $14)");
 
     listing->page_answered = answered;
     statement_text(statement, filter->tenant);
@@ -123,7 +125,8 @@ static void on_summed(struct query *query)
     listing_free(listing);
 }
 
-void store_summary(struct store *store, struct link *link, const char *tenant, summary_fn *answered, void *arg)
+void store_summary(struct store *store, struct link *link, const char *tenant, summary_fn *answered,
+                   void *arg)
 {
     struct listing *listing = listing_new(store, on_summed, arg);
 

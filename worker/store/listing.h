@@ -14,9 +14,11 @@ struct page {
 };
 
 typedef void page_fn(void *arg, const struct problem *problem, const struct page *page);
-void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered, void *arg);
+void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered,
+                void *arg);
 
-/* The open tasks of one kind, target, state and reason. Running tasks have no reason, here or for a filter. */
+/* The open tasks of one kind, target, state and reason. Running tasks have no reason, here or for a filter.
+ */
 struct tally {
     const char *kind, *target, *reason;
     enum state state;
@@ -26,4 +28,5 @@ struct tally {
 typedef void summary_fn(void *arg, const struct problem *problem, const struct tally *tallies, size_t count);
 
 /* A NULL tenant stands for all. */
-void store_summary(struct store *store, struct link *link, const char *tenant, summary_fn *answered, void *arg);
+void store_summary(struct store *store, struct link *link, const char *tenant, summary_fn *answered,
+                   void *arg);

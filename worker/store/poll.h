@@ -15,8 +15,8 @@ struct poll {
     int32_t pause_version;
     char *snapshot; /* what the last poll saw, or NULL; the caller's to free */
 
-    /* Called with the job's `arg` before it is done. The first comes only if the pauses have changed: once with
-     * NULL, and then for each target that is paused. */
+    /* Called with the job's `arg` before it is done. The first comes only if the pauses have changed: once
+     * with NULL, and then for each target that is paused. */
     void (*paused)(void *arg, int32_t version, const char *kind, const char *name);
     level_fn *arrived;
 
@@ -26,7 +26,8 @@ struct poll {
 
 void store_poll(struct store *store, struct link *link, struct poll *poll);
 
-/* Reads a notification that names a level; see enqueue.sql. Returns false, having called nothing, for any other. */
+/* Reads a notification that names a level; see enqueue.sql. Returns false, having called nothing, for any
+ * other. */
 bool notification_read(const char *payload, level_fn *arrived, void *arg);
 
 struct sweep {

@@ -59,7 +59,10 @@ usec row_moment(struct row *row)
 
 enum member_type { MEMBER_TEXT, MEMBER_MOMENT, MEMBER_INTEGER, MEMBER_FLAG, MEMBER_STATE, MEMBER_RELATION };
 
-#define COLUMN(column, member, type) { column, offsetof(struct task, member), MEMBER_##type }
+#define COLUMN(column, member, type)                                                                         \
+    {                                                                                                        \
+        column, offsetof(struct task, member), MEMBER_##type                                                 \
+    }
 #define NAMESAKE(member, type) COLUMN(#member, member, type)
 
 static const struct member {
@@ -67,14 +70,34 @@ static const struct member {
     size_t offset;
     enum member_type type;
 } members[] = {
-    NAMESAKE(id, TEXT), NAMESAKE(tenant, TEXT), NAMESAKE(state, STATE), NAMESAKE(fence, INTEGER),
-    NAMESAKE(runs, INTEGER), NAMESAKE(cancel_requested, FLAG), NAMESAKE(placed_at, MOMENT),
-    NAMESAKE(created_at, MOMENT), NAMESAKE(started_at, MOMENT), NAMESAKE(finished_at, MOMENT),
-    COLUMN("next_run_at", due_at, MOMENT), NAMESAKE(kind, TEXT), NAMESAKE(target, TEXT), NAMESAKE(request_id, TEXT),
-    COLUMN("draft", source, TEXT), NAMESAKE(parent, TEXT), NAMESAKE(relation, RELATION), NAMESAKE(announces, TEXT),
-    NAMESAKE(key, TEXT), NAMESAKE(progress, TEXT), NAMESAKE(result, TEXT), NAMESAKE(error_code, TEXT),
-    NAMESAKE(error_message, TEXT), NAMESAKE(reason, TEXT), NAMESAKE(doubtful, FLAG), NAMESAKE(retried, FLAG),
-    NAMESAKE(rewinds, INTEGER), NAMESAKE(rewind_since_end, INTEGER),
+    NAMESAKE(id, TEXT),
+    NAMESAKE(tenant, TEXT),
+    NAMESAKE(state, STATE),
+    NAMESAKE(fence, INTEGER),
+    NAMESAKE(runs, INTEGER),
+    NAMESAKE(cancel_requested, FLAG),
+    NAMESAKE(placed_at, MOMENT),
+    NAMESAKE(created_at, MOMENT),
+    NAMESAKE(started_at, MOMENT),
+    NAMESAKE(finished_at, MOMENT),
+    COLUMN("next_run_at", due_at, MOMENT),
+    NAMESAKE(kind, TEXT),
+    NAMESAKE(target, TEXT),
+    NAMESAKE(request_id, TEXT),
+    COLUMN("draft", source, TEXT),
+    NAMESAKE(parent, TEXT),
+    NAMESAKE(relation, RELATION),
+    NAMESAKE(announces, TEXT),
+    NAMESAKE(key, TEXT),
+    NAMESAKE(progress, TEXT),
+    NAMESAKE(result, TEXT),
+    NAMESAKE(error_code, TEXT),
+    NAMESAKE(error_message, TEXT),
+    NAMESAKE(reason, TEXT),
+    NAMESAKE(doubtful, FLAG),
+    NAMESAKE(retried, FLAG),
+    NAMESAKE(rewinds, INTEGER),
+    NAMESAKE(rewind_since_end, INTEGER),
 };
 
 enum { NO_MEMBER = -1 };
@@ -89,7 +112,8 @@ static void map_columns(struct row *row)
     for (int column = 0; column < column_count(row); column++) {
         size_t member = 0;
 
-        while (member < COUNT_OF(members) && strcmp(members[member].column, PQfname(row->result, column)) != 0)
+        while (member < COUNT_OF(members) &&
+               strcmp(members[member].column, PQfname(row->result, column)) != 0)
             member++;
         row->members[column] = (signed char)(member < COUNT_OF(members) ? (int)member : NO_MEMBER);
     }

@@ -37,7 +37,9 @@ static struct buffer *add_parameter(struct statement *statement, enum type type)
 
 void statement_begin_array(struct statement *statement, enum element element)
 {
-    static const enum type types[] = { [ELEMENT_TEXT] = TEXT, [ELEMENT_BIGINT] = BIGINT, [ELEMENT_ROW] = COMPOSITE };
+    static const enum type types[] = {
+        [ELEMENT_TEXT] = TEXT, [ELEMENT_BIGINT] = BIGINT, [ELEMENT_ROW] = COMPOSITE
+    };
     struct array_header header = { htobe32(1), 0, htobe32(types[element]), 0, htobe32(1) };
 
     buffer_add(add_parameter(statement, INFERRED), &header, sizeof header);

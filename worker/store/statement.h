@@ -1,7 +1,7 @@
 /* store/statement.h - a call of one SQL function, with its parameters in PostgreSQL's binary format.
  *
- * Values are added in the order of the parameters, or inside an array as its elements, or inside one of its rows
- * as the fields of a composite type in sql/migrations. */
+ * Values are added in the order of the parameters, or inside an array as its elements, or inside one of its
+ * rows as the fields of a composite type in sql/migrations. */
 #pragma once
 
 #include <libpq-fe.h>

@@ -76,7 +76,9 @@ struct link *store_link(struct store *store, struct link_role role)
         .lock_timeout = role.lock_timeout,
         .priority = role.priority,
         .demotions = &store->demotions,
-        .guard = role.guard == GUARD_NOTHING ? NULL : role.guard == GUARD_WRITES ? guard_writes : guard_reads,
+        .guard = role.guard == GUARD_NOTHING  ? NULL
+                 : role.guard == GUARD_WRITES ? guard_writes
+                                              : guard_reads,
         .guard_arg = store,
     });
 }
@@ -94,7 +96,9 @@ void store_count_load(struct store *store, int change)
 void store_read_clock(struct store *store, const PGresult *result, usec asked_at)
 {
     struct row row = { .result = result };
-    struct clock_reading reading = { .wall = row_moment(&row), .asked_at = asked_at, .answered_at = clock_monotonic() };
+    struct clock_reading reading = { .wall = row_moment(&row),
+                                     .asked_at = asked_at,
+                                     .answered_at = clock_monotonic() };
 
     reading.gained = row_number(&row);
     reading.lost = row_number(&row);

@@ -1,8 +1,8 @@
-/* store/store.h - what one worker's connections to PostgreSQL have in common: the way there, the clock, and the
- * marks. The other headers here say what is sent over them.
+/* store/store.h - what one worker's connections to PostgreSQL have in common: the way there, the clock, and
+ * the marks. The other headers here say what is sent over them.
  *
- * Every callback is called exactly once, at the latest when its connection is freed, and never before its call
- * has returned. A problem is a 503. */
+ * Every callback is called exactly once, at the latest when its connection is freed, and never before its
+ * call has returned. A problem is a 503. */
 #pragma once
 
 #include "settings/settings.h"

@@ -30,7 +30,8 @@ static void decode_pruning(struct job *job)
 
 void store_prune(struct store *store, struct link *link, struct pruning *pruning, usec retention)
 {
-    struct statement *call = query_add(job_begin(&pruning->job, store, decode_pruning), "SELECT taskwell.prune($1, $2)");
+    struct statement *call =
+        query_add(job_begin(&pruning->job, store, decode_pruning), "SELECT taskwell.prune($1, $2)");
 
     pruning->more = false;
     statement_duration(call, retention);

@@ -8,8 +8,8 @@
 /* A transaction runs them in this order. */
 enum write_type {
     WRITE_INSERT,
-    WRITE_FINISH, /* these three are a `save`: of a task that ends, */
-    WRITE_SAVE,   /* of one that goes on or is parked, */
+    WRITE_FINISH,  /* these three are a `save`: of a task that ends, */
+    WRITE_SAVE,    /* of one that goes on or is parked, */
     WRITE_RESOLVE, /* and of one that has no slot */
     WRITE_CANCEL,
     WRITE_CLAIM,

@@ -49,8 +49,8 @@ static void enqueue(struct channel *channel, struct write *write)
         event_active(channel->flush, 0, 0);
 }
 
-static void answer(struct writer *writer, struct write_list *list, struct write *write, enum write_outcome outcome,
-                   const struct problem *problem)
+static void answer(struct writer *writer, struct write_list *list, struct write *write,
+                   enum write_outcome outcome, const struct problem *problem)
 {
     TAILQ_REMOVE(list, write, queue);
     store_count_load(writer->store, -1);
@@ -180,8 +180,9 @@ static void send_batch(struct channel *channel)
         TAILQ_INSERT_TAIL(&channel->batch.writes, write, queue);
     }
     channel->batch.commit = channel->writer->next_commit++;
-    batch_encode(&channel->batch, &(struct batch_context){ store_mark(store)->lease, store_mark(store)->rewinds,
-                                                           steady_now(store_clock(store), clock_monotonic()) });
+    batch_encode(&channel->batch,
+                 &(struct batch_context){ store_mark(store)->lease, store_mark(store)->rewinds,
+                                          steady_now(store_clock(store), clock_monotonic()) });
     link_send(channel->link, &channel->batch.query);
 }
 
@@ -230,7 +231,8 @@ void writer_fail_overdue(struct writer *writer)
 /* Single probes come in crowds under overload, and batch among themselves. */
 void writer_send_apart(struct writer *writer, struct write *write)
 {
-    take(writer, write, SIDE, write->type == WRITE_PROBE && write->insert.count == 1 ? 0 : ++writer->last_group);
+    take(writer, write, SIDE,
+         write->type == WRITE_PROBE && write->insert.count == 1 ? 0 : ++writer->last_group);
 }
 
 int64_t writer_oldest_open(const struct writer *writer)

@@ -20,8 +20,8 @@ void writer_free(struct writer *writer);
 void writer_add(struct writer *writer, struct write *write);
 bool writer_has_writes(const struct writer *writer);
 
-/* Sends all the saves and riders that wait, and as many other writes as fit. Calls `done` once each of them is
- * answered or set aside, and must not be called again before. */
+/* Sends all the saves and riders that wait, and as many other writes as fit. Calls `done` once each of them
+ * is answered or set aside, and must not be called again before. */
 void writer_commit(struct writer *writer, void (*done)(void *arg, bool failed), void *arg);
 
 /* Fails the writes that have waited for longer than the store's time-out. */

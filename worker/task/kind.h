@@ -53,7 +53,8 @@ extern const struct kind *const kinds[];
 
 const struct kind *kind_named(struct span name);
 
-/* The names of the kind's targets in the catalog, one by one, and then NULL. A built-in kind has one, empty. */
+/* The names of the kind's targets in the catalog, one by one, and then NULL. A built-in kind has one, empty.
+ */
 const char *kind_target(const struct kind *kind, const struct catalog *catalog, size_t index);
 
 /* Their names as a sentence lists them, with this word before the last. */

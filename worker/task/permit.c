@@ -14,7 +14,8 @@ static bool forbid(const struct catalog *catalog, const struct task *task, const
                                : "It needs a section of its own, and the tenant's section must list it.");
 }
 
-bool permit_lane(const struct catalog *catalog, const char *tenant, const struct kind *kind, const char *target)
+bool permit_lane(const struct catalog *catalog, const char *tenant, const struct kind *kind,
+                 const char *target)
 {
     switch (kind->target) {
     case TARGET_SUPPLIER:
@@ -27,14 +28,16 @@ bool permit_lane(const struct catalog *catalog, const char *tenant, const struct
     return catalog_tenant(catalog, tenant) != NULL;
 }
 
-bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task, struct problem *problem)
+bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task,
+                                     struct problem *problem)
 {
     const struct kind *kind = task->draft.kind;
 
     if (!task->valid)
         return problem_set(problem, 400, "invalid_task", "the stored draft is not valid");
     if (kind->target != TARGET_NONE && !permit_lane(catalog, task->tenant, kind, task->target))
-        return forbid(catalog, task, kind->target == TARGET_SUPPLIER ? "supplier" : "command", task->target, problem);
+        return forbid(catalog, task, kind->target == TARGET_SUPPLIER ? "supplier" : "command", task->target,
+                      problem);
 
     const struct supplier *receiver = catalog_supplier_for(catalog, task->tenant, task->draft.notify);
     if (receiver != NULL && receiver->contract != CONTRACT_WEBHOOK)

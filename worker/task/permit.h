@@ -4,10 +4,12 @@
 #include "task/task.h"
 
 /* Whether these settings have the tenant and the target, and let the one use the other. */
-bool permit_lane(const struct catalog *catalog, const char *tenant, const struct kind *kind, const char *target);
+bool permit_lane(const struct catalog *catalog, const char *tenant, const struct kind *kind,
+                 const char *target);
 
 /* Whether these settings can run the task and its `notify`: else a 403 not_allowed or a 400 invalid_task. */
 bool permit_task(const struct catalog *catalog, const struct task *task, struct problem *problem);
 
 /* The same for a task whose tenant another daemon lets use its `notify`. */
-bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task, struct problem *problem);
+bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task,
+                                     struct problem *problem);

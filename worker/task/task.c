@@ -105,7 +105,8 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
             task->draft.kind->bequeath(task, retry);
         retry->announces = string_copy(task->announces);
         if (retry->announces != NULL && retry->key == NULL) /* before a run gives it a payload */
-            digest_key(retry->key = memory_new(KEY_DIGITS + 1, 1), &(struct task){ .tenant = retry->tenant, .id = id, .draft = retry->draft });
+            digest_key(retry->key = memory_new(KEY_DIGITS + 1, 1),
+                       &(struct task){ .tenant = retry->tenant, .id = id, .draft = retry->draft });
         if ((retry->rewinds = task->rewind_since_end) != 0) {
             free(retry->reason);
             retry->reason = string_copy("restored");
@@ -127,11 +128,11 @@ bool task_read_draft(struct task *task, struct problem *problem)
 }
 
 static const size_t owned_strings[] = {
-    offsetof(struct task, tenant), offsetof(struct task, id),         offsetof(struct task, request_id),
-    offsetof(struct task, kind),   offsetof(struct task, target),     offsetof(struct task, parent), offsetof(struct task, announces),
-    offsetof(struct task, source), offsetof(struct task, progress),   offsetof(struct task, key),
-    offsetof(struct task, result), offsetof(struct task, error_code), offsetof(struct task, error_message),
-    offsetof(struct task, reason),
+    offsetof(struct task, tenant),        offsetof(struct task, id),     offsetof(struct task, request_id),
+    offsetof(struct task, kind),          offsetof(struct task, target), offsetof(struct task, parent),
+    offsetof(struct task, announces),     offsetof(struct task, source), offsetof(struct task, progress),
+    offsetof(struct task, key),           offsetof(struct task, result), offsetof(struct task, error_code),
+    offsetof(struct task, error_message), offsetof(struct task, reason),
 };
 
 static char **owned_string(struct task *task, size_t number)

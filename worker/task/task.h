@@ -32,10 +32,10 @@ struct task {
 
     char *parent;
     enum relation relation;
-    char *announces; /* the finished task that is its payload */
+    char *announces;          /* the finished task that is its payload */
     int32_t rewind_since_end; /* the rewind that may have lost its retry, or 0 */
-    bool retried; /* its retry exists */
-    char *key;    /* only if it is not the one that follows from the draft */
+    bool retried;             /* its retry exists */
+    char *key;                /* only if it is not the one that follows from the draft */
 
     enum state state;
     bool cancel_requested;

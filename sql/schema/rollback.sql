@@ -1,2 +1,0 @@
--- PgBouncer would drop a server connection that is left inside a transaction.
-ROLLBACK;
