@@ -35,6 +35,8 @@ STORIES(without_a_control_the_body_decides,
 
 STORIES(a_proof_that_is_broken_off_begins_again,
     { ASKS SETTLES, LOST "query:404 search:withheld park query:ok => Succeeded CONFIRMED" },
+    { ASKS SETTLES, LOST "query:404 +1h offer park query:ok => Succeeded CONFIRMED" },
+    { ASKS SETTLES, LOST "query:404 throttle offer pace:ok control:shown send:ok => Succeeded CONFIRMED" },
     { ASKS SETTLES, LOST "query:404 search:crash park query:ok => Succeeded CONFIRMED" },
     { ASKS SETTLES, LOST "query:404 control:crash park query:ok => Succeeded CONFIRMED" },
     { ASKS SETTLES ONE_ROUND, LOST "query:404 control:withheld park query:ok => Succeeded CONFIRMED" },

@@ -143,6 +143,7 @@ STORIES(a_stale_decision_does_nothing,
     { "", "send:lost confirm@0=stale confirm@2=stale confirm@1 => Succeeded CONFIRMED" },
     { "", "send:crash confirm@0=stale confirm@1 => Succeeded CONFIRMED" },
     { ASKS, "send:lost query:404 park query:404 abandon!@1 => Failed(abandoned) NOT_DELIVERED abandoned" },
+    { ASKS, "send:lost query:404 park query:busy query:busy query:busy resend!@2=stale abandon!@3 => Failed(abandoned) NOT_DELIVERED abandoned" },
     { ASKS, "send:lost query:404 query@2 abandon!@2=stale => Unknown UNKNOWN absent" },
     { REMEMBERS ONE_ROUND, "send:lost send:lost resend park send:lost resend! park send:ok => Succeeded CONFIRMED" })
 
@@ -153,7 +154,7 @@ STORIES(a_call_waits_for_the_rate,
     { "", "start throttle send:429 wait cancel pace:cut => Cancelled NOT_DELIVERED http_429" },
     /* With one call a slot, it still gets through all that it must ask. */
     { ASKS CHECKS SETTLES ONE_ROUND "rate = 1/m", "start throttle send:lost pace:withheld +1m park throttle query:404 pace:withheld +1m park "
-      "throttle control:shown pace:withheld +1m park throttle precheck:200 pace:withheld +1m park send:ok => Succeeded CONFIRMED" },
+      "offer throttle control:shown pace:withheld +1m park throttle precheck:200 pace:withheld +1m park send:ok => Succeeded CONFIRMED" },
     /* But it does not act on an old answer. */
     { CHECKS, "start throttle send:429 pace:ok throttle precheck:200 pace:withheld +1h park park precheck:410 => Failed(withdrawn) NOT_DELIVERED withdrawn" })
 

@@ -175,6 +175,8 @@ static bool play_word(struct trial *trial, const char *word)
         trial_claim(trial);
     } else if (strcmp(word, "wait") == 0) {
         finish_timers(trial);
+    } else if (strcmp(word, "offer") == 0) {
+        trial_offer_control(trial, true);
     } else if (strcmp(word, "cancel") == 0) {
         trial_cancel(trial);
     } else if (strcmp(word, "rewind") == 0) {

@@ -3,6 +3,7 @@
  *
  *     send:201 query:404 precheck:lost   it makes this call, and this is what it sees
  *     control:shown                      the store offers a control, which it asks for. Else it offers none
+ *     offer                              the store offers it ahead of that word
  *     search:withheld pace:withheld      the store cannot say; the rate keeps it waiting too long
  *     park                               it gives up its slot, and gets one again when it is due
  *     wait                               its back-off runs out

@@ -5,7 +5,7 @@
 
 enum { KEEPS_FIRST = 8, KEEPS_LAST = 40 };
 
-/* Whether it could change what a person would decide. A query that finds something ends the task instead. */
+/* Whether it changes what a person would decide, whatever came of it. */
 static bool is_move(struct span action)
 {
     return span_is(action, "send") || span_is(action, "run") || span_is(action, "resolve");
@@ -103,7 +103,7 @@ static const char *why_stale(const struct attempts *attempts, const struct resol
                    ? "the task has had a forced resend, so force now needs the number of its latest attempt"
                    : NULL;
     if (resolution->attempt < attempts->last_move)
-        return "the task was sent, run or resolved after that attempt; look at it again";
+        return "the task was sent, run, acknowledged or resolved after that attempt; look at it again";
     return resolution->attempt > attempts->count ? "the task has no such attempt; look at it again" : NULL;
 }
 

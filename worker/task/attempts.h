@@ -11,7 +11,7 @@ enum { ATTEMPTS_LEVELS = 3 };
 
 struct attempts {
     int64_t count;
-    int64_t last_move;  /* the number of the latest send, run or resolve */
+    int64_t last_move;  /* the number of the latest send, run or resolve, or of a query that brought news */
     bool forced_resend; /* there was one */
     struct buffer list; /* as the API shows them, joined by commas */
 };

@@ -325,6 +325,10 @@ static struct step choose(struct decision *decision)
 static struct step decide(const struct task *task, const struct task_event *event)
 {
     const struct command *command = catalog_command_for(event->catalog, task->tenant, task->draft.command);
+
+    if (command == NULL && event->type != EVENT_RESOLVE)
+        abort(); /* Such a task gets no slot. */
+
     struct decision decision = { task, event, command,
                                  history_read(task->progress, command != NULL && command->idempotent) };
     struct step step = choose(&decision);

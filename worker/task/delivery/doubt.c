@@ -274,8 +274,11 @@ enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
         reading->reference = NULL;
     }
 
+    bool was_acknowledged = record->acknowledged;
     enum conclusion conclusion = conclude(delivery, reading);
     record_log_call(record, &delivery->event->seen, reading->reason, delivery->event->now);
+    if (record->acknowledged && !was_acknowledged) /* So a decision from before it is stale. */
+        record->attempts.last_move = record->attempts.count;
     return conclusion;
 }
 

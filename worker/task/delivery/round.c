@@ -243,14 +243,19 @@ static bool goes_on(const struct delivery *delivery)
 
 /* ---- the events */
 
-/* An answer is acted on only while it is fresh. Else the round is spent, so that even this has an end. */
-static struct step after_pace(struct delivery *delivery)
+/* An old answer is not acted on. Its round is spent, so that even this has an end. */
+static bool are_answers_old(const struct delivery *delivery)
 {
     const struct supplier *supplier = delivery->supplier;
     usec heard_at = delivery->record.answers.heard_at;
-    usec fresh_for = supplier->window + 2 * supplier->spacing + MINUTE;
 
-    if (heard_at != 0 && delivery->event->now > heard_at + fresh_for && goes_on(delivery))
+    return heard_at != 0 &&
+           delivery->event->now > heard_at + supplier->window + 2 * supplier->spacing + MINUTE;
+}
+
+static struct step after_pace(struct delivery *delivery)
+{
+    if (are_answers_old(delivery) && goes_on(delivery))
         return park_after_round(delivery);
     if (control_is_owed(delivery) && !control_still_fits(delivery))
         delivery->record.answers = (struct answers){ 0 };
@@ -302,7 +307,7 @@ static struct step after_search(struct delivery *delivery)
     delivery->record.answers.seeks_control = false;
     if (event->leaving != LEAVING_NOT)
         return park_within_round(delivery, 0);
-    if (event->seen.ending != ENDING_COMPLETE)
+    if (event->seen.ending != ENDING_COMPLETE || are_answers_old(delivery))
         return park_after_round(delivery);
     if (!control_accept(delivery, event->seen.control) || !event->may_call)
         return next_step(delivery);
