@@ -78,7 +78,7 @@ fuzz:
 	done
 
 $(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/catalog worker/settings worker/task) \
-		$(BUILD)/obj/worker/api/query.o $(BUILD)/obj/worker/api/target.o
+		$(BUILD)/obj/worker/api/query.o $(BUILD)/obj/worker/api/uri.o
 	@$(CC) $(CODE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 clean:

@@ -183,7 +183,7 @@ DECLARE
     pages CONSTANT bigint := pg_relation_size('taskwell.format_1_task') / current_setting('block_size')::bigint;
     stride CONSTANT bigint := 25000;
 BEGIN
-    FOR first IN 0 .. pages - 1 BY stride LOOP
+    FOR page IN 0 .. pages - 1 BY stride LOOP
         INSERT INTO taskwell.task (
             created_at, placed_at, started_at, finished_at, due_at, state, fence, runs, rewinds_at_end, relation,
             priority, by_wall, doubtful, cancel_requested, id, tenant, kind, target, request_id, draft, progress,
@@ -233,9 +233,9 @@ BEGIN
                                    SELECT p.id FROM taskwell.format_1_task p
                                     WHERE p.id = regexp_replace(t.id, '~[a-z]+$', '') AND p.tenant = t.tenant
                                       AND p.created_at <= t.created_at) END AS parent OFFSET 0) kin
-         WHERE t.ctid >= format('(%s,0)', first)::tid AND t.ctid < format('(%s,0)', first + stride)::tid;
+         WHERE t.ctid >= format('(%s,0)', page)::tid AND t.ctid < format('(%s,0)', page + stride)::tid;
         IF pages > stride THEN
-            RAISE INFO 'moved % percent of the tasks', least(100, 100 * (first + stride) / pages);
+            RAISE INFO 'moved % percent of the tasks', least(100, 100 * (page + stride) / pages);
         END IF;
     END LOOP;
     IF pages > stride THEN

@@ -16,7 +16,7 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.enqueue(places taskwell.place[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    first CONSTANT taskwell.place := places[1];
+    lone CONSTANT taskwell.place := places[1];
     due integer;
 BEGIN
     INSERT INTO taskwell.ready (due_at, created_at, stage, priority, by_wall, tenant, kind, target, id, reason)
@@ -32,8 +32,8 @@ BEGIN
     IF NOT pg_try_advisory_xact_lock_shared(taskwell.sleep_lock()) THEN
         -- A single task names its level, which saves a poll. To the second, so that repeats fold into one.
         PERFORM pg_notify('taskwell', CASE WHEN cardinality(places) = 1 AND due = 1
-            THEN concat_ws(' ', first.stage, first.priority, floor(date_part('epoch', first.due_at))::bigint,
-                           first.tenant, first.kind, first.target) ELSE '' END);
+            THEN concat_ws(' ', lone.stage, lone.priority, floor(date_part('epoch', lone.due_at))::bigint,
+                           lone.tenant, lone.kind, lone.target) ELSE '' END);
     END IF;
 END
 $$;

@@ -24,7 +24,7 @@ static void check_supplier(const struct supplier *supplier)
     }
     assert(supplier->connect_timeout > 0 && supplier->read_timeout > 0 && supplier->settle > 0);
     assert(supplier->window >= supplier->connect_timeout + supplier->read_timeout);
-    assert(supplier->max_sends > 0 && supplier->max_concurrent > 0 && supplier->spacing >= 0);
+    assert(supplier->max_sends > 0 && supplier->max_concurrent >= 0 && supplier->spacing >= 0);
     assert(supplier->status_at == NULL || json_pointer_is_valid(supplier->status_at));
     for (size_t i = 0; i < supplier->reject_statuses.count; i++)
         assert(!numbers_have(&supplier->unprocessed_statuses, supplier->reject_statuses.items[i]));

@@ -4,7 +4,7 @@
 #include "test/fuzz/fuzz.h"
 
 #include "api/query.h"
-#include "api/target.h"
+#include "api/uri.h"
 #include "base/json.h"
 #include "base/utf8.h"
 
@@ -46,8 +46,8 @@ static void check_id(struct span bytes)
     buffer_add_string(&text, "/cancel?cursor=");
     cursor_write(&text, 1, id);
 
-    struct target target = target_split(buffer_span(&text));
-    assert(target_matches(target.path, "/tasks/{id}/cancel", &segment));
+    struct uri target = uri_split(buffer_span(&text));
+    assert(uri_matches(target.path, "/tasks/{id}/cancel", &segment));
     assert(percent_decode(&decoded, segment, false) && span_is(buffer_span(&decoded), id));
     assert(query_parse(&query, target.query, EVERY_PARAMETER, &problem) &&
            span_is(bytes, query.filter.before_id));
@@ -60,14 +60,14 @@ static void check_id(struct span bytes)
 
 static void fuzz(struct span input)
 {
-    struct target target = target_split(input);
+    struct uri target = uri_split(input);
     struct span segment = { 0 };
     struct buffer decoded = { 0 };
     struct query query;
     usec wait = prefer_wait(input);
 
     assert(wait >= 0 && wait <= PREFER_MAX_WAIT);
-    if (target_matches(target.path, "/tasks/{id}", &segment)) {
+    if (uri_matches(target.path, "/tasks/{id}", &segment)) {
         assert(segment.size > 0 && memchr(segment.at, '/', segment.size) == NULL);
         assert(!percent_decode(&decoded, segment, false) ||
                (decoded.size > 0 && decoded.size <= segment.size));

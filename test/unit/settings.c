@@ -65,7 +65,7 @@ Test(settings, a_flag_beats_a_variable_beats_the_file)
     cr_expect_eq(settings->server.workers, 4);
     cr_expect_eq(settings->server.max_active, 50);
     cr_expect_str_eq(settings->server.listen, "127.0.0.1:0");
-    cr_expect_eq(settings->catalog.suppliers[0].max_concurrent, 25);
+    cr_expect_eq(settings->catalog.suppliers[0].max_concurrent, 0);
     settings_free(settings);
 }
 

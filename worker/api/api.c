@@ -15,7 +15,7 @@ static const struct route *find_route(enum http_method method, struct span path,
 {
     for (const struct route *route = routes; route->path != NULL; route++) {
         *segment = span_of("");
-        if (route->method == method && target_matches(path, route->path, segment))
+        if (route->method == method && uri_matches(path, route->path, segment))
             return route;
     }
     return NULL;
@@ -63,7 +63,7 @@ static bool dispatch(struct exchange *exchange, struct arguments *arguments, str
 {
     struct api *api = exchange->api;
     const struct http_request *request = exchange->request;
-    struct target target = target_split(span_of(request->target));
+    struct uri uri = uri_split(span_of(request->target));
     struct span segment;
 
     if (request->fault != NULL)
@@ -72,11 +72,11 @@ static bool dispatch(struct exchange *exchange, struct arguments *arguments, str
         return false;
 
     const struct route *route =
-        find_route(request->method == HTTP_HEAD ? HTTP_GET : request->method, target.path, &segment);
+        find_route(request->method == HTTP_HEAD ? HTTP_GET : request->method, uri.path, &segment);
     if (route == NULL)
-        return explain_no_route(exchange, target.path, problem);
+        return explain_no_route(exchange, uri.path, problem);
     if (route->audience != FOR_ANYONE &&
-        !authorize(exchange, route, target.query, &arguments->query, problem))
+        !authorize(exchange, route, uri.query, &arguments->query, problem))
         return false;
 
     buffer_truncate(&api->segment, 0);

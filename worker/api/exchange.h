@@ -4,7 +4,7 @@
 
 #include "api/api.h"
 #include "api/query.h"
-#include "api/target.h"
+#include "api/uri.h"
 #include "http/server.h"
 #include "shm/counters.h"
 

@@ -156,7 +156,7 @@ static const struct parameter {
     { "when_full", PARAMETERS_WHEN_FULL, read_when_full, .expected = "queue or refuse" },
     { "state", PARAMETERS_FILTER, read_state,
       .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
-    { "kind", PARAMETERS_FILTER, read_kind, .expected = "echo, fail, wait, deliver or command" },
+    { "kind", PARAMETERS_FILTER, read_kind, .expected = KIND_NAMES },
     { "to", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.to) },
     { "order_id", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.order_id) },
     { "reason", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.reason) },

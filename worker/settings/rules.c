@@ -303,15 +303,13 @@ static bool check_replies(const struct supplier *supplier, const struct section 
     return true;
 }
 
-bool rules_complete_supplier(const struct settings *settings, struct supplier *supplier,
+bool rules_complete_supplier(struct supplier *supplier,
                              const struct section *section, struct problem *problem)
 {
     if (supplier->settle == 0)
         supplier->settle = FOREVER;
     if (supplier->window == 0)
         supplier->window = supplier->max_sends * (supplier->connect_timeout + supplier->read_timeout);
-    if (supplier->max_concurrent == 0)
-        supplier->max_concurrent = settings->server.max_active > 1 ? settings->server.max_active / 2 : 1;
 
     if (strchr(supplier->content_type, '/') == NULL)
         return refuse(section, "content_type", problem,

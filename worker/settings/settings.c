@@ -66,7 +66,7 @@ static bool add_section(struct settings *settings, const struct section *section
         struct supplier *supplier = &settings->catalog.suppliers[settings->catalog.supplier_count++];
         supplier->name = string_copy(section->name);
         return read_section(section, supplier, problem) &&
-               rules_complete_supplier(settings, supplier, section, problem);
+               rules_complete_supplier(supplier, section, problem);
     }
 
     struct command *command = &settings->catalog.commands[settings->catalog.command_count++];

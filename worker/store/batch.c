@@ -244,7 +244,7 @@ static void decode_probe(struct batch *batch, struct row *row)
 
 static const char *reason_after(const struct step *step)
 {
-    return step->type == STEP_ACT || step->state == STATE_SUCCEEDED ? NULL : step_reason(step);
+    return step_state(step) == STATE_SUCCEEDED ? NULL : step_reason(step);
 }
 
 static void encode_steps(struct batch *batch, struct statement *statement,

@@ -5,6 +5,7 @@
  * call has returned. A problem is a 503. */
 #pragma once
 
+#include "base/steady.h"
 #include "settings/settings.h"
 #include "shm/marks.h"
 #include "store/link.h"

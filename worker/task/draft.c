@@ -124,7 +124,7 @@ static bool read_kind(const struct json *value, const struct kind **kind, struct
         return true;
     }
     refuse(problem, "field \"kind\" has the unknown value %.*s", quoted_size(value->raw), value->raw.at);
-    return problem_hint(problem, "The kinds are echo, fail, wait, deliver and command.");
+    return problem_hint(problem, "The kind must be " KIND_NAMES ".");
 }
 
 /* What is wrong with one label, or NULL. */

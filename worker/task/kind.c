@@ -23,14 +23,3 @@ const char *kind_target(const struct kind *kind, const struct catalog *catalog, 
     }
     return index == 0 ? "" : NULL;
 }
-
-void kinds_write(struct buffer *out, const char *conjunction)
-{
-    buffer_add_string(out, kinds[0]->name);
-    for (const struct kind *const *kind = kinds + 1; *kind != NULL; kind++) {
-        if (kind[1] != NULL)
-            buffer_printf(out, ", %s", (*kind)->name);
-        else
-            buffer_printf(out, " %s %s", conjunction, (*kind)->name);
-    }
-}

@@ -48,7 +48,8 @@ struct kind {
 
 extern const struct kind kind_echo, kind_fail, kind_wait, kind_deliver, kind_command;
 
-/* Ends with NULL. */
+/* Ends with NULL. The text names the same, for messages. */
+#define KIND_NAMES "echo, fail, wait, deliver or command"
 extern const struct kind *const kinds[];
 
 const struct kind *kind_named(struct span name);
@@ -56,6 +57,3 @@ const struct kind *kind_named(struct span name);
 /* The names of the kind's targets in the catalog, one by one, and then NULL. A built-in kind has one, empty.
  */
 const char *kind_target(const struct kind *kind, const struct catalog *catalog, size_t index);
-
-/* Their names as a sentence lists them, with this word before the last. */
-void kinds_write(struct buffer *out, const char *conjunction);

@@ -1,17 +1,17 @@
-/* api/target.h - reads a request's path and its Prefer header. Pure. */
+/* api/uri.h - reads a request's path and its Prefer header. Pure. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/text.h"
 
-struct target {
+struct uri {
     struct span path, query; /* as they were sent */
 };
 
-struct target target_split(struct span text);
+struct uri uri_split(struct span text);
 
 /* A pattern such as "/tasks/{id}/cancel" has at most one name in braces, which matches one segment. */
-bool target_matches(struct span path, const char *pattern, struct span *segment);
+bool uri_matches(struct span path, const char *pattern, struct span *segment);
 
 #define PREFER_MAX_WAIT MINUTE
 

@@ -1,4 +1,4 @@
-#include "api/target.h"
+#include "api/uri.h"
 
 #include <string.h>
 #include <strings.h>
@@ -6,14 +6,14 @@
 
 #include "base/times.h"
 
-struct target target_split(struct span text)
+struct uri uri_split(struct span text)
 {
     struct span path = span_cut(&text, '?');
 
-    return (struct target){ path, text };
+    return (struct uri){ path, text };
 }
 
-bool target_matches(struct span path, const char *pattern, struct span *segment)
+bool uri_matches(struct span path, const char *pattern, struct span *segment)
 {
     size_t at = 0;
 

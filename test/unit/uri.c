@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/query.h"
-#include "api/target.h"
+#include "api/uri.h"
 #include "base/memory.h"
 #include "base/percent.h"
 
@@ -38,7 +38,7 @@ Test(target, a_pattern_matches_whole_segments)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct span segment;
-        bool matches = target_matches(span_of(cases[i].path), cases[i].pattern, &segment);
+        bool matches = uri_matches(span_of(cases[i].path), cases[i].pattern, &segment);
 
         cr_assert(cases[i].segment ? matches && span_is(segment, cases[i].segment) : !matches, "%s",
                   cases[i].path);
