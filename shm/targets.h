@@ -25,7 +25,7 @@ struct shared_target {
     struct health health[PURPOSES];
     bool timed_out; /* its latest send */
     bool paused;
-    int32_t pause_version;
+    int32_t roster_version; /* of the store, when `paused` was read from it; 0 before that */
     struct target_counters counters;
 };
 

@@ -149,7 +149,7 @@ CREATE TABLE taskwell.store (
     rewound_by     text,        -- set until the open tasks are held
     gained_us      bigint NOT NULL DEFAULT 0, -- all the steps forward of its clock; steady time leaves both out
     lost_us        bigint NOT NULL DEFAULT 0, -- all the steps back
-    pauses         integer NOT NULL DEFAULT 1 -- raised whenever a target is paused or resumed
+    roster         integer NOT NULL DEFAULT 1 -- raised by each pause, resume and new permission
 );
 INSERT INTO taskwell.store DEFAULT VALUES;
 

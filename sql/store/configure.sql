@@ -36,13 +36,14 @@ BEGIN
             set_config('client_min_messages', 'warning', pooled),
             set_config('taskwell.pooled', pooled::text, pooled);
 
-    -- A backend that waits for a standby notices neither its time-out nor that its client has given up.
-    IF after_break THEN
-        PERFORM pg_terminate_backend(a.pid) FROM pg_stat_get_activity(NULL) a
-          WHERE a.wait_event = 'SyncRep' AND a.application_name = current_setting('application_name')
-            AND a.datid = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database())
-            AND a.usesysid = (SELECT r.oid FROM pg_roles r WHERE r.rolname = session_user)
-            AND a.query_start < now() - statement_ms * interval '1 ms';
+    -- A backend that waits for a standby notices neither its time-out nor that its client has given up. To end it
+    -- would show a commit that a failover could lose, so no more are sent after it.
+    IF after_break AND EXISTS (
+        SELECT FROM pg_stat_activity a
+         WHERE a.wait_event = 'SyncRep' AND a.application_name = current_setting('application_name')
+           AND a.datname = current_database() AND a.query_start < now() - statement_ms * interval '1 ms')
+    THEN
+        RAISE 'an earlier commit still waits for the synchronous standby' USING ERRCODE = 'TW002';
     END IF;
     RETURN NOT pooled;
 END

@@ -10,6 +10,9 @@ BEGIN
      ORDER BY 1, 2
         ON CONFLICT (kind, name) DO UPDATE SET doubtful = excluded.doubtful OR known.doubtful IS TRUE;
     INSERT INTO taskwell.permission SELECT * FROM unnest(permissions) ORDER BY 1, 2, 3 ON CONFLICT DO NOTHING;
+    IF FOUND THEN
+        UPDATE taskwell.store SET roster = roster + 1 WHERE one;
+    END IF;
 END
 $$;
 
@@ -35,18 +38,21 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.pause(of_kind text, of_target text, pausing boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE taskwell.store SET pauses = pauses + 1 WHERE one;
     INSERT INTO taskwell.target (kind, name, paused) VALUES (of_kind, of_target, pausing)
         ON CONFLICT (kind, name) DO UPDATE SET paused = pausing;
+    UPDATE taskwell.store SET roster = roster + 1 WHERE one;
     PERFORM pg_notify('taskwell', '');
 END
 $$;
 
--- Nothing if the pauses are as the caller knows them. Else their version, and each paused target.
-CREATE OR REPLACE FUNCTION taskwell.pauses(known integer)
-RETURNS TABLE (version integer, kind text, name text) LANGUAGE plpgsql STABLE AS $$
+-- Nothing if the caller knows this version. Else each paused target, and each tenant that a daemon has had.
+CREATE OR REPLACE FUNCTION taskwell.roster(known integer)
+RETURNS TABLE (version integer, kind text, name text, tenant text) LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY SELECT s.pauses, t.kind, t.name FROM taskwell.store s LEFT JOIN taskwell.target t ON t.paused
-                  WHERE s.one AND s.pauses <> known;
+    SELECT s.roster INTO version FROM taskwell.store s WHERE s.one;
+    IF version <> known THEN
+        RETURN QUERY SELECT version, t.kind, t.name, NULL::text FROM taskwell.target t WHERE t.paused;
+        RETURN QUERY SELECT DISTINCT version, NULL::text, NULL::text, p.tenant FROM taskwell.permission p;
+    END IF;
 END
 $$;

@@ -33,7 +33,7 @@ BEGIN
     END LOOP;
     PERFORM taskwell.save(NULL, steps);
 
-    UPDATE taskwell.store s SET rewound_by = NULL, pauses = pauses + 1 WHERE s.one;
+    UPDATE taskwell.store s SET rewound_by = NULL WHERE s.one;
     IF EXISTS (SELECT FROM taskwell.task) THEN
         RETURN NEXT;
     END IF;

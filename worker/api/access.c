@@ -85,15 +85,14 @@ bool access_is_admin(const struct settings *settings, const struct tenant *calle
 }
 
 const char *access_subject(const struct settings *settings, const struct tenant *caller, const char *named,
-                           bool makes_tasks, struct problem *problem)
+                           bool may_be_removed, struct problem *problem)
 {
     if (named == NULL || strcmp(named, caller->name) == 0)
         return caller->name;
     if (!access_is_admin(settings, caller))
         problem_set(problem, 403, "not_allowed", "tenant \"%s\" is no admin, and cannot act for another",
                     caller->name);
-    else if (strlen(named) > TENANT_NAME_MAX ||
-             (makes_tasks && catalog_tenant(&settings->catalog, named) == NULL))
+    else if (!may_be_removed && catalog_tenant(&settings->catalog, named) == NULL)
         problem_set(problem, 400, "invalid_request", "tenant \"%.100s\" is not configured", named);
     else
         return named;

@@ -15,6 +15,6 @@ const struct tenant *access_caller(const struct settings *settings, const char *
 bool access_is_admin(const struct settings *settings, const struct tenant *caller);
 
 /* The tenant whose tasks are meant: the caller, unless an admin names another. That may be one that has left
- * the settings, unless the request `makes_tasks`. NULL with a problem. */
+ * the settings, if `may_be_removed`. NULL with a problem. */
 const char *access_subject(const struct settings *settings, const struct tenant *caller, const char *named,
-                           bool makes_tasks, struct problem *problem);
+                           bool may_be_removed, struct problem *problem);

@@ -75,8 +75,7 @@ static bool dispatch(struct exchange *exchange, struct arguments *arguments, str
         find_route(request->method == HTTP_HEAD ? HTTP_GET : request->method, uri.path, &segment);
     if (route == NULL)
         return explain_no_route(exchange, uri.path, problem);
-    if (route->audience != FOR_ANYONE &&
-        !authorize(exchange, route, uri.query, &arguments->query, problem))
+    if (route->audience != FOR_ANYONE && !authorize(exchange, route, uri.query, &arguments->query, problem))
         return false;
 
     buffer_truncate(&api->segment, 0);

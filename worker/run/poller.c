@@ -22,7 +22,8 @@ struct poller {
     struct periodic polling, sweeping;
     struct poll poll;
     struct sweep sweep;
-    bool starts_over, is_first, found, pauses_changed;
+    bool starts_over, is_first, found;
+    struct roster *roster;
     usec last_poll_took;
     usec lost; /* the clock's steps back, as of the last poll */
 
@@ -66,35 +67,32 @@ static void on_notified(void *arg, const char *payload)
         periodic_hurry(&poller->polling);
 }
 
-static void on_paused(void *arg, int32_t version, const char *kind, const char *name)
-{
-    struct poller *poller = arg;
-    size_t count;
-    struct target *targets = lane_table_targets(poller->setup.lanes, &count);
-    struct target *paused = kind ? lane_table_target(poller->setup.lanes, kind, name) : NULL;
-
-    (void)version;
-    poller->pauses_changed = true;
-    for (size_t i = 0; kind == NULL && i < count; i++)
-        targets[i].paused_in_store = false;
-    if (paused != NULL)
-        paused->paused_in_store = true;
-}
-
 /* Another worker may already have shared later news, unless the store has changed and counts anew. */
-static void share_pauses(struct poller *poller)
+static void take_roster(struct poller *poller, struct roster *roster)
 {
+    struct lane_table *lanes = poller->setup.lanes;
     size_t count;
-    struct target *targets = lane_table_targets(poller->setup.lanes, &count);
+    struct target *targets = lane_table_targets(lanes, &count);
+    bool *paused = memory_new(count, sizeof *paused);
 
+    for (size_t i = 0; i < roster->paused_names.count; i++) {
+        struct target *target =
+            lane_table_target(lanes, roster->paused_kinds.items[i], roster->paused_names.items[i]);
+
+        if (target != NULL)
+            paused[target - targets] = true;
+    }
     segment_lock(poller->setup.segment);
-    for (struct target *target = targets; target < targets + count; target++) {
-        if (poller->is_first || target->shared->pause_version <= poller->poll.pause_version) {
-            target->shared->paused = target->paused_in_store;
-            target->shared->pause_version = poller->poll.pause_version;
+    for (size_t i = 0; i < count; i++) {
+        if (poller->is_first || targets[i].shared->roster_version <= poller->poll.roster_version) {
+            targets[i].shared->paused = paused[i];
+            targets[i].shared->roster_version = poller->poll.roster_version;
         }
     }
     segment_unlock(poller->setup.segment);
+    free(paused);
+    roster_free(poller->roster);
+    poller->roster = roster;
     scheduler_review(poller->setup.scheduler);
 }
 
@@ -118,13 +116,13 @@ static void begin_poll(void *arg)
     if (poller->starts_over) {
         free(poll->snapshot);
         poll->snapshot = NULL;
-        poll->pause_version = 0;
+        poll->roster_version = 0;
     }
     poller->is_first = poll->snapshot == NULL;
     if (clock->lost > poller->lost && !poller->is_first)
         poll->was_wall = steady_wall(clock, clock->stepped_at) + clock->lost - poller->lost;
     poller->lost = clock->lost;
-    poller->starts_over = poller->found = poller->pauses_changed = false;
+    poller->starts_over = poller->found = false;
     poll->listens = poller->setup.departure->why == LEAVING_NOT && is_newest_worker(poller);
     poll->sleeps = !poller->is_noisy;
     store_poll(poller->setup.store, poller->setup.poll_link, poll);
@@ -156,8 +154,8 @@ static void on_polled(void *arg, const struct problem *problem)
         periodic_rest(&poller->polling, RETRY_PAUSE);
         return;
     }
-    if (poller->pauses_changed)
-        share_pauses(poller);
+    if (poller->poll.roster != NULL)
+        take_roster(poller, poller->poll.roster);
     if (poller->is_first) { /* later polls find only what comes after this one */
         periodic_hurry(&poller->sweeping);
         worker_entry_set_ready(poller->setup.segment, poller->setup.worker);
@@ -186,6 +184,11 @@ static void on_swept(void *arg, const struct problem *problem)
     periodic_rest(&poller->sweeping, problem ? RETRY_PAUSE : MIN(MAX(200 * taken, SWEEP_PAUSE), 10 * MINUTE));
 }
 
+bool poller_knows_tenant(const struct poller *poller, const char *name)
+{
+    return poller->roster != NULL && words_have(&poller->roster->tenants, span_of(name));
+}
+
 void poller_hurry(struct poller *poller)
 {
     periodic_hurry(&poller->polling);
@@ -202,7 +205,7 @@ struct poller *poller_new(const struct poller_setup *setup)
     struct poller *poller = memory_new(1, sizeof *poller);
 
     poller->setup = *setup;
-    poller->poll = (struct poll){ .job = { on_polled, poller }, .paused = on_paused, .arrived = on_level };
+    poller->poll = (struct poll){ .job = { on_polled, poller }, .arrived = on_level };
     poller->sweep = (struct sweep){ .job = { on_swept, poller }, .found = on_level };
     periodic_init(&poller->polling, store_loop(setup->store), begin_poll, poller);
     periodic_init(&poller->sweeping, store_loop(setup->store), begin_sweep, poller);
@@ -214,6 +217,7 @@ void poller_free(struct poller *poller)
 {
     periodic_free(&poller->polling);
     periodic_free(&poller->sweeping);
+    roster_free(poller->roster);
     free(poller->poll.snapshot);
     free(poller);
 }

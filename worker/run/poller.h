@@ -21,6 +21,9 @@ struct poller_setup {
 struct poller *poller_new(const struct poller_setup *setup);
 void poller_free(struct poller *poller); /* after its links */
 
+/* Whether any daemon has had the tenant in its settings. */
+bool poller_knows_tenant(const struct poller *poller, const char *name);
+
 /* Polls now. The first call starts it. */
 void poller_hurry(struct poller *poller);
 

@@ -133,6 +133,11 @@ struct lane_table *runner_lanes(const struct runner *runner)
     return runner->reporter.lanes;
 }
 
+bool runner_knows_tenant(const struct runner *runner, const char *name)
+{
+    return poller_knows_tenant(runner->poller, name);
+}
+
 bool runner_is_ready(const struct runner *runner)
 {
     return renewer_is_in_touch(runner->renewer) && runner->departure.why != LEAVING_FOR_STOP;

@@ -24,6 +24,9 @@ struct runner *runner_new(const struct runner_setup *setup);
 const struct intake *runner_intake(const struct runner *runner);
 struct lane_table *runner_lanes(const struct runner *runner);
 
+/* Whether any daemon has had the tenant in its settings. */
+bool runner_knows_tenant(const struct runner *runner, const char *name);
+
 /* The store takes commits and the worker is not stopping. */
 bool runner_is_ready(const struct runner *runner);
 

@@ -175,5 +175,5 @@ bool target_is_paused(const struct target *target)
 bool target_may_start(const struct target *target)
 {
     return target->kind->target == TARGET_NONE ||
-           (target->shared->pause_version != 0 && !target_is_paused(target));
+           (target->shared->roster_version != 0 && !target_is_paused(target));
 }

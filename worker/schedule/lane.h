@@ -12,7 +12,6 @@ struct target {
     const char *name; /* empty for a built-in kind */
     struct shared_target *shared;
     const struct supplier *supplier; /* NULL if it is none */
-    bool paused_in_store;            /* as this worker's last poll found it */
     usec usual_action;               /* how long its tasks' actions have taken here of late */
     struct plan_target plan;
 };

@@ -303,8 +303,8 @@ static bool check_replies(const struct supplier *supplier, const struct section 
     return true;
 }
 
-bool rules_complete_supplier(struct supplier *supplier,
-                             const struct section *section, struct problem *problem)
+bool rules_complete_supplier(struct supplier *supplier, const struct section *section,
+                             struct problem *problem)
 {
     if (supplier->settle == 0)
         supplier->settle = FOREVER;

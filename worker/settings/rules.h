@@ -12,5 +12,5 @@ bool rules_check_tenant(const struct settings *settings, const struct tenant *te
                         const struct section *section, struct problem *problem);
 
 /* Also reads the supplier's headers. */
-bool rules_complete_supplier(struct supplier *supplier,
-                             const struct section *section, struct problem *problem);
+bool rules_complete_supplier(struct supplier *supplier, const struct section *section,
+                             struct problem *problem);

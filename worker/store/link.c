@@ -16,7 +16,7 @@
 #define LONGEST_PATIENCE HOUR
 #define COMMIT_ALLOWANCE SECOND /* statement_timeout covers neither the commit nor a frozen server */
 
-#define DISTRUSTED "TW001" /* see sql/store/trust.sql */
+#define OUR_REFUSALS "TW" /* the class of SQLSTATE by which sql/store refuses to go on */
 
 enum { MAX_PREPARED = 32, BINARY = 1 };
 
@@ -148,7 +148,7 @@ static void note_error(struct link *link, const PGresult *result)
     enum fate fate = fate_of_error(state);
     char *cause = string_format("%s (SQLSTATE %s)", fate == FATE_REFUSED ? "bad data" : message, state);
     set_fate(link->flying, fate, cause);
-    if (fate != FATE_BLOCKED && strcmp(state, DISTRUSTED) != 0)
+    if (fate != FATE_BLOCKED && string_after(state, OUR_REFUSALS) == NULL)
         log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
     free(cause);
 

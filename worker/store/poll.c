@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "store/row.h"
 
 /* The statements of a poll. */
-enum { CLOCK, POLL, PAUSES, ARRIVALS };
+enum { CLOCK, POLL, ROSTER, ARRIVALS };
 
 /* False, having moved on to the last column, for a row without a level. */
 static bool read_level(struct row *row, level_fn *found, void *arg)
@@ -25,17 +26,30 @@ static bool read_level(struct row *row, level_fn *found, void *arg)
     return level.tenant != NULL;
 }
 
-static void decode_pauses(struct poll *poll, const PGresult *result)
+static void decode_roster(struct poll *poll, const PGresult *result)
 {
+    poll->roster = PQntuples(result) > 0 ? memory_new(1, sizeof *poll->roster) : NULL;
     ROW_EACH (row, result) {
-        poll->pause_version = (int32_t)row_number(&row);
+        poll->roster_version = (int32_t)row_number(&row);
 
-        const char *kind = row_text(&row), *name = row_text(&row);
-        if (row.number == 0)
-            poll->paused(poll->job.arg, poll->pause_version, NULL, NULL);
-        if (kind != NULL)
-            poll->paused(poll->job.arg, poll->pause_version, kind, name);
+        const char *kind = row_text(&row), *name = row_text(&row), *tenant = row_text(&row);
+        if (tenant != NULL) {
+            words_add(&poll->roster->tenants, span_of(tenant));
+        } else {
+            words_add(&poll->roster->paused_kinds, span_of(kind));
+            words_add(&poll->roster->paused_names, span_of(name));
+        }
     }
+}
+
+void roster_free(struct roster *roster)
+{
+    if (roster == NULL)
+        return;
+    words_free(&roster->paused_kinds);
+    words_free(&roster->paused_names);
+    words_free(&roster->tenants);
+    free(roster);
 }
 
 static void decode_poll(struct job *job)
@@ -49,7 +63,7 @@ static void decode_poll(struct job *job)
     store_read_clock(job->store, results[CLOCK].result, job->query.sent_at);
     poll->wait = waits ? wait : FOREVER;
     poll->notified = row_bool(&answer);
-    decode_pauses(poll, results[PAUSES].result);
+    decode_roster(poll, results[ROSTER].result);
     ROW_EACH (row, results[ARRIVALS].result) {
         if (!read_level(&row, poll->arrived, job->arg)) {
             free(poll->snapshot);
@@ -69,7 +83,7 @@ void store_poll(struct store *store, struct link *link, struct poll *poll)
     statement_moment(statement, poll->was_wall);
     statement_bool(statement, poll->listens);
     statement_bool(statement, poll->sleeps);
-    statement_integer(query_add(query, "SELECT * FROM taskwell.pauses($1)"), poll->pause_version);
+    statement_integer(query_add(query, "SELECT * FROM taskwell.roster($1)"), poll->roster_version);
     statement_text(query_add(query, "SELECT * FROM taskwell.arrivals($1::pg_snapshot)"), poll->snapshot);
     link_send(link, query);
 }

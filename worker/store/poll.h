@@ -7,20 +7,25 @@
 /* `allowed` says that some daemon has had settings for its lane. */
 typedef void level_fn(void *arg, const struct level_key *level, usec head, bool allowed);
 
+/* What all daemons have to agree on about the catalog. */
+struct roster {
+    struct words paused_kinds, paused_names; /* side by side */
+    struct words tenants;                    /* that any daemon has had */
+};
+
+void roster_free(struct roster *roster);
+
 struct poll {
     struct job job;
 
     bool listens, sleeps; /* see poll.sql */
     usec was_wall;        /* may be 0 */
-    int32_t pause_version;
+    int32_t roster_version;
     char *snapshot; /* what the last poll saw, or NULL; the caller's to free */
 
-    /* Called with the job's `arg` before it is done. The first comes only if the pauses have changed: once
-     * with NULL, and then for each target that is paused. */
-    void (*paused)(void *arg, int32_t version, const char *kind, const char *name);
-    level_fn *arrived;
-
-    usec wait; /* until the next task is due, or FOREVER */
+    level_fn *arrived;     /* called with the job's `arg` before it is done */
+    struct roster *roster; /* the caller's to free; NULL unless its version has changed */
+    usec wait;             /* until the next task is due, or FOREVER */
     bool notified;
 };
 
