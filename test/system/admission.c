@@ -134,5 +134,5 @@ STORY(admission, the_store_never_shows_more_than_the_cap)
     }
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         assert_status(http_finish(clients[i]), 202);
-    assert_sql(daemon->database, "1", "SELECT max(starts) FROM taskwell.task");
+    assert_sql(daemon->database, "1", "SELECT max(runs) FROM taskwell.task");
 }

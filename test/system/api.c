@@ -59,7 +59,7 @@ STORY(api, status_and_metrics_tell_the_same_story)
     assert_at(status, "/max_active", "2");
     cr_assert(count_at(status, "/workers") == 2 && count_at(status, "/slots") == 2);
     assert_at(status, "/suppliers",
-              quoted("[{'name':'acme','active':0,'max_concurrent':1,'paused':false,'down':false}]"));
+              quoted("[{'name':'acme','active':0,'max_concurrent':2,'paused':false,'down':false}]"));
     assert_at(status, "/finished", quoted("{'succeeded':1,'failed':1,'cancelled':0,'unknown':0}"));
 
     const char *metrics = get(daemon, "/metrics")->body;

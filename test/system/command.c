@@ -85,10 +85,10 @@ static struct reply *outcome_of(const struct daemon *daemon, const char *state)
 
 static void await_a_person(const struct daemon *daemon)
 {
-    eventually(same(at(get(daemon, "/tasks/a"), "/attempts/0/reason"), "interrupted"));
-    struct reply *task = get(daemon, "/tasks/a");
-    assert_at(task, "/state", "Unknown");
-    assert_at(task, "/next_run_at", ABSENT);
+    struct reply *task;
+
+    eventually(same(at(task = await_state(daemon, "a", "Unknown"), "/next_run_at"), ABSENT));
+    assert_at(task, "/attempts/0/reason", "interrupted");
     cr_assert_eq(runs(), 1);
 }
 

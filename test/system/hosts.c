@@ -74,14 +74,15 @@ STORY(hosts, an_outage_longer_than_the_lease_causes_no_takeover)
     postgres_stop(postgres);
     throughout(2200 * MILLISECOND, active_slots(one) == 1 && active_slots(two) == 1);
 
-    /* One of them is back first, and finds the other's lease run out. */
+    /* One of them is back first, and finds the other's lease long unrenewed. */
     daemon_freeze(two);
     postgres_restart(postgres);
-    eventually(sql_number(database, "SELECT count(*) FROM taskwell.lease WHERE expires_at > now()") == 1);
+    eventually(get(one, "/readyz")->status == 200);
     throughout(300 * MILLISECOND, holder_of(one, "b") == 0);
     daemon_thaw(two);
 
-    throughout(2 * SECOND, same(sql(database, "SELECT DISTINCT starts, detour FROM taskwell.task"), "1|"));
+    throughout(2 * SECOND,
+               same(sql(database, "SELECT DISTINCT runs, state FROM taskwell.task"), "0|Running"));
     cr_assert(holder_of(one, "a") != 0 && holder_of(two, "b") != 0);
 }
 

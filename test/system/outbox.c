@@ -121,7 +121,8 @@ STORY(outbox, a_role_needs_its_grants_and_gets_no_more)
     cr_assert_str_empty(sql_submit(shop, draft));
     assert_sql(shop, "default|a|Queued|", "SELECT tenant, id, state, result FROM taskwell.tasks");
     cr_assert_str_eq(sql_error(shop, "TABLE taskwell.task"), denied);
-    cr_assert_str_eq(sql_error(shop, "DELETE FROM taskwell.tasks"), denied);
+    cr_assert_str_eq(sql_error(shop, "DELETE FROM taskwell.tasks"), "55000"); /* it cannot be written */
+    cr_assert_str_eq(sql_error(shop, "TABLE taskwell.standing"), denied);
     assert_sql(shop, "submit",
                "SELECT proname FROM pg_proc WHERE pronamespace = 'taskwell'::regnamespace"
                " AND prosecdef AND has_function_privilege(oid, 'EXECUTE')");

@@ -58,8 +58,9 @@ STORY(queue, the_highest_priority_starts_first_whatever_its_kind)
     cancel(daemon, "first");
 
     await_state(daemon, "low1", "Succeeded");
-    assert_sql(daemon->database, "first top1 high1 older1 newer1 low1",
-               "SELECT string_agg(id, ' ' ORDER BY started_at) FROM taskwell.task WHERE starts > 0");
+    assert_sql(
+        daemon->database, "first top1 high1 older1 newer1 low1",
+        "SELECT string_agg(id, ' ' ORDER BY started_at) FROM taskwell.tasks WHERE started_at IS NOT NULL");
 }
 
 STORY(queue, a_batch_gives_each_draft_its_own_result)

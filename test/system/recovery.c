@@ -34,7 +34,7 @@ STORY(recovery, a_new_daemon_takes_over_from_a_killed_one)
 
     eventually(rows_where(daemon->database, "state = 'Succeeded'") == 6);
     eventually(active_slots(daemon) == 15 && rows_where(daemon->database, "state = 'Running'") == 15);
-    assert_sql(daemon->database, "2", "SELECT DISTINCT starts FROM taskwell.task WHERE id LIKE 'endless%%'");
+    assert_sql(daemon->database, "1", "SELECT DISTINCT runs FROM taskwell.task WHERE id LIKE 'endless%%'");
 }
 
 /* A worker's lease names its old tasks apart from its recent ones. Both sorts must be found. */
@@ -45,13 +45,13 @@ STORY(recovery, a_task_is_found_after_many_later_commits)
     occupy_slot(daemon, "old");
     for (int i = 0; i < 50; i++)
         accept_task(daemon, "{'id': 't%d', 'text': 'x'}", i);
-    eventually(same(sql(daemon->database, "SELECT floor > ticket FROM taskwell.task t JOIN taskwell.lease l"
-                                          " ON l.id = owner WHERE t.id = 'old'"),
+    eventually(same(sql(daemon->database, "SELECT oldest_open > number FROM taskwell.holding t"
+                                          " JOIN taskwell.lease l ON l.id = lease WHERE t.id = 'old'"),
                     "t"));
     occupy_slot(daemon, "recent");
     daemon_kill_worker(daemon, holder_of(daemon, "old"));
     eventually(starts_of(daemon->database, "old") == 2 && starts_of(daemon->database, "recent") == 2);
-    assert_sql(daemon->database, "1", "SELECT DISTINCT starts FROM taskwell.task WHERE id LIKE 't%%'");
+    assert_sql(daemon->database, "1", "SELECT DISTINCT runs FROM taskwell.task WHERE id LIKE 't%%'");
 }
 
 STORY(recovery, a_locked_row_delays_only_its_own_takeover)

@@ -178,13 +178,13 @@ STORY(submit, drafts_are_compared_by_meaning_even_with_a_nul)
 STORY(submit, large_drafts_are_compared_off_the_shared_connection)
 {
     struct daemon *daemon = daemon_start("workers = 1");
-    const char *patient = "SELECT count(*) FROM pg_stat_activity "
-                          "WHERE datname = current_database() AND query LIKE '%taskwell.insert%' "
-                          "AND application_name = 'taskwell patient'";
+    const char *compared = "SELECT count(*) FROM pg_stat_activity "
+                           "WHERE datname = current_database() AND query LIKE '%taskwell.compare%' "
+                           "AND application_name = 'taskwell side'";
 
     accept_task(daemon, "{'id': 'large', 'text': '%040000d'}", 1);
     assert_status(submit(daemon, "{'text': '%040000d', 'id': 'large'}", 1), 200);
     assert_status(submit(daemon, "{'id': 'large', 'text': 'other'}"), 409);
     if (!daemon->database->pooled)
-        assert_sql(daemon->database, "1", "%s", patient);
+        assert_sql(daemon->database, "1", "%s", compared);
 }

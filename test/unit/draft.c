@@ -68,7 +68,7 @@ Test(draft, is_an_echo_unless_it_says_otherwise)
 
     cr_expect_eq(task->draft.kind, &kind_echo);
     cr_expect_str_eq(task->id, "a/é");
-    cr_expect_str_eq(task->lane, "echo");
+    cr_expect_str_eq(task->target, "");
     cr_expect_eq(task->source[0], '{');
     cr_expect_not(task->draft.scheduled);
     cr_expect_eq(task->draft.duration, FOREVER);

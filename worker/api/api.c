@@ -51,10 +51,11 @@ static bool authorize(struct exchange *exchange, const struct route *route, stru
     if (!query_parse(query, query_text, route->parameters, problem))
         return false;
 
-    const char *tenant =
-        access_subject(settings, exchange->caller, query->tenant, route->makes_tasks, problem);
+    bool may_be_removed = query->tenant != NULL && !route->makes_tasks &&
+                          runner_knows_tenant(exchange->api->setup.runner, query->tenant);
+    const char *tenant = access_subject(settings, exchange->caller, query->tenant, may_be_removed, problem);
     if (tenant != NULL)
-        memcpy(exchange->tenant, tenant, strlen(tenant) + 1);
+        *stpncpy(exchange->tenant, tenant, TENANT_NAME_MAX) = '\0';
     return tenant != NULL;
 }
 
