@@ -87,7 +87,7 @@ Test(draft, reads_every_field)
     cr_expect_eq(wait->draft.priority, -100);
     cr_expect_str_eq(wait->draft.notify, "hook");
     cr_expect(span_is(wait->draft.labels, "{\"a\":\"b\"}"));
-    cr_expect_str_eq(order->lane, "deliver/acme");
+    cr_expect_str_eq(order->target, "acme");
     cr_expect_str_eq(order->draft.order_id, "7");
     cr_expect(order->draft.scheduled && order->draft.run_at == SECOND);
     cr_expect(span_is(order->draft.payload, "{\"b\":1.10, \"b\":\"\\u0000\"}"));
