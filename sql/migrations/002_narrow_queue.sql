@@ -62,7 +62,8 @@ CREATE TABLE taskwell.task (
     labels           jsonb,
     parent           text COLLATE "C",
     announces        text COLLATE "C", -- the finished task that is its payload
-    key              text              -- only if it does not follow from the draft
+    key              text,             -- only if it does not follow from the draft
+    traceparent      text
 ) WITH (fillfactor = 40); -- leaves room on the page for the finished version of each row
 
 -- The queue. `stage` is 0 for a task that never had a slot, 1 for one that had, and 2 for one in doubt.
@@ -160,7 +161,8 @@ CREATE TYPE taskwell.probe AS (n integer, id text, tenant text, draft text, pare
 CREATE TYPE taskwell.new_task AS (
     id text, tenant text, kind text, target text, state text, draft text, request_id text, priority smallint,
     run_at timestamptz, delay_us bigint, order_id text, notify text, labels text,
-    relation text, parent text, announces text, key text, progress text, reason text, rewinds integer);
+    relation text, parent text, announces text, key text, progress text, reason text, rewinds integer,
+    traceparent text);
 CREATE TYPE taskwell.step AS (
     n integer, id text, tenant text, placed_at timestamptz, fence integer, state text, started_at timestamptz,
     progress text, result text, error_code text, error_message text, reason text, doubtful boolean,

@@ -13,7 +13,7 @@ BEGIN
       FROM unnest(steps) s
      WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
     RETURNING s.n, CASE WHEN t.notify IS NOT NULL
-                        THEN taskwell.announce(t.id, t.tenant, t.notify, t.request_id, t.created_at) END,
+                        THEN taskwell.announce(t.id, t.tenant, t.notify, t.request_id, t.traceparent, t.created_at) END,
               s.state, t.fence, t.runs, t.cancel_requested, t.placed_at, t.finished_at, NULL::timestamptz;
 END
 $$;
@@ -22,7 +22,7 @@ $$;
 -- the worker that runs it renders the finished task, which never changes and is kept as long as its notice.
 -- The key covers when that task was made, or a receiver would take the notice of a reused id for a repeat.
 CREATE OR REPLACE FUNCTION taskwell.announce(
-    task_id text, task_tenant text, webhook text, task_request text, made_at timestamptz)
+    task_id text, task_tenant text, webhook text, task_request text, trace text, made_at timestamptz)
 RETURNS timestamptz LANGUAGE plpgsql AS $$
 DECLARE
     notice taskwell.new_task;
@@ -34,6 +34,7 @@ BEGIN
     notice.state := 'Queued';
     notice.draft := format('{"id":%s,"kind":"deliver","to":%s}', to_json(notice.id), to_json(webhook));
     notice.request_id := task_request;
+    notice.traceparent := trace;
     notice.priority := 0;
     notice.delay_us := 0;
     notice.relation := 'notice';

@@ -13,11 +13,12 @@ BEGIN
     WITH new AS (
         INSERT INTO taskwell.task AS t (
             id, tenant, kind, target, state, draft, request_id, priority, order_id, notify, labels, relation, parent,
-            announces, key, progress, reason, rewinds, doubtful, cancel_requested, fence, runs, created_at, placed_at,
+            announces, key, progress, reason, rewinds, traceparent, doubtful, cancel_requested, fence, runs, created_at, placed_at,
             started_at, by_wall, due_at)
         SELECT d.id, d.tenant, d.kind, d.target, d.state::taskwell.state, d.draft, d.request_id, d.priority,
                left(d.order_id, 500), d.notify, d.labels::jsonb, d.relation::taskwell.relation, d.parent,
-               d.announces, d.key, d.progress, d.reason, nullif(d.rewinds, 0), d.state = 'Unknown', false, 0, 0, made_at, now(),
+               d.announces, d.key, d.progress, d.reason, nullif(d.rewinds, 0), d.traceparent,
+               d.state = 'Unknown', false, 0, 0, made_at, now(),
                CASE WHEN d.state = 'Running' THEN made_at END, (d.run_at > made_at) IS TRUE,
                CASE WHEN d.state = 'Running' THEN NULL WHEN d.run_at > made_at THEN d.run_at
                     ELSE steady + d.delay_us * interval '1 us' END

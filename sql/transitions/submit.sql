@@ -21,7 +21,7 @@ BEGIN
 
     SELECT * INTO d FROM json_to_record(taskwell.without_nuls(source)::json)
         AS (id json, kind text, "to" text, command text, order_id text, notify text, priority json,
-            run_at text, delay text, labels json);
+            run_at text, delay text, labels json, traceparent text);
     task_id := CASE WHEN json_typeof(d.id) = 'string' THEN d.id #>> '{}' END;
     IF task_id IS NULL OR octet_length(task_id) > 200 OR task_id IN ('.', '..')
        OR task_id ~ E'[~\\u0001-\\u001f\\u007f-\\u009f]'
@@ -39,6 +39,7 @@ BEGIN
     new.priority := coalesce(taskwell.read_priority(d.priority), 0);
     new.run_at := CASE WHEN d.delay IS NULL THEN taskwell.read_moment(d.run_at) END;
     new.delay_us := coalesce(CASE WHEN d.run_at IS NULL THEN taskwell.read_duration(d.delay) END, 0);
+    new.traceparent := left(d.traceparent, 512);
     new.order_id := d.order_id;
     new.notify := left(d.notify, 100);
     new.labels := CASE WHEN json_typeof(d.labels) = 'object' THEN d.labels END;

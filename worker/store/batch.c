@@ -166,6 +166,7 @@ static void encode_newcomer(struct statement *statement, const struct newcomer *
     statement_text(statement, task->progress);
     statement_text(statement, task->reason);
     statement_integer(statement, task->rewinds);
+    statement_text(statement, task->traceparent);
 }
 
 static void keep_parents(struct batch *batch)

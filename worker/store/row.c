@@ -89,6 +89,7 @@ static const struct member {
     NAMESAKE(relation, RELATION),
     NAMESAKE(announces, TEXT),
     NAMESAKE(key, TEXT),
+    NAMESAKE(traceparent, TEXT),
     NAMESAKE(progress, TEXT),
     NAMESAKE(result, TEXT),
     NAMESAKE(error_code, TEXT),

@@ -128,11 +128,14 @@ bool task_read_draft(struct task *task, struct problem *problem)
 }
 
 static const size_t owned_strings[] = {
-    offsetof(struct task, tenant),        offsetof(struct task, id),     offsetof(struct task, request_id),
-    offsetof(struct task, kind),          offsetof(struct task, target), offsetof(struct task, parent),
-    offsetof(struct task, announces),     offsetof(struct task, source), offsetof(struct task, progress),
-    offsetof(struct task, key),           offsetof(struct task, result), offsetof(struct task, error_code),
-    offsetof(struct task, error_message), offsetof(struct task, reason),
+    offsetof(struct task, tenant),      offsetof(struct task, id),
+    offsetof(struct task, request_id),  offsetof(struct task, kind),
+    offsetof(struct task, target),      offsetof(struct task, parent),
+    offsetof(struct task, traceparent), offsetof(struct task, announces),
+    offsetof(struct task, source),      offsetof(struct task, progress),
+    offsetof(struct task, key),         offsetof(struct task, result),
+    offsetof(struct task, error_code),  offsetof(struct task, error_message),
+    offsetof(struct task, reason),
 };
 
 static char **owned_string(struct task *task, size_t number)

@@ -24,7 +24,7 @@ enum relation relation_named(struct span name);
 /* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are by the store's wall
  * clock. */
 struct task {
-    char *tenant, *id, *request_id;
+    char *tenant, *id, *request_id, *traceparent;
     char *kind, *target; /* with the tenant, its lane. The target is its supplier or command, else empty */
     char *source;        /* the draft as it was submitted */
     struct draft draft;
