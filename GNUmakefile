@@ -1,7 +1,7 @@
 # make            build/taskwell and build/taskwell-stub
 # make test       every test; TESTS='suite/*' picks some, SANITIZE=1 runs them under ASan and UBSan,
 #                 TEST_PGBOUNCER=1 through PgBouncer
-# make lint       formatting, static analysis and the direction of includes
+# make lint       formatting, static analysis, the direction of includes, and circles between files
 # make install    into PREFIX (/usr/local) under DESTDIR; make deb builds a Debian package
 # make fuzz       each target of test/fuzz, briefly; FUZZ_SECONDS=600 goes on for longer, FUZZ=json picks some
 

@@ -7,7 +7,7 @@ files_named = $(shell find worker test scripts -name '$(1)' -not -path '*/node_m
 PYTHON_FILES = $(sort $(call scripts_in,python) $(call files_named,*.py))
 NODE_TOOLS := build/lint/node_modules/.bin
 
-LINTS := lint-format lint-includes lint-shell lint-python lint-js lint-lua lint-man lint-tidy
+LINTS := lint-format lint-includes lint-circles lint-shell lint-python lint-js lint-lua lint-man lint-tidy
 .PHONY: lint $(LINTS)
 
 lint:
@@ -18,6 +18,9 @@ lint-format:
 
 lint-includes:
 	@scripts/lint/includes
+
+lint-circles: $(call objects,master worker shm)
+	@scripts/lint/circles $(BUILD)/obj $(filter master/% worker/% shm/%,$(C_FILES))
 
 lint-shell:
 	@shellcheck --external-sources $(sort $(call scripts_in,sh$$) $(call files_named,*.bash))
