@@ -20,7 +20,7 @@ static const char server_settings[] = "listen_addresses = '127.0.0.1'\n"
                                       "dynamic_shared_memory_type = mmap\n"
                                       "log_line_prefix = '%m %a %e '\n";
 
-static const char *program(const char *name)
+const char *postgres_program(const char *name)
 {
     return text("%s/%s", getenv(POSTGRES_PROGRAMS), name);
 }
@@ -70,7 +70,7 @@ void postgres_restart(struct postgres *postgres)
     const char *url = postgres_url(postgres->port, "postgres");
 
     postgres->pid = process_start_unprivileged(
-        ARGS(program("postgres"), "-D", postgres->folder, "-p", text("%d", postgres->port)),
+        ARGS(postgres_program("postgres"), "-D", postgres->folder, "-p", text("%d", postgres->port)),
         postgres->log_file);
     for (struct polling polling = polling_begin(PATIENCE); PQping(url) != PQPING_OK;)
         require(process_is_alive(postgres->pid) && polling_pause(&polling), "PostgreSQL did not start: %s",
@@ -131,15 +131,45 @@ struct postgres *postgres_start_on_disk(int megabytes)
     return start_copy(scratch("disk/postgres"));
 }
 
-struct postgres *postgres_start_standby(struct postgres *primary)
+/* `option` may be NULL. */
+static void take_base_backup(const struct postgres *postgres, const char *folder, const char *option)
+{
+    run_tool(ARGS(postgres_program("pg_basebackup"), "--dbname", postgres_url(postgres->port, "postgres"),
+                  "--pgdata", folder, "--checkpoint=fast", "--no-sync", "--no-manifest", option));
+}
+
+const char *postgres_copy_folder(const struct postgres *postgres)
+{
+    const char *copy = next_folder();
+
+    take_base_backup(postgres, copy, NULL);
+    return copy;
+}
+
+void postgres_put_back(struct postgres *postgres, const char *copy)
+{
+    postgres_crash(postgres);
+    folder_remove(postgres->folder);
+    run_tool(ARGS("cp", "-RTp", copy, postgres->folder));
+    postgres_restart(postgres);
+}
+
+struct postgres *postgres_start_asynchronous_standby(struct postgres *primary)
 {
     struct postgres *standby = postgres_new(next_folder());
     struct database *watch = database_on(primary);
 
-    run_tool(ARGS(program("pg_basebackup"), "--dbname", postgres_url(primary->port, "postgres"), "--pgdata",
-                  standby->folder, "--write-recovery-conf", "--checkpoint=fast", "--no-sync",
-                  "--no-manifest"));
+    take_base_backup(primary, standby->folder, "--write-recovery-conf");
     postgres_restart(standby);
+    eventually(same(sql(watch, "SELECT state FROM pg_stat_replication"), "streaming"));
+    return standby;
+}
+
+struct postgres *postgres_start_standby(struct postgres *primary)
+{
+    struct postgres *standby = postgres_start_asynchronous_standby(primary);
+    struct database *watch = database_on(primary);
+
     sql(watch, "ALTER SYSTEM SET synchronous_standby_names = '*'");
     sql(watch, "SELECT pg_reload_conf()");
     eventually(same(sql(watch, "SELECT sync_state FROM pg_stat_replication"), "sync"));
@@ -174,8 +204,8 @@ void postgres_prepare(void)
     struct postgres *template = postgres_new(template_folder());
 
     find_programs();
-    run_tool(ARGS(program("initdb"), "--pgdata", template->folder, "--username=postgres", "--auth=trust",
-                  "--encoding=UTF8", "--no-locale", "--no-sync", "--wal-segsize=1"));
+    run_tool(ARGS(postgres_program("initdb"), "--pgdata", template->folder, "--username=postgres",
+                  "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--wal-segsize=1"));
     give_to_unprivileged(scratch_file("template/postgresql.conf", server_settings));
     postgres_restart(template);
     run_statement(template, "CREATE DATABASE " MIGRATED_DATABASE " STRATEGY file_copy");
