@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -18,7 +19,9 @@ enum { LINKS_MAX = 128, TICK_MS = 10 };
 /* One end of a link, and what came from it. */
 struct end {
     int socket;           /* -1 once closed */
+    SSL *tls;             /* NULL in plain text */
     struct buffer unread; /* less than a whole message */
+    struct buffer passing;
     struct buffer held;
     int transactions; /* that it has closed: by Sync or Query, or by ReadyForQuery */
 };
@@ -31,7 +34,8 @@ struct link {
 struct proxy {
     pthread_t thread;
     pthread_mutex_t lock;
-    int listener, server_port;
+    int listener, server_port, transactions;
+    SSL_CTX *tls; /* NULL in plain text */
     struct link links[LINKS_MAX];
     size_t link_count;
     enum trap trap;
@@ -51,12 +55,25 @@ static void hang_up(struct end *end)
 {
     if (end->socket >= 0)
         close(end->socket);
+    SSL_free(end->tls);
     end->socket = -1;
+    end->tls = NULL;
+}
+
+static ssize_t receive(const struct end *from, char *bytes, size_t room)
+{
+    return from->tls ? SSL_read(from->tls, bytes, (int)room) : recv(from->socket, bytes, room, 0);
+}
+
+static ssize_t transmit(const struct end *to, const struct buffer *bytes)
+{
+    return to->tls ? SSL_write(to->tls, bytes->bytes, (int)bytes->size)
+                   : send(to->socket, bytes->bytes, bytes->size, MSG_NOSIGNAL);
 }
 
 static void pass_on(struct buffer *bytes, struct end *to)
 {
-    if (bytes->size > 0 && to->socket >= 0 && send(to->socket, bytes->bytes, bytes->size, MSG_NOSIGNAL) < 0)
+    if (bytes->size > 0 && to->socket >= 0 && transmit(to, bytes) <= 0)
         hang_up(to);
     buffer_free(bytes);
 }
@@ -84,21 +101,22 @@ static bool note_from_client(struct proxy *proxy, struct link *link, struct span
     return link->trapped && holds_statement(proxy->trap);
 }
 
-static bool note_from_server(const struct proxy *proxy, struct link *link, struct span message)
+static bool note_from_server(struct proxy *proxy, struct link *link, struct span message)
 {
     bool held =
         link->trapped && !holds_statement(proxy->trap) && link->server.transactions + 1 >= link->trapped;
 
     link->server.transactions += *message.at == 'Z';
+    proxy->transactions += *message.at == 'Z';
     return held;
 }
 
 static void relay(struct proxy *proxy, struct link *link, struct end *from, struct end *to)
 {
-    bool is_client = from == &link->client;
-    struct buffer passing = { 0 }, rest = { 0 };
+    bool is_client = from == &link->client, amid_rows = true;
+    struct buffer rest = { 0 };
     char piece[65536];
-    ssize_t size = recv(from->socket, piece, sizeof piece, 0);
+    ssize_t size = receive(from, piece, sizeof piece);
     size_t taken = 0;
 
     if (size <= 0) {
@@ -112,12 +130,14 @@ static void relay(struct proxy *proxy, struct link *link, struct end *from, stru
         bool held =
             is_client ? note_from_client(proxy, link, message) : note_from_server(proxy, link, message);
 
-        buffer_add_span(held ? &from->held : &passing, message);
+        buffer_add_span(held ? &from->held : &from->passing, message);
+        amid_rows = *message.at == 'D';
     }
     buffer_add(&rest, from->unread.bytes + taken, from->unread.size - taken);
     buffer_free(&from->unread);
     from->unread = rest;
-    pass_on(&passing, to);
+    if (to->tls == NULL || !amid_rows)
+        pass_on(&from->passing, to);
 }
 
 static void work_trap(struct proxy *proxy, struct link *link)
@@ -150,7 +170,20 @@ static void close_end(struct end *end)
 {
     hang_up(end);
     buffer_free(&end->unread);
+    buffer_free(&end->passing);
     buffer_free(&end->held);
+}
+
+/* The client asks in eight bytes whether it may begin. */
+static void begin_tls(struct end *client, SSL_CTX *context)
+{
+    char request[8];
+
+    client->tls = memory_require(SSL_new(context));
+    if (recv(client->socket, request, sizeof request, MSG_WAITALL) != sizeof request ||
+        send(client->socket, "S", 1, MSG_NOSIGNAL) != 1 || SSL_set_fd(client->tls, client->socket) != 1 ||
+        SSL_accept(client->tls) != 1)
+        hang_up(client);
 }
 
 static void accept_link(struct proxy *proxy)
@@ -166,6 +199,8 @@ static void accept_link(struct proxy *proxy)
         .client.socket = client,
         .server.socket = proxy->down ? -1 : socket_try(proxy->server_port),
     };
+    if (proxy->tls != NULL)
+        begin_tls(&proxy->links[proxy->link_count - 1].client, proxy->tls);
 }
 
 /* False once it has stopped. Only this thread touches the links, so it may poll them without the lock. */
@@ -213,10 +248,11 @@ static void *serve(void *proxy)
     return NULL;
 }
 
-struct proxy *proxy_start(struct database *database)
+static struct proxy *start(struct database *database, SSL_CTX *tls)
 {
     struct proxy *proxy = keep(memory_new(1, sizeof *proxy));
 
+    proxy->tls = tls;
     proxy->server_port = database->url_port;
     proxy->listener = socket_listen(&database->url_port);
     database->url = postgres_url(database->url_port, database->name);
@@ -224,6 +260,37 @@ struct proxy *proxy_start(struct database *database)
     require(pthread_create(&proxy->thread, NULL, serve, proxy) == 0, "could not start the proxy");
     proxy->next = proxies;
     return proxies = proxy;
+}
+
+struct proxy *proxy_start(struct database *database)
+{
+    return start(database, NULL);
+}
+
+struct proxy *proxy_start_tls(struct database *database)
+{
+    const char *identity = scratch("proxy.pem");
+    SSL_CTX *tls = memory_require(SSL_CTX_new(TLS_server_method()));
+
+    assert_exit(run_program(ARGS("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
+                                 "/CN=proxy", "-keyout", identity, "-out", identity),
+                            NULL),
+                0);
+    require(SSL_CTX_use_certificate_file(tls, identity, SSL_FILETYPE_PEM) == 1 &&
+                SSL_CTX_use_PrivateKey_file(tls, identity, SSL_FILETYPE_PEM) == 1,
+            "could not read %s", identity);
+    struct proxy *proxy = start(database, tls);
+
+    database->url = text("%s&sslmode=require", database->url); /* The last one counts. */
+    return proxy;
+}
+
+int proxy_transactions(struct proxy *proxy)
+{
+    pthread_mutex_lock(&proxy->lock);
+    int transactions = proxy->transactions;
+    pthread_mutex_unlock(&proxy->lock);
+    return transactions;
 }
 
 void proxy_arm(struct proxy *proxy, enum trap trap, const char *marker)
@@ -275,5 +342,6 @@ void proxies_stop(void)
     for (struct proxy *proxy = proxies; proxy != NULL; proxy = proxy->next) {
         set_flag(proxy, &proxy->stopping, true);
         pthread_join(proxy->thread, NULL);
+        SSL_CTX_free(proxy->tls);
     }
 }

@@ -8,6 +8,12 @@ struct proxy;
 /* From now on the database's `url` leads through the proxy, so call it before the daemon starts. */
 struct proxy *proxy_start(struct database *database);
 
+/* Also speaks TLS to the daemons, and writes the rows of an answer in records as large as TLS allows. */
+struct proxy *proxy_start_tls(struct database *database);
+
+/* How many transactions daemons have ended through it. */
+int proxy_transactions(struct proxy *proxy);
+
 enum trap {
     CUT_BEFORE_COMMIT,  /* the statement never arrives, and the connection closes */
     CUT_AFTER_COMMIT,   /* the transaction ends, its answer never arrives, and the connection closes */
