@@ -32,6 +32,17 @@ void await_task(struct remote *remote, const char *id, usec deadline, struct err
     }
 }
 
+void await_rest(struct remote *remote, const char *id, usec deadline, struct errand *errand)
+{
+    await_task(remote, id, 0, errand);
+    while (json_is_text(json_member(errand->reply, "state"), "Running") &&
+           json_member(errand->reply, "delivery") != NULL && clock_monotonic() < deadline) {
+        errand_free(errand);
+        /* In short steps, since the daemon would go on waiting for a task that is queued again. */
+        await_task(remote, id, MIN(deadline, clock_monotonic() + SECOND), errand);
+    }
+}
+
 enum verdict await_verdict(const struct json *task)
 {
     const struct json *state = json_member(task, "state");

@@ -10,5 +10,8 @@ usec await_deadline(const struct cli_options *options);
 /* Fills in a zeroed errand with the task as it is when the wait ends. */
 void await_task(struct remote *remote, const char *id, usec deadline, struct errand *errand);
 
+/* The same, but it waits only while the task is a Running delivery. */
+void await_rest(struct remote *remote, const char *id, usec deadline, struct errand *errand);
+
 /* What the state of an awaited task means for the exit status. */
 enum verdict await_verdict(const struct json *task);

@@ -1,58 +1,65 @@
-/* master/cli/change.c - cancel, resolve and retry: one request a task, for named tasks or all that match. */
+#include "master/cli/change.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
-#include "master/cli/commands.h"
+#include "master/cli/await.h"
 #include "master/cli/pages.h"
+#include "master/cli/select.h"
 #include "master/cli/show.h"
-#include "task/step.h"
 
 /* With a filter, only so many tasks and refusals are spelled out. The rest are counted. */
 enum { SAMPLE_ROWS = 10, SAMPLE_REFUSALS = 3 };
 
-struct change {
-    const char *verb, *suffix;
-    struct span body;
-    bool once;
-    const char *const *states; /* those it takes when there is no --state; NULL ends them */
-};
+/* More named tasks than this are counted too, but each refusal is still spelled out. */
+enum { MOST_NAMED_ROWS = 50 };
 
 struct total {
     char *what;
     int64_t count;
 };
 
+struct totals {
+    struct total *items;
+    size_t count;
+};
+
 struct job {
     const struct change *change;
     struct remote *remote;
     const struct cli_options *options;
-    bool bulk, dry;
+    bool filtered, counted, dry;
 
     char *ids[REMOTE_AT_ONCE]; /* gathered for the next requests */
     size_t id_count;
 
     struct table rows;
-    struct total *totals;
-    size_t total_count;
-    int64_t accepted, refused;
+    struct totals outcomes, left_out;
+    int64_t accepted, reached;
     enum verdict verdict;
 };
 
 /* Counts one more, and returns how many there are now. Takes `what`. */
-static int64_t count_as(struct job *job, char *what)
+static int64_t count_as(struct totals *totals, char *what)
 {
-    for (size_t i = 0; i < job->total_count; i++) {
-        if (strcmp(job->totals[i].what, what) == 0) {
+    for (size_t i = 0; i < totals->count; i++) {
+        if (strcmp(totals->items[i].what, what) == 0) {
             free(what);
-            return ++job->totals[i].count;
+            return ++totals->items[i].count;
         }
     }
-    job->totals = memory_resize(job->totals, job->total_count + 1, sizeof *job->totals);
-    job->totals[job->total_count++] = (struct total){ what, 1 };
+    totals->items = memory_resize(totals->items, totals->count + 1, sizeof *totals->items);
+    totals->items[totals->count++] = (struct total){ what, 1 };
     return 1;
+}
+
+static void totals_free(struct totals *totals)
+{
+    for (size_t i = 0; i < totals->count; i++)
+        free(totals->items[i].what);
+    free(totals->items);
 }
 
 /* Such as "Unknown, to acme, read_timeout". */
@@ -79,34 +86,85 @@ static char *group_of(const struct json *task)
 static void note_task(struct job *job, const struct json *task)
 {
     job->accepted++;
-    count_as(job, group_of(task));
+    count_as(&job->outcomes, group_of(task));
     if (job->options->value[FLAG_JSON])
         show_json(task->raw);
-    else if (!job->bulk || (job->dry && job->accepted <= SAMPLE_ROWS))
+    else if (!job->counted || (job->dry && job->accepted <= SAMPLE_ROWS))
         show_task_row(&job->rows, task);
+}
+
+static const char *hint_for(const struct problem *problem)
+{
+    if (strcmp(problem->code, "unsafe") == 0)
+        return "Try `taskwell resolve query` first. Add --force only once the supplier has told you that it "
+               "does not have the order and will not act on it.";
+    if (strcmp(problem->code, "stale") == 0)
+        return "Nothing was changed: the task was sent, run or decided on since, and that may have worked. "
+               "Read its attempts with `taskwell get`. If you still mean it, add --attempt with the highest "
+               "number there.";
+    return problem->hint;
 }
 
 static void note_refusal(struct job *job, const char *id, const struct errand *errand)
 {
     const struct problem *problem = &errand->problem;
-    int64_t alike = count_as(job, string_format("refused as %s", problem->code));
     bool doubtful = errand->doubtful && errand->once;
 
-    job->refused++;
-    job->verdict = report_worse(job->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
     if (job->options->value[FLAG_JSON])
         show_json_refusal(0, id, problem);
-    if (job->bulk && alike > SAMPLE_REFUSALS && !doubtful)
+    if (job->filtered && strcmp(problem->code, "stale") == 0) {
+        count_as(&job->left_out,
+                 string_copy("stale, since a resend was forced before and may have worked (to "
+                             "force one again, name it with --attempt)"));
+        return;
+    }
+
+    int64_t alike = count_as(&job->outcomes, string_format("refused as %s", problem->code));
+    job->verdict = report_worse(job->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
+    if (job->filtered && alike > SAMPLE_REFUSALS && !doubtful)
         return;
     report("%s: %s", id, problem->detail);
     if (doubtful)
         report_hint("It may have taken effect. Look with `taskwell get` before you repeat it.");
-    else if (alike == 1 && strcmp(problem->code, "unsafe") == 0)
-        report_hint(
-            "Try `taskwell resolve query` first. Add --force only once the supplier has told you that it "
-            "does not have the order and will not act on it.");
     else if (alike == 1)
-        report_hint(problem->hint);
+        report_hint(hint_for(problem));
+}
+
+bool change_ended_as(const struct json *task, const char *reason)
+{
+    return json_member(task, "finished_at") != NULL &&
+           (json_is_text(json_pointer(task, "/error/code"), reason) ||
+            json_is_text(json_pointer(task, "/delivery/reason"), reason));
+}
+
+static void prepare(const struct change *change, const char *id, struct errand *errand)
+{
+    *errand = (struct errand){ .body = change->body, .once = change->once };
+    errand_about(errand, id, change->suffix);
+}
+
+/* Two tasks that are not Unknown are no cause for a refusal. One has had this very change, as when a long
+ * list of ids is given again. The other is a restored order whose supplier was just being asked: since
+ * nothing but force sends it, and the daemon refuses force after that, the change is as safe as it was. */
+static void look_again(struct job *job, const char *id, usec deadline, struct errand *refused)
+{
+    struct errand read = { 0 };
+
+    if (!span_is(span_of(refused->code), "not_unknown"))
+        return;
+    await_rest(job->remote, id, deadline, &read);
+    if (job->change->ends_as != NULL && change_ended_as(read.reply, job->change->ends_as)) {
+        errand_free(refused);
+        *refused = read;
+        return;
+    }
+    if (json_is_text(json_member(read.reply, "state"), "Unknown") &&
+        json_is_text(json_pointer(read.reply, "/delivery/reason"), "restored")) {
+        errand_free(refused);
+        prepare(job->change, id, refused);
+        remote_run(job->remote, refused, 1);
+    }
+    errand_free(&read);
 }
 
 static void send_gathered(struct job *job)
@@ -114,36 +172,39 @@ static void send_gathered(struct job *job)
     struct errand errands[REMOTE_AT_ONCE] = { 0 };
 
     for (size_t i = 0; i < job->id_count; i++) {
-        if (!job->dry)
-            errands[i] = (struct errand){ .body = job->change->body, .once = job->change->once };
-        errand_about(&errands[i], job->ids[i], job->dry ? "" : job->change->suffix);
+        if (job->dry)
+            errand_about(&errands[i], job->ids[i], "");
+        else
+            prepare(job->change, job->ids[i], &errands[i]);
     }
     remote_run(job->remote, errands, job->id_count);
+
+    usec deadline = clock_monotonic() + job->options->retry_for;
     for (size_t i = 0; i < job->id_count; i++) {
+        if (job->verdict != VERDICT_UNAVAILABLE)
+            look_again(job, job->ids[i], deadline, &errands[i]);
         if (errands[i].reply != NULL)
             note_task(job, errands[i].reply);
         else
             note_refusal(job, job->ids[i], &errands[i]);
+        report_progress(++job->reached, job->dry ? "found" : "done");
         errand_free(&errands[i]);
         free(job->ids[i]);
     }
     job->id_count = 0;
 }
 
-/* Takes the id. */
-static void gather(struct job *job, char *id)
+static void gather(struct job *job, const char *id)
 {
-    if (id == NULL || job->verdict == VERDICT_UNAVAILABLE) {
-        free(id);
+    if (job->verdict == VERDICT_UNAVAILABLE)
         return;
-    }
-    job->ids[job->id_count++] = id;
-    if (job->id_count == REMOTE_AT_ONCE)
+    job->ids[job->id_count++] = string_copy(id);
+    if (job->id_count == REMOTE_AT_ONCE || (job->change->order == STRICTLY_OLDEST_FIRST && !job->dry))
         send_gathered(job);
 }
 
-/* Returns the room that is left. */
-static int64_t change_matching(struct job *job, const char *state, int64_t room)
+/* This and the next return the room that is left. */
+static int64_t change_as_listed(struct job *job, const char *state, int64_t room)
 {
     struct pages pages = { .remote = job->remote, .options = job->options, .state = state, .room = room };
     const struct problem *failure = NULL;
@@ -151,11 +212,15 @@ static int64_t change_matching(struct job *job, const char *state, int64_t room)
 
     while (job->verdict != VERDICT_UNAVAILABLE && (tasks = pages_next(&pages, &failure)) != NULL) {
         JSON_EACH (task, tasks) {
-            if (job->dry)
+            char *id = json_text(json_member(task, "id"));
+
+            if (job->dry) {
                 note_task(job, task);
-            else
-                gather(job, json_text(json_member(task, "id")));
-            report_progress(job->accepted + job->refused, job->dry ? "found" : "done");
+                report_progress(job->accepted, "found");
+            } else if (id != NULL) {
+                gather(job, id);
+            }
+            free(id);
         }
         send_gathered(job);
     }
@@ -165,19 +230,48 @@ static int64_t change_matching(struct job *job, const char *state, int64_t room)
     return failure ? 0 : pages.room;
 }
 
+static bool is_wanted(void *arg, const struct json *task)
+{
+    struct job *job = arg;
+    const char *why = job->change->why_left_out ? job->change->why_left_out(task, job->options) : NULL;
+
+    if (why != NULL)
+        count_as(&job->left_out, string_copy(why));
+    return why == NULL;
+}
+
+static int64_t change_matching(struct job *job, const char *state, int64_t room)
+{
+    struct selection selection = { job->remote, job->options, state, is_wanted, .arg = job };
+
+    if (job->change->order == NEWEST_FIRST && !select_is_of_restored(job->options))
+        return change_as_listed(job, state, room);
+    job->verdict = report_worse(job->verdict, select_tasks(&selection));
+    for (size_t i = 0; i < selection.ids.count && room > 0; i++, room--)
+        gather(job, selection.ids.items[i]);
+    send_gathered(job);
+    if (selection.unsure > 0) {
+        report("%" PRId64 " order%s stayed Running, and may match too; run this again later",
+               selection.unsure, plural(selection.unsure));
+        job->verdict = report_worse(job->verdict, VERDICT_REFUSED);
+    }
+    words_free(&selection.ids);
+    return room;
+}
+
 static void show_outcome(struct job *job)
 {
-    bool rows = job->accepted > 0 && (job->dry || !job->bulk);
+    bool rows = job->accepted > 0 && (job->dry || !job->counted);
 
     if (rows)
         table_print(&job->rows);
-    if (job->bulk && rows && job->accepted > SAMPLE_ROWS)
+    if (job->counted && rows && job->accepted > SAMPLE_ROWS)
         printf("... and %" PRId64 " more\n", job->accepted - SAMPLE_ROWS);
-    if (job->bulk && job->total_count > 0) {
+    if (job->counted && job->outcomes.count > 0) {
         struct table table = table_headed((const char *const[]){ "TASKS", "ARE NOW", NULL });
-        for (size_t i = 0; i < job->total_count; i++) {
-            table_add_count(&table, job->totals[i].count);
-            table_add(&table, job->totals[i].what);
+        for (size_t i = 0; i < job->outcomes.count; i++) {
+            table_add_count(&table, job->outcomes.items[i].count);
+            table_add(&table, job->outcomes.items[i].what);
         }
         fputs(rows ? "\n" : "", stdout);
         table_print(&table);
@@ -185,15 +279,26 @@ static void show_outcome(struct job *job)
     if (job->dry && job->accepted > 0)
         printf("\nWould ask to %s %" PRId64 " task%s. Nothing was changed.\n", job->change->verb,
                job->accepted, plural(job->accepted));
-    if (job->bulk && !job->dry && job->accepted > 0)
+    if (job->counted && !job->dry && job->accepted > 0)
         printf("\nAsked to %s %" PRId64 " task%s. `taskwell summary` counts those still open.\n",
                job->change->verb, job->accepted, plural(job->accepted));
-    if (job->total_count == 0 && job->verdict == VERDICT_DONE)
+    if (job->outcomes.count + job->left_out.count == 0 && job->verdict == VERDICT_DONE)
         puts("No task matches.");
 }
 
-static enum verdict change_tasks(struct remote *remote, const struct cli_options *options,
-                                 const struct change *change, char *const ids[], size_t id_count)
+static void show_left_out(const struct job *job)
+{
+    fflush(stdout);
+    for (size_t i = 0; i < job->left_out.count; i++) {
+        const struct total *total = &job->left_out.items[i];
+
+        fprintf(job->options->value[FLAG_JSON] ? stderr : stdout, "Skipped %" PRId64 " task%s: %s.\n",
+                total->count, plural(total->count), total->what);
+    }
+}
+
+enum verdict change_tasks(struct remote *remote, const struct cli_options *options,
+                          const struct change *change, char *const ids[], size_t id_count)
 {
     uint64_t selectors = FILTER_FLAGS | FLAG(ALL);
 
@@ -206,86 +311,29 @@ static enum verdict change_tasks(struct remote *remote, const struct cli_options
     struct job job = { .change = change,
                        .remote = remote,
                        .options = options,
-                       .bulk = id_count == 0,
+                       .filtered = id_count == 0,
+                       .counted = id_count == 0 || id_count > MOST_NAMED_ROWS,
                        .dry = options->value[FLAG_DRY_RUN] != NULL,
                        .rows = show_task_table() };
     int64_t room = options->limit ? options->limit : INT64_MAX;
 
     for (size_t i = 0; i < id_count; i++)
-        gather(&job, string_copy(ids[i]));
+        gather(&job, ids[i]);
     send_gathered(&job);
-    if (job.bulk && options->value[FLAG_IF_STATE] != NULL)
+    if (job.filtered && options->value[FLAG_IF_STATE] != NULL)
         change_matching(&job, NULL, room);
-    else if (job.bulk)
+    else if (job.filtered)
         for (const char *const *state = change->states; *state != NULL; state++)
             room = change_matching(&job, *state, room);
 
     report_progress_end();
     if (!options->value[FLAG_JSON])
         show_outcome(&job);
+    show_left_out(&job);
     if (job.verdict == VERDICT_UNAVAILABLE && job.accepted > 0)
         report("stopped early: some tasks were not reached");
-    for (size_t i = 0; i < job.total_count; i++)
-        free(job.totals[i].what);
-    free(job.totals);
+    totals_free(&job.outcomes);
+    totals_free(&job.left_out);
     buffer_free(&job.rows.cells);
     return job.verdict;
-}
-
-enum verdict cli_cancel(struct remote *remote, const struct cli_options *options)
-{
-    /* Queued ones first, or they would start in the slots that the running ones give up. */
-    static const char *const open[] = { "Queued", "Unknown", "Running", NULL };
-    struct change change = { .verb = "cancel", .suffix = "/cancel", .body = span_of(""), .states = open };
-
-    return change_tasks(remote, options, &change, options->words, options->word_count);
-}
-
-enum verdict cli_retry(struct remote *remote, const struct cli_options *options)
-{
-    /* Somebody meant to stop a Cancelled task, so those are taken only by name or by --state. */
-    static const char *const failed[] = { "Failed", NULL };
-    struct change change = { .verb = "retry", .suffix = "/retry", .body = span_of(""), .states = failed };
-
-    return change_tasks(remote, options, &change, options->words, options->word_count);
-}
-
-static const char *action_named(const char *word)
-{
-    for (enum resolve_action action = RESOLVE_CONFIRM; action <= RESOLVE_RESEND; action++)
-        if (strcasecmp(word, resolve_action_name(action)) == 0)
-            return resolve_action_name(action);
-    return NULL;
-}
-
-enum verdict cli_resolve(struct remote *remote, const struct cli_options *options)
-{
-    static const char *const unknown[] = { "Unknown", NULL };
-    const char *action = options->word_count > 0 ? action_named(options->words[0]) : NULL;
-    struct buffer body = { 0 };
-
-    if (action == NULL)
-        return report_usage("For example: taskwell resolve query ID",
-                            "resolve needs an action first: query, confirm, resend or abandon");
-    if (options->value[FLAG_REFERENCE] != NULL && options->word_count != 2)
-        return report_usage(NULL, "--reference belongs to one order, so it needs exactly one id");
-
-    buffer_add_char(&body, '{');
-    json_put_text(&body, "action", action);
-    json_put_text(&body, "reference", options->value[FLAG_REFERENCE]);
-    json_put_text(&body, "note", options->value[FLAG_NOTE]);
-    if (options->value[FLAG_FORCE])
-        json_put_bool(&body, "force", true);
-    buffer_add_char(&body, '}');
-
-    /* Each resend permits one more send, so a lost reply is never a reason to ask again. */
-    struct change change = { .verb = action,
-                             .suffix = "/resolve",
-                             .body = buffer_span(&body),
-                             .once = strcmp(action, "query") != 0,
-                             .states = unknown };
-    enum verdict verdict =
-        change_tasks(remote, options, &change, options->words + 1, options->word_count - 1);
-    buffer_free(&body);
-    return verdict;
 }

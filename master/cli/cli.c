@@ -10,6 +10,7 @@
 
 #define WAIT_FLAGS (FLAG(WAIT) | FLAG(TIMEOUT))
 #define LIST_FLAGS (FILTER_FLAGS | FLAG(LIMIT) | FLAG(ALL))
+#define PAUSE_FLAGS (FLAG(OF_SUPPLIER) | FLAG(OF_COMMAND))
 #define BULK_FLAGS (LIST_FLAGS | FLAG(DRY_RUN))
 
 static const struct client_command {
@@ -78,13 +79,15 @@ static const struct client_command {
         .arguments = "ACTION ID... | FILTERS | --all",
         .purpose = "decide about Unknown tasks",
         .run = cli_resolve,
-        .flags = BULK_FLAGS | FLAG(REFERENCE) | FLAG(NOTE) | FLAG(FORCE),
+        .flags = BULK_FLAGS | FLAG(REFERENCE) | FLAG(NOTE) | FLAG(FORCE) | FLAG(ATTEMPT),
         .details = "Acts on the named tasks, or on the Unknown ones that pass every filter. The actions:\n"
                    "  query     ask the supplier again now; start with this\n"
                    "  confirm   record that the supplier has the order\n"
                    "  resend    permit one more send, under the same key\n"
                    "  abandon   close the task as having had no effect\n"
-                   "The last two are refused as unsafe where they could order twice or be proved wrong.\n",
+                   "  reject    record that the supplier refused the order\n"
+                   "The last three are refused as unsafe where they could order twice or be proved wrong.\n"
+                   "After a forced resend, forcing that task again takes --attempt, and filters skip it.\n",
         .examples = "  taskwell resolve query --to acme --needs-person\n"
                     "  taskwell resolve resend --to acme --needs-person --dry-run\n"
                     "  taskwell resolve confirm A-1 --reference S-77 --note 'seen in their portal'\n",
@@ -97,9 +100,42 @@ static const struct client_command {
         .flags = BULK_FLAGS,
         .details =
             "Submits each task's draft again as ID~retry, so asking twice makes one task. Filters select\n"
-            "Failed tasks, unless you add --state cancelled.\n",
+            "Failed tasks, unless you add --state cancelled, and the oldest goes first. They leave out what\n"
+            "was retried already, and what was rejected, withdrawn or abandoned unless --reason names it.\n",
         .examples = "  taskwell retry A-1\n"
                     "  taskwell retry --to acme --since 1d --dry-run\n",
+    },
+    {
+        .name = "suppliers",
+        .arguments = "",
+        .purpose = "show each supplier's health, pause and open tasks",
+        .run = cli_suppliers,
+        .details =
+            "Sends and queries are up or down apart. An ailing supplier is down, or its latest send\n"
+            "timed out, so it gets few slots. Health and slots are those of the daemon that answers.\n",
+        .examples = "  watch taskwell suppliers\n",
+    },
+    {
+        .name = "pause",
+        .arguments = "NAME",
+        .purpose = "hold back a supplier's or a command's tasks",
+        .run = cli_pause,
+        .flags = PAUSE_FLAGS,
+        .details =
+            "Pauses the supplier of that name, or else the command, for every tenant and on every host.\n"
+            "Its tasks are still accepted, and wait. The pause outlasts restarts. It takes an admin.\n",
+        .examples = "  taskwell pause acme\n"
+                    "  taskwell pause --command backup\n",
+    },
+    {
+        .name = "resume",
+        .arguments = "NAME",
+        .purpose = "end a pause",
+        .run = cli_resume,
+        .flags = PAUSE_FLAGS,
+        .details = "Ends the pause of the supplier of that name, or else of the command. It takes an admin,\n"
+                   "and does not override `paused = yes` in the settings.\n",
+        .examples = "  taskwell resume acme\n",
     },
 };
 
@@ -119,7 +155,7 @@ bool cli_has_command(const char *name)
 void cli_print_commands(FILE *out)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+        fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].purpose);
 }
 
 static enum verdict print_help(const struct client_command *command)

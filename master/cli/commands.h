@@ -6,7 +6,8 @@
 
 typedef enum verdict cli_command_fn(struct remote *remote, const struct cli_options *options);
 
-cli_command_fn cli_submit;                         /* submit.c */
-cli_command_fn cli_submit_file;                    /* load.c */
-cli_command_fn cli_get, cli_list, cli_summary;     /* read.c */
-cli_command_fn cli_cancel, cli_resolve, cli_retry; /* change.c */
+cli_command_fn cli_submit;                                    /* submit.c */
+cli_command_fn cli_submit_file;                               /* load.c */
+cli_command_fn cli_get, cli_list, cli_summary, cli_suppliers; /* read.c */
+cli_command_fn cli_cancel, cli_resolve, cli_retry;            /* actions.c */
+cli_command_fn cli_pause, cli_resume;                         /* pause.c */

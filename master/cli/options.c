@@ -42,12 +42,16 @@ static const struct {
                         .help = "with this label; may be repeated" },
 
     [FLAG_FILE] = { "--file", "FILE", .help = "drafts as JSON or JSON Lines; - is standard input" },
-    [FLAG_LIMIT] = { "--limit", "N", .help = "only the newest N tasks" },
+    [FLAG_LIMIT] = { "--limit", "N", .help = "only N tasks: the newest, or for retry and resend the oldest" },
     [FLAG_ALL] = { "--all", .help = "every task that the command applies to" },
     [FLAG_REFERENCE] = { "--reference", "TEXT", .field = "reference",
                          .help = "the supplier's own number for the order" },
     [FLAG_NOTE] = { "--note", "TEXT", .field = "note", .help = "why; kept with the task" },
-    [FLAG_FORCE] = { "--force", .field = "force", .help = "abandon or resend even where that is unsafe" },
+    [FLAG_FORCE] = { "--force", .field = "force",
+                     .help = "resend, abandon or reject even where that is unsafe" },
+    [FLAG_ATTEMPT] = { "--attempt", "N", .help = "the highest attempt number that you have seen in `get`" },
+    [FLAG_OF_SUPPLIER] = { "--supplier", .help = "the name is a supplier's" },
+    [FLAG_OF_COMMAND] = { "--command", .help = "the name is a command's" },
     [FLAG_DRY_RUN] = { "--dry-run", .help = "check or preview, and change nothing" },
     [FLAG_WAIT] = { "--wait", .help = "wait until finished or Unknown; the exit status tells which" },
     [FLAG_TIMEOUT] = { "--timeout", "DURATION", .help = "as --wait, for at most this long" },
@@ -142,16 +146,18 @@ static bool read_duration(const struct cli_options *options, enum flag flag, use
            problem_say(problem, "%s \"%s\" is not a duration such as 30s or 5m", flags[flag].name, text);
 }
 
-static bool read_limit(struct cli_options *options, struct problem *problem)
+static bool read_number(const struct cli_options *options, enum flag flag, int least, int64_t *number,
+                        struct problem *problem)
 {
-    const char *text = options->value[FLAG_LIMIT];
+    const char *text = options->value[flag];
     char *end = NULL;
 
     if (text == NULL)
         return true;
-    options->limit = strtoll(text, &end, 10);
-    return (*end == '\0' && options->limit > 0) ||
-           problem_say(problem, "--limit \"%s\" is not a whole number above zero", text);
+    *number = strtoll(text, &end, 10);
+    return (*end == '\0' && *number >= least) ||
+           problem_say(problem, "%s \"%s\" is not a whole number of %d or more", flags[flag].name, text,
+                       least);
 }
 
 bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
@@ -174,6 +180,8 @@ bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char
     }
     if (options->value[FLAG_TIMEOUT] != NULL)
         options->value[FLAG_WAIT] = "true";
-    return read_limit(options, problem) && read_duration(options, FLAG_TIMEOUT, &options->timeout, problem) &&
+    return read_number(options, FLAG_LIMIT, 1, &options->limit, problem) &&
+           read_number(options, FLAG_ATTEMPT, 0, &options->attempt, problem) &&
+           read_duration(options, FLAG_TIMEOUT, &options->timeout, problem) &&
            read_duration(options, FLAG_RETRY_FOR, &options->retry_for, problem);
 }

@@ -37,6 +37,9 @@ enum flag {
     FLAG_REFERENCE,
     FLAG_NOTE,
     FLAG_FORCE,
+    FLAG_ATTEMPT,
+    FLAG_OF_SUPPLIER,
+    FLAG_OF_COMMAND,
     FLAG_DRY_RUN,
     FLAG_WAIT,
     FLAG_TIMEOUT,
@@ -74,7 +77,7 @@ struct cli_options {
     char **words; /* the arguments that are not flags */
     size_t word_count;
 
-    int64_t limit;           /* 0 if not given */
+    int64_t limit, attempt;  /* 0 if not given */
     usec timeout, retry_for; /* the first may be FOREVER */
 };
 

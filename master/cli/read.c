@@ -1,7 +1,11 @@
-/* master/cli/read.c - get, list and summary. */
+/* master/cli/read.c - get, list, summary and suppliers. */
+#include <stdlib.h>
+
+#include "base/lists.h"
 #include "master/cli/await.h"
 #include "master/cli/commands.h"
 #include "master/cli/pages.h"
+#include "master/cli/reasons.h"
 #include "master/cli/show.h"
 #include "task/filter.h"
 
@@ -65,40 +69,110 @@ enum verdict cli_list(struct remote *remote, const struct cli_options *options)
     return verdict;
 }
 
-static void show_summary(const struct json *open)
-{
-    if (json_first(open) == NULL) {
-        puts("No task is open.");
-        return;
-    }
-    struct table table = table_headed(
-        (const char *const[]){ "KIND", "TO", "STATE", "REASON", "TASKS", "NEED A PERSON", NULL });
-    JSON_EACH (group, open) {
-        show_cell(&table, group, "/kind");
-        show_cell(&table, group, "/to", "/command");
-        show_cell(&table, group, "/state");
-        show_cell(&table, group, "/reason");
-        show_cell(&table, group, "/count");
-        show_cell(&table, group, "/needs_person");
-    }
-    table_print(&table);
-}
-
-enum verdict cli_summary(struct remote *remote, const struct cli_options *options)
+static enum verdict read_and_show(struct remote *remote, const struct cli_options *options, const char *path,
+                                  void (*show)(const struct json *reply))
 {
     struct errand errand = { 0 };
     enum verdict verdict = VERDICT_DONE;
 
     if (options->word_count > 0)
-        return report_usage(NULL, "summary does not take \"%s\"", options->words[0]);
-    buffer_add_string(&errand.path, "/summary");
+        return report_usage(NULL, "%s does not take \"%s\"", options->command, options->words[0]);
+    buffer_add_string(&errand.path, path);
     remote_run(remote, &errand, 1);
     if (errand.reply == NULL)
         verdict = report_problem(&errand.problem);
     else if (options->value[FLAG_JSON])
         show_json(errand.reply->raw);
     else
-        show_summary(json_member(errand.reply, "open"));
+        show(errand.reply);
     errand_free(&errand);
     return verdict;
+}
+
+/* Says once what each reason among the groups means. */
+static void show_legend(const struct json *groups)
+{
+    struct table table = { .columns = 2 };
+    struct words seen = { 0 };
+
+    JSON_EACH (group, groups) {
+        char *reason = json_text(json_member(group, "reason")), *meaning = reason_meaning(reason);
+
+        if (meaning != NULL && !words_have(&seen, span_of(reason))) {
+            words_add(&seen, span_of(reason));
+            table_add(&table, reason);
+            table_add(&table, meaning);
+        }
+        free(reason);
+        free(meaning);
+    }
+    fputs(seen.count > 0 ? "\n" : "", stdout);
+    table_print(&table);
+    words_free(&seen);
+}
+
+static void show_summary(const struct json *reply)
+{
+    const struct json *open = json_member(reply, "open");
+
+    if (json_first(open) == NULL) {
+        puts("No task is open.");
+        return;
+    }
+    struct table table = table_headed(
+        (const char *const[]){ "KIND", "TO", "STATE", "REASON", "TASKS", "NEED A PERSON", "", NULL });
+    JSON_EACH (group, open) {
+        const struct json *configured = json_member(group, "configured");
+
+        show_cell(&table, group, "/kind");
+        show_cell(&table, group, "/to", "/command");
+        show_cell(&table, group, "/state");
+        show_cell(&table, group, "/reason");
+        show_cell(&table, group, "/count");
+        show_cell(&table, group, "/needs_person");
+        table_add(&table,
+                  configured && configured->type == JSON_FALSE ? "not configured on this daemon" : "");
+    }
+    table_print(&table);
+    show_legend(open);
+}
+
+enum verdict cli_summary(struct remote *remote, const struct cli_options *options)
+{
+    return read_and_show(remote, options, "/summary", show_summary);
+}
+
+static const char *yes_or_no(const struct json *value)
+{
+    return value != NULL && value->type == JSON_TRUE ? "yes" : "no";
+}
+
+static void show_suppliers(const struct json *reply)
+{
+    const struct json *suppliers = json_member(reply, "suppliers");
+
+    if (json_first(suppliers) == NULL) {
+        puts("No supplier is configured.");
+        return;
+    }
+    struct table table =
+        table_headed((const char *const[]){ "NAME", "CONTRACT", "PAUSED", "SENDS", "QUERIES", "AILING",
+                                            "ACTIVE", "OPEN", "NEED A PERSON", NULL });
+    JSON_EACH (supplier, suppliers) {
+        show_cell(&table, supplier, "/name");
+        show_cell(&table, supplier, "/contract");
+        table_add(&table, yes_or_no(json_member(supplier, "paused")));
+        show_cell(&table, supplier, "/health/sends");
+        show_cell(&table, supplier, "/health/queries");
+        table_add(&table, yes_or_no(json_pointer(supplier, "/health/ailing")));
+        show_cell(&table, supplier, "/active");
+        show_cell(&table, supplier, "/open");
+        show_cell(&table, supplier, "/needs_person");
+    }
+    table_print(&table);
+}
+
+enum verdict cli_suppliers(struct remote *remote, const struct cli_options *options)
+{
+    return read_and_show(remote, options, "/suppliers", show_suppliers);
 }

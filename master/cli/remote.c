@@ -202,6 +202,18 @@ static void read_failure(const struct transfer *transfer, const char *url)
         problem_hint(&errand->problem, "Start the daemon with `taskwell start`, or set TASK_URL.");
 }
 
+/* Only a refusal proves it. A proxy that garbles a 200, times out or fails has passed the request on. */
+static bool had_no_effect(const struct errand *errand)
+{
+    static const char *const busy[] = { "at_capacity", "queue_full", "overloaded", "store_unavailable",
+                                        "stopping" };
+
+    for (size_t i = 0; i < COUNT_OF(busy); i++)
+        if (span_is(span_of(errand->code), busy[i]))
+            return true;
+    return errand->status >= 300 && errand->status < 500 && errand->status != 408;
+}
+
 static void read_reply(struct errand *errand, const char *url)
 {
     struct problem *problem = &errand->problem;
@@ -218,12 +230,11 @@ static void read_reply(struct errand *errand, const char *url)
     if (errand->code != NULL && detail != NULL) {
         problem_set(problem, errand->status, errand->code, "%s", detail);
         problem_hint(problem, errand->status == 401 ? "Put a tenant's token in TASK_TOKEN." : errand->hint);
-        errand->doubtful |= strcmp(errand->code, "commit_unknown") == 0;
     } else {
         problem_set(problem, 502, "unreachable", "\"%s\" answered with status %d, but not as taskwell does",
                     url, errand->status);
-        errand->doubtful |= errand->status >= 500; /* from a proxy, which may have passed the request on */
     }
+    errand->doubtful |= !had_no_effect(errand);
     free(detail);
     free(root);
 }

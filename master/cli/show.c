@@ -1,11 +1,13 @@
 #include "master/cli/show.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/memory.h"
 #include "base/times.h"
 #include "base/utf8.h"
+#include "master/cli/reasons.h"
 #include "master/cli/report.h"
 
 enum { REMARK_MAX_SIZE = 60 };
@@ -116,6 +118,18 @@ static void add_state_cell(struct table *table, const struct json *task)
     take_cell(table, &text);
 }
 
+static void add_reason_cell(struct table *table, const struct json *reason)
+{
+    struct buffer text = { 0 };
+
+    add_value(&text, reason);
+    char *meaning = reason_meaning(text.bytes);
+    if (meaning != NULL)
+        buffer_printf(&text, ": %s", meaning);
+    free(meaning);
+    take_cell(table, &text);
+}
+
 struct table show_task_table(void)
 {
     return table_headed((const char *const[]){ "ID", "STATE", "KIND", "TO", "CREATED", "DETAIL", NULL });
@@ -163,6 +177,8 @@ static void add_attempt_row(struct table *table, const struct json *attempt)
     take_cell(table, &text);
     table_add(table, sent == NULL ? "" : sent->type == JSON_TRUE ? "yes" : "no");
     show_cell(table, attempt, "/status");
+    if (json_is_text(json_member(attempt, "action"), "control"))
+        buffer_add_string(&text, "asked for a known order, to test the look-up");
     for (size_t i = 0; i < COUNT_OF(remarks); i++) {
         const struct json *remark = json_member(attempt, remarks[i].member);
         if (remark == NULL)
@@ -189,7 +205,7 @@ void show_task(const struct json *task)
 {
     static const struct {
         const char *title, *pointer;
-        enum { AS_TEXT, AS_STATE, AS_TIME } form;
+        enum { AS_TEXT, AS_STATE, AS_TIME, AS_REASON } form;
     } facts[] = {
         { "id", "/id", AS_TEXT },
         { "state", "/state", AS_STATE },
@@ -207,9 +223,11 @@ void show_task(const struct json *task)
         { "error", "/error/code", AS_TEXT },
         { "message", "/error/message", AS_TEXT },
         { "outcome", "/delivery/outcome", AS_TEXT },
-        { "reason", "/delivery/reason", AS_TEXT },
+        { "reason", "/delivery/reason", AS_REASON },
         { "reference", "/delivery/reference", AS_TEXT },
         { "key", "/delivery/key", AS_TEXT },
+        { "retry of", "/retry_of", AS_TEXT },
+        { "retried as", "/retried_as", AS_TEXT },
         { "request id", "/request_id", AS_TEXT },
         { "created", "/created_at", AS_TIME },
         { "next run", "/next_run_at", AS_TIME },
@@ -227,6 +245,8 @@ void show_task(const struct json *task)
             add_state_cell(&table, task);
         else if (facts[i].form == AS_TIME)
             add_time_cell(&table, value, true);
+        else if (facts[i].form == AS_REASON)
+            add_reason_cell(&table, value);
         else
             show_cell(&table, value, "");
     }

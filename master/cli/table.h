@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { TABLE_MAX_COLUMNS = 8 };
+enum { TABLE_MAX_COLUMNS = 9 };
 
 /* Starts out zeroed but for `columns`. */
 struct table {

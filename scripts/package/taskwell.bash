@@ -14,7 +14,7 @@ _taskwell() {
         choices=$("$program" "$command" --help 2>/dev/null | sed -n 's/^ \+\(--[a-z-]\+\).*/\1/p')
     else
         case $previous in
-        resolve) choices='query confirm resend abandon' ;;
+        resolve) choices='query confirm resend abandon reject' ;;
         --state) choices='queued running unknown succeeded failed cancelled' ;;
         --kind) choices='echo fail wait deliver command' ;;
         --config | --*file | --*-dir | --tls-*) compopt -o default ;;

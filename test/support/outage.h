@@ -11,3 +11,13 @@ void outage_happen(const struct daemon *daemon, const struct stub *stub, int tak
 
 /* Waits until every order has succeeded, and checks that the ledger has each of them once. */
 void outage_assert_cleared(const struct daemon *daemon, const struct stub *stub, int orders);
+
+/* From now on the supplier takes orders without a word, and answers no query. */
+void outage_hide_orders(const struct stub *stub);
+
+/* A daemon whose orders for `acme` have all failed: `lost-1`, `lost-2`, `rejected`, `withdrawn` and
+ * `abandoned`. The supplier has only the last, and is well again. */
+struct daemon *outage_with_failures(const struct stub *stub);
+
+/* Checks that the ledger has gained `lost-1`, `lost-2`, and nothing else. */
+void outage_assert_only_lost_retried(const struct stub *stub);

@@ -182,5 +182,5 @@ STORY(cli, completion_offers_what_help_lists)
         "offer re; offer resolve --f; offer resolve q; offer list --state u; offer start --max-a";
 
     cr_assert_str_eq(output_of(run_program(ARGS("bash", "-c", script, built("taskwell")), NULL), 0),
-                     "reload resolve retry\n--force\nquery\nunknown\n--max-active\n");
+                     "reload resolve retry resume\n--force\nquery\nunknown\n--max-active\n");
 }
