@@ -51,6 +51,25 @@ struct browser *browser_open(const char *url)
     return browser;
 }
 
+const char *browser_new_tab(const struct browser *browser, const char *url)
+{
+    const char *tab = at(order(browser, "POST", "/window/new", "{}"), "/value/handle");
+
+    browser_turn_to(browser, tab);
+    assert_status(order(browser, "POST", "/url", text("{\"url\": %s}", as_json(url))), 200);
+    return tab;
+}
+
+const char *browser_tab(const struct browser *browser)
+{
+    return at(order(browser, "GET", "/window", NULL), "/value");
+}
+
+void browser_turn_to(const struct browser *browser, const char *tab)
+{
+    assert_status(order(browser, "POST", "/window", text("{\"handle\": %s}", as_json(tab))), 200);
+}
+
 /* False while the element is absent, hidden, or was just drawn anew. */
 static bool try_on(const struct browser *browser, const char *selector, const char *deed, const char *body)
 {

@@ -13,6 +13,11 @@ struct browser {
 /* Both programs are found on PATH, and end with the test. */
 struct browser *browser_open(const char *url);
 
+/* Opens another tab and turns to it. Both return a name for browser_turn_to(). */
+const char *browser_new_tab(const struct browser *browser, const char *url);
+const char *browser_tab(const struct browser *browser);
+void browser_turn_to(const struct browser *browser, const char *tab);
+
 /* Each waits for the element. Typing into "body" presses keys. */
 void browser_click(const struct browser *browser, const char *selector);
 void browser_type(const struct browser *browser, const char *selector, const char *keys);

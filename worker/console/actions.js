@@ -1,5 +1,7 @@
 // What a person can do to tasks, and what each choice means.
 
+/** @import { Query, Task } from "./api.js" */
+
 /**
  * @typedef {object} Action
  * @property {string} name
@@ -8,7 +10,18 @@
  * @property {string} meaning
  * @property {string} [risk] What can go wrong if it is forced.
  * @property {(state: string, kind?: string) => boolean} fits
+ * @property {(task: Task, filter: Query) => string | undefined} [whyLeftOut] For what a filter should not take.
  */
+
+/** Somebody decided against these tasks, so a filter takes them only if it names their reason. */
+const DECIDED = ["rejected", "withdrawn", "abandoned"];
+
+/** @type {NonNullable<Action["whyLeftOut"]>} */
+function whyNotRetried(task, filter) {
+  if (task.retried_as) return "retried already";
+  const reason = DECIDED.find((code) => code === task.error?.code || code === task.delivery?.reason);
+  return reason && reason !== filter.reason ? `${reason} (search for that reason to take them)` : undefined;
+}
 
 /** @param {string} state */
 const isUnknown = (state) => state === "Unknown";
@@ -50,11 +63,21 @@ export const ACTIONS = [
     fits: isUnknown,
   },
   {
+    name: "reject",
+    verb: "resolve",
+    label: "Reject",
+    meaning:
+      "Records on your word that the supplier refused the order. It is refused while a send may still land, and cannot be undone.",
+    risk: "If the supplier does fill the order, taskwell's record will say that it was rejected, and a retry would order it again.",
+    fits: (state, kind) => isUnknown(state) && kind !== "command",
+  },
+  {
     name: "retry",
     verb: "retry",
     label: "Retry",
     meaning: "Submits the same draft as a new task, whose id ends in ~retry. Asking twice makes one task.",
     fits: (state) => state === "Failed" || state === "Cancelled",
+    whyLeftOut: whyNotRetried,
   },
   {
     name: "cancel",

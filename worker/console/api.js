@@ -9,10 +9,11 @@ import { currentToken, replaceToken } from "./token.js";
  * @typedef {{id: string, kind?: string, state: string, text?: string, to?: string, command?: string,
  *   order_id?: string, notify?: string, priority?: number, labels?: Record<string, string>, result?: string,
  *   error?: {code: string, message?: string}, request_id?: string, created_at: string, finished_at?: string,
- *   next_run_at?: string, cancel_requested?: boolean, delivery?: Delivery, attempts?: Attempt[]}} Task
+ *   next_run_at?: string, cancel_requested?: boolean, delivery?: Delivery, attempts?: Attempt[],
+ *   retry_of?: string, retried_as?: string}} Task
  * @typedef {{tasks: Task[], next: string | null}} TaskPage
  * @typedef {{kind: string, to?: string, command?: string, state: string, reason?: string, count: number,
- *   needs_person: number}} Group
+ *   needs_person: number, configured?: boolean}} Group
  * @typedef {{name: string, active: number, max_concurrent: number, paused: boolean, down: boolean}} Supplier
  * @typedef {{succeeded: number, failed: number, cancelled: number, unknown: number}} Totals
  * @typedef {{active: number, max_active: number, workers: {pid: number}[],
@@ -57,12 +58,13 @@ export function queryString(query) {
  * @param {string} path
  * @param {Query} query
  * @param {object} [body] Makes it a POST.
+ * @param {boolean} [forTenant]
  * @returns {Promise<string>}
  */
-async function request(path, query, body) {
+async function request(path, query, body, forTenant = true) {
   for (;;) {
     const token = currentToken();
-    const reply = await fetch(path + queryString({ ...query, tenant }), {
+    const reply = await fetch(path + queryString({ ...query, tenant: forTenant ? tenant : undefined }), {
       method: body ? "POST" : "GET",
       headers: token ? { Authorization: `Bearer ${token}` } : {},
       body: body && JSON.stringify(body),
@@ -115,4 +117,15 @@ export async function readTask(id) {
  */
 export async function changeTask(id, verb, body) {
   return JSON.parse(await request(`tasks/${encodeURIComponent(id)}/${verb}`, {}, body));
+}
+
+/**
+ * Returns whether it is paused now, which the settings can keep it.
+ * @param {"supplier" | "command"} sort
+ * @param {string} name
+ * @param {"pause" | "resume"} verb
+ * @returns {Promise<boolean>}
+ */
+export async function changePause(sort, name, verb) {
+  return JSON.parse(await request(`${sort}s/${encodeURIComponent(name)}/${verb}`, {}, {}, false)).paused;
 }

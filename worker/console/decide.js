@@ -2,24 +2,27 @@
 
 import { ACTIONS } from "./actions.js";
 import { Refusal } from "./api.js";
-import { DOUBTFUL_CODES, changeAll, findIds } from "./bulk.js";
+import { DOUBTFUL_CODES, changeAll, findTasks } from "./bulk.js";
+import { Dialog } from "./dialog.js";
 import { html } from "./dom.js";
 import { count, counted, sentence } from "./words.js";
 
 /** @import { Action } from "./actions.js" */
 /** @import { Query, Task } from "./api.js" */
-/** @import { Outcome } from "./bulk.js" */
+/** @import { Outcome, Seen } from "./bulk.js" */
 /** @import { Child } from "./dom.js" */
 
-/** @typedef {{id: string} | {filter: Query, keep?: (task: Task) => boolean}} Target */
+/** @typedef {(Seen & {forcedBefore: boolean}) | {filter: Query, keep?: (task: Task) => boolean}} Target */
 
 const SAMPLE_IDS = 4;
 const REDRAW_MS = 200;
+const STALE =
+  "Nothing was changed. There has been a send, a run or a decision that you have not seen here, and it may have worked. Open the task, read its timeline, and decide there.";
 
-/** @param {string[]} ids */
-function sample(ids) {
-  const more = ids.length - SAMPLE_IDS;
-  const shown = ids.slice(0, SAMPLE_IDS).map((id) => html("code", {}, id));
+/** @param {Seen[]} tasks */
+function sample(tasks) {
+  const more = tasks.length - SAMPLE_IDS;
+  const shown = tasks.slice(0, SAMPLE_IDS).map(({ id }) => html("code", {}, id));
   return html("p", { class: "sample" }, ...shown, more > 0 && `and ${count(more)} more`);
 }
 
@@ -38,73 +41,54 @@ function phraseField(phrase) {
   return html("label", {}, html("span", {}, "Type ", html("code", {}, phrase), " to go on"), input);
 }
 
-/** @param {{refusal: Refusal, ids: string[]}} alike */
-function refusalNote({ refusal, ids }) {
+/** @param {{refusal: Refusal, tasks: Seen[]}} alike */
+function refusalNote({ refusal, tasks }) {
+  if (refusal.code === "stale")
+    return html(
+      "div",
+      { class: "note unknown" },
+      html("strong", {}, `${counted(tasks.length, "task")} skipped as stale`),
+      html("p", {}, STALE),
+      sample(tasks),
+    );
   const doubtful = DOUBTFUL_CODES.includes(refusal.code);
   const verdict = doubtful ? "may or may not have been changed" : `refused as ${refusal.code}`;
   return html(
     "div",
     { class: `note ${refusal.code === "unsafe" ? "unknown" : "failed"}` },
-    html("strong", {}, `${counted(ids.length, "task")} ${verdict}`),
+    html("strong", {}, `${counted(tasks.length, "task")} ${verdict}`),
     html("p", {}, sentence(refusal.message), doubtful && " Look at their timelines before you repeat this."),
-    sample(ids),
+    sample(tasks),
   );
 }
 
-class Decision {
-  dialog = html("dialog", { id: "decision", "aria-labelledby": "decision-title" });
-  closed = new AbortController();
-
-  /** @param {Action} action */
-  constructor(action) {
-    this.action = action;
-    this.dialog.addEventListener("close", () => {
-      this.closed.abort();
-      this.dialog.remove();
-      document.querySelector(".page")?.dispatchEvent(new Event("decided"));
-    });
-    document.body.append(this.dialog);
-    this.dialog.showModal();
-  }
-
+class Decision extends Dialog {
   /**
-   * @param {string} title
-   * @param {Child[]} content
-   * @param {Child[]} buttons
-   * @param {(fields: Record<string, string>) => void} [onSubmit]
+   * @param {Action} action
+   * @param {Target} target
    */
-  show(title, content, buttons, onSubmit) {
-    const form = html(
-      "form",
-      { class: "stack" },
-      html("h2", { id: "decision-title" }, title),
-      ...content,
-      html("div", { class: "buttons end" }, ...buttons),
-    );
-    form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      const typed = [...new FormData(form)].map(([name, value]) => [name, `${value}`.trim()]);
-      onSubmit?.(Object.fromEntries(typed.filter(([name, value]) => value && name !== "phrase")));
-    });
-    this.dialog.replaceChildren(form);
-    /** @type {HTMLElement | null} */ (form.querySelector("input, button"))?.focus();
+  constructor(action, target) {
+    super();
+    this.action = action;
+    this.target = target;
   }
 
-  /** @param {string} label */
-  closer(label) {
-    return html("button", { type: "button", name: "close", click: () => this.dialog.close() }, label);
-  }
-
-  /** @param {Target} target */
-  async begin(target) {
-    if ("id" in target) return this.preview([target.id]);
+  async begin() {
+    const { action, target } = this;
+    if ("id" in target) return this.preview([target], []);
     const found = html("p", { role: "status" }, "Finding the tasks…");
-    this.show(this.action.label, [found], [this.closer("Close")]);
+    const showCount = (/** @type {number} */ number) => {
+      found.textContent = `Finding the tasks… ${count(number)}`;
+    };
+    this.show(action.label, [found], [this.closer("Close")]);
     try {
-      const ids = await findIds(target.filter, target.keep ?? (() => true), this.closed.signal, (number) => {
-        found.textContent = `Finding the tasks… ${count(number)}`;
-      });
-      if (ids.length > 0) this.preview(ids);
+      const { filter, keep = () => true } = target;
+      const { tasks, leftOut } = await findTasks(action, filter, keep, this.closed.signal, showCount);
+      const notes = [...leftOut].map(([why, number]) =>
+        html("div", { class: "note cancelled" }, `Skips ${counted(number, "task")}: ${why}.`),
+      );
+      if (tasks.length > 0) this.preview(tasks, notes);
+      else if (notes.length > 0) found.replaceWith(html("p", {}, "No task is left."), ...notes);
       else found.textContent = "No task matches any more.";
     } catch (error) {
       found.textContent = sentence(Refusal.from(error).message);
@@ -112,44 +96,46 @@ class Decision {
   }
 
   /**
-   * From here on the ids are fixed: what was previewed is all that can be changed.
-   * @param {string[]} ids
+   * From here on the tasks are fixed: what was previewed is all that can be changed.
+   * @param {Seen[]} tasks
+   * @param {Child[]} notes
    */
-  preview(ids) {
+  preview(tasks, notes) {
     const { name, verb, label, meaning } = this.action;
-    const alone = ids.length === 1;
+    const alone = tasks.length === 1;
     this.show(
-      `${label}: ${counted(ids.length, "task")}`,
+      `${label}: ${counted(tasks.length, "task")}`,
       [
         html("p", {}, meaning),
-        sample(ids),
+        sample(tasks),
+        ...notes,
         name === "confirm" &&
           alone &&
           html("label", {}, "The supplier's reference", html("input", { name: "reference" })),
         verb === "resolve" &&
           html("label", {}, "Note for the record (optional)", html("input", { name: "note" })),
-        (name === "confirm" || name === "cancel") && !alone && phraseField(`${name} ${ids.length}`),
+        (name === "confirm" || name === "cancel") && !alone && phraseField(`${name} ${tasks.length}`),
       ],
       [
         this.closer("Close"),
-        html("button", { class: "primary", name: "go" }, `${label}: ${counted(ids.length, "task")}`),
+        html("button", { class: "primary", name: "go" }, `${label}: ${counted(tasks.length, "task")}`),
       ],
-      (fields) => this.run(ids, verb === "resolve" ? { action: name, ...fields } : {}),
+      (fields) => this.run(tasks, verb === "resolve" ? { action: name, ...fields } : {}),
     );
   }
 
   /**
-   * @param {string[]} ids
+   * @param {Seen[]} tasks
    * @param {object} body
    */
-  async run(ids, body) {
+  async run(tasks, body) {
     const stopped = new AbortController();
-    const bar = html("progress", { max: ids.length, value: 0, "aria-label": "Progress" });
+    const bar = html("progress", { max: tasks.length, value: 0, "aria-label": "Progress" });
     const text = html("p", { class: "muted" }, "Starting…");
     let done = 0;
     const redraw = setInterval(() => {
       bar.value = done;
-      text.textContent = `${count(done)} of ${count(ids.length)}`;
+      text.textContent = `${count(done)} of ${count(tasks.length)}`;
     }, REDRAW_MS);
 
     this.show(
@@ -158,16 +144,17 @@ class Decision {
       [html("button", { type: "button", click: () => stopped.abort() }, "Stop")],
     );
     this.closed.signal.addEventListener("abort", () => stopped.abort());
-    const outcome = await changeAll(ids, this.action.verb, body, stopped.signal, (number) => (done = number));
+    const change = { verb: this.action.verb, body, filtered: "filter" in this.target };
+    const outcome = await changeAll(tasks, change, stopped.signal, (number) => (done = number));
     clearInterval(redraw);
-    if (ids.length === 1 && outcome.accepted === 1 && this.action.verb !== "retry") this.dialog.close();
+    if (tasks.length === 1 && outcome.accepted === 1 && this.action.verb !== "retry") this.dialog.close();
     else this.report(outcome);
   }
 
   /** @param {Outcome} outcome */
   report({ accepted, refusals, untried }) {
     const groups = [...refusals.values()];
-    const unsafe = groups.flatMap(({ refusal, ids }) => (refusal.code === "unsafe" ? ids : []));
+    const unsafe = groups.flatMap(({ refusal, tasks }) => (refusal.code === "unsafe" ? tasks : []));
     this.show(
       `${this.action.label}: outcome`,
       [
@@ -195,29 +182,32 @@ class Decision {
     );
   }
 
-  /** @param {string[]} ids */
-  considerForce(ids) {
+  /** @param {Seen[]} tasks */
+  considerForce(tasks) {
     const { name, risk } = this.action;
     this.show(
-      `Force ${name}: ${counted(ids.length, "task")}`,
+      `Force ${name}: ${counted(tasks.length, "task")}`,
       [
         html(
           "div",
           { class: "note failed" },
           html("strong", {}, risk),
           html("p", {}, "Go on only if you know that it has not taken effect and never will."),
+          "id" in this.target &&
+            this.target.forcedBefore &&
+            html("p", {}, "A resend of this task was forced before, and that one may have worked."),
         ),
-        sample(ids),
+        sample(tasks),
         html(
           "label",
           {},
           "How do you know? This is kept with each task.",
           html("input", { name: "note", required: true, pattern: ".*\\S.*" }),
         ),
-        phraseField(`force ${ids.length}`),
+        phraseField(`force ${tasks.length}`),
       ],
       [this.closer("Close"), html("button", { class: "primary danger", name: "force" }, `Force ${name}`)],
-      (fields) => this.run(ids, { action: name, ...fields, force: true }),
+      (fields) => this.run(tasks, { action: name, ...fields, force: true }),
     );
   }
 }
@@ -237,7 +227,7 @@ export function actionButtons({ state, kind }, target, offered = () => true) {
         name: action.name,
         title: action.meaning,
         "data-key": `${action.name} ${JSON.stringify(target)}`,
-        click: () => new Decision(action).begin(target),
+        click: () => new Decision(action, target).begin(),
       },
       action.label,
     ),

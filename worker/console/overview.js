@@ -3,8 +3,19 @@
 import { chart, totalOf } from "./chart.js";
 import { fill, html } from "./dom.js";
 import { live } from "./live.js";
-import { card, filterOf, nothing, pill, searchAddress, sum, table, taskAddress } from "./parts.js";
-import { count, counted } from "./words.js";
+import {
+  card,
+  filterOf,
+  nothing,
+  pill,
+  searchAddress,
+  sum,
+  table,
+  taskAddress,
+  unconfigured,
+} from "./parts.js";
+import { pauseButton } from "./pause.js";
+import { count, counted, explain } from "./words.js";
 
 /** @import { Group, Status, Supplier } from "./api.js" */
 
@@ -80,8 +91,9 @@ function health(supplier) {
 /**
  * @param {Supplier[]} all
  * @param {Group[]} groups
+ * @param {boolean} admin
  */
-function suppliers(all, groups) {
+function suppliers(all, groups, admin) {
   if (all.length === 0) return nothing("No supplier is configured.");
   const rows = all.map((supplier) => {
     const own = groups.filter((group) => group.to === supplier.name);
@@ -91,9 +103,32 @@ function suppliers(all, groups) {
       `${supplier.active} of ${supplier.max_concurrent}`,
       count(countIn(own, "Queued")),
       count(countIn(own, "Unknown")),
+      ...(admin ? [pauseButton("supplier", supplier.name, supplier.paused ? "resume" : "pause")] : []),
     ];
   });
-  return table(["Supplier", "Health", "#Slots", "#Queued", "#Unknown"], rows);
+  return table(["Supplier", "Health", "#Slots", "#Queued", "#Unknown", ...(admin ? [""] : [])], rows);
+}
+
+/**
+ * The commands that have open tasks. The API does not say which are paused, so each has both buttons.
+ * @param {Group[]} groups
+ */
+function commandsCard(groups) {
+  const names = new Set(
+    groups.flatMap(({ command, configured }) => (command && configured !== false ? command : [])),
+  );
+  const rows = [...names]
+    .sort()
+    .map((name) => [
+      name,
+      html(
+        "div",
+        { class: "buttons end" },
+        pauseButton("command", name, "pause"),
+        pauseButton("command", name, "resume"),
+      ),
+    ]);
+  return rows.length > 0 && card("Commands with open tasks", table(["Command", ""], rows));
 }
 
 /** @param {Group[]} groups */
@@ -101,8 +136,8 @@ function openWork(groups) {
   if (groups.length === 0) return nothing("No task is open.");
   const rows = groups.map((group) => [
     html("a", { href: searchAddress(filterOf(group)) }, group.to ?? group.command ?? group.kind),
-    pill(group.state),
-    html("code", {}, group.reason),
+    html("span", {}, pill(group.state), " ", unconfigured(group)),
+    html("code", { title: explain(group.reason) }, group.reason),
     count(group.count),
   ]);
   return table(["For", "State", "Reason", "#Tasks"], rows);
@@ -118,6 +153,7 @@ export function overviewPage(root) {
   return () => {
     const { status, groups } = live;
     if (!status) return;
+    const admin = status.finished !== undefined; // No other caller is told the totals.
     fill(top, ...figures(status, groups));
     fill(
       middle,
@@ -129,8 +165,9 @@ export function overviewPage(root) {
     );
     fill(
       bottom,
-      card("Suppliers", suppliers(status.suppliers ?? [], groups ?? [])),
+      card("Suppliers", suppliers(status.suppliers ?? [], groups ?? [], admin)),
       groups && card("Open tasks", openWork(groups)),
+      admin && commandsCard(groups ?? []),
     );
   };
 }

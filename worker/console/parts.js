@@ -30,6 +30,20 @@ export function needsPerson(task) {
   return task.state === "Unknown" && !task.next_run_at;
 }
 
+/** @param {Task} task */
+export function attemptsOf(task) {
+  return task.delivery?.attempts ?? task.attempts ?? [];
+}
+
+/**
+ * A mark for a group whose tenant, supplier, command or permission the settings lack.
+ * @param {Group} group
+ */
+export function unconfigured(group) {
+  const title = "This daemon's settings do not allow these tasks. They wait for a daemon whose settings do.";
+  return group.configured === false && html("span", { class: "pill failed", title }, "Not configured");
+}
+
 /**
  * @param {string} text
  * @param {string} [tone] A state's name, for its colour.

@@ -3,7 +3,7 @@
 import { actionButtons } from "./decide.js";
 import { fill, html } from "./dom.js";
 import { live } from "./live.js";
-import { filterOf, pill, searchAddress, sum } from "./parts.js";
+import { filterOf, pill, searchAddress, sum, unconfigured } from "./parts.js";
 import { count, counted, explain } from "./words.js";
 
 /** @import { Group, Task } from "./api.js" */
@@ -57,6 +57,7 @@ function laneCard(groups) {
       "header",
       {},
       html("h2", {}, to ?? `Command ${command}`),
+      unconfigured(groups[0]),
       supplier?.down && pill("Down", "Failed"),
       supplier?.paused && pill("Paused", "Cancelled"),
       html(

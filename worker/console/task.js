@@ -1,9 +1,10 @@
 // One task: its facts, its payload and its timeline.
 
 import { Refusal, readTask } from "./api.js";
+import { asSeen } from "./bulk.js";
 import { actionButtons } from "./decide.js";
 import { fill, html } from "./dom.js";
-import { card, needsPerson, nothing, pill, searchAddress, taskAddress, time } from "./parts.js";
+import { attemptsOf, card, needsPerson, nothing, pill, searchAddress, taskAddress, time } from "./parts.js";
 import { payloadOf } from "./payload.js";
 import { explain, sentence } from "./words.js";
 
@@ -14,6 +15,7 @@ import { explain, sentence } from "./words.js";
 const DEEDS = {
   send: "Sent the order",
   query: "Asked the supplier",
+  control: "Asked for an order that the supplier is known to have, to test the look-up",
   precheck: "Asked whether to go on",
   run: "Ran the command",
 };
@@ -22,6 +24,7 @@ const DEEDS = {
 function facts(task) {
   const { delivery, to, order_id } = task;
   const code = (/** @type {string | undefined} */ text) => text && html("code", {}, text);
+  const link = (/** @type {string | undefined} */ id) => id && html("a", { href: taskAddress(id) }, id);
   const labels = Object.entries(task.labels ?? {}).map((pair) =>
     html("a", { href: searchAddress({ label: pair.join(":") }) }, pair.join(": ")),
   );
@@ -37,6 +40,8 @@ function facts(task) {
     ["Reference", code(delivery?.reference)],
     ["Result", !delivery && task.result && html("pre", {}, task.result)],
     ["Error", task.error && html("span", {}, code(task.error.code), " ", task.error.message)],
+    ["Retry of", link(task.retry_of)],
+    ["Retried as", link(task.retried_as)],
     ["Labels", labels.length > 0 && html("span", { class: "sample" }, ...labels)],
     ["Priority", task.priority ? `${task.priority}` : ""],
     [
@@ -102,7 +107,7 @@ function timeline(task) {
     "ol",
     { class: "timeline" },
     event("Queued", "Accepted", task.created_at),
-    ...(task.delivery?.attempts ?? task.attempts ?? []).map(attemptEvent),
+    ...attemptsOf(task).map(attemptEvent),
     task.finished_at && event(task.state, task.state, task.finished_at),
     task.next_run_at && event("Queued ahead", "Due next", task.next_run_at),
     needsPerson(task) && event("Unknown ahead", "Waiting for a person", undefined),
@@ -116,11 +121,13 @@ export function taskPage(root, argument) {
   let finished = false;
 
   root.append(head, html("div", { class: "columns" }, left, right));
+  root.addEventListener("decided", () => (finished = false));
   return async () => {
     if (finished) return;
     try {
       const { task, source } = await readTask(id);
       const payload = payloadOf(source);
+      const forcedBefore = attemptsOf(task).some(({ reason, force }) => reason === "resend" && force);
       finished = task.finished_at !== undefined;
       fill(
         head,
@@ -132,7 +139,11 @@ export function taskPage(root, argument) {
           " ",
           task.cancel_requested && !finished && pill("Cancel requested", "Cancelled"),
         ),
-        actionButtons(task, { id }),
+        actionButtons(
+          task,
+          { ...asSeen(task), forcedBefore },
+          ({ name }) => name !== "retry" || !task.retried_as,
+        ),
       );
       fill(
         left,

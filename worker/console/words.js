@@ -1,23 +1,7 @@
 // Counts, times and reason codes as people read them.
 
-/** @type {Record<string, string>} */
-const REASONS = {
-  absent: "The supplier says that it does not have the order.",
-  accepted: "The supplier acknowledged the order and has not finished it.",
-  connect_failed: "No connection could be made. Nothing was sent.",
-  disconnected: "The connection broke before the reply came.",
-  dns_failed: "The supplier's name did not resolve. Nothing was sent.",
-  interrupted: "A crash or a stop cut it off.",
-  key_expired: "The supplier no longer remembers the key, so its “not found” proves nothing.",
-  malformed: "The reply could not be understood.",
-  mismatch: "The reply was about another order.",
-  read_timeout: "No reply came in time.",
-  supplier_removed: "The supplier is no longer in the settings.",
-  tls_failed: "The TLS handshake failed. Nothing was sent.",
-  too_large: "The reply was larger than 1 MiB.",
-  truncated: "The reply was cut short.",
-  withdrawn: "The precheck or the settings withdrew the delivery.",
-};
+/** @type {Record<string, string>} The client prints the same. */
+const REASONS = await (await fetch(new URL("reasons.json", import.meta.url))).json();
 
 /**
  * A sentence, or nothing for a code that has none.
