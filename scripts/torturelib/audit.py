@@ -1,9 +1,12 @@
 """The verdict: the clients' history, the database, the ledgers and the logs must tell one story."""
 
+import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from datetime import datetime
 from typing import NamedTuple
 
+from .cluster import Cluster
 from .drafts import id_of, number_of
 from .history import (
     ACCEPTED,
@@ -11,46 +14,31 @@ from .history import (
     MAY_EXIST,
     RETRY_ACCEPTED,
     RETRY_ASKED,
+    SEEN_CANCELLED,
+    STRAGGLE,
     TERMINAL,
     History,
+    Rewind,
     fingerprint,
 )
-from .servers import MAX_ACTIVE, Cluster
-
-# Triggers that note what the final rows can no longer show.
-WITNESSES = """
-CREATE SCHEMA witness;
-CREATE TABLE witness.change (id text, change text);
-CREATE TABLE witness.lease (id bigint, home text);
-
-CREATE FUNCTION witness.note_change() RETURNS trigger LANGUAGE plpgsql AS
-    $$ BEGIN INSERT INTO witness.change VALUES (OLD.id, OLD || ' became ' || NEW); RETURN NULL; END $$;
-CREATE TRIGGER witness AFTER UPDATE ON taskwell.task FOR EACH ROW
-    WHEN (OLD.finished_at IS NOT NULL AND OLD IS DISTINCT FROM NEW) EXECUTE FUNCTION witness.note_change();
-
-CREATE FUNCTION witness.note_lease() RETURNS trigger LANGUAGE plpgsql AS
-    $$ BEGIN INSERT INTO witness.lease VALUES (NEW.id, NEW.home); RETURN NULL; END $$;
-CREATE TRIGGER witness AFTER INSERT ON taskwell.lease FOR EACH ROW EXECUTE FUNCTION witness.note_lease();
-"""
-
-# A task that succeeded on its first start held a slot of its owner's daemon from then until it finished.
-# An owner's last second is left out: those commits may have landed after its death had freed the slots.
-MOST_ACTIVE = """
-WITH held AS (
-    SELECT home, started_at, finished_at, max(finished_at) OVER (PARTITION BY owner) AS owners_last
-      FROM taskwell.task JOIN (SELECT DISTINCT * FROM witness.lease) AS lease ON lease.id = owner
-     WHERE starts = 1 AND finished_at IS NOT NULL AND detour IS NULL)
-SELECT home, sum(change) OVER (PARTITION BY home ORDER BY moment, change) AS active, moment
-  FROM held, LATERAL (VALUES (started_at, 1), (finished_at, -1)) AS event (moment, change)
- WHERE finished_at < owners_last - interval '1 s'
- ORDER BY active DESC LIMIT 1"""
+from .settings import MAX_ACTIVE
+from .witnesses import MOST_ACTIVE
 
 ROWS = """
-SELECT id, lane, shown.state, task.result, task.error_code, task.due_at, task.notify
-  FROM taskwell.task JOIN taskwell.tasks AS shown USING (id, tenant)
- WHERE id NOT LIKE 'probe-%' ORDER BY id DESC"""
+SELECT id, concat_ws('/', t.kind, shown.target), shown.state, t.result, t.error_code, t.reason, t.due_at,
+       t.notify, date_part('epoch', t.created_at), date_part('epoch', coalesce(t.finished_at, 'infinity')),
+       t.rewinds IS NOT NULL,
+       (SELECT max(date_part('epoch', (attempt->>'started_at')::timestamptz))
+          FROM json_array_elements(t.progress::json->'log') attempt WHERE attempt->>'action' = 'send')
+  FROM taskwell.task t JOIN taskwell.tasks shown USING (id, tenant)
+ WHERE id NOT LIKE 'probe-%'"""
 
-FINAL_LINE = re.compile(r"TASK_FINAL.* id=(task-\S+) state=(\w+)")
+STILL_QUEUED = """
+SELECT id FROM (SELECT id, tenant FROM taskwell.ready UNION ALL SELECT id, tenant FROM taskwell.later) queue
+  LEFT JOIN taskwell.task USING (id, tenant) WHERE due_at IS NULL"""
+
+FINAL_LINE = re.compile(r"time=(\S+) .*TASK_FINAL.* id=(task-\S+) state=(\w+)")
+STAMP_LAG = 0.001  # the lines of one millisecond share a time
 TROUBLE = re.compile(r"Sanitizer|runtime error|WORKER_HUNG|WORKER_DIED(?!.*KILL)")
 
 
@@ -60,8 +48,27 @@ class Row(NamedTuple):
     state: str
     result: str
     error_code: str
+    reason: str
     due_at: str
     notify: str
+    created_at: str
+    finished_at: str
+    was_held: str
+    last_sent_at: str
+
+    def is_order(self) -> bool:
+        return self.lane.startswith("deliver/") and self.lane != "deliver/hook"
+
+
+class Life(NamedTuple):
+    """A rewind's store had the task if it was made before the rewind ended, and likewise its outcome."""
+
+    state: str
+    created_at: float
+    finished_at: float
+
+
+NO_LIFE = Life("", math.inf, math.inf)
 
 
 class Audit:
@@ -69,13 +76,29 @@ class Audit:
         self.cluster = cluster
         self.history = history
         self.violate = history.violate
-        self.states: dict[str, str] = {}
+        self.lives: dict[str, Life] = {}
         self.figures: Counter[str] = Counter()
-        self.runs = Counter(cluster.runs.read_text().split())
-        self.orders: dict[str, list[str]] = defaultdict(list)  # the references for each order id
-        for stub in cluster.stubs:
-            for order_id, reference in stub.orders():
-                self.orders[order_id].append(reference)
+        cluster.ledgers.catch_up()
+        self.runs = cluster.ledgers.runs
+        self.orders = cluster.ledgers.orders
+
+    def life(self, task_id: str) -> Life:
+        return self.lives.get(task_id, NO_LIFE)
+
+    def losses(self, task_id: str) -> list[Rewind]:
+        """The rewinds that may have lost the task. It may have had an effect before each of them."""
+        return [
+            rewind
+            for rewind in self.history.rewinds
+            if task_id in rewind.maybe_lost and self.life(task_id).created_at > rewind.ended_at
+        ]
+
+    def most_runs(self, task_id: str) -> int:
+        """A retry that a rewind lost comes back held, but only if that store had its parent's end."""
+        parent = self.life(task_id.removesuffix("~retry"))
+        exists = task_id in self.lives
+        unheld = [rewind for rewind in self.losses(task_id) if parent.finished_at > rewind.ended_at]
+        return max(exists + len(unheld), bool(self.losses(task_id)))
 
     def check_against_clients(self, row: Row) -> None:
         number = number_of(row.id)
@@ -93,7 +116,10 @@ class Audit:
 
     def check_outcome(self, row: Row) -> None:
         needs_person = (
-            row.state == "Unknown" and not row.due_at and "/" in row.lane and row.lane != "deliver/hook"
+            row.state == "Unknown"
+            and not row.due_at
+            and row.reason != "restored"
+            and (row.is_order() or row.lane.startswith("command/"))
         )
         if row.state not in TERMINAL and not needs_person:
             self.violate("a task was left open", str(row))
@@ -103,69 +129,108 @@ class Audit:
             self.violate("a task has the wrong outcome", str(row))
         elif row.lane == "fail" and row.state != "Cancelled" and row.error_code != "failed":
             self.violate("a task has the wrong outcome", str(row))
-        if row.notify and (row.state in TERMINAL) != (f"{row.id}~notify" in self.states):
+        elif row.error_code in ("withdrawn", "invalid_task"):
+            self.violate("a task failed for a daemon's lack of settings", str(row))
+        if row.notify and (row.state in TERMINAL) != (f"{row.id}~notify" in self.lives):
             self.violate("a notification does not match its task", str(row))
 
     def check_order(self, row: Row) -> None:
-        references = self.orders.get(row.id.partition("~")[0], [])
-        retry_may_have_it = self.states.get(f"{row.id}~retry") in ("Succeeded", "Unknown")
+        order_id = row.id.partition("~")[0]
+        references = self.orders.get(order_id, [])
+        retry = f"{order_id}~retry"
+        retry_may_have_it = row.id != retry and (
+            self.life(retry).state in ("Succeeded", "Unknown") or self.losses(retry)
+        )
         if row.state == "Succeeded" and row.result not in references:
             self.violate("a delivery was confirmed without its order", f"{row}, ledger {references}")
-        if row.state in ("Failed", "Cancelled") and references and not retry_may_have_it:
+        if len(references) <= len(self.losses(order_id)) or retry_may_have_it:
+            return
+        if row.state in ("Failed", "Cancelled"):
             self.violate(
                 "a delivery was closed as without effect but has an order", f"{row}, ledger {references}"
             )
+        elif row.id != retry and self.history.flags[number_of(row.id)] & SEEN_CANCELLED:
+            if not self.losses(order_id):
+                self.violate("a cancelled order was sent", f"{row}, ledger {references}")
 
-    def check_runs(self, row: Row) -> None:
-        if row.lane == "command/once" and self.runs[row.id] > 1:
+    def check_command(self, row: Row) -> None:
+        if row.lane == "command/once" and self.runs[row.id] > self.most_runs(row.id):
             self.violate("a command ran twice", str(row))
         if row.state == "Failed" or (row.state == "Succeeded" and not self.runs[row.id]):
             self.violate("a task has the wrong outcome", str(row))
 
+    def check_held(self, row: Row) -> None:
+        """For a task that must not be repeated blindly. A send that began before a rewind may land after it,
+        so only the attempts can say which store it came from."""
+        life = self.life(row.id)
+        for rewind in self.history.rewinds:
+            if not life.created_at < rewind.ended_at < life.finished_at:
+                continue
+            if row.was_held != "t":
+                self.violate("a restored task was not held", str(row))
+            if float(row.last_sent_at or 0) > rewind.ended_at > self.history.forced_until.get(row.id, 0):
+                self.violate("a restored order was sent without a person", str(row))
+
     def check_rows(self) -> None:
-        """In descending order, a task comes after those derived from it."""
         for row in map(Row._make, self.cluster.postgres.rows(ROWS)):
-            self.states[row.id] = row.state
+            self.lives[row.id] = Life(row.state, float(row.created_at), float(row.finished_at))
+        for row in map(Row._make, self.cluster.postgres.rows(ROWS)):
             self.figures[row.state] += 1
+            self.figures["held"] += row.was_held == "t"
             self.check_against_clients(row)
             self.check_outcome(row)
             if row.lane.startswith("command/"):
-                self.check_runs(row)
-            elif row.lane.startswith("deliver/") and row.lane != "deliver/hook":
+                self.check_command(row)
+            elif row.is_order():
                 self.check_order(row)
+            if row.is_order() or row.lane == "command/once":
+                self.check_held(row)
+            elif row.was_held == "t":
+                self.violate("a task that is safe to repeat was held", str(row))
+        for (task_id,) in self.cluster.postgres.rows(STILL_QUEUED):
+            self.violate("the queue has a task that does not wait", task_id)
 
     def check_nothing_lost(self) -> None:
         for number, flags in enumerate(self.history.flags):
             for flag, task_id in (ACCEPTED, id_of(number)), (RETRY_ACCEPTED, f"{id_of(number)}~retry"):
-                if flags & flag and task_id not in self.states:
+                if flags & flag and task_id not in self.lives:
                     self.violate("an accepted task was lost", task_id)
 
     def check_ledgers(self) -> None:
         for order_id, references in self.orders.items():
-            if len(references) > 1:
+            if len(references) > max(1, (order_id in self.lives) + len(self.losses(order_id))):
                 self.violate("an order was made twice", f"{order_id}, ledger {references}")
         for task_id in (*self.orders, *self.runs):
-            if task_id not in self.states:
+            if task_id not in self.lives and not self.losses(task_id):
                 self.violate("there is an effect without a task", task_id)
 
     def check_witnesses(self) -> None:
         for task_id, change in self.cluster.postgres.rows("SELECT id, to_json(change) FROM witness.change"):
             self.violate("a finished task changed", f"{task_id} {change}")
-        for home, active, moment in self.cluster.postgres.rows(MOST_ACTIVE):
+        for instance, active, moment in self.cluster.postgres.rows(MOST_ACTIVE):
             self.figures["most active"] = int(active)
             if int(active) > MAX_ACTIVE:
-                self.violate("too many tasks were active", f"{active} on {home} at {moment}")
+                self.violate("too many tasks were active", f"{active} on {instance} at {moment}")
+
+    def is_from_lost_stretch(self, life: Life, logged_at: float) -> bool:
+        return any(
+            rewind.began_at < logged_at < rewind.ended_at + STRAGGLE and life.finished_at > rewind.ended_at
+            for rewind in self.history.rewinds
+        )
 
     def check_logs(self) -> None:
-        for daemon in self.cluster.daemons:
-            for path in daemon.log, daemon.output:
-                with open(path, errors="replace") as log:
-                    for line in log:
-                        if final := FINAL_LINE.search(line):
-                            if line.endswith("\n") and self.states.get(final[1]) != final[2]:
-                                self.violate("the log and the row disagree", line.strip())
-                        elif TROUBLE.search(line):
-                            self.violate("a process crashed or hung", line.strip())
+        unlogged = {task_id for task_id, life in self.lives.items() if life.state in TERMINAL}
+        for line in self.cluster.log_lines():
+            if final := FINAL_LINE.match(line):
+                logged_at, life = datetime.fromisoformat(final[1]).timestamp(), self.life(final[2])
+                if life.state == final[3] and logged_at >= life.finished_at - STAMP_LAG:
+                    unlogged.discard(final[2])
+                elif line.endswith("\n") and not self.is_from_lost_stretch(life, logged_at):
+                    self.violate("the log and the row disagree", line.strip())
+            elif TROUBLE.search(line):
+                self.violate("a process crashed or hung", line.strip())
+        for task_id in unlogged:
+            self.violate("a finished task has no TASK_FINAL line", f"{task_id} {self.lives[task_id]}")
 
     def run(self) -> None:
         self.check_rows()
@@ -174,7 +239,7 @@ class Audit:
         self.check_witnesses()
         self.check_logs()
         self.figures.update(
-            {"tasks": len(self.states), "orders": len(self.orders), "runs": self.runs.total()}
+            {"tasks": len(self.lives), "orders": len(self.orders), "runs": self.runs.total()}
         )
-        if not self.orders or not self.figures["most active"]:
+        if not all(self.figures[name] for name in ("orders", "most active", "held")):
             self.violate("the run did too little to prove anything", str(self.figures))

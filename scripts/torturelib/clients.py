@@ -1,17 +1,19 @@
-"""The load: applications that submit, resubmit, read and cancel, and an operator who never uses force."""
+"""Applications that submit, resubmit, read, cancel and retry."""
 
 import asyncio
-import json
+import contextlib
 import random
 import time
+from collections.abc import Iterator
 
-from .drafts import altered, draft_of, id_of, number_of
+from .cluster import Cluster
+from .drafts import TENANTS, altered, draft_of, id_of, targets_of, tenant_of
 from .history import ACCEPTED, CANCEL_ASKED, RETRY_ACCEPTED, RETRY_ASKED, History
-from .servers import MAX_ACTIVE, Cluster, SqlError
+from .postgres import SqlError
 from .wire import UNANSWERED, Connection, Reply
 
-APPLICATIONS = 48
 BURST = 0.1  # tasks come in bursts this far apart, which fill the slots
+LACKING = Reply(503, {"code": "lacking"})  # stands for a refusal that the daemon's settings account for
 
 
 class Client:
@@ -27,19 +29,54 @@ class Client:
     def change_sides(self) -> None:
         self.side ^= self.roams
 
-    def connection(self) -> Connection:
+    def close(self) -> None:
+        for connection in self.connections:
+            connection.close()
+
+    def is_lacking(self, status: int, number: int, since: float) -> bool:
+        names = {401: [tenant_of(number)], 403: targets_of(draft_of(self.seed, number))}.get(status, [])
+        return any(self.cluster.daemons[self.side].settings.may_have_lacked(name, since) for name in names)
+
+    async def request(self, tenant: str, method: str, path: str, body: str = "", headers: str = "") -> Reply:
+        """An answer that crosses a rewind may be from either store, so it counts as none."""
         if self.dice.random() < 0.1:
             self.change_sides()
-        return self.connections[self.side]
-
-    async def ask(self, number: int, method: str, path: str, body: str = "", headers: str = "") -> Reply:
-        ending_before = self.history.endings[number]
-        reply = await self.connection().request(method, path, body, headers)
-        if reply.status in (200, 202) and reply.body["id"] == id_of(number):
-            self.history.saw(number, reply.body, ending_before)
-        elif reply.status <= UNANSWERED:
+        rewinds = len(self.history.rewinds)
+        reply = await self.connections[self.side].request(method, path, body, headers, tenant)
+        if len(self.history.rewinds) != rewinds:
+            reply = Reply(UNANSWERED, {})
+        if reply.status <= UNANSWERED:
             self.change_sides()
         return reply
+
+    async def ask(self, number: int, method: str, path: str, body: str = "", headers: str = "") -> Reply:
+        """A request about one task, or one derived from it."""
+        began = time.monotonic()
+        ending_before = self.history.endings[number]
+        was_accepted = self.history.flags[number] & ACCEPTED
+        reply = await self.request(tenant_of(number), method, path, body, headers)
+        if reply.status in (200, 202) and reply.body["id"] == id_of(number):
+            self.history.saw(number, reply.body, ending_before)
+        elif reply.status == 404 and was_accepted:
+            self.history.violate("an accepted task could not be found", id_of(number))
+        elif reply.status in (401, 403) and self.is_lacking(reply.status, number, began):
+            return LACKING
+        return reply
+
+    async def cancel(self, number: int) -> bool:
+        self.history.flags[number] |= CANCEL_ASKED
+        reply = await self.ask(number, "POST", f"/tasks/{id_of(number)}/cancel")
+        self.history.expect(number, reply, 200)
+        return reply.status == 200
+
+
+class Application(Client):
+    @contextlib.contextmanager
+    def offering(self, *ids: str) -> Iterator[None]:
+        """A request that crosses a rewind may make its tasks on both sides of it."""
+        self.history.offered.update(ids)
+        yield
+        self.history.offered.update(ids)
 
     async def submit(self, number: int) -> bool:
         """Tries again after a failure, but sometimes walks away, leaving the daemon to keep its word."""
@@ -47,7 +84,8 @@ class Client:
         while True:
             path = "/tasks?when_full=queue" if self.dice.random() < 0.3 else "/tasks"
             wait = "Prefer: wait=1\r\n" if self.dice.random() < 0.05 else ""
-            reply = await self.ask(number, "POST", path, draft, wait)
+            with self.offering(id_of(number)):
+                reply = await self.ask(number, "POST", path, draft, wait)
             if self.history.submitted(number, reply.status, reply.body.get("code")):
                 return True
             if self.dice.random() < 0.15:
@@ -55,34 +93,43 @@ class Client:
             self.change_sides()
             await asyncio.sleep(self.dice.uniform(0.02, 0.3))
 
-    async def submit_batch(self, numbers: list[int]) -> None:
-        reply = await self.connection().post("/batch", "\n".join(draft_of(self.seed, n) for n in numbers))
+    async def submit_batch(self, tenant: str, numbers: list[int]) -> None:
+        began = time.monotonic()
+        drafts = "\n".join(draft_of(self.seed, number) for number in numbers)
+        with self.offering(*map(id_of, numbers)):
+            reply = await self.request(tenant, "POST", "/batch", drafts)
         failure = {"status": reply.status, "code": reply.body.get("code")}
+        refused = []
         for number, result in zip(numbers, reply.body.get("results", [failure] * len(numbers)), strict=True):
+            if result["status"] in (401, 403) and self.is_lacking(result["status"], number, began):
+                result |= LACKING.body
             if not self.history.submitted(number, result["status"], result.get("code")):
-                await self.submit(number)
+                refused.append(number)
+        for number in refused:
+            await self.submit(number)
 
     async def submit_by_sql(self, numbers: list[int]) -> None:
         commits = self.dice.random() < 0.7
-        calls = "".join(f"SELECT taskwell.submit('{draft_of(self.seed, n)}', 'shop');" for n in numbers)
-        try:
-            await self.cluster.postgres.sql(f"BEGIN; {calls} {'COMMIT' if commits else 'ROLLBACK'}")
-            status = 202
-        except SqlError:
-            status = UNANSWERED
+        rewinds = len(self.history.rewinds)
+        calls = "".join(
+            f"SELECT taskwell.submit('{draft_of(self.seed, n)}', '{tenant_of(n)}');" for n in numbers
+        )
+        with self.offering(*map(id_of, numbers if commits else ())):
+            try:
+                await self.cluster.postgres.sql(f"BEGIN; {calls} {'COMMIT' if commits else 'ROLLBACK'}")
+                status = 202 if len(self.history.rewinds) == rewinds else UNANSWERED
+            except SqlError:
+                status = UNANSWERED
         for number in numbers if commits else ():
             self.history.submitted(number, status, None)
 
     async def read(self, number: int) -> None:
         self.history.expect(number, await self.ask(number, "GET", f"/tasks/{id_of(number)}"), 200)
 
-    async def cancel(self, number: int) -> None:
-        self.history.flags[number] |= CANCEL_ASKED
-        self.history.expect(number, await self.ask(number, "POST", f"/tasks/{id_of(number)}/cancel"), 200)
-
     async def retry(self, number: int) -> None:
         self.history.flags[number] |= RETRY_ASKED
-        reply = await self.ask(number, "POST", f"/tasks/{id_of(number)}/retry")
+        with self.offering(f"{id_of(number)}~retry"):
+            reply = await self.ask(number, "POST", f"/tasks/{id_of(number)}/retry")
         self.history.expect(number, reply, 200, 202, 409)
         if reply.status in (200, 202):
             self.history.flags[number] |= RETRY_ACCEPTED
@@ -98,15 +145,16 @@ class Client:
             await self.read(number)
         elif lot < 0.23:
             await self.submit(number)
-        elif lot < 0.24:
-            conflict = await self.connection().post("/tasks", altered(draft_of(self.seed, number)))
+        elif lot < 0.24 and self.history.is_lasting(number):
+            conflict = await self.ask(number, "POST", "/tasks", altered(draft_of(self.seed, number)))
             self.history.expect(number, conflict, 409)
         elif lot < 0.26:
             await self.retry(number)
 
-    async def apply(self, rate: float, until: float) -> None:
+    async def apply(self, rate: float, over: asyncio.Event) -> None:
         began = time.monotonic()
-        while (now := time.monotonic()) < until:
+        while not over.is_set():
+            now = time.monotonic()
             if len(self.history.flags) > rate * BURST * ((now - began) // BURST + 1):
                 await asyncio.sleep(BURST - (now - began) % BURST)
                 continue
@@ -115,38 +163,9 @@ class Client:
             if lot < 0.002:
                 await self.submit_by_sql(numbers)
             elif lot < 0.03:
-                await self.submit_batch(numbers)
+                for tenant in TENANTS:
+                    await self.submit_batch(tenant, [n for n in numbers if tenant_of(n) == tenant])
             else:
                 await self.submit(numbers[0])
             await self.revisit(numbers[0])
             await self.revisit(max(0, numbers[0] - self.dice.randrange(3000)))
-
-    async def operate(self, until: float) -> None:
-        """Without force, nothing that an operator may do to an Unknown task can make a record false."""
-        while time.monotonic() < until:
-            await asyncio.sleep(0.25)
-            status = await self.connection().get("/status")
-            if status.status == 200 and max(status.body["active"], len(status.body["slots"])) > MAX_ACTIVE:
-                self.history.violate("too many tasks were active", str(status.body))
-
-            page = await self.connection().get("/tasks?state=Unknown&kind=deliver&limit=20")
-            for task in page.body.get("tasks", []):
-                if "~" in task["id"] or self.dice.random() > 0.1:
-                    continue
-                number = number_of(task["id"])
-                action = self.dice.choice(("query", "resend", "abandon", "cancel"))
-                if action == "cancel":
-                    await self.cancel(number)
-                    continue
-                reply = await self.ask(
-                    number, "POST", f"/tasks/{task['id']}/resolve", json.dumps({"action": action})
-                )
-                self.history.expect(number, reply, 200, 409)
-
-
-async def load(cluster: Cluster, history: History, seed: int, rate: float, until: float) -> None:
-    operator, *applications = clients = [Client(cluster, history, seed, i) for i in range(APPLICATIONS + 1)]
-    await asyncio.gather(operator.operate(until), *(client.apply(rate, until) for client in applications))
-    for client in clients:
-        for connection in client.connections:
-            connection.close()

@@ -4,6 +4,8 @@ import json
 import random
 
 ID_PREFIX = "task-"
+TENANTS = ("shop", "kiosk")
+ORDER_SUPPLIERS = ("remembers", "unaskable", "forgets", "silent")
 LANES = {
     "echo": 480,
     "fail": 40,
@@ -27,6 +29,10 @@ def number_of(task_id: str) -> int:
     return int(task_id[len(ID_PREFIX) :].partition("~")[0])
 
 
+def tenant_of(number: int) -> str:
+    return TENANTS[number % 4 == 0]
+
+
 def draft_of(seed: int, number: int) -> str:
     dice = random.Random(seed << 32 | number)
     task_id = id_of(number)
@@ -44,6 +50,11 @@ def draft_of(seed: int, number: int) -> str:
     if dice.random() < 0.01:
         draft["notify"] = "hook"
     return json.dumps(draft)
+
+
+def targets_of(draft: str) -> list[str]:
+    """The suppliers and commands that it names."""
+    return [name for field, name in json.loads(draft).items() if field in ("to", "command", "notify")]
 
 
 def altered(draft: str) -> str:

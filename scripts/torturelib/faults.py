@@ -7,16 +7,21 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator
-from signal import SIGCONT, SIGHUP, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM
+from signal import SIGCONT, SIGHUP, SIGKILL, SIGSTOP, SIGTERM
 
+from .cluster import Cluster
+from .drafts import ORDER_SUPPLIERS
 from .history import History
+from .postgres import SqlError
 from .proxy import Cut
-from .servers import Cluster, Daemon, Server, SqlError, send
+from .servers import Daemon, Server, send, within
+from .store_faults import StoreFaults
 
 Fault = Callable[[], Coroutine[None, None, bool]]  # says whether it struck
 
 MEAN_PAUSE = 0.7
 LONGEST_FREEZE = 3.5
+STORE_PAUSE = 8  # long enough for an operator to deal with a restore
 SUPPLIER_FAULTS = (
     "slow reject unavailable throttle accept_async drop_before_commit drop_after_commit error_after_commit "
     "truncate wrong_order query_down"
@@ -37,13 +42,26 @@ class Faults:
             self.freeze_worker: 4,
             self.restart: 2,
             self.freeze_daemon: 2,
+            self.move_suppliers: 2,
+            self.drop_supplier: 2,
+            self.drop_tenant: 1,
         }
         self.to_others: dict[Fault, int] = {
             self.cut_around_commit: 18,
             self.end_session: 4,
             self.kill_supplier: 1,
-            self.crash_postgres: 2,
-            self.freeze_postgres: 1,
+            self.pause: 2,
+        }
+        self.rolling = asyncio.Lock()  # held while the daemons' settings differ from the usual ones
+        store = StoreFaults(cluster, history)
+        self.to_store: dict[Fault, int] = {
+            store.restore_dump: 1,
+            store.crash_postgres: 3,
+            store.failover_with_loss: 1,
+            self.freeze_postgres: 2,
+            store.restore_copy: 1,
+            store.failover_without_loss: 1,
+            store.switch_over: 1,
         }
 
     def idle_daemon(self) -> Daemon | None:
@@ -55,7 +73,7 @@ class Faults:
 
     def some_worker(self) -> list[int]:
         daemon = self.idle_daemon()
-        workers = daemon.pids()[1:] if daemon else []
+        workers = daemon.workers() if daemon else []
         return self.dice.sample(workers, min(1, len(workers)))
 
     async def freeze(self, pids: list[int]) -> bool:
@@ -102,11 +120,44 @@ class Faults:
             send(SIGHUP, daemon.pids()[0])
         return daemon is not None
 
-    async def crash_postgres(self) -> bool:
-        async with self.cluster.postgres.busy:
-            await self.cluster.postgres.end(SIGQUIT)  # no checkpoint, and its log buffers are lost
-            await self.cluster.postgres.start()
+    async def reconfigure(self, daemon: Daemon, without: str = "", moved: bool = False) -> None:
+        async def has_reloaded() -> bool:
+            async with daemon.busy:
+                return (await daemon.control("reload")).returncode == 0
+
+        daemon.settings.write(without, moved)
+        if not await within(60, has_reloaded):
+            raise RuntimeError(f"the daemon in {daemon.home} would not reload")
+        if not without:
+            daemon.settings.note_whole_again()
+
+    async def roll_out(self, without: str = "", moved: bool = False) -> bool:
+        """Changes one daemon, and perhaps the other too, and then takes it back in the same order."""
+        async with self.rolling:
+            daemons = self.dice.sample(self.cluster.daemons, self.dice.choice((1, 1, 2)))
+            for daemon in daemons:
+                await self.reconfigure(daemon, without, moved)
+                await asyncio.sleep(self.dice.uniform(0.5, 1.5))
+            for daemon in daemons:
+                await self.reconfigure(daemon)
         return True
+
+    async def move_suppliers(self) -> bool:
+        return await self.roll_out(moved=True)
+
+    async def drop_supplier(self) -> bool:
+        sections = [f"supplier.{name}" for name in (*ORDER_SUPPLIERS, "hook")] + ["command.once"]
+        return await self.roll_out(without=self.dice.choice(sections))
+
+    async def drop_tenant(self) -> bool:
+        return await self.roll_out(without="tenant.kiosk")
+
+    async def pause(self) -> bool:
+        target = self.dice.choice([f"/suppliers/{name}" for name in ORDER_SUPPLIERS] + ["/commands/once"])
+        paused = await self.cluster.insist(f"{target}/pause")
+        await asyncio.sleep(self.dice.uniform(0.5, 3))
+        await self.cluster.insist(f"{target}/resume")
+        return paused
 
     async def freeze_postgres(self) -> bool:
         return await self.freeze_server(self.cluster.postgres)
@@ -119,7 +170,7 @@ class Faults:
         with contextlib.suppress(SqlError):
             return "t" == await self.cluster.postgres.sql(
                 "SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity"
-                " WHERE backend_type = 'client backend' AND application_name <> 'psql'"
+                " WHERE application_name LIKE 'taskwell%'"
                 " ORDER BY state = 'active' DESC, query_start DESC LIMIT 1) AS busiest"
             )
         return False
@@ -131,9 +182,9 @@ class Faults:
             await stub.start()
         return True
 
-    async def upset_suppliers(self, until: float) -> None:
+    async def upset_suppliers(self) -> None:
         dice = random.Random(f"suppliers {self.seed}")
-        while time.monotonic() < until:
+        while True:
             for mode in dice.sample(SUPPLIER_FAULTS, len(SUPPLIER_FAULTS)):
                 for stub in self.cluster.stubs:
                     await stub.post("/faults", json.dumps({"mode": mode, "count": dice.randint(1, 2)}))
@@ -141,6 +192,8 @@ class Faults:
                 await asyncio.sleep(0.25)
             for stub in self.cluster.stubs:
                 await stub.post("/release")
+
+    async def soothe_suppliers(self) -> None:
         for stub in self.cluster.stubs:
             for mode in SUPPLIER_FAULTS:
                 await stub.post("/faults", json.dumps({"mode": mode, "count": 0}))
@@ -157,16 +210,35 @@ class Faults:
                 yield dice.choices(list(weights), list(weights.values()))[0], dice.uniform(0, 2 * MEAN_PAUSE)
 
     async def strike(self, fault: Fault) -> None:
-        with open(self.cluster.runs.with_name("faults"), "a") as journal:
+        with open(self.cluster.folder / "faults", "a") as journal:
             print(f"{time.strftime('%T')}.{time.time_ns() // 10**6 % 1000:03} {fault.__name__}", file=journal)
         if await fault():
             self.counts[fault.__name__] += 1
 
+    async def upset_store(self, until: float) -> None:
+        """One fault at a time: each once, however long that takes, and then by weight. A large store is slow
+        to copy, so it gets longer pauses."""
+        dice = random.Random(f"store {self.seed}")
+        await asyncio.sleep(1)
+        for fault in self.to_store:
+            await self.strike(fault)
+        took = 0.0
+        while time.monotonic() + (pause := dice.uniform(0, 2 * max(STORE_PAUSE, 2 * took))) < until:
+            await asyncio.sleep(pause)
+            began = time.monotonic()
+            await self.strike(dice.choices(list(self.to_store), list(self.to_store.values()))[0])
+            took = time.monotonic() - began
+
     async def run(self, until: float) -> None:
-        """Returns with every server up again."""
+        """Returns with every server up again, and with the usual settings."""
+        suppliers = asyncio.create_task(self.upset_suppliers())
         async with asyncio.TaskGroup() as faults:
-            faults.create_task(self.upset_suppliers(until))
+            faults.create_task(self.upset_store(until))
             for fault, pause in self.schedule(until):
                 await asyncio.sleep(pause)
                 faults.create_task(self.strike(fault))
+        suppliers.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await suppliers
+        await self.soothe_suppliers()
         self.cluster.proxy.armed = []

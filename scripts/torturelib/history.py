@@ -4,19 +4,42 @@ import time
 import zlib
 from array import array
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 from .drafts import id_of
 from .wire import UNANSWERED, UNSENT, Reply
 
 TERMINAL = ("Succeeded", "Failed", "Cancelled")
-REFUSALS = ("at_capacity", "queue_full", "overloaded", "store_unavailable", "stopping")
+REFUSALS = ("at_capacity", "queue_full", "overloaded", "store_unavailable", "stopping", "lacking")
+
+STRAGGLE = 5  # how late a worker that was frozen may still do what it had begun
 
 MAY_EXIST = 1  # some submit was not plainly refused
 ACCEPTED = 2  # one got 200 or 202
+SEEN_CANCELLED = 4
 CANCEL_ASKED = 8
 RETRY_ASKED = 16
 RETRY_ACCEPTED = 32
+STORED = ACCEPTED | RETRY_ACCEPTED  # what a rewind can undo
+
+
+@dataclass
+class Backup:
+    """What clients had been told before a copy of the store was begun. All of that must be in the copy."""
+
+    began_at: float
+    flags: bytes
+    endings: "array[int]"
+
+
+@dataclass
+class Rewind:
+    """The lost stretch lies between these two times. At the second, no store was open."""
+
+    began_at: float
+    ended_at: float
+    maybe_lost: set[str]  # the ids that the lost stretch may have made
 
 
 def fingerprint(state: str, result: str, error_code: str) -> int:
@@ -28,7 +51,12 @@ class History:
     def __init__(self) -> None:
         self.flags = bytearray()
         self.endings = array("I")  # the fingerprint that a client first saw, or 0
+        self.backup: Backup | None = None  # that the store is about to go back to
+        self.rewinds: list[Rewind] = []
+        self.offered: set[str] = set()  # since the last rewind: the ids that a request may have made
+        self.forced_until: dict[str, float] = {}  # how late a forced resend of that task may have been taken
         self.answers: Counter[str] = Counter()
+        self.decisions: Counter[str] = Counter()
         self.violations: dict[str, list[str]] = defaultdict(list)
 
     def violate(self, promise: str, evidence: str) -> None:
@@ -40,6 +68,23 @@ class History:
         self.flags.append(0)
         self.endings.append(0)
         return len(self.flags) - 1
+
+    def begin_backup(self) -> None:
+        self.backup = Backup(time.time(), bytes(self.flags), self.endings[:])
+
+    def is_lasting(self, number: int) -> bool:
+        """Whether an accepted task will outlast the coming rewind, if one is coming."""
+        return not self.backup or any(flags & ACCEPTED for flags in self.backup.flags[number : number + 1])
+
+    def rewind(self) -> None:
+        """Takes back what the store promised since the backup, but not what clients asked of it."""
+        assert self.backup
+        backup, self.backup = self.backup, None
+        self.rewinds.append(Rewind(backup.began_at, time.time(), self.offered))
+        self.offered = set()
+        kept = backup.flags.ljust(len(self.flags), b"\0")
+        self.flags[:] = (now & ~STORED | then & STORED for now, then in zip(self.flags, kept, strict=True))
+        self.endings = backup.endings + array("I", [0]) * (len(self.endings) - len(backup.endings))
 
     def submitted(self, number: int, status: int, code: str | None) -> bool:
         """Judges the answer to a submit of the task's true draft, and says whether it is now accepted."""
@@ -65,14 +110,13 @@ class History:
             ending = fingerprint(task["state"], task.get("result", ""), task.get("error", {}).get("code", ""))
             changed = self.endings[number] not in (0, ending)
             self.endings[number] = ending
+            self.flags[number] |= SEEN_CANCELLED * (task["state"] == "Cancelled")
         else:
             changed = ending_before != 0
         if changed:
             self.violate("a finished task changed", str(task))
 
     def expect(self, number: int, reply: Reply, *statuses: int) -> None:
-        """For a request about an accepted task. Any request may go unanswered or find the daemon unable."""
-        if reply.status == 404:
-            self.violate("an accepted task could not be found", id_of(number))
-        elif reply.status not in (*statuses, 503, UNSENT, UNANSWERED):
+        """Any request may go unanswered or find the daemon unable."""
+        if reply.status not in (*statuses, 404, 503, UNSENT, UNANSWERED):
             self.violate("a request got a wrong answer", f"{id_of(number)} {reply}")

@@ -5,9 +5,12 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-TOKEN = "torture-token-0123456789abcdef"
 UNSENT = -1
 UNANSWERED = 0
+
+
+def token_of(tenant: str) -> str:
+    return f"torture-token-0123456789abcdef-{tenant}"
 
 
 @dataclass(slots=True)
@@ -28,12 +31,14 @@ class Connection:
         self.streams = None
 
     async def get(self, path: str) -> Reply:
-        return await self.request("GET", path, "")
+        return await self.request("GET", path)
 
-    async def post(self, path: str, body: str = "", headers: str = "") -> Reply:
-        return await self.request("POST", path, body, headers)
+    async def post(self, path: str, body: str = "") -> Reply:
+        return await self.request("POST", path, body)
 
-    async def request(self, method: str, path: str, body: str, headers: str = "") -> Reply:
+    async def request(
+        self, method: str, path: str, body: str = "", headers: str = "", tenant: str = "shop"
+    ) -> Reply:
         failure = UNSENT
         if self.streams and self.streams[0].at_eof():
             self.close()
@@ -44,7 +49,7 @@ class Connection:
                 failure = UNANSWERED
                 writer.write(
                     f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\n"
-                    f"Authorization: Bearer {TOKEN}\r\n"
+                    f"Authorization: Bearer {token_of(tenant)}\r\n"
                     f"{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode("ascii")
                 )
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()

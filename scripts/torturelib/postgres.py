@@ -1,0 +1,104 @@
+"""One PostgreSQL server, and the tools that copy it."""
+
+import asyncio
+import contextlib
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from .servers import Server
+
+DATABASE = "store"
+
+# The daemon must override synchronous_commit, or a crash loses what it acknowledged.
+SETTINGS = (
+    "listen_addresses=127.0.0.1",
+    "unix_socket_directories=",
+    "synchronous_commit=off",
+    "wal_writer_delay=10s",
+    "fsync=off",  # the machine never loses power, and a copy opens much sooner
+    "checkpoint_timeout=30s",
+    "wal_keep_size=512MB",  # for a standby that has yet to start
+    "shared_buffers=256MB",
+    "authentication_timeout=3s",  # even a crash waits this long for a client that is frozen while it connects
+)
+
+
+class SqlError(Exception):
+    pass
+
+
+def url_of(*ports: int, database: str = DATABASE) -> str:
+    hosts = ",".join(f"127.0.0.1:{port}" for port in ports)
+    return f"postgresql://postgres@{hosts}/{database}?sslmode=disable"
+
+
+class Postgres(Server):
+    last_signal = signal.SIGQUIT
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(home)
+        self.bin = subprocess.check_output(["pg_config", "--bindir"], text=True).strip()
+        self.become = []
+        home.chmod(0o700)
+        if os.geteuid() == 0:
+            user = pwd.getpwnam("nobody")
+            os.chown(home, user.pw_uid, user.pw_gid)
+            self.become = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+        self.data = home / "data"
+        self.argv = [*self.become, f"{self.bin}/postgres", f"-D{self.data}", f"-p{self.port}"]
+        self.argv += [f"--{setting}" for setting in SETTINGS]
+
+    def url(self, database: str = DATABASE) -> str:
+        return url_of(self.port, database=database)
+
+    async def tool(self, name: str, *words: str) -> str:
+        argv = [*self.become, f"{self.bin}/{name}", *words]
+        done = await asyncio.to_thread(subprocess.run, argv, cwd="/", capture_output=True, text=True)
+        if done.returncode != 0:
+            raise SqlError(done.stderr)
+        return done.stdout.strip()
+
+    async def create(self) -> None:
+        flags = "--no-sync", "--no-locale", "--wal-segsize=1", "-EUTF8", "-Atrust", "-Upostgres"
+        await self.tool("initdb", *flags, str(self.data))
+        await self.start()
+        await self.sql(f"CREATE DATABASE {DATABASE}", "postgres")
+
+    async def copy(self, original: "Postgres") -> None:
+        await asyncio.to_thread(shutil.rmtree, self.data, ignore_errors=True)
+        flags = "--checkpoint=fast", "--no-sync", "--no-manifest", "--wal-method=fetch"
+        await self.tool("pg_basebackup", *flags, f"-d{original.url()}", f"-D{self.data}")
+
+    async def start_standby(self, primary: "Postgres | None") -> None:
+        """Without a primary to follow, it stays where its copy ended."""
+        (self.data / "standby.signal").touch()
+        following = f"primary_conninfo = '{primary.url()}'\n" if primary else ""
+        (self.data / "postgresql.auto.conf").write_text(following)
+        await self.start()
+
+    async def promote(self) -> None:
+        await self.sql("SELECT pg_promote()", "postgres")
+
+    def psql(self, statements: str, database: str) -> list[str]:
+        durably = "SET synchronous_commit = on"
+        return ["-XAtqF\t", "-vFETCH_COUNT=10000", self.url(database), "-c", durably, "-c", statements]
+
+    async def sql(self, statements: str, database: str = DATABASE) -> str:
+        return await self.tool("psql", *self.psql(statements, database))
+
+    def rows(self, query: str) -> Iterator[list[str]]:
+        argv = [f"{self.bin}/psql", *self.psql(query, DATABASE)]
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as psql:
+            yield from (line.rstrip("\n").split("\t") for line in psql.stdout or ())
+        if psql.returncode != 0:
+            raise SqlError(query)
+
+    async def is_ready(self) -> bool:
+        with contextlib.suppress(SqlError):
+            return await self.sql("SELECT 1", "postgres") == "1"
+        return False
