@@ -14,20 +14,32 @@ static const struct fault modes[] = {
     { "drop_before_commit", .refuses = true, .manner = DROP_REPLY },
     { "drop_after_commit", .manner = DROP_REPLY },
     { "error_after_commit", .status = 500 },
+    { "timeout_after_commit", .status = 408 },
+    { "no_json", .body = "OK" },
     { "truncate", .manner = TRUNCATE_REPLY },
     { "wrong_order", .status = 200, .wrong_order = true },
     { "query_down", .on_lookups = true, .status = 503 },
+    { "query_no_route", .on_lookups = true, .status = 404, .body = "{\"message\": \"no route\"}" },
+    { "query_no_page", .on_lookups = true, .status = 404, .body = "404 page not found" },
+    { "query_busy", .on_lookups = true, .refuses = true, .status = 200, .body = "{\"errors\": [\"busy\"]}" },
 };
 
-static bool find_mode(const struct json *name, struct fault *fault, struct problem *problem)
+bool fault_named(const struct json *name, struct fault *fault)
 {
-    struct buffer names = { 0 };
-
     for (size_t i = 0; i < COUNT_OF(modes); i++)
         if (json_is_text(name, modes[i].mode)) {
             *fault = modes[i];
             return true;
         }
+    return false;
+}
+
+static bool find_mode(const struct json *name, struct fault *fault, struct problem *problem)
+{
+    struct buffer names = { 0 };
+
+    if (fault_named(name, fault))
+        return true;
     for (size_t i = 0; i < COUNT_OF(modes); i++)
         buffer_printf(&names, "%s%s", i > 0 ? ", " : "", modes[i].mode);
     problem_say(problem, "\"mode\" must be one of %s", names.bytes);
@@ -41,6 +53,32 @@ static bool read_count(const struct json *order, const char *name, int64_t *coun
 
     return value == NULL || (json_integer(value, count) && *count >= 0) ||
            problem_say(problem, "\"%s\" must be a whole number, 0 or more", name);
+}
+
+static bool read_status(const struct json *order, int *status, struct problem *problem)
+{
+    const struct json *value = json_member(order, "status");
+    int64_t number;
+
+    if (value == NULL)
+        return true;
+    if (!json_integer(value, &number) || number < 200 || number > 599)
+        return problem_say(problem, "\"status\" must be a whole number from 200 to 599");
+    *status = (int)number;
+    return true;
+}
+
+static bool read_body(struct faults *faults, const struct json *order, const char **body,
+                      struct problem *problem)
+{
+    const struct json *value = json_member(order, "body");
+    char *text = json_text(value);
+
+    if (text == NULL)
+        return value == NULL || problem_say(problem, "\"body\" must be a string");
+    faults->bodies = memory_resize(faults->bodies, faults->body_count + 1, sizeof text);
+    *body = faults->bodies[faults->body_count++] = text;
+    return true;
 }
 
 static void drop_spent(struct faults *faults)
@@ -59,7 +97,9 @@ bool faults_arm(struct faults *faults, const struct json *order, struct problem 
 
     if (!find_mode(json_member(order, "mode"), &armed.fault, problem) ||
         !read_count(order, "count", &armed.count, problem) ||
-        !read_count(order, "retry_after", &armed.fault.retry_after, problem))
+        !read_count(order, "retry_after", &armed.fault.retry_after, problem) ||
+        !read_status(order, &armed.fault.status, problem) ||
+        !read_body(faults, order, &armed.fault.body, problem))
         return false;
     for (size_t i = 0; i < faults->count && armed.count == 0; i++)
         if (strcmp(faults->armed[i].fault.mode, armed.fault.mode) == 0)
@@ -86,6 +126,9 @@ struct fault faults_take(struct faults *faults, bool is_lookup)
 
 void faults_free(struct faults *faults)
 {
+    for (size_t i = 0; i < faults->body_count; i++)
+        free(faults->bodies[i]);
+    free(faults->bodies);
     free(faults->armed);
     *faults = (struct faults){ 0 };
 }

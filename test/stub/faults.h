@@ -12,6 +12,7 @@ struct fault {
     bool refuses;     /* no order is made */
     bool wrong_order; /* the reply names another order */
     int status;       /* in place of the usual one, or 0 */
+    const char *body; /* likewise, or NULL */
     enum manner manner;
     int64_t retry_after; /* seconds, or 0 for no such header */
 };
@@ -25,9 +26,14 @@ struct armed {
 struct faults {
     struct armed *armed;
     size_t count;
+    char **bodies; /* kept to the end, since a held reply may outlast its fault */
+    size_t body_count;
 };
 
-/* Takes {"mode", "count", "retry_after"}. They queue up; a count of 0 disarms the mode. */
+/* False if there is no such mode. */
+bool fault_named(const struct json *name, struct fault *fault);
+
+/* Takes {"mode", "count", "retry_after", "status", "body"}. They queue up; a count of 0 disarms the mode. */
 bool faults_arm(struct faults *faults, const struct json *order, struct problem *problem);
 
 /* Uses up the next that applies. With none, all its fields are zero. */

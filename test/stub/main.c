@@ -26,17 +26,21 @@ static const char usage[] =
     "\n"
     "  POST /orders              {\"order_id\"}, with Idempotency-Key and perhaps Supplier-Id\n"
     "  GET  /orders/by-key/KEY   that order, or 404\n"
+    "  GET  /orders/search/KEY   {\"data\": [that order]}, or an empty list there\n"
     "  POST /webhook             takes any body\n"
     "  GET  /ledger              every order, with its count of requests\n"
     "  GET  /requests            the latest 1,000 requests, with headers and bodies\n"
     "  POST /faults              {\"mode\", \"count\", \"retry_after\"} arms the next requests; count 0 "
-    "disarms\n"
+    "disarms;\n"
+    "                            \"status\" and \"body\" replace the mode's own\n"
     "  POST /release             sends the replies that `slow` holds\n"
     "\n"
     "Faults that make no order:  reject, unavailable, throttle, drop_before_commit\n"
     "Faults that make the order: slow, accept_async, drop_after_commit, error_after_commit, truncate,\n"
-    "                            wrong_order\n"
-    "Fault of look-ups:          query_down\n";
+    "                            wrong_order, timeout_after_commit, no_json\n"
+    "Faults of look-ups:         query_down, query_no_route, query_no_page, query_busy\n"
+    "\n"
+    "A send whose body has \"stub_fault\": MODE meets that fault every time.\n";
 
 struct options {
     const char *listen, *ledger;

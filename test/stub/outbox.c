@@ -37,9 +37,10 @@ struct span body_of(struct evhttp_request *request)
 static void send_reply(struct exchange *exchange)
 {
     struct evkeyvalq *headers = evhttp_request_get_output_headers(exchange->request);
-    struct span body = buffer_span(&exchange->reply);
+    struct span body = exchange->fault.body ? span_of(exchange->fault.body) : buffer_span(&exchange->reply);
+    bool is_json = body.size > 0 && *body.at == '{';
 
-    evhttp_add_header(headers, "Content-Type", "application/json");
+    evhttp_add_header(headers, "Content-Type", is_json ? "application/json" : "text/plain");
     evhttp_add_header(headers, "Content-Length", LOG_NUMBER(body.size));
     if (exchange->fault.retry_after > 0)
         evhttp_add_header(headers, "Retry-After", LOG_NUMBER(exchange->fault.retry_after));

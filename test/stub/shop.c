@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 #define BY_KEY "/orders/by-key/"
+#define SEARCH "/orders/search/"
 
 /* Each reply is an object that shop_serve() opens and closes. */
 static void refuse(struct exchange *exchange, int status, const char *error)
@@ -61,6 +62,21 @@ static char *order_id_in(struct span body)
     return order_id;
 }
 
+/* A body that names a fault gets it every time, and uses up none that is armed. */
+static struct fault fault_of_send(struct shop *shop, const struct exchange *exchange)
+{
+    struct problem problem;
+    struct span body = body_of(exchange->request);
+    bool may_name = memmem(body.at, body.size, "stub_fault", strlen("stub_fault")) != NULL;
+    struct json *root = may_name ? json_parse(body, 1, &problem) : NULL;
+    struct fault fault;
+
+    if (!fault_named(json_member(root, "stub_fault"), &fault))
+        fault = faults_take(&shop->faults, false);
+    free(root);
+    return fault;
+}
+
 static char *digest_of(struct span body)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
@@ -95,7 +111,7 @@ static void take_order(struct shop *shop, struct exchange *exchange)
     const char *key = header_value(exchange->request, "Idempotency-Key");
     char *order_id = order_id_in(body_of(exchange->request));
 
-    exchange->fault = faults_take(&shop->faults, false);
+    exchange->fault = fault_of_send(shop, exchange);
     if (exchange->fault.refuses)
         fails_by_fault(exchange);
     else if (key == NULL || *key == '\0')
@@ -107,12 +123,20 @@ static void take_order(struct shop *shop, struct exchange *exchange)
     free(order_id);
 }
 
-static void look_up_order(struct shop *shop, struct exchange *exchange)
+static const struct order *order_below(const char *prefix, const struct shop *shop,
+                                       const struct exchange *exchange)
 {
-    char *key = memory_require(evhttp_uridecode(exchange->path + strlen(BY_KEY), false, NULL));
+    char *key = memory_require(evhttp_uridecode(exchange->path + strlen(prefix), false, NULL));
     const struct order *order = ledger_find(shop->ledger, supplier_of(exchange), key);
 
     free(key);
+    return order;
+}
+
+static void look_up_order(struct shop *shop, struct exchange *exchange)
+{
+    const struct order *order = order_below(BY_KEY, shop, exchange);
+
     exchange->fault = faults_take(&shop->faults, true);
     if (fails_by_fault(exchange))
         return;
@@ -122,9 +146,23 @@ static void look_up_order(struct shop *shop, struct exchange *exchange)
         show_order(exchange, 200, order);
 }
 
+static void search_orders(struct shop *shop, struct exchange *exchange)
+{
+    const struct order *order = order_below(SEARCH, shop, exchange);
+
+    exchange->fault = faults_take(&shop->faults, true);
+    if (fails_by_fault(exchange))
+        return;
+    json_add_name(&exchange->reply, "data");
+    buffer_add_string(&exchange->reply, order ? "[{" : "[");
+    if (order != NULL)
+        show_order(exchange, 200, order);
+    buffer_add_string(&exchange->reply, order ? "}]" : "]");
+}
+
 static void take_webhook(struct shop *shop, struct exchange *exchange)
 {
-    exchange->fault = faults_take(&shop->faults, false);
+    exchange->fault = fault_of_send(shop, exchange);
     if (fails_by_fault(exchange))
         return;
     exchange->status = exchange->fault.status ? exchange->fault.status : 200;
@@ -180,7 +218,7 @@ static const struct route {
     { "POST", "/orders", take_order, false },      { "GET", BY_KEY, look_up_order, false },
     { "POST", "/webhook", take_webhook, false },   { "GET", "/ledger", show_ledger, true },
     { "GET", "/requests", show_requests, true },   { "POST", "/faults", arm_fault, true },
-    { "POST", "/release", release_replies, true },
+    { "POST", "/release", release_replies, true }, { "GET", SEARCH, search_orders, false },
 };
 
 static const struct route *find_route(const char *method, const char *path)

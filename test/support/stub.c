@@ -73,6 +73,11 @@ void stub_fault(const struct stub *stub, const char *mode, int count)
     control(stub, "/faults", text("{'mode': '%s', 'count': %d}", mode, count));
 }
 
+void stub_fault_with(const struct stub *stub, const char *mode, int count, const char *members)
+{
+    control(stub, "/faults", text("{'mode': '%s', 'count': %d, %s}", mode, count, members));
+}
+
 void stub_release(const struct stub *stub)
 {
     control(stub, "/release", "");

@@ -22,9 +22,15 @@ struct stub *stub_start_keeping_duplicates(void);
 void stub_kill(struct stub *stub);
 void stub_restart(struct stub *stub); /* on the same port and ledger */
 
-/* Arms the next `count` requests that the mode applies to, after those already armed. `query_down` applies to
- * look-ups and all others to POSTs, webhooks included. A count of 0 disarms the mode. */
+/* Arms the next `count` requests that the mode applies to, after those already armed. The `query_` modes
+ * apply to look-ups and all others to POSTs, webhooks included. A count of 0 disarms the mode. */
 void stub_fault(const struct stub *stub, const char *mode, int count);
+
+/* The same with more members, as in "'status': 404, 'body': ''". */
+void stub_fault_with(const struct stub *stub, const char *mode, int count, const char *members);
+
+/* A count that no story uses up. */
+enum { EVERY_TIME = 1000000 };
 
 /* Lets go the replies that `slow` holds. stub_held() counts them. */
 void stub_release(const struct stub *stub);

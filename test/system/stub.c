@@ -70,9 +70,12 @@ STORY(stub, each_fault_does_what_it_says_once)
         const char *mode;
         int status, orders;
     } cases[] = {
-        { "reject", 422, 0 },           { "unavailable", 503, 0 },        { "throttle", 429, 0 },
-        { "drop_before_commit", 0, 0 }, { "accept_async", 202, 1 },       { "drop_after_commit", 0, 1 },
-        { "truncate", 0, 1 },           { "error_after_commit", 500, 1 }, { "wrong_order", 200, 1 },
+        { "reject", 422, 0 },       { "unavailable", 503, 0 },
+        { "throttle", 429, 0 },     { "drop_before_commit", 0, 0 },
+        { "accept_async", 202, 1 }, { "drop_after_commit", 0, 1 },
+        { "truncate", 0, 1 },       { "error_after_commit", 500, 1 },
+        { "wrong_order", 200, 1 },  { "timeout_after_commit", 408, 1 },
+        { "no_json", 201, 1 },
     };
     struct stub *stub = stub_start();
 
@@ -93,6 +96,38 @@ STORY(stub, each_fault_does_what_it_says_once)
     stub_fault(stub, "query_down", 0);
     assert_status(look_up(stub, "k"), 200);
     assert_status(stub_http(stub, .path = "/faults", .body = quoted("{'mode': 'sloow'}")), 400);
+}
+
+STORY(stub, a_gateway_hides_an_order_that_is_there)
+{
+    struct stub *stub = stub_start();
+
+    assert_at(stub_http(stub, .path = "/orders/search/k"), "/data", "[]");
+    assert_status(send_order(stub, "k", "{'order_id': 'o'}"), 201);
+    stub_fault(stub, "query_no_route", 1);
+    stub_fault(stub, "query_no_page", 1);
+    stub_fault(stub, "query_busy", 1);
+    stub_fault_with(stub, "query_down", 1, "'status': 410, 'body': 'gone'");
+    assert_at(look_up(stub, "k"), "/message", "no route");
+    cr_assert_null(look_up(stub, "k")->json);
+    struct reply *busy = look_up(stub, "other");
+    assert_status(busy, 200);
+    assert_at(busy, "/errors/0", "busy");
+
+    struct reply *replaced = look_up(stub, "k");
+    assert_status(replaced, 410);
+    cr_assert_str_eq(replaced->body, "gone");
+    assert_at(stub_http(stub, .path = "/orders/search/k"), "/data/0/order_id", "o");
+}
+
+STORY(stub, a_body_that_names_a_fault_meets_it_every_time)
+{
+    struct stub *stub = stub_start();
+
+    stub_fault(stub, "reject", 1);
+    for (int i = 0; i < 2; i++)
+        assert_status(send_order(stub, "k", "{'order_id': 'o', 'stub_fault': 'unavailable'}"), 503);
+    assert_status(send_order(stub, "k", "{'order_id': 'o'}"), 422);
 }
 
 STORY(stub, slow_commits_and_then_holds_its_reply)
