@@ -111,18 +111,6 @@ STORY(deliver_misbehaving, silent_queries_end_with_a_person)
         assert_contains(mock_request(mock, i), "GET /");
 }
 
-static void queue_orders(const struct daemon *daemon, const char *to, int count)
-{
-    struct buffer drafts = { 0 };
-
-    for (int i = 0; i < count; i++)
-        buffer_printf(
-            &drafts,
-            "{'id': '%s%d', 'kind': 'deliver', 'to': '%s', 'order_id': '%d', 'payload': {'order_id': %d}}\n",
-            to, i, to, i, i);
-    assert_status(post(daemon, "/batch", keep(buffer_take(&drafts))), 200);
-}
-
 STORY(deliver_misbehaving, a_hanging_supplier_leaves_room_for_others)
 {
     struct stub *hanging = stub_start(), *healthy = stub_start();
@@ -131,11 +119,11 @@ STORY(deliver_misbehaving, a_hanging_supplier_leaves_room_for_others)
                      hanging->supplier, healthy->supplier);
 
     stub_fault(hanging, "slow", 1000);
-    queue_orders(daemon, "hanging", 1000);
+    queue_orders(daemon, "hanging", 1000, "hanging");
     eventually(stub_held(hanging) == 8);
     assert_at(place_order(daemon, "waiting", "hanging"), "/state", "Queued");
     assert_at(place_order(daemon, "direct", "acme"), "/state", "Running");
-    queue_orders(daemon, "acme", 50);
+    queue_orders(daemon, "acme", 50, "acme");
     eventually(rows_where(daemon->database, "state = 'Succeeded'") == 51);
     cr_assert_eq(stub_orders(healthy, NULL), 51);
     cr_assert_eq(stub_orders(hanging, NULL), 8);
@@ -152,7 +140,7 @@ STORY(deliver_misbehaving, a_backlog_outlasts_an_outage_and_drains)
 
     /* Were rounds spent while it is down, every order would have failed by the time that it is back. */
     stub_kill(stub);
-    queue_orders(daemon, "acme", BACKLOG);
+    queue_orders(daemon, "acme", BACKLOG, "acme");
     eventually(sql_number(daemon->database, "%s", tried) >= 5);
     throughout(1200 * MILLISECOND, sql_number(daemon->database, "%s", tried) <= 24);
     stub_restart(stub);

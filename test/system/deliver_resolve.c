@@ -1,23 +1,10 @@
 /* What a person does about an order: resolve and retry. */
 #include "test/support/orders.h"
 
-static void leave_in_doubt(const struct daemon *daemon, const struct stub *stub, const char *id,
-                           const char *fault)
-{
-    stub_fault(stub, fault, 1);
-    place_order(daemon, id, "acme");
-    await_person(daemon, id);
-}
-
 static struct daemon *daemon_without_query(const struct stub *stub, const char *settings)
 {
     return daemon_start("[supplier.acme]\nurl = %s/orders\n" UNHURRIED ONE_ROUND "max_sends = 1\n%s",
                         stub->url, settings);
-}
-
-static struct reply *retry(const struct daemon *daemon, const char *id)
-{
-    return post(daemon, text("/tasks/%s/retry", id), NULL);
 }
 
 STORY(deliver_resolve, a_confirmation_is_recorded_with_its_actor)
@@ -80,7 +67,7 @@ STORY(deliver_resolve, a_query_or_a_retry_finds_what_arrived)
     stub_fault(stub, "query_down", 3);
     leave_in_doubt(daemon, stub, "b", "drop_after_commit");
     assert_status(resolve(daemon, "b", "{'action': 'abandon', 'force': true}"), 200);
-    assert_status(retry(daemon, "b"), 202);
+    assert_status(retry_task(daemon, "b"), 202);
     assert_attempts(await_confirmed(daemon, stub, "b~retry"), "query");
 }
 
@@ -94,12 +81,42 @@ STORY(deliver_resolve, a_retry_keeps_the_key_unless_it_was_rejected)
     const char *key = at(place_order(daemon, "a", "acme"), "/delivery/key");
     assert_at(await_state(daemon, "a", "Failed"), "/error/code", "undelivered");
 
-    assert_status(retry(daemon, "a"), 202);
-    assert_status(retry(daemon, "a"), 200);
+    assert_status(retry_task(daemon, "a"), 202);
+    assert_status(retry_task(daemon, "a"), 200);
     assert_at(await_state(daemon, "a~retry", "Failed"), "/error/code", "rejected");
     assert_at(stub_requests(stub), "/requests/1/headers/idempotency-key", key);
 
-    assert_status(retry(daemon, "a~retry"), 202);
+    assert_status(retry_task(daemon, "a~retry"), 202);
     cr_assert(!same(at(await_confirmed(daemon, stub, "a~retry~retry"), "/delivery/key"), key));
     cr_assert_eq(stub_count(stub, "POST", "/orders"), 3);
+}
+
+STORY(deliver_resolve, a_rejection_takes_force_where_an_abandon_does)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_without_query(stub, "settle = 1h");
+    const char *key = at(leave_in_doubt(daemon, stub, "a", "drop_before_commit"), "/delivery/key");
+
+    assert_problem(resolve(daemon, "a", "{'action': 'reject'}"), 409, "unsafe");
+    struct reply *task = resolve(daemon, "a", "{'action': 'reject', 'force': true, 'note': 'declined'}");
+    assert_at(task, "/state", "Failed");
+    assert_at(task, "/error/code", "rejected");
+    assert_at(task, "/delivery/outcome", "REJECTED");
+    assert_attempts(task, "send:disconnected resolve:reject");
+    assert_at(task, "/delivery/attempts/1/note", "declined");
+
+    assert_status(retry_task(daemon, "a"), 202);
+    cr_assert(!same(at(await_confirmed(daemon, stub, "a~retry"), "/delivery/key"), key));
+}
+
+STORY(deliver_resolve, a_settled_order_is_rejected_without_force_unless_it_was_acknowledged)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_without_query(stub, "settle = 1ms");
+
+    leave_in_doubt(daemon, stub, "acknowledged", "accept_async");
+    leave_in_doubt(daemon, stub, "lost", "drop_before_commit");
+    eventually(resolve(daemon, "lost", "{'action': 'reject'}")->status != 409);
+    assert_at(get(daemon, "/tasks/lost"), "/delivery/outcome", "REJECTED");
+    assert_problem(resolve(daemon, "acknowledged", "{'action': 'reject'}"), 409, "unsafe");
 }
