@@ -1,5 +1,5 @@
 /* Each supplier's tasks wait in a lane of their own, under its limits, and hold up no others. */
-#include "test/support/support.h"
+#include "test/support/orders.h"
 
 STORY(lanes, max_concurrent_holds_over_all_workers_and_leaves_room_for_others)
 {
@@ -83,4 +83,26 @@ STORY(lanes, a_daemon_leaves_alone_the_tasks_that_only_another_can_deliver)
     queue_tasks(able, "t", 20, ORDER_FOR("acme"));
     eventually(rows_where(able->database, "state IN ('Queued', 'Running')") == 0);
     cr_assert_eq(rows_where(able->database, "state = 'Succeeded'"), 20);
+}
+
+STORY(lanes, thousands_of_names_come_and_go_over_reloads)
+{
+    enum { NAMES = 1500, GENERATIONS = 3 };
+    struct stub *stub = stub_start();
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    for (int generation = 1; generation <= GENERATIONS; generation++) {
+        struct buffer settings = { 0 };
+
+        for (int i = 1; i <= NAMES; i++)
+            buffer_printf(&settings, "[supplier.s%d-%d]\ncontract = webhook\nurl = %s/webhook\n", generation,
+                          i, stub->url);
+        change_settings(daemon, "workers = 1\n%s", (char *)keep(buffer_take(&settings)));
+        sql(daemon->database,
+            "SELECT taskwell.submit(json_build_object('id', name, 'kind', 'deliver', 'to', name, 'payload', "
+            "n))"
+            "  FROM generate_series(1, %d) n, concat('s%d-', n) name",
+            NAMES, generation);
+        eventually(rows_where(daemon->database, "state = 'Succeeded'") == (int64_t)generation * NAMES);
+    }
 }
