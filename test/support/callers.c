@@ -1,5 +1,7 @@
 #include "test/support/callers.h"
 
+#include <sys/stat.h>
+
 #include "base/memory.h"
 
 static const char *token_of(const char *name)
@@ -7,13 +9,13 @@ static const char *token_of(const char *name)
     return text("token-of-%s-0123456789abcdef", name);
 }
 
-/* A file, since a reload does not see a new variable. */
+/* A file, since a reload does not see a new variable. Commands must be unable to read it. */
 const char *tenant_section(const char *name, const char *settings)
 {
     const char *file = text("%s.token", name);
 
     if (!file_exists(scratch(file)))
-        scratch_file(file, token_of(name));
+        cr_assert_eq(chmod(scratch_file(file, token_of(name)), 0600), 0);
     return text("[tenant.%s]\ntoken = file:%s\n%s\n", name, scratch(file), settings);
 }
 

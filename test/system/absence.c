@@ -46,6 +46,22 @@ static struct reply *assert_lost_request_is_resent(const struct daemon *daemon, 
     return await_confirmed(daemon, stub, id);
 }
 
+/* Its request was lost, it is settled, and its next look-up is the one that the story asks for. */
+static const char *leave_lost(const struct daemon *daemon, const struct stub *stub, const char *id)
+{
+    stub_fault(stub, "query_busy", EVERY_TIME);
+    const char *key = at(leave_in_doubt(daemon, stub, id, "drop_before_commit"), "/delivery/key");
+
+    stub_fault(stub, "query_busy", 0);
+    return key;
+}
+
+static struct reply *ask_again(const struct daemon *daemon, const char *id)
+{
+    assert_status(resolve(daemon, id, "{'action': 'query'}"), 200);
+    return await_rest(daemon, id);
+}
+
 STORY(absence, a_408_is_doubt)
 {
     struct stub *stub = stub_start_keeping_duplicates();
@@ -155,10 +171,20 @@ STORY(absence, a_true_absence_is_resent_once_the_latest_order_is_found)
     assert_lost_request_is_resent(daemon, stub, "a");
     cr_assert_gt(lookups_of(stub, latest), 0);
     cr_assert_eq(lookups_of(stub, older), 0);
+}
 
-    /* The control vouches for a supplier whose own 404 is plain text. */
+STORY(absence, a_control_vouches_for_a_supplier_whose_own_404_is_plain_text)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_with_stub(stub, SETTLES);
+
+    have_confirmed(daemon, stub, "earlier");
+    const char *key = leave_lost(daemon, stub, "a");
+    int before = lookups_of(stub, key);
+
     stub_fault(stub, "query_no_page", 1);
-    assert_lost_request_is_resent(daemon, stub, "b");
+    assert_at(ask_again(daemon, "a"), "/error/code", "undelivered");
+    cr_assert_eq(lookups_of(stub, key), before + 1);
 }
 
 STORY(absence, an_order_that_a_person_confirmed_is_no_control)
@@ -166,11 +192,9 @@ STORY(absence, an_order_that_a_person_confirmed_is_no_control)
     struct stub *stub = stub_start_keeping_duplicates();
     struct daemon *daemon = daemon_with_stub(stub, SETTLES);
 
-    stub_fault(stub, "query_busy", EVERY_TIME);
-    const char *key = at(leave_in_doubt(daemon, stub, "by-phone", "drop_before_commit"), "/delivery/key");
+    const char *key = leave_lost(daemon, stub, "by-phone");
     assert_at(resolve(daemon, "by-phone", "{'action': 'confirm', 'reference': 'P-1'}"), "/state",
               "Succeeded");
-    stub_fault(stub, "query_busy", 0);
 
     int before = lookups_of(stub, key);
     assert_lost_request_is_resent(daemon, stub, "a");
@@ -231,14 +255,19 @@ STORY(absence, a_control_shows_a_tenant_nothing_of_anothers_order)
     const char *key = have_confirmed(as_tenant(daemon, "rival"), stub, "private-order");
     const char *reference = at(stub_ledger(stub), "/orders/0/supplier_order_id");
 
+    leave_lost(shop, stub, "a");
+
     /* The first control fails and quotes the order. The next finds it. */
     stub_fault(stub, "query_no_route", 1);
     stub_fault_with(stub, "query_down", 1, text("'body': 'private-order %s %s is locked'", key, reference));
-    assert_lost_request_is_resent(shop, stub, "a");
-    cr_assert_geq(lookups_of(stub, key), 2);
+    struct reply *unproven = ask_again(shop, "a");
+    assert_at(unproven, "/delivery/reason", "query_unproven");
+    assert_at(ask_again(shop, "a"), "/error/code", "undelivered");
+    cr_assert_eq(lookups_of(stub, key), 2);
 
-    const char *seen = text("%s%s%s", get(shop, "/tasks/a")->body, get(shop, "/tasks")->body,
-                            sql(daemon->database, "SELECT t FROM taskwell.tasks t WHERE tenant = 'shop'"));
+    const char *seen =
+        text("%s%s%s%s", unproven->body, get(shop, "/tasks/a")->body, get(shop, "/tasks")->body,
+             sql(daemon->database, "SELECT t FROM taskwell.tasks t WHERE tenant = 'shop'"));
     for (const char *const *secret = ARGS("rival", "private-order", key, reference); *secret != NULL;
          secret++)
         cr_assert_not(contains(seen, *secret), "\"%s\" shows in: %s", *secret, seen);
@@ -249,12 +278,15 @@ STORY(absence, at_query_at_another_shape_teaches_nothing)
     static const char *const shapes[] = { "{\\'errors\\': [\\'busy\\']}", "{}", "{\\'data\\': {}}",
                                           "{\\'data\\': \\'busy\\'}", "[]" };
     struct stub *stub = stub_start_keeping_duplicates();
-    struct daemon *daemon = daemon_that_searches(stub);
 
+    /* A daemon for each, since so many useless answers would take the queries down. */
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        struct daemon *daemon = daemon_that_searches(stub);
+
         stub_fault_with(stub, "query_busy", EVERY_TIME, text("'body': '%s'", shapes[i]));
         assert_stays_in_doubt(daemon, stub, text("shape%zu", i), "drop_after_commit");
         stub_fault(stub, "query_busy", 0);
+        daemon_stop(daemon);
     }
 }
 

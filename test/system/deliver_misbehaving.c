@@ -120,13 +120,13 @@ STORY(deliver_misbehaving, a_hanging_supplier_leaves_room_for_others)
 
     stub_fault(hanging, "slow", 1000);
     queue_orders(daemon, "hanging", 1000, "hanging");
-    eventually(stub_held(hanging) == 8);
+    eventually(stub_held(hanging) == 12);
     assert_at(place_order(daemon, "waiting", "hanging"), "/state", "Queued");
     assert_at(place_order(daemon, "direct", "acme"), "/state", "Running");
     queue_orders(daemon, "acme", 50, "acme");
     eventually(rows_where(daemon->database, "state = 'Succeeded'") == 51);
     cr_assert_eq(stub_orders(healthy, NULL), 51);
-    cr_assert_eq(stub_orders(hanging, NULL), 8);
+    cr_assert_eq(stub_orders(hanging, NULL), 12);
 }
 
 STORY(deliver_misbehaving, a_backlog_outlasts_an_outage_and_drains)

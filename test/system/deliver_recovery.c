@@ -146,7 +146,7 @@ STORY(deliver_recovery, a_cancel_ends_the_wait_between_two_sends)
     cr_assert_eq(stub_orders(stub, NULL), 0);
 }
 
-STORY(deliver_recovery, a_supplier_taken_from_the_tenant_is_only_asked)
+STORY(deliver_recovery, orders_in_doubt_wait_while_their_supplier_is_taken_from_the_tenant)
 {
     static const char settings[] = "[tenant.shop]\ntoken = env:SHOP_TOKEN\nsuppliers = %s\n"
                                    "[supplier.acme]\n%s" UNHURRIED QUICK_ROUNDS "max_sends = 1\nsettle = 1ms";
@@ -154,10 +154,9 @@ STORY(deliver_recovery, a_supplier_taken_from_the_tenant_is_only_asked)
 
     setenv("SHOP_TOKEN", "token-of-the-shop-0123456789", true);
     struct daemon *daemon = daemon_start(settings, "acme", stub->supplier);
-    struct pids old = daemon_workers(daemon);
     daemon->token = getenv("SHOP_TOKEN");
 
-    stub_fault(stub, "query_down", 1000);
+    stub_fault(stub, "query_busy", EVERY_TIME);
     stub_fault(stub, "drop_after_commit", 1);
     place_order(daemon, "arrived", "acme");
     eventually(stub_count(stub, "POST", "/orders") == 1);
@@ -165,12 +164,13 @@ STORY(deliver_recovery, a_supplier_taken_from_the_tenant_is_only_asked)
     place_order(daemon, "lost", "acme");
     eventually(stub_count(stub, "POST", "/orders") == 2);
 
-    daemon_configure(daemon, settings, "other-*", stub->supplier);
-    daemon_reload(daemon);
-    for (size_t i = 0; i < old.count; i++)
-        eventually(!process_is_alive(old.items[i]));
-    stub_fault(stub, "query_down", 0);
+    change_settings(daemon, settings, "other-*", stub->supplier);
+    stub_fault(stub, "query_busy", 0);
+    int calls = count_at(stub_requests(stub), "/requests");
+    throughout(500 * MILLISECOND, count_at(stub_requests(stub), "/requests") == calls);
+    cr_assert_eq(count_at(get(daemon, "/tasks?needs_person=true"), "/tasks"), 2);
+
+    change_settings(daemon, settings, "acme", stub->supplier);
     await_confirmed(daemon, stub, "arrived");
-    assert_at(await_state(daemon, "lost", "Failed"), "/error/code", "withdrawn");
-    cr_assert_eq(stub_count(stub, "POST", "/orders"), 2);
+    await_confirmed(daemon, stub, "lost");
 }

@@ -143,6 +143,7 @@ STORY(pause, the_list_of_suppliers_counts_only_the_callers_tasks)
     queue_faulty(shop, "running", 1, "acme", "slow");
     eventually(stub_held(stub) == 1);
     eventually(same(at(supplier_named(shop, "acme"), "/open"), "3"));
+    eventually(same(at(supplier_named(shop, "acme"), "/active"), "1"));
 
     struct reply *acme = supplier_named(shop, "acme");
     assert_at(acme, "/contract", "order");
@@ -150,7 +151,6 @@ STORY(pause, the_list_of_suppliers_counts_only_the_callers_tasks)
     assert_at(acme, "/health/sends", "up");
     assert_at(acme, "/health/queries", "up");
     assert_at(acme, "/health/ailing", "false");
-    assert_at(acme, "/active", "1");
     assert_at(acme, "/needs_person", "1");
     assert_at(supplier_named(shop, "hook"), "/contract", "webhook");
 

@@ -6,31 +6,33 @@ static void await_notice(const struct daemon *daemon, const char *id)
     eventually(same(row_state(daemon->database, id), "Succeeded"));
 }
 
-/* Returns once retention has been through all that finished before the call. */
-static void await_pruning(const struct daemon *daemon)
-{
-    accept_task(daemon, "{'id': 'marker', 'text': 'x'}");
-    eventually(get(daemon, "/tasks/marker")->status == 404);
-}
+static struct stub *shop, *hook;
 
-static const char *ids_in(const struct daemon *daemon)
-{
-    return sql(daemon->database, "SELECT string_agg(id, ' ' ORDER BY id COLLATE \"C\") FROM taskwell.tasks");
-}
-
-static void assert_deleted_at_once(const struct daemon *daemon, const char *family)
-{
-    const char *left;
-
-    eventually(!same(left = ids_in(daemon), family));
-    cr_assert_str_empty(left, "only these are left: %s", left);
-}
-
-static const char *shop_and_hook(const struct stub *shop, const struct stub *hook, const char *retention)
+static const char *settings_with(const char *retention)
 {
     return text("workers = 1\nretention = %s\n[supplier.acme]\nurl = %s/orders\n" UNHURRIED ONE_ROUND
                 "[supplier.hook]\ncontract = webhook\nurl = %s/webhook\nretry_schedule = 1h\n" UNHURRIED,
                 retention, shop->url, hook->url);
+}
+
+static struct daemon *start_shop_and_hook(void)
+{
+    shop = stub_start_keeping_duplicates();
+    hook = stub_start();
+    return daemon_start("%s", settings_with("forever"));
+}
+
+/* Lets retention go through all that has finished. New workers start on
+ * that at once, while old ones may rest for a minute. */
+static void assert_retention_leaves(struct daemon *daemon, const char *ids)
+{
+    accept_task(daemon, "{'id': 'marker', 'text': 'x'}");
+    await_state(daemon, "marker", "Succeeded");
+    change_settings(daemon, "%s", settings_with("1ms"));
+    eventually(get(daemon, "/tasks/marker")->status == 404);
+    change_settings(daemon, "%s", settings_with("forever"));
+    assert_sql(daemon->database, ids,
+               "SELECT string_agg(id, ' ' ORDER BY id COLLATE \"C\") FROM taskwell.tasks");
 }
 
 STORY(retries, a_task_and_its_retry_name_each_other)
@@ -110,9 +112,7 @@ STORY(retries, a_forced_abandon_gives_no_leave_after_an_unsettled_absence)
 
 STORY(retries, a_pending_notice_keeps_the_retry_so_that_it_is_not_made_again)
 {
-    static const char family[] = "a a~notify a~retry a~retry~notify";
-    struct stub *shop = stub_start_keeping_duplicates(), *hook = stub_start();
-    struct daemon *daemon = daemon_start("%s", shop_and_hook(shop, hook, "forever"));
+    struct daemon *daemon = start_shop_and_hook();
 
     stub_fault(shop, "reject", 1);
     stub_fault(hook, "unavailable", 1);
@@ -121,22 +121,18 @@ STORY(retries, a_pending_notice_keeps_the_retry_so_that_it_is_not_made_again)
     assert_status(retry_task(daemon, "a"), 202);
     await_notice(daemon, "a~retry~notify");
 
-    change_settings(daemon, "%s", shop_and_hook(shop, hook, "1ms"));
-    await_pruning(daemon);
-    await_pruning(daemon);
+    assert_retention_leaves(daemon, "a a~notify a~retry a~retry~notify");
     assert_status(retry_task(daemon, "a"), 200);
-    cr_assert_str_eq(ids_in(daemon), family);
     cr_assert_eq(stub_orders(shop, NULL), 1);
 
     cancel(daemon, "a~notify");
-    assert_deleted_at_once(daemon, family);
+    await_state(daemon, "a~notify", "Cancelled");
+    assert_retention_leaves(daemon, "");
 }
 
 STORY(retries, a_retry_in_doubt_keeps_the_task_that_it_came_from)
 {
-    static const char family[] = "a a~retry";
-    struct stub *shop = stub_start_keeping_duplicates();
-    struct daemon *daemon = daemon_start("%s", shop_and_hook(shop, shop, "forever"));
+    struct daemon *daemon = start_shop_and_hook();
 
     stub_fault(shop, "reject", 1);
     stub_fault(shop, "drop_after_commit", 1);
@@ -145,27 +141,22 @@ STORY(retries, a_retry_in_doubt_keeps_the_task_that_it_came_from)
     assert_status(retry_task(daemon, "a"), 202);
     await_person(daemon, "a~retry");
 
-    change_settings(daemon, "%s", shop_and_hook(shop, shop, "1ms"));
-    await_pruning(daemon);
-    cr_assert_str_eq(ids_in(daemon), family);
+    assert_retention_leaves(daemon, "a a~retry");
     assert_problem(submit(daemon, "{'id': 'a', 'text': 'other work'}"), 409, "id_conflict");
 
     assert_status(resolve(daemon, "a~retry", "{'action': 'confirm'}"), 200);
-    assert_deleted_at_once(daemon, family);
+    assert_retention_leaves(daemon, "");
 }
 
 STORY(retries, an_id_that_is_used_again_has_its_own_retry)
 {
-    struct stub *shop = stub_start_keeping_duplicates();
-    struct daemon *daemon = daemon_start("%s", shop_and_hook(shop, shop, "forever"));
+    struct daemon *daemon = start_shop_and_hook();
 
     accept_task(daemon, "{'id': 'a', 'kind': 'fail', 'text': 'old work'}");
     await_state(daemon, "a", "Failed");
     assert_status(retry_task(daemon, "a"), 202);
     await_state(daemon, "a~retry", "Failed");
-    change_settings(daemon, "%s", shop_and_hook(shop, shop, "1ms"));
-    assert_deleted_at_once(daemon, "a a~retry");
-    change_settings(daemon, "%s", shop_and_hook(shop, shop, "forever"));
+    assert_retention_leaves(daemon, "");
 
     stub_fault(shop, "reject", 1);
     place_order(daemon, "a", "acme");
@@ -177,14 +168,14 @@ STORY(retries, an_id_that_is_used_again_has_its_own_retry)
 /* A receiver drops a notice whose webhook-id it has seen. */
 STORY(retries, an_id_that_is_used_again_notifies_under_a_new_webhook_id)
 {
-    struct stub *hook = stub_start();
-    struct daemon *daemon = daemon_start("%s", shop_and_hook(hook, hook, "1ms"));
+    struct daemon *daemon = start_shop_and_hook();
 
     for (int use = 1; use <= 2; use++) {
-        eventually(*ids_in(daemon) == '\0');
         accept_task(daemon, "{'id': 'a', 'text': 'the same again', 'notify': 'hook'}");
-        eventually(stub_count(hook, "POST", "/webhook") == use);
+        await_notice(daemon, "a~notify");
+        assert_retention_leaves(daemon, "");
     }
     struct reply *seen = stub_requests(hook);
+    cr_assert_eq(count_at(seen, "/requests"), 2);
     cr_assert_str_neq(at(seen, "/requests/0/headers/webhook-id"), at(seen, "/requests/1/headers/webhook-id"));
 }

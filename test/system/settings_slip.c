@@ -124,7 +124,7 @@ STORY(settings_slip, an_unknown_order_of_a_removed_tenant_needs_a_person)
     assert_at(row, "/configured", "false");
     assert_at(row, "/needs_person", "1");
     assert_at(get(ops, needy), "/tasks/0/id", "a");
-    assert_status(post(ops, "/tasks?tenant=shop", "{'id': 'new', 'text': 'x'}"), 403);
+    assert_problem(post(ops, "/tasks?tenant=shop", "{'id': 'new', 'text': 'x'}"), 400, "invalid_request");
     assert_at(post(ops, "/tasks/a/resolve?tenant=shop", "{'action': 'confirm', 'reference': 'S-1'}"),
               "/state", "Succeeded");
     cr_assert_eq(stub_orders(stub, NULL), 1);
