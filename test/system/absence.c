@@ -4,11 +4,11 @@
 
 #define SETTLES UNHURRIED FEW_ROUNDS "settle = 1ms\n"
 
-static struct daemon *daemon_that_searches(const struct stub *stub)
+/* The settings of a supplier whose look-up answers with a list. */
+static const char *searched(const struct stub *stub)
 {
-    return daemon_start(
-        "[supplier.acme]\nurl = %s/orders\nquery_url = %s/orders/search/{key}\nquery_at = /data/0\n" SETTLES,
-        stub->url, stub->url);
+    return text("url = %s/orders\nquery_url = %s/orders/search/{key}\nquery_at = /data/0\n" SETTLES,
+                stub->url, stub->url);
 }
 
 /* Returns its key. */
@@ -23,18 +23,24 @@ static int lookups_of(const struct stub *stub, const char *key)
     return stub_count(stub, "GET", text("/orders/by-key/%s", key));
 }
 
-/* The stub takes the order and answers with that fault. */
-static struct reply *assert_stays_in_doubt(const struct daemon *daemon, const struct stub *stub,
-                                           const char *id, const char *fault)
+static struct reply *assert_rests_in_doubt(const struct daemon *daemon, const struct stub *stub,
+                                           const char *id)
 {
-    stub_fault(stub, fault, 1);
-    place_order(daemon, id, "acme");
     struct reply *task = await_rest(daemon, id);
 
     cr_assert_eq(stub_orders(stub, id), 1, "%d orders: %s", stub_orders(stub, id), task->body);
     assert_at(task, "/state", "Unknown");
     assert_at(task, "/delivery/outcome", "UNKNOWN");
     return task;
+}
+
+/* The stub takes the order and answers with that fault. */
+static struct reply *assert_stays_in_doubt(const struct daemon *daemon, const struct stub *stub,
+                                           const char *id, const char *fault)
+{
+    stub_fault(stub, fault, 1);
+    place_order(daemon, id, "acme");
+    return assert_rests_in_doubt(daemon, stub, id);
 }
 
 static struct reply *assert_lost_request_is_resent(const struct daemon *daemon, const struct stub *stub,
@@ -277,23 +283,27 @@ STORY(absence, at_query_at_another_shape_teaches_nothing)
 {
     static const char *const shapes[] = { "{\\'errors\\': [\\'busy\\']}", "{}", "{\\'data\\': {}}",
                                           "{\\'data\\': \\'busy\\'}", "[]" };
-    struct stub *stub = stub_start_keeping_duplicates();
+    struct stub *stubs[COUNT_OF(shapes)];
+    const char *settings = "";
 
-    /* A daemon for each, since so many useless answers would take the queries down. */
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        struct daemon *daemon = daemon_that_searches(stub);
-
-        stub_fault_with(stub, "query_busy", EVERY_TIME, text("'body': '%s'", shapes[i]));
-        assert_stays_in_doubt(daemon, stub, text("shape%zu", i), "drop_after_commit");
-        stub_fault(stub, "query_busy", 0);
-        daemon_stop(daemon);
+        stubs[i] = stub_start_keeping_duplicates();
+        stub_fault(stubs[i], "drop_after_commit", 1);
+        stub_fault_with(stubs[i], "query_busy", EVERY_TIME, text("'body': '%s'", shapes[i]));
+        settings = text("%s[supplier.shape%zu]\n%s", settings, i, searched(stubs[i]));
     }
+    struct daemon *daemon = daemon_start("%s", settings);
+
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        place_order(daemon, text("shape%zu", i), text("shape%zu", i));
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        assert_rests_in_doubt(daemon, stubs[i], text("shape%zu", i));
 }
 
 STORY(absence, at_query_at_a_short_list_or_a_null_is_absence)
 {
     struct stub *stub = stub_start_keeping_duplicates();
-    struct daemon *daemon = daemon_that_searches(stub);
+    struct daemon *daemon = daemon_start("[supplier.acme]\n%s", searched(stub));
 
     assert_lost_request_is_resent(daemon, stub, "empty-list");
     stub_fault_with(stub, "query_busy", 1, "'body': '{\\'data\\': [null]}'");
@@ -304,7 +314,7 @@ STORY(absence, at_query_at_a_short_list_or_a_null_is_absence)
 STORY(absence, at_query_at_a_control_exposes_a_list_that_is_always_empty)
 {
     struct stub *stub = stub_start_keeping_duplicates();
-    struct daemon *daemon = daemon_that_searches(stub);
+    struct daemon *daemon = daemon_start("[supplier.acme]\n%s", searched(stub));
 
     have_confirmed(daemon, stub, "earlier");
     stub_fault_with(stub, "query_busy", EVERY_TIME, "'body': '{\\'data\\': []}'");

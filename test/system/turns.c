@@ -1,4 +1,5 @@
-/* Who gets a freed slot. Three slots have no reserve, and a cancel frees exactly one. */
+/* Who gets a freed slot. Three slots have no reserve, a cancel frees exactly one, and a single worker knows
+ * of every task that waits. */
 #include "test/support/callers.h"
 #include "test/support/distance.h"
 #include "test/support/orders.h"
@@ -27,8 +28,8 @@ static void assert_slot_passes(const struct daemon *caller, const char *holder, 
 
 STORY(turns, a_freed_slot_goes_to_the_tenant_that_holds_fewest)
 {
-    struct daemon *daemon =
-        daemon_start("max_active = 3\n%s%s", tenant_section("big", ""), tenant_section("small", ""));
+    struct daemon *daemon = daemon_start("workers = 1\nmax_active = 3\n%s%s", tenant_section("big", ""),
+                                         tenant_section("small", ""));
     const struct daemon *big = as_tenant(daemon, "big"), *small = as_tenant(daemon, "small");
 
     queue_tasks(big, "big", 10, ENDLESS ", 'priority': 100");
@@ -41,7 +42,7 @@ STORY(turns, a_freed_slot_goes_to_the_tenant_that_holds_fewest)
 STORY(turns, within_a_tenant_priority_comes_first_and_then_the_lane_that_holds_fewest)
 {
     struct daemon *daemon =
-        daemon_start("max_active = 3\ngrace = 10ms\n%s[command.slow]\nargv = /bin/sleep 100",
+        daemon_start("workers = 1\nmax_active = 3\ngrace = 10ms\n%s[command.slow]\nargv = /bin/sleep 100",
                      tenant_section("shop", "commands = slow"));
     const struct daemon *shop = as_tenant(daemon, "shop");
 
