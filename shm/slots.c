@@ -82,7 +82,7 @@ int slots_rival(const struct segment *segment, unsigned worker)
     return rival ? (int)(rival - segment->workers) : -1;
 }
 
-bool slots_are_turning(const struct segment *segment)
+bool slots_are_moving(const struct segment *segment)
 {
     for (unsigned number = 0, used = segment->workers_used; number < used; number++)
         if (segment->workers[number].demand.is_committing)

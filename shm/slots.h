@@ -32,7 +32,7 @@ struct demand *slots_demand(struct segment *segment, unsigned worker);
 int slots_rival(const struct segment *segment, unsigned worker);
 
 /* Whether any worker's slots only wait for the store. */
-bool slots_are_turning(const struct segment *segment);
+bool slots_are_moving(const struct segment *segment);
 
 /* Names the task in a held slot. Names that do not fit are cut. */
 void slots_label(struct segment *segment, int slot, const char *tenant, const char *id);

@@ -38,9 +38,7 @@ CREATE TABLE taskwell.task (
     runs             integer NOT NULL,     -- how often it has given up a slot
     rewinds          integer,              -- the last rewind that may have lost what it did
     rewinds_at_end   integer,              -- how many the store had had when it failed or was cancelled
-    trouble          taskwell.state GENERATED ALWAYS AS (
-                         CASE WHEN state IN ('Unknown', 'Failed', 'Cancelled') OR reason IS NOT NULL
-                              THEN state END) STORED,
+    trouble          taskwell.state,       -- see trouble(); a generated column would cost each commit 6 percent
     relation         taskwell.relation,    -- to its parent
     priority         smallint NOT NULL,
     by_wall          boolean NOT NULL,
@@ -187,12 +185,15 @@ DECLARE
 BEGIN
     FOR page IN 0 .. pages - 1 BY stride LOOP
         INSERT INTO taskwell.task (
-            created_at, placed_at, started_at, finished_at, due_at, state, fence, runs, rewinds_at_end, relation,
+            created_at, placed_at, started_at, finished_at, due_at, state, fence, runs, rewinds_at_end, trouble,
+            relation,
             priority, by_wall, doubtful, cancel_requested, id, tenant, kind, target, request_id, draft, progress,
             result, error_code, error_message, reason, order_id, notify, labels, parent, announces, key)
         SELECT t.created_at, now(), t.started_at, t.finished_at,
                CASE WHEN was.running THEN t.created_at ELSE t.due_at END,
                was.state, t.fence + 1, t.starts, CASE WHEN was.state IN ('Failed', 'Cancelled') THEN 0 END,
+               CASE WHEN was.state IN ('Unknown', 'Failed', 'Cancelled') OR was.running OR t.reason IS NOT NULL
+                    THEN was.state END,
                CASE WHEN kin.parent IS NULL THEN NULL WHEN t.id LIKE '%~retry' THEN 'retry'
                     ELSE 'notice' END::taskwell.relation,
                t.priority, t.starts = 0 AND t.due_at IS NOT NULL, was.state = 'Unknown', t.cancel_requested,

@@ -8,7 +8,7 @@ BEGIN
        SET state = s.state::taskwell.state, finished_at = now(), due_at = NULL, fence = t.fence + 1,
            runs = t.runs + (s.started_at IS NOT NULL)::integer, started_at = coalesce(t.started_at, s.started_at),
            progress = s.progress, result = s.result, error_code = s.error_code, error_message = s.error_message,
-           reason = s.reason, doubtful = false,
+           reason = s.reason, trouble = taskwell.trouble(s.state, s.reason), doubtful = false,
            rewinds_at_end = CASE WHEN s.state <> 'Succeeded' THEN taskwell.rewinds() END
       FROM unnest(steps) s
      WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
@@ -42,6 +42,6 @@ BEGIN
     notice.announces := task_id;
     notice.key := left(encode(sha256(convert_to(
         json_build_array(task_tenant, notice.id, webhook, extract(epoch FROM made_at))::text, 'UTF8')), 'hex'), 32);
-    RETURN (SELECT i.head FROM taskwell.insert(now(), NULL, ARRAY[notice]) i);
+    RETURN (SELECT i.head FROM taskwell.insert(now(), true, NULL, ARRAY[notice]) i);
 END
 $$;

@@ -1,23 +1,27 @@
 -- The only way for a task to come into being. Returns those that are new: an id that is taken is passed over.
 --
--- A Running one is listed by its worker's commit. Any other is queued, for `run_at` or after `delay_us`.
+-- A Running one is listed by its worker's commit. If there is any other, it `queues` that for `run_at` or after `delay_us`.
 -- `head` is its place if it is due at once. Sort the tasks by key, against deadlocks.
-CREATE OR REPLACE FUNCTION taskwell.insert(made_at timestamptz, expects timestamptz, tasks taskwell.new_task[])
+CREATE OR REPLACE FUNCTION taskwell.insert(
+    made_at timestamptz, queues boolean, expects timestamptz, tasks taskwell.new_task[])
 RETURNS TABLE (id text, tenant text, head timestamptz, created_at timestamptz, placed_at timestamptz,
                started_at timestamptz, next_run_at timestamptz) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
-    steady CONSTANT timestamptz := taskwell.steady(expects) + (made_at - now());
+    steady timestamptz;
 BEGIN
+    IF queues THEN
+        steady := taskwell.steady(expects) + (made_at - now());
+    END IF;
     RETURN QUERY
     WITH new AS (
         INSERT INTO taskwell.task AS t (
             id, tenant, kind, target, state, draft, request_id, priority, order_id, notify, labels, relation, parent,
-            announces, key, progress, reason, rewinds, traceparent, doubtful, cancel_requested, fence, runs, created_at, placed_at,
+            announces, key, progress, reason, rewinds, traceparent, trouble, doubtful, cancel_requested, fence, runs, created_at, placed_at,
             started_at, by_wall, due_at)
         SELECT d.id, d.tenant, d.kind, d.target, d.state::taskwell.state, d.draft, d.request_id, d.priority,
                left(d.order_id, 500), d.notify, d.labels::jsonb, d.relation::taskwell.relation, d.parent,
-               d.announces, d.key, d.progress, d.reason, nullif(d.rewinds, 0), d.traceparent,
+               d.announces, d.key, d.progress, d.reason, nullif(d.rewinds, 0), d.traceparent, taskwell.trouble(d.state, d.reason),
                d.state = 'Unknown', false, 0, 0, made_at, now(),
                CASE WHEN d.state = 'Running' THEN made_at END, (d.run_at > made_at) IS TRUE,
                CASE WHEN d.state = 'Running' THEN NULL WHEN d.run_at > made_at THEN d.run_at

@@ -15,6 +15,7 @@ BEGIN
     WITH saved AS (
         UPDATE taskwell.task t
            SET state = s.state::taskwell.state, fence = t.fence + 1, progress = s.progress, reason = s.reason,
+               trouble = taskwell.trouble(s.state, s.reason),
                doubtful = s.state = 'Unknown' OR (s.state = 'Running' AND s.doubtful),
                runs = t.runs + (s.started_at IS NOT NULL AND s.state <> 'Running')::integer,
                started_at = coalesce(t.started_at, s.started_at),
@@ -40,6 +41,12 @@ BEGIN
         END LOOP;
     END IF;
 END
+$$;
+
+-- A task's state, unless all is well with it.
+CREATE OR REPLACE FUNCTION taskwell.trouble(state text, reason text)
+RETURNS taskwell.state LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN state IN ('Unknown', 'Failed', 'Cancelled') OR reason IS NOT NULL THEN state::taskwell.state END
 $$;
 
 -- The step that leaves a task as it is, for SQL's own transitions to alter.

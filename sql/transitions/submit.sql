@@ -43,7 +43,7 @@ BEGIN
     new.order_id := d.order_id;
     new.notify := left(d.notify, 100);
     new.labels := CASE WHEN json_typeof(d.labels) = 'object' THEN d.labels END;
-    PERFORM taskwell.insert(made_at, NULL, ARRAY[new]);
+    PERFORM taskwell.insert(made_at, true, NULL, ARRAY[new]);
     IF FOUND THEN
         RETURN true;
     END IF;

@@ -66,7 +66,7 @@ bool applicant_judge(const struct standing *standing, enum refusal *refusal)
     /* A slot that only waits for the store is not busy, so neither a slow commit nor a burst turns anyone
      * away. */
     bool moves =
-        standing->slots_turn && standing->admission_wait > 0 && standing->waited < standing->db_timeout;
+        standing->slots_move && standing->admission_wait > 0 && standing->waited < standing->db_timeout;
     if (moves && !(standing->has_target && standing->is_passed_over))
         return false;
     if (moves || by_rules)

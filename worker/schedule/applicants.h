@@ -45,7 +45,7 @@ struct applicant *applicants_next(struct waiting_room *room, struct applicants *
 struct standing {
     enum obstacle obstacle;
     bool has_target, is_quick; /* its lane's tasks hold a slot only for a moment */
-    bool slots_turn;           /* some are only waiting for the store */
+    bool slots_move;           /* some are only waiting for the store */
     bool is_passed_over;       /* its lane has had no slot since it came */
     usec waited, admission_wait, db_timeout;
 };

@@ -36,6 +36,7 @@ struct grant booking_next(struct booking *booking, struct lane *lane)
 void grants_promise(struct grants *grants, unsigned count, unsigned credit)
 {
     grants->promised = count;
+    grants->is_committing = true;
     while (credit + grants->kept_count < count)
         grants->kept[grants->kept_count++] = slots_take(grants->segment, grants->worker);
 }
@@ -43,6 +44,7 @@ void grants_promise(struct grants *grants, unsigned count, unsigned credit)
 void grants_close_commit(struct grants *grants)
 {
     grants->promised = 0;
+    grants->is_committing = false;
     if (grants->kept_count == 0)
         return;
     segment_lock(grants->segment);
@@ -110,7 +112,11 @@ void grant_end(struct grants *grants, struct grant *grant)
     leave_lane(grants, grant);
     if (grant->slot == SLOT_NONE)
         return;
-    if (grants->kept_count < grants->promised) {
+
+    /* What one commit gives up comes free at once, or another worker would start a commit for the first
+     * alone. */
+    if (grants->kept_count < grants->promised ||
+        (grants->is_committing && grant->offer + 1 == grants->commit)) {
         grants->kept[grants->kept_count++] = grant->slot;
     } else {
         segment_lock(grants->segment);

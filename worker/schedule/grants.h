@@ -24,6 +24,7 @@ struct grants {
     unsigned offered;  /* slots that its saves give up */
     unsigned departed; /* tasks that have left their lanes since the last was filled */
 
+    bool is_committing;
     unsigned promised; /* to the riders of the commit under way */
     int *kept;         /* the slots that are there for them so far */
     unsigned kept_count;

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "schedule/turn.h"
+#include "schedule/allot.h"
 #include "shm/slots.h"
 #include "store/store.h"
 #include "store/writer.h"
@@ -18,7 +18,7 @@ struct scheduler {
     struct grants grants;
     struct waiting_room room;
     struct levels levels;
-    struct turn turn;
+    struct allotment allotment;
     bool open, leaving, busy;
     usec claims_from; /* a store that has just failed is not asked again at once */
 
@@ -96,8 +96,8 @@ static void start_granted(struct scheduler *scheduler)
 {
     struct task_event event = store_event(scheduler->setup.store, EVENT_START);
 
-    for (size_t i = 0; i < scheduler->turn.count; i++) {
-        struct candidate *candidate = &scheduler->turn.candidates[i];
+    for (size_t i = 0; i < scheduler->allotment.count; i++) {
+        struct candidate *candidate = &scheduler->allotment.candidates[i];
 
         if (candidate->want->granted > 0 && candidate->level != NULL) {
             candidate->level->booking = candidate->booking;
@@ -114,17 +114,17 @@ static void gather_candidates(struct scheduler *scheduler, usec now)
     struct applicants *applicants;
     struct level *level;
 
-    scheduler->turn.count = 0;
+    scheduler->allotment.count = 0;
     LIST_FOREACH (applicants, &scheduler->room.lanes, all)
-        turn_add(&scheduler->turn,
-                 (struct candidate){ .lane = applicants->lane, .want = applicants_want(applicants) });
+        allotment_add(&scheduler->allotment,
+                      (struct candidate){ .lane = applicants->lane, .want = applicants_want(applicants) });
     if (now < scheduler->claims_from)
         wake_by(scheduler, scheduler->claims_from);
     if (scheduler->leaving || now < scheduler->claims_from)
         return;
     LIST_FOREACH (level, &scheduler->levels.all, all)
-        turn_add(&scheduler->turn,
-                 (struct candidate){ .lane = level->lane, .want = &level->want, .level = level });
+        allotment_add(&scheduler->allotment,
+                      (struct candidate){ .lane = level->lane, .want = &level->want, .level = level });
 }
 
 static void on_committed(void *arg, bool failed)
@@ -153,17 +153,17 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
         return;
     writer_fail_overdue(setup->writer);
     gather_candidates(scheduler, now);
-    turn_take(&scheduler->turn, &scheduler->grants, (unsigned)setup->server->max_active, now);
+    allotment_make(&scheduler->allotment, &scheduler->grants, (unsigned)setup->server->max_active, now);
     start_granted(scheduler);
 
-    struct standing standing = { .slots_turn = scheduler->turn.slots_turn,
+    struct standing standing = { .slots_move = scheduler->allotment.slots_move,
                                  .admission_wait = setup->server->admission_wait,
                                  .db_timeout = setup->server->db_timeout };
     size_t waiting = scheduler->room.count;
     usec next_look = waiting_room_review(&scheduler->room, standing, now);
     if (scheduler->room.count < waiting) /* others must not go on leaving room for them */
         fill_soon(scheduler, ORDINARY);
-    wake_by(scheduler, MIN(next_look, scheduler->turn.next_chance));
+    wake_by(scheduler, MIN(next_look, scheduler->allotment.next_chance));
 
     scheduler->busy = writer_has_writes(setup->writer);
     if (scheduler->busy)
@@ -237,7 +237,7 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup)
     scheduler->setup = *setup;
     scheduler->grants = (struct grants){ .segment = setup->segment,
                                          .worker = setup->worker,
-                                         .commit = 1,
+                                         .commit = 2, /* so that a grant without an offer is of no commit */
                                          .kept = memory_new((size_t)setup->server->max_active, sizeof(int)) };
     scheduler->levels = (struct levels){ .lanes = setup->lanes, .grants = &scheduler->grants };
     scheduler->fill = event_of(scheduler, on_fill, ORDINARY);
@@ -271,7 +271,7 @@ void scheduler_close(struct scheduler *scheduler)
 void scheduler_free(struct scheduler *scheduler)
 {
     levels_clear(&scheduler->levels);
-    turn_free(&scheduler->turn);
+    allotment_free(&scheduler->allotment);
     event_free(scheduler->fill);
     event_free(scheduler->urgent_fill);
     event_free(scheduler->lull);

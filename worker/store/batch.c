@@ -186,8 +186,12 @@ static void encode_inserts(struct batch *batch, struct statement *statement,
                            const struct batch_context *context)
 {
     size_t count = batch->counts[WRITE_INSERT];
+    bool queues = false;
 
     qsort(batch->numbered[WRITE_INSERT], count, sizeof(void *), compare_newcomers);
+    for (size_t i = 0; i < count; i++)
+        queues |= ((struct newcomer *)batch->numbered[WRITE_INSERT][i])->task->state != STATE_RUNNING;
+    statement_bool(statement, queues);
     statement_moment(statement, context->steady);
     statement_begin_array(statement, ELEMENT_ROW);
     for (size_t i = 0; i < count; i++)
@@ -408,7 +412,7 @@ static const struct {
     void (*encode)(struct batch *batch, struct statement *statement, const struct batch_context *context);
     void (*decode)(struct batch *batch, struct row *row);
 } calls[WRITE_TYPES] = {
-    [WRITE_INSERT] = { "SELECT * FROM taskwell.insert(now(), $1, $2)", encode_inserts, decode_insert },
+    [WRITE_INSERT] = { "SELECT * FROM taskwell.insert(now(), $1, $2, $3)", encode_inserts, decode_insert },
     [WRITE_FINISH] = { "SELECT * FROM taskwell.finish($1)", encode_finishes, decode_finish },
     [WRITE_SAVE] = { "SELECT * FROM taskwell.save($1, $2)", encode_saves, decode_save },
     [WRITE_RESOLVE] = { "SELECT * FROM taskwell.resolve($1, $2)", encode_resolves, decode_resolve },

@@ -30,6 +30,7 @@ struct channel {
 struct writer {
     struct store *store;
     struct channel channels[ROLES];
+    struct event *note_logged;
     void (*committed)(void *arg, bool failed);
     void *arg;
     int64_t next_commit;
@@ -138,7 +139,7 @@ static void on_batch_done(struct query *query)
         writer->committed(writer->arg, query->fate == FATE_UNAVAILABLE || query->fate == FATE_IN_DOUBT);
     else
         event_active(channel->flush, 0, 0);
-    writer_logged(writer);
+    event_active(writer->note_logged, 0, 0); /* behind the next commit */
 }
 
 static void fail_overdue(struct channel *channel)
@@ -274,6 +275,12 @@ int64_t writer_logged(struct writer *writer)
     return logged;
 }
 
+static void on_note_logged(evutil_socket_t socket, short what, void *arg)
+{
+    (void)socket, (void)what;
+    writer_logged(arg);
+}
+
 struct writer *writer_new(struct store *store)
 {
     static const struct link_role roles[ROLES] = {
@@ -285,6 +292,8 @@ struct writer *writer_new(struct store *store)
 
     writer->store = store;
     writer->next_commit = 1;
+    writer->note_logged = memory_require(event_new(store_loop(store), -1, 0, on_note_logged, writer));
+    event_priority_set(writer->note_logged, URGENT);
     for (enum role role = 0; role < ROLES; role++) {
         struct channel *channel = &writer->channels[role];
 
@@ -309,6 +318,7 @@ void writer_free(struct writer *writer)
     }
     for (enum role role = 0; role < ROLES; role++)
         event_free(writer->channels[role].flush);
+    event_free(writer->note_logged);
     free(writer->unanswered.items);
     free(writer);
 }

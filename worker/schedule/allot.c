@@ -1,4 +1,4 @@
-#include "schedule/turn.h"
+#include "schedule/allot.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -12,15 +12,16 @@
  * another only once it holds this many slots. */
 enum { ENOUGH_TO_SHARE = 128 };
 
-void turn_add(struct turn *turn, struct candidate candidate)
+void allotment_add(struct allotment *allotment, struct candidate candidate)
 {
-    if (turn->count == turn->room) {
-        turn->room = 2 * turn->room + 8;
-        turn->candidates = memory_resize(turn->candidates, turn->room, sizeof *turn->candidates);
-        turn->wants = memory_resize(turn->wants, turn->room, sizeof(struct want *));
+    if (allotment->count == allotment->room) {
+        allotment->room = 2 * allotment->room + 8;
+        allotment->candidates =
+            memory_resize(allotment->candidates, allotment->room, sizeof *allotment->candidates);
+        allotment->wants = memory_resize(allotment->wants, allotment->room, sizeof(struct want *));
     }
-    turn->wants[turn->count] = candidate.want;
-    turn->candidates[turn->count++] = candidate;
+    allotment->wants[allotment->count] = candidate.want;
+    allotment->candidates[allotment->count++] = candidate;
 }
 
 static uint64_t bit_of(const struct target *target)
@@ -46,31 +47,40 @@ static void read_lane(const struct segment *segment, struct lane *lane, const st
     }
 }
 
-static struct pool read_pool(struct turn *turn, struct grants *grants, unsigned max_active, usec now)
+/* Returns the rival's demand, or NULL if there is none. */
+static const struct demand *read_rival(const struct grants *grants, struct pool *pool)
 {
     struct segment *segment = grants->segment;
-    struct total_load load = lanes_total(segment, grants->worker);
-    int number = slots_rival(segment, grants->worker);
-    const struct demand *rival = number >= 0 ? slots_demand(segment, (unsigned)number) : NULL;
+    int rival = slots_rival(segment, grants->worker);
+
+    if (rival < 0)
+        return NULL;
+
+    const struct demand *demand = slots_demand(segment, (unsigned)rival);
+    bool shares_queue = slots_held(segment, grants->worker) >= ENOUGH_TO_SHARE;
+    pool->rival =
+        (struct rival){ .held = slots_held(segment, (unsigned)rival),
+                        .wants_slots = demand->submits + (shares_queue ? demand->queued : 0),
+                        .wants_target = demand->submits + demand->limited,
+                        .is_next = demand->served_at < slots_demand(segment, grants->worker)->served_at };
+    return demand;
+}
+
+static struct pool read_pool(struct allotment *allotment, struct grants *grants, unsigned max_active,
+                             usec now)
+{
+    struct total_load load = lanes_total(grants->segment, grants->worker);
     struct pool pool = { .size = max_active,
                          .held = load.all,
                          .own = load.own,
                          .ailing = load.ailing,
                          .ailing_in_reserve = load.ailing_in_reserve,
-                         .available = grants->offered + slots_free(segment),
-                         .turns = turn->grants_made };
+                         .available = grants->offered + slots_free(grants->segment),
+                         .turns = allotment->grants_made };
+    const struct demand *rival = read_rival(grants, &pool);
 
-    if (rival != NULL) {
-        bool shares_queue = slots_held(segment, grants->worker) >= ENOUGH_TO_SHARE;
-
-        pool.rival =
-            (struct rival){ .held = slots_held(segment, (unsigned)number),
-                            .wants_slots = rival->submits + (shares_queue ? rival->queued : 0),
-                            .wants_target = rival->submits + rival->limited,
-                            .is_next = rival->served_at < slots_demand(segment, grants->worker)->served_at };
-    }
-    for (size_t i = 0; i < turn->count; i++)
-        read_lane(segment, turn->candidates[i].lane, rival, now);
+    for (size_t i = 0; i < allotment->count; i++)
+        read_lane(grants->segment, allotment->candidates[i].lane, rival, now);
     return pool;
 }
 
@@ -84,7 +94,8 @@ static usec next_chance_of(const struct candidate *candidate, usec now)
     return time > now ? time : FOREVER;
 }
 
-static void note_demand(struct turn *turn, struct demand *demand, const struct candidate *candidate, usec now)
+static void note_demand(struct allotment *allotment, struct demand *demand, const struct candidate *candidate,
+                        usec now)
 {
     const struct want *want = candidate->want;
     unsigned left = want->wanted - want->granted;
@@ -93,7 +104,7 @@ static void note_demand(struct turn *turn, struct demand *demand, const struct c
     if (want->obstacle == OBSTACLE_TARGET) {
         usec time = next_chance_of(candidate, now);
 
-        turn->next_chance = MIN(turn->next_chance, time);
+        allotment->next_chance = MIN(allotment->next_chance, time);
     } else if (candidate->level != NULL) {
         demand->queued += want->obstacle == OBSTACLE_SLOTS || want->obstacle == OBSTACLE_RESERVE ? left : 0;
     } else if (want->obstacle != OBSTACLE_NONE) {
@@ -102,45 +113,47 @@ static void note_demand(struct turn *turn, struct demand *demand, const struct c
     }
 }
 
-void turn_take(struct turn *turn, struct grants *grants, unsigned max_active, usec now)
+void allotment_make(struct allotment *allotment, struct grants *grants, unsigned max_active, usec now)
 {
     struct demand *published = slots_demand(grants->segment, grants->worker);
     struct demand demand = { .served_at = published->served_at };
     unsigned granted = 0;
 
-    turn->credit = grants->offered;
-    turn->next_chance = FOREVER;
+    allotment->credit = grants->offered;
+    allotment->next_chance = FOREVER;
     segment_lock(grants->segment);
-    struct pool pool = read_pool(turn, grants, max_active, now);
-    plan_share(&pool, turn->wants, turn->count);
-    for (struct candidate *candidate = turn->candidates; candidate < turn->candidates + turn->count;
-         candidate++) {
+    struct pool pool = read_pool(allotment, grants, max_active, now);
+    plan_share(&pool, allotment->wants, allotment->count);
+    for (struct candidate *candidate = allotment->candidates;
+         candidate < allotment->candidates + allotment->count; candidate++) {
         if (candidate->want->granted > 0)
             candidate->booking = grants_book(grants, candidate->lane, candidate->want, now);
         granted += candidate->want->granted;
-        note_demand(turn, &demand, candidate, now);
+        note_demand(allotment, &demand, candidate, now);
     }
-    grants_promise(grants, granted, turn->credit);
+    grants_promise(grants, granted, allotment->credit);
 
-    demand.is_committing = granted + turn->credit > 0;
+    demand.is_committing = granted + allotment->credit > 0;
     demand.is_waiting &= !demand.is_committing; /* it looks again after the commit anyway */
     if (granted > 0)
         demand.served_at = now;
-    bool makes_room = grants->departed > granted || demand.submits < published->submits ||
-                      demand.limited < published->limited || demand.queued < published->queued;
+    bool makes_room = grants->departed > granted ||
+                      (granted > 0 && pool.rival.wants_slots > 0 && slots_free(grants->segment) > 0) ||
+                      demand.submits < published->submits || demand.limited < published->limited ||
+                      demand.queued < published->queued;
     *published = demand;
-    turn->slots_turn = slots_are_turning(grants->segment);
+    allotment->slots_move = slots_are_moving(grants->segment);
     segment_unlock(grants->segment);
 
     if (makes_room)
         wakeup_waiting(grants->segment, grants->worker);
-    turn->grants_made = pool.turns;
+    allotment->grants_made = pool.turns;
     grants->offered = grants->departed = 0;
     grants->commit++;
 }
 
-void turn_free(struct turn *turn)
+void allotment_free(struct allotment *allotment)
 {
-    free(turn->candidates);
-    free(turn->wants);
+    free(allotment->candidates);
+    free(allotment->wants);
 }

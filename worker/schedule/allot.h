@@ -1,4 +1,4 @@
-/* schedule/turn.h - one worker's turn at shared memory before a commit. Under the lock it reads how things
+/* schedule/allot.h - what one worker allots before a commit. Under the lock it reads how things
  * stand, has the plan made, books what that granted, and tells the other workers what it still waits for. */
 #pragma once
 
@@ -12,17 +12,17 @@ struct candidate {
 };
 
 /* Starts out zeroed. */
-struct turn {
+struct allotment {
     struct candidate *candidates;
     struct want **wants;
     size_t count, room;
     uint64_t grants_made;
 
     unsigned credit;  /* slots that the commit's own saves give up */
-    bool slots_turn;  /* some of the daemon's slots only wait for the store */
+    bool slots_move;  /* some of the daemon's slots only wait for the store */
     usec next_chance; /* when time alone lifts an obstacle, or FOREVER */
 };
 
-void turn_add(struct turn *turn, struct candidate candidate);
-void turn_take(struct turn *turn, struct grants *grants, unsigned max_active, usec now);
-void turn_free(struct turn *turn);
+void allotment_add(struct allotment *allotment, struct candidate candidate);
+void allotment_make(struct allotment *allotment, struct grants *grants, unsigned max_active, usec now);
+void allotment_free(struct allotment *allotment);
