@@ -53,6 +53,19 @@ STORY(rewind, a_dump_is_noticed_with_a_new_state_dir_and_plain_migrate_vouches_f
     assert_noticed(&backlog, start_with_new_state_dir(&backlog, elsewhere));
 }
 
+STORY(rewind, a_dump_is_noticed_under_a_running_daemon)
+{
+    struct backlog backlog = backlog_of(50, 5);
+    struct daemon *daemon = backlog_begin(&backlog, database_new());
+    const char *dump = dump_take(daemon->database);
+
+    backlog_work_off(&backlog, daemon);
+    dump_restore(dump, daemon->database, NULL);
+    assert_noticed(&backlog, daemon);
+    eventually(submit(daemon, "{'id': 'afterwards', 'text': 'x'}")->status / 100 == 2);
+    await_state(daemon, "afterwards", "Succeeded");
+}
+
 /* The copy has the identity of the original, so only a daemon's marks or a person can tell. */
 STORY(rewind, a_data_folder_that_is_put_back_is_noticed_by_the_marks_or_declared)
 {
