@@ -118,3 +118,18 @@ STORY(outbox_parity, both_ways_agree_on_refusal_priority_and_due_time)
     eventually(rows_where(database, "state = 'Running' OR next_run_at <= now()") == 0);
     assert_sql(database, "", "%s", disagreements);
 }
+
+STORY(outbox_parity, a_bad_priority_or_a_repeated_field_is_refused_without_the_delay)
+{
+    const char *const fields[] = { "'priority': true", "'priority': 101", "'priority': 1, 'priority': 2",
+                                   "'delay': '2h'" };
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const char *draft = text("{'id': 't%zu', 'text': 'x', 'delay': '1h', %s}", i, fields[i]);
+
+        assert_status(submit(daemon, "%s", draft), 400);
+        sql_error(daemon->database, "SELECT taskwell.submit('%s')", quoted(draft));
+    }
+    eventually(rows_where(daemon->database, "error_code IS DISTINCT FROM 'invalid_task'") == 0);
+}
