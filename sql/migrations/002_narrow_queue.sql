@@ -1,5 +1,15 @@
 -- Splits a task into its record and a narrow row that waits, and gives the store an identity.
 
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM taskwell.lease WHERE expires_at > now()) AND EXISTS (
+       SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'taskwell control')
+    THEN
+        RAISE 'a daemon of version 0.1.0 is using this database; stop all of them first';
+    END IF;
+END
+$$;
+
 -- Users' grants and views hang on these two, so they stay. The view only lets go of the old table.
 CREATE OR REPLACE VIEW taskwell.tasks AS
 SELECT c AS tenant, c AS id, t AS state, t AS result, t AS error_code, t AS error_message, c AS reason,

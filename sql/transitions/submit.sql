@@ -37,8 +37,13 @@ BEGIN
     new.state := 'Queued';
     new.draft := source;
     new.priority := coalesce(taskwell.read_priority(d.priority), 0);
-    new.run_at := CASE WHEN d.delay IS NULL THEN taskwell.read_moment(d.run_at) END;
-    new.delay_us := coalesce(CASE WHEN d.run_at IS NULL THEN taskwell.read_duration(d.delay) END, 0);
+    new.delay_us := 0;
+    IF num_nonnulls(d.run_at, d.delay) = 1 AND (d.priority IS NULL OR taskwell.read_priority(d.priority) IS NOT NULL) THEN
+        SELECT taskwell.read_moment(d.run_at), coalesce(taskwell.read_duration(d.delay), 0)
+          INTO new.run_at, new.delay_us
+          FROM json_object_keys(taskwell.without_nuls(source)::json) field HAVING count(*) = count(DISTINCT field);
+        new.delay_us := coalesce(new.delay_us, 0);
+    END IF;
     new.traceparent := left(d.traceparent, 512);
     new.order_id := d.order_id;
     new.notify := left(d.notify, 100);

@@ -6,7 +6,7 @@ SELECT t.tenant, t.id, t.kind, t.target, t.order_id, t.labels, t.priority, t.req
        t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.rewinds_at_end, t.created_at, t.placed_at,
        t.started_at, t.finished_at, t.trouble, t.traceparent,
        CASE WHEN claimed THEN 'Running' ELSE t.state::text END AS state,
-       CASE WHEN NOT claimed THEN t.reason END AS reason,
+       CASE WHEN NOT claimed OR t.reason = 'restored' THEN t.reason END AS reason,
        CASE WHEN claimed OR t.due_at IS NULL THEN NULL WHEN t.by_wall THEN t.due_at
             ELSE t.due_at - (SELECT s.lost_us - s.gained_us FROM taskwell.store s WHERE s.one) * interval '1 us'
        END AS next_run_at

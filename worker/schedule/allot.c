@@ -147,6 +147,8 @@ void allotment_make(struct allotment *allotment, struct grants *grants, unsigned
 
     if (makes_room)
         wakeup_waiting(grants->segment, grants->worker);
+    allotment->is_short = demand.submits + demand.limited + demand.queued > 0 || granted == max_active;
+    allotment->at_work = pool.held;
     allotment->grants_made = pool.turns;
     grants->offered = grants->departed = 0;
     grants->commit++;

@@ -19,6 +19,8 @@ struct allotment {
     uint64_t grants_made;
 
     unsigned credit;  /* slots that the commit's own saves give up */
+    unsigned at_work; /* the daemon's tasks, those just granted included */
+    bool is_short;    /* some wait for a slot */
     bool slots_move;  /* some of the daemon's slots only wait for the store */
     usec next_chance; /* when time alone lifts an obstacle, or FOREVER */
 };

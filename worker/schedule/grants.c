@@ -7,6 +7,8 @@
 #include "shm/slots.h"
 #include "shm/workers.h"
 
+#define QUICK_CALL (10 * MILLISECOND)
+
 struct booking grants_book(struct grants *grants, struct lane *lane, const struct want *want, usec now)
 {
     struct booking booking = { .left = { want->granted - want->granted_in_reserve,
@@ -56,9 +58,13 @@ void grants_close_commit(struct grants *grants)
 
 void grant_take_slot(struct grants *grants, struct grant *grant)
 {
+    usec usual = grant->lane->target->usual_action;
+
     assert(grants->kept_count > 0);
     grants->promised--;
     grant->slot = grants->kept[--grants->kept_count];
+    grant->is_quick = usual > 0 && usual < QUICK_CALL;
+    grants->quick += grant->is_quick;
 }
 
 bool grant_take_free_slot(struct grants *grants, struct grant *grant)
@@ -93,6 +99,7 @@ static void leave_lane(struct grants *grants, struct grant *grant)
     grant->share = -1;
     grant->has_call = false;
     grants->departed++;
+    grants->quick -= grant->is_quick;
 }
 
 void grant_offer(struct grants *grants, struct grant *grant)

@@ -13,6 +13,7 @@ struct grant {
     int slot;      /* SLOT_NONE while it is only promised, and once it is given up */
     int share;     /* its place in the lane, or -1 once it has left */
     bool has_call; /* booked against the rate, and not made yet */
+    bool is_quick; /* its target has answered within moments of late */
     uint64_t offer;
 };
 
@@ -23,6 +24,8 @@ struct grants {
     uint64_t commit;   /* numbers the commit that is to be filled next */
     unsigned offered;  /* slots that its saves give up */
     unsigned departed; /* tasks that have left their lanes since the last was filled */
+
+    unsigned quick; /* tasks at work that are expected back within moments */
 
     bool is_committing;
     unsigned promised; /* to the riders of the commit under way */

@@ -11,6 +11,7 @@
 #include "store/writer.h"
 
 #define LONGEST_RUSH (2 * MILLISECOND)
+#define LONGEST_GATHERING (2 * MILLISECOND)
 #define PAUSE_AFTER_FAILURE (100 * MILLISECOND)
 
 struct scheduler {
@@ -20,6 +21,7 @@ struct scheduler {
     struct levels levels;
     struct allotment allotment;
     bool open, leaving, busy;
+    usec committed_at;
     usec claims_from; /* a store that has just failed is not asked again at once */
 
     struct event *fill, *urgent_fill, *lull, *alarm;
@@ -43,10 +45,14 @@ static bool may_rush(struct scheduler *scheduler)
     return clock_monotonic() - scheduler->rush_began < LONGEST_RUSH;
 }
 
-/* It runs after whatever else of that priority is ready in this turn of the loop. */
+/* It runs after whatever else of its priority is ready in this turn of the loop. It goes ahead of new
+ * requests only while slots are short, since those that it lets in make the commit larger. */
 static void fill_soon(struct scheduler *scheduler, enum loop_priority priority)
 {
-    event_active(priority == URGENT && may_rush(scheduler) ? scheduler->urgent_fill : scheduler->fill, 0, 0);
+    event_active(priority == URGENT && scheduler->allotment.is_short && may_rush(scheduler)
+                     ? scheduler->urgent_fill
+                     : scheduler->fill,
+                 0, 0);
 }
 
 static void wake_by(struct scheduler *scheduler, usec time)
@@ -134,12 +140,23 @@ static void on_committed(void *arg, bool failed)
     usec now = clock_monotonic();
 
     scheduler->busy = false;
+    scheduler->committed_at = now;
     grants_close_commit(&scheduler->grants);
     if (failed) {
         scheduler->claims_from = now + PAUSE_AFTER_FAILURE;
         waiting_room_time_out(&scheduler->room, now - server->db_timeout / 2);
     }
     fill_soon(scheduler, URGENT);
+}
+
+/* A commit costs the store as much as twenty of its tasks. So while calls are about to end, it waits until it
+ * can take most of the daemon's tasks, or all of this worker's. */
+static bool is_worth_waiting(const struct scheduler *scheduler, usec now)
+{
+    const struct grants *grants = &scheduler->grants;
+
+    return grants->quick > 0 && now < scheduler->committed_at + LONGEST_GATHERING &&
+           grants->offered * 4 < 3 * scheduler->allotment.at_work;
 }
 
 static void on_fill(evutil_socket_t socket, short what, void *arg)
@@ -151,6 +168,10 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
     (void)socket, (void)what;
     if (scheduler->busy || !scheduler->open)
         return;
+    if (is_worth_waiting(scheduler, now)) {
+        wake_by(scheduler, scheduler->committed_at + LONGEST_GATHERING);
+        return;
+    }
     writer_fail_overdue(setup->writer);
     gather_candidates(scheduler, now);
     allotment_make(&scheduler->allotment, &scheduler->grants, (unsigned)setup->server->max_active, now);

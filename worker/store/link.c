@@ -152,9 +152,9 @@ static void note_error(struct link *link, const PGresult *result)
         log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
     free(cause);
 
-    /* A read-only server, one in recovery, or a statement that a migration has outdated. */
-    *link->setup.demotions +=
-        strcmp(state, "25006") == 0 || strcmp(state, "55000") == 0 || strcmp(state, "0A000") == 0;
+    /* A read-only server, one in recovery, or prepared statements that a migration or a restore has outdated.
+     */
+    *link->setup.demotions += strstr("25006 55000 0A000 XX000", state) != NULL;
 }
 
 static void take_result(struct link *link, PGresult *result)

@@ -56,7 +56,7 @@ struct link_setup {
     usec timeout;      /* for waiting its turn, and again for each statement */
     usec lock_timeout; /* 0 for none */
     enum loop_priority priority;
-    unsigned *demotions; /* shared by links: raised when one finds that their server takes no more writes */
+    unsigned *demotions; /* shared by links: raised when one finds that all should connect anew */
 
     /* Fills in a statement that has to succeed before any other is run on a server's session. May be NULL. */
     void (*guard)(void *arg, struct statement *statement);
