@@ -60,6 +60,7 @@ class Faults:
             store.failover_with_loss: 1,
             self.freeze_postgres: 2,
             store.restore_copy: 1,
+            store.restore_in_place: 1,
             store.failover_without_loss: 1,
             store.switch_over: 1,
         }

@@ -7,8 +7,9 @@ import pwd
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from subprocess import PIPE
 
 from .servers import Server
 
@@ -91,9 +92,23 @@ class Postgres(Server):
     async def sql(self, statements: str, database: str = DATABASE) -> str:
         return await self.tool("psql", *self.psql(statements, database))
 
+    async def load(self, script: str, before_commit: Callable[[], None]) -> None:
+        """Runs a file in one transaction."""
+        argv = f"{self.bin}/psql", "-XAtq", "-vON_ERROR_STOP=1", self.url()
+        with open(self.output, "ab") as errors:
+            psql = await asyncio.create_subprocess_exec(*argv, stdin=PIPE, stdout=PIPE, stderr=errors)
+        assert psql.stdin and psql.stdout
+        psql.stdin.write(b"SET deadlock_timeout = '1h';\n")  # so that the other side gives way
+        psql.stdin.write(f"BEGIN;\n\\o /dev/null\n\\i {script}\n\\echo loaded\n".encode())
+        if await psql.stdout.readline():
+            before_commit()
+            await psql.communicate(b"SET synchronous_commit = on; COMMIT;\n")
+        if await psql.wait() != 0:
+            raise SqlError(f"{script} did not load; see {self.output}")
+
     def rows(self, query: str) -> Iterator[list[str]]:
         argv = [f"{self.bin}/psql", *self.psql(query, DATABASE)]
-        with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as psql:
+        with subprocess.Popen(argv, stdout=PIPE, text=True) as psql:
             yield from (line.rstrip("\n").split("\t") for line in psql.stdout or ())
         if psql.returncode != 0:
             raise SqlError(query)

@@ -126,3 +126,13 @@ class StoreFaults:
         self.history.rewind()
         await postgres.sql(f"ALTER DATABASE restored RENAME TO {DATABASE}", "postgres")
         return await self.judge("restore_dump")
+
+    async def restore_in_place(self) -> bool:
+        """The daemons keep their connections."""
+        postgres = self.cluster.postgres
+        dump = str(postgres.home / "dump")
+        self.history.begin_backup()
+        await postgres.tool("pg_dump", "--clean", "--if-exists", f"--file={dump}", postgres.url())
+        await asyncio.sleep(LOST_STRETCH)
+        await postgres.load(dump, self.history.rewind)
+        return await self.judge("restore_in_place")
