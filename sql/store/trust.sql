@@ -97,10 +97,10 @@ BEGIN
     END IF;
 
     IF cause IS NULL THEN
-        SELECT array_agg(m.lease) FILTER (WHERE m.complete), bool_or(m.synchronous AND m.renewal <= l.renewals)
+        SELECT array_agg(m.lease) FILTER (WHERE m.complete), bool_or(m.synchronous AND m.renewal <= l.renewals AND l.ended_at IS NULL)
           INTO own, enough
           FROM unnest(marks) m JOIN taskwell.lease l ON l.id = m.lease
-         WHERE m.rewinds = s.rewinds AND (m.complete OR l.ended_at IS NULL);
+         WHERE m.rewinds = s.rewinds;
         UPDATE taskwell.lease l SET proved_on = here
          WHERE own IS NOT NULL AND l.ended_at IS NULL AND (l.id = ANY (own) OR l.instance = own_instance);
         IF enough OR (own IS NOT NULL AND NOT EXISTS (

@@ -1,7 +1,7 @@
 -- Takes up to `wanted` tasks from each level, starting at `since` so as to step over the dead index entries of
 -- earlier claims. It leaves their records alone, and lists them in a row of the commit.
 --
--- `newest` takes from the other end. A `stray` lane is one that the caller has no settings for: its tasks are
+-- `newest` takes the last one instead. A `stray` lane is one that the caller has no settings for: its tasks are
 -- taken, to be failed, only if no daemon ever had. `notify_allowed` says the same of a draft from SQL's webhook.
 CREATE OR REPLACE FUNCTION taskwell.claim(
     lease_id bigint, commit_number bigint, demands taskwell.demand[])
@@ -13,7 +13,6 @@ RETURNS TABLE (n integer, head timestamptz, notify_allowed boolean, id text, ten
 #variable_conflict use_column
 DECLARE
     d taskwell.demand;
-    chosen tid[];
     claims smallint := 0;
 BEGIN
     FOREACH d IN ARRAY demands LOOP
@@ -21,22 +20,20 @@ BEGIN
             CONTINUE WHEN taskwell.was_allowed(d.tenant, d.kind, d.target);
         END IF;
         IF d.newest THEN
-            chosen := ARRAY(SELECT q.ctid FROM taskwell.ready q
-                             WHERE (q.tenant, q.kind, q.target, q.stage, q.priority)
-                                 = (d.tenant, d.kind, d.target, d.stage, d.priority) AND q.due_at >= d.since
-                             ORDER BY q.due_at DESC LIMIT d.wanted FOR UPDATE SKIP LOCKED);
-        ELSE
-            chosen := ARRAY(SELECT q.ctid FROM taskwell.ready q
-                             WHERE (q.tenant, q.kind, q.target, q.stage, q.priority)
-                                 = (d.tenant, d.kind, d.target, d.stage, d.priority) AND q.due_at >= d.since
-                             ORDER BY q.due_at LIMIT d.wanted FOR UPDATE SKIP LOCKED);
+            SELECT max(q.due_at) INTO d.since FROM taskwell.ready q
+             WHERE (q.tenant, q.kind, q.target, q.stage, q.priority) = (d.tenant, d.kind, d.target, d.stage, d.priority)
+               AND q.due_at >= d.since;
         END IF;
-        CONTINUE WHEN chosen = '{}';
         claims := claims + 1;
 
         RETURN QUERY
         WITH gone AS (
-            DELETE FROM taskwell.ready q WHERE q.ctid = ANY (chosen) RETURNING q.id, q.due_at
+            DELETE FROM taskwell.ready r WHERE r.ctid = ANY (ARRAY(
+                SELECT q.ctid FROM taskwell.ready q
+                 WHERE (q.tenant, q.kind, q.target, q.stage, q.priority)
+                     = (d.tenant, d.kind, d.target, d.stage, d.priority) AND q.due_at >= d.since
+                 ORDER BY q.due_at LIMIT d.wanted FOR UPDATE SKIP LOCKED))
+            RETURNING r.id, r.due_at
         ), taken AS (
             SELECT d.n, gone.due_at,
                    t.request_id IS NULL AND t.notify IS NOT NULL
@@ -50,7 +47,7 @@ BEGIN
             INSERT INTO taskwell.lease_commit (lease, number, part, made_at, ids, tenants, placed, openings)
             SELECT lease_id, commit_number, claims, now(), array_agg(taken.id), array_agg(d.tenant),
                    array_agg(taken.placed_at), ARRAY[(d.kind, d.target, d.doubtful, d.opening)::taskwell.opening]
-              FROM taken
+              FROM taken HAVING count(*) > 0
         )
         SELECT * FROM taken;
     END LOOP;

@@ -1,7 +1,9 @@
 -- After a rewind: takes every task from the worker that had it, and makes Unknown each open one that must not be
--- repeated blindly. Returns the cause and how many, or nothing if another worker was first or the store is empty.
+-- repeated blindly. Returns each task that this cancelled, and last the cause and how many it held. Returns nothing
+-- if another worker was first or the store is empty.
 CREATE OR REPLACE FUNCTION taskwell.hold_restored()
-RETURNS TABLE (cause text, held bigint) LANGUAGE plpgsql SET lock_timeout = 0 SET enable_seqscan = on AS $$
+RETURNS TABLE (cause text, held bigint, unreported taskwell.shown) LANGUAGE plpgsql
+SET lock_timeout = 0 SET enable_seqscan = on AS $$
 DECLARE
     rewind integer;
     task taskwell.task;
@@ -15,6 +17,7 @@ BEGIN
     -- Waits for commits that are under way, and keeps out polls and submits from SQL.
     LOCK taskwell.lease_commit, taskwell.task, taskwell.later, taskwell.ready IN EXCLUSIVE MODE;
     PERFORM taskwell.release(c, true) FROM taskwell.lease_commit c;
+    RETURN QUERY SELECT NULL::text, NULL::bigint, t FROM taskwell.lease_commit c, taskwell.unreported(c, true) t;
 
     held := 0;
     FOR task IN SELECT * FROM taskwell.task t

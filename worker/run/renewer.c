@@ -22,7 +22,7 @@ struct renewer {
     struct link *link;
     struct periodic renewing;
     struct renewal renewal;
-    struct job holding;
+    struct takeover holding;
     usec began_at, renewed_at; /* the second is 0 before the first renewal */
     int64_t last_oldest_open;
     int32_t rewinds;
@@ -47,13 +47,18 @@ static void begin_renewal(void *arg)
     free(held.items);
 }
 
+static void on_unreported(void *arg, const struct task *task)
+{
+    report_task(((struct renewer *)arg)->setup.reporter, task);
+}
+
 static void on_settled(void *arg, int64_t commit, const struct task *unreported)
 {
     struct renewer *renewer = arg;
 
     writer_settled(renewer->setup.writer, commit);
     if (unreported != NULL)
-        report_task(renewer->setup.reporter, unreported);
+        on_unreported(renewer, unreported);
     poller_hurry(renewer->setup.poller);
 }
 
@@ -187,7 +192,7 @@ struct renewer *renewer_new(const struct renewer_setup *setup)
                                          .registers = true,
                                          .settled = on_settled,
                                          .lease_seen = on_lease_seen };
-    renewer->holding = (struct job){ .done = on_held, .arg = renewer };
+    renewer->holding = (struct takeover){ .job = { on_held, renewer }, .unreported = on_unreported };
     periodic_init(&renewer->renewing, store_loop(setup->store), begin_renewal, renewer);
     periodic_hurry(&renewer->renewing);
     return renewer;

@@ -160,17 +160,22 @@ void store_renew(struct store *store, struct link *link, struct renewal *renewal
     link_send(link, query);
 }
 
+static void pass_on_unreported(struct takeover *takeover, struct row *row)
+{
+    struct task *task = row_task(row);
+
+    if (task != NULL)
+        takeover->unreported(takeover->job.arg, task);
+    task_free(task);
+}
+
 static void decode_takeover(struct job *job)
 {
     struct takeover *takeover = (struct takeover *)job;
 
     ROW_EACH (row, job->query.statements[0].result) {
         takeover->released += row_number(&row);
-
-        struct task *task = row_task(&row);
-        if (task != NULL)
-            takeover->unreported(job->arg, task);
-        task_free(task);
+        pass_on_unreported(takeover, &row);
     }
 }
 
@@ -191,17 +196,20 @@ static void decode_holding(struct job *job)
 {
     ROW_EACH (row, job->query.statements[0].result) {
         const char *cause = row_text(&row);
+        int64_t held = row_number(&row);
 
-        log_error("STORE_REWOUND", "cause", cause, "held", LOG_NUMBER(row_number(&row)), "hint",
-                  "Open orders and commands are Unknown, with the reason restored.");
+        if (cause != NULL)
+            log_error("STORE_REWOUND", "cause", cause, "held", LOG_NUMBER(held), "hint",
+                      "Open orders and commands are Unknown, with the reason restored.");
+        pass_on_unreported((struct takeover *)job, &row);
     }
 }
 
-void store_hold_restored(struct store *store, struct link *link, struct job *job)
+void store_hold_restored(struct store *store, struct link *link, struct takeover *takeover)
 {
-    struct query *query = job_begin(job, store, decode_holding);
+    struct query *query = job_begin(&takeover->job, store, decode_holding);
 
-    query_add(query, "SELECT * FROM taskwell.hold_restored()");
+    query_add(query, "SELECT cause, held, (unreported).* FROM taskwell.hold_restored()");
     query->is_patient = true;
     link_send(link, query);
 }

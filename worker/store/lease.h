@@ -45,4 +45,4 @@ void store_take_over(struct store *store, struct link *link, struct takeover *ta
                      int64_t renewals);
 
 /* Holds the open tasks of a store that went back in time, and logs STORE_REWOUND. */
-void store_hold_restored(struct store *store, struct link *link, struct job *job);
+void store_hold_restored(struct store *store, struct link *link, struct takeover *takeover);
