@@ -1,51 +1,83 @@
--- Deletes up to `most` tasks that finished more than `retention_us` ago, each with its retries and notices, and
--- returns how many. They go together or not at all, so that no derived id is ever free while its parent is there.
+-- Deletes tasks that finished more than `retention_us` ago, until `most` are gone, and returns how many.
+--
+-- It sweeps through each tenant's tasks from the oldest on. A call looks at a bounded stretch, and the next one on
+-- this connection goes on from there. So old tasks that stay open are passed once in a sweep, not in every call.
 CREATE OR REPLACE FUNCTION taskwell.prune(retention_us bigint, most integer)
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     -- A step forward of the clock must not free ids early, so all such steps are left out.
     cutoff CONSTANT timestamptz := least(now(), taskwell.steady(NULL)) - retention_us * interval '1 us';
-    owner text COLLATE "POSIX" := '';
-    root record;
-    family text[];
+    bookmark CONSTANT json := nullif(current_setting('taskwell.pruned_to', true), '');
+    owner text COLLATE "POSIX" := coalesce(bookmark ->> 0, '');
+    passed timestamptz := coalesce(bookmark ->> 1, '-infinity');
+    stretch record;
+    looked integer := 0;
+    deleted integer;
     total integer := 0;
 BEGIN
-    LOOP
-        SELECT t.tenant INTO owner FROM taskwell.task t WHERE t.tenant COLLATE "POSIX" > owner
-         ORDER BY t.tenant COLLATE "POSIX" LIMIT 1;
-        EXIT WHEN NOT FOUND;
+    WHILE owner IS NOT NULL AND total < most AND looked < 50 * most LOOP
+        SELECT count(*) AS tasks, max(t.created_at) AS ends_at,
+               array_agg(t.ctid) FILTER (WHERE t.expired AND t.childless) AS loners,
+               array_agg(t.ctid) FILTER (WHERE t.expired AND NOT t.childless) AS roots
+          INTO stretch
+          FROM (SELECT t.ctid, t.created_at, t.finished_at < cutoff AND t.parent IS NULL AS expired,
+                       t.state = 'Succeeded' AND t.notify IS NULL AS childless
+                  FROM taskwell.task t
+                 WHERE t.tenant COLLATE "POSIX" = owner AND t.created_at > passed AND t.created_at < cutoff
+                 ORDER BY t.created_at FETCH FIRST (most) ROWS WITH TIES) t;
+        DELETE FROM taskwell.task t WHERE t.ctid = ANY (ARRAY(
+            SELECT t.ctid FROM taskwell.task t WHERE t.ctid = ANY (stretch.loners) FOR UPDATE SKIP LOCKED));
+        GET DIAGNOSTICS deleted = ROW_COUNT;
+        total := total + deleted
+                 + CASE WHEN stretch.roots IS NULL THEN 0 ELSE taskwell.delete_families(stretch.roots, cutoff) END;
 
-        FOR root IN SELECT t.id, t.tenant FROM taskwell.task t
-                     WHERE t.tenant COLLATE "POSIX" = owner AND t.created_at < cutoff
-                       AND t.finished_at < cutoff AND t.parent IS NULL LOOP
-            family := taskwell.family(root.id, root.tenant);
-            CONTINUE WHEN cardinality(family) <> (
-                SELECT count(*) FROM (SELECT FROM taskwell.task t
-                                       WHERE t.id = ANY (family) AND t.tenant = root.tenant AND t.finished_at < cutoff
-                                         FOR UPDATE SKIP LOCKED) locked);
-            CONTINUE WHEN family <> taskwell.family(root.id, root.tenant); -- a retry came just before the lock
-            DELETE FROM taskwell.task t WHERE t.id = ANY (family) AND t.tenant = root.tenant;
-            total := total + 1;
-            IF total = most THEN
-                RETURN total;
-            END IF;
-        END LOOP;
+        looked := looked + stretch.tasks + 1;
+        passed := stretch.ends_at;
+        IF stretch.tasks < most THEN
+            passed := '-infinity';
+            SELECT t.tenant INTO owner FROM taskwell.task t WHERE t.tenant COLLATE "POSIX" > owner
+             ORDER BY t.tenant COLLATE "POSIX" LIMIT 1;
+        END IF;
     END LOOP;
+    PERFORM set_config('taskwell.pruned_to', json_build_array(owner, passed)::text, false);
     RETURN total;
 END
 $$;
 
--- The ids of a task and of all that derives from it.
-CREATE OR REPLACE FUNCTION taskwell.family(root text, of_tenant text)
-RETURNS text[] LANGUAGE plpgsql AS $$
+-- Deletes each of these tasks with its retries and notices, if all finished before the cutoff, and returns how many
+-- tasks that was. They go together or not at all, so that no derived id is ever free while its parent is there.
+CREATE OR REPLACE FUNCTION taskwell.delete_families(roots tid[], cutoff timestamptz)
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    deleted integer;
 BEGIN
-    RETURN ARRAY(
-        WITH RECURSIVE member (id) AS (
-            SELECT root COLLATE "C"
-            UNION ALL
-            SELECT t.id FROM member m JOIN taskwell.task t
-                ON t.id = ANY (ARRAY[m.id || '~retry', m.id || '~notify']) AND t.tenant = of_tenant
-             WHERE t.parent IS NOT NULL)
-        SELECT id FROM member);
+    roots := ARRAY(
+        SELECT m.root FROM taskwell.families(roots) m LEFT JOIN LATERAL (
+               SELECT true AS locked FROM taskwell.task t WHERE t.ctid = m.place AND t.finished_at < cutoff
+                  FOR UPDATE SKIP LOCKED) t ON true
+         GROUP BY m.root HAVING count(t.locked) = count(*));
+
+    -- No retry can come now, since keep_parent() waits for those locks. But one may have come just before them.
+    DELETE FROM taskwell.task t WHERE t.ctid = ANY (ARRAY(
+        SELECT unnest(array_agg(m.place)) FROM taskwell.families(roots) m
+         GROUP BY m.root HAVING every((m.finished_at < cutoff) IS TRUE)));
+    GET DIAGNOSTICS deleted = ROW_COUNT;
+    RETURN deleted;
 END
+$$;
+
+-- These tasks, and all that derives from them. One that succeeded has no retry.
+CREATE OR REPLACE FUNCTION taskwell.families(roots tid[])
+RETURNS TABLE (root tid, place tid, finished_at timestamptz) LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE member AS (
+        SELECT t.ctid AS root, t.ctid AS place, t.finished_at, t.id, t.tenant, t.state, t.notify
+          FROM taskwell.task t WHERE t.ctid = ANY (roots)
+        UNION ALL
+        SELECT m.root, t.* FROM member m, LATERAL (
+            SELECT t.ctid, t.finished_at, t.id, t.tenant, t.state, t.notify FROM taskwell.task t
+             WHERE t.id = ANY (ARRAY[CASE WHEN m.state <> 'Succeeded' THEN m.id || '~retry' END,
+                                     CASE WHEN m.notify IS NOT NULL THEN m.id || '~notify' END])
+               AND t.tenant = m.tenant AND t.parent IS NOT NULL OFFSET 0) t
+         WHERE m.state <> 'Succeeded' OR m.notify IS NOT NULL)
+    SELECT m.root, m.place, m.finished_at FROM member m
 $$;
