@@ -1,7 +1,7 @@
 -- The tasks that wait, over all tenants.
 CREATE OR REPLACE FUNCTION taskwell.count_open(
     OUT queued bigint, OUT unknown bigint, OUT needs_person bigint, OUT oldest_due_us bigint)
-LANGUAGE plpgsql STABLE SET max_parallel_workers_per_gather = 0 SET enable_seqscan = on AS $$
+LANGUAGE plpgsql STABLE SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
     steady CONSTANT timestamptz := taskwell.steady(NULL);
 BEGIN
@@ -9,8 +9,7 @@ BEGIN
            coalesce(extract(epoch FROM greatest(now() - min(q.due_at) FILTER (WHERE q.by_wall),
                                                 steady - min(q.due_at) FILTER (WHERE NOT q.by_wall), '0')), 0) * 1e6
       INTO queued, unknown, oldest_due_us
-      FROM (SELECT stage, due_at, by_wall FROM taskwell.ready
-            UNION ALL SELECT stage, due_at, by_wall FROM taskwell.later) q;
+      FROM taskwell.waiting q;
     SELECT count(*) INTO needs_person FROM taskwell.task t WHERE t.trouble = 'Unknown' AND t.due_at IS NULL;
     unknown := unknown + needs_person;
 END

@@ -17,8 +17,7 @@ typedef void page_fn(void *arg, const struct problem *problem, const struct page
 void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered,
                 void *arg);
 
-/* The open tasks of one kind, target, state and reason. Running tasks have no reason, here or for a filter.
- */
+/* The open tasks of one kind, target, state and reason. */
 struct tally {
     const char *kind, *target, *reason;
     enum state state;
