@@ -5,22 +5,22 @@
 -- Labels range from half of all tasks down to one. They came in batches of up to 1,000 with one creation time.
 SELECT setseed(0.5);
 
-INSERT INTO taskwell.task (id, tenant, lane, draft, created_at, started_at, finished_at, due_at, detour, reason,
-                           result, order_id, labels, fence, starts, priority, doubtful, cancel_requested)
-SELECT 't' || n, 'default', coalesce('deliver/' || supplier, 'echo'),
+INSERT INTO taskwell.task (id, tenant, kind, target, draft, created_at, placed_at, finished_at, due_at, state,
+                           reason, trouble, result, order_id, labels, rewinds_at_end, doubtful,
+                           fence, runs, priority, by_wall, cancel_requested)
+SELECT 't' || n, 'default', CASE WHEN supplier IS NULL THEN 'echo' ELSE 'deliver' END, coalesce(supplier, ''),
        json_strip_nulls(json_build_object(
            'id', 't' || n, 'kind', CASE WHEN supplier IS NULL THEN 'echo' ELSE 'deliver' END, 'text', 'listed',
            'to', supplier, 'order_id', order_id, 'labels', labels,
            'payload', CASE WHEN supplier IS NOT NULL THEN json_build_object('sku', md5(n::text)) END))::text,
-       created_at, NULL,
+       created_at, created_at,
        CASE WHEN state IN ('Succeeded', 'Failed', 'Cancelled') THEN created_at END,
        CASE WHEN state = 'Queued' OR (state = 'Unknown' AND n % 3 > 0) THEN now() + interval '1 day' END,
-       nullif(state, 'Succeeded')::taskwell.detour,
-       CASE WHEN supplier IS NULL OR state IN ('Succeeded', 'Cancelled') THEN NULL
-            WHEN n % 50000 = 7 THEN 'tls_failed'
-            ELSE (ARRAY['read_timeout', 'http_503', 'connect_failed'])[1 + n / 3 % 3] END,
+       state::taskwell.state,
+       reason, taskwell.trouble(state, reason),
        CASE WHEN state = 'Succeeded' THEN 'completed:t' || n END,
-       order_id, labels, 1, 0, 0, false, false
+       order_id, labels, CASE WHEN state IN ('Failed', 'Cancelled') THEN 0 END, state = 'Unknown',
+       1, 0, 0, false, false
   FROM (SELECT n, supplier, CASE WHEN supplier IS NOT NULL THEN 'o' || n / 2 END AS order_id,
                now() - interval '30 days' * (1 - (n - CASE WHEN n / 1000 % 10 = 0 THEN n % 1000 ELSE 0 END)::float
                                                  / :tasks) AS created_at,
@@ -35,4 +35,12 @@ SELECT 't' || n, 'default', coalesce('deliver/' || supplier, 'echo'),
                    'ticket', CASE WHEN n = 4321 THEN 'once' END)) END AS labels
           FROM (SELECT n, random() AS dice,
                        CASE WHEN random() < 0.6 THEN 's' || floor(40 * random() ^ 3) END AS supplier
-                  FROM generate_series(1, :tasks) n) drawn) made;
+                  FROM generate_series(1, :tasks) n) drawn) made,
+       LATERAL (SELECT CASE WHEN supplier IS NULL OR state IN ('Succeeded', 'Cancelled') THEN NULL
+                            WHEN n % 50000 = 7 THEN 'tls_failed'
+                            ELSE (ARRAY['read_timeout', 'http_503', 'connect_failed'])[1 + n / 3 % 3] END
+                       AS reason) why;
+
+INSERT INTO taskwell.later (due_at, created_at, stage, priority, by_wall, tenant, kind, target, id, reason)
+SELECT due_at, created_at, taskwell.stage(state, runs), priority, by_wall, tenant, kind, target, id, reason
+  FROM taskwell.task WHERE due_at IS NOT NULL;

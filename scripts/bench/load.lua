@@ -1,4 +1,4 @@
--- The script for wrk, with one thread. Its arguments are MODE PREFIX PATH LIMIT SIZE.
+-- The script for wrk, with one thread. Its arguments are MODE PREFIX PATH LIMIT SIZE PRIORITY.
 --
 --   echo, command   post the tasks PREFIX-2, PREFIX-3, ... (wrk builds the first request only to check it)
 --   deliver         likewise, with SIZE more bytes in each payload
@@ -66,6 +66,9 @@ function init(args)
     end
 
     local function submitting(draft)
+        if args[6] ~= "0" then
+            draft = '{"priority":' .. args[6] .. "," .. draft:sub(2)
+        end
         return function()
             local id = next_id()
             return post(id, draft:format(id, n, n, note))

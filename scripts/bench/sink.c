@@ -1,8 +1,9 @@
 /* The supplier that benchmarks deliver to. It listens on loopback, for HTTP and for HTTPS.
  *
- *   POST /orders              201 with a confirmation; 400 without an Idempotency-Key or order_id
+ *   POST /orders              201 with a confirmation, after DELAY_MS; 400 without a key or order_id
  *   POST /orders?delay_ms=N   the same, N milliseconds later
- *   GET  /count               requests, distinct keys, and CLOCK_MONOTONIC at the latest arrival
+ *   GET  /count               requests, distinct keys, and of the orders whose order_id is "timed", their
+ *                             number and CLOCK_MONOTONIC at the latest arrival
  *   POST /hold                withholds the answers to /orders, so that a backlog builds up
  *   POST /release             sends the withheld answers and carries on */
 #include <arpa/inet.h>
@@ -29,7 +30,8 @@ static uint64_t key_hashes[KEY_SLOTS];
 static struct evhttp_request *held[MAX_HELD];
 static size_t held_count;
 static bool holding;
-static long long requests, distinct, last_ns;
+static long long requests, distinct, timed, last_ns;
+static long usual_delay_ms;
 
 /* Keys are remembered by their 64-bit FNV-1a hash. */
 static void note_key(const char *key)
@@ -64,11 +66,11 @@ static void confirm(struct evhttp_request *request)
 {
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
     const char *delay = query != NULL ? strchr(query, '=') : NULL;
+    long ms = delay != NULL ? strtol(delay + 1, NULL, 10) : usual_delay_ms;
 
     if (holding && held_count < MAX_HELD) {
         held[held_count++] = request;
-    } else if (delay != NULL) {
-        long ms = strtol(delay + 1, NULL, 10);
+    } else if (ms > 0) {
         struct timeval pause = { .tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000 };
 
         event_base_once(base, -1, EV_TIMEOUT, on_delay_over, request, &pause);
@@ -97,7 +99,10 @@ static void on_order(struct evhttp_request *request, void *unused)
 
     requests++;
     note_key(key);
-    last_ns = now.tv_sec * 1000000000LL + now.tv_nsec;
+    if (strncmp(quote, "\"timed\"", strlen("\"timed\"")) == 0) {
+        timed++;
+        last_ns = now.tv_sec * 1000000000LL + now.tv_nsec;
+    }
     evbuffer_add_printf(evhttp_request_get_output_buffer(request),
                         "{\"status\":\"confirmed\",\"order_id\":\"%.*s\","
                         "\"idempotency_key\":\"%s\",\"supplier_order_id\":\"S-%lld\"}",
@@ -109,8 +114,8 @@ static void on_count(struct evhttp_request *request, void *unused)
 {
     (void)unused;
     evbuffer_add_printf(evhttp_request_get_output_buffer(request),
-                        "{\"requests\":%lld,\"distinct\":%lld,\"last_ns\":%lld}\n", requests, distinct,
-                        last_ns);
+                        "{\"requests\":%lld,\"distinct\":%lld,\"timed\":%lld,\"last_ns\":%lld}\n", requests,
+                        distinct, timed, last_ns);
     reply(request, 200);
 }
 
@@ -159,8 +164,9 @@ static struct evhttp *serve(const char *port)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4)
-        errx(2, "usage: sink HTTP_PORT HTTPS_PORT CERTIFICATE_AND_KEY");
+    if (argc != 5)
+        errx(2, "usage: sink HTTP_PORT HTTPS_PORT CERTIFICATE_AND_KEY DELAY_MS");
+    usual_delay_ms = strtol(argv[4], NULL, 10);
 
     SSL_CTX *tls = SSL_CTX_new(TLS_server_method());
     if (SSL_CTX_use_certificate_chain_file(tls, argv[3]) != 1 ||

@@ -14,6 +14,10 @@ class Failure(Exception):
     """A measurement that could not be made, or whose counts do not add up."""
 
 
+class Refusal(Failure):
+    """A 503."""
+
+
 TROUBLES = Failure, OSError, http.client.HTTPException
 
 

@@ -2,13 +2,14 @@
 
 import contextlib
 import dataclasses
+import json
 import math
 import random
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
-from . import Failure, sink, wrk
+from . import Failure, Refusal, sink, wrk
 from .site import Server, Site
 from .usage import Meter, pss_mib
 from .wire import Client, wait_until
@@ -44,9 +45,10 @@ def replies_rate(replies: Replies, meter: Meter) -> Result:
     return {"per_s": round(replies.ok / replies.seconds), **vars(replies), "cpu_pct": meter.percentages()}
 
 
-def delivery(task_id: str) -> dict[str, object]:
-    payload = {"order_id": "o1", "sku": "A-1", "qty": 3}
-    return {"id": task_id, "kind": "deliver", "to": "sink", "order_id": "o1", "payload": payload}
+def delivery(task_id: str, order_id: str = "timed") -> dict[str, object]:
+    """The sink notes when an order with the usual id arrives."""
+    payload = {"order_id": order_id, "sku": "A-1", "qty": 3}
+    return {"id": task_id, "kind": "deliver", "to": "sink", "order_id": order_id, "payload": payload}
 
 
 class Bench(Generic[AnyServer]):
@@ -54,6 +56,7 @@ class Bench(Generic[AnyServer]):
         self.server, self.sink, self.options = server, server.sink, server.site.options
         self.idle_mib = pss_mib(server.pids)
         self.prefix = wrk.new_prefix()
+        self.priority = 0  # of the tasks that wrk submits
         self.finished_before = 0
         self.arrived_before = self.sink.arrivals()
 
@@ -64,7 +67,9 @@ class Bench(Generic[AnyServer]):
     def load(self, mode: str, **changes: Any) -> Load:
         """With a limit, it lasts as long as that takes."""
         seconds = self.options.timeout if "limit" in changes else self.options.seconds
-        return dataclasses.replace(Load(mode, seconds, self.options.connections), **changes)
+        size = self.options.pad if mode == "deliver" else 0
+        usual = Load(mode, seconds, self.options.connections, size=size, priority=self.priority)
+        return dataclasses.replace(usual, **changes)
 
     def apply(self, load: Load, path: str) -> Replies:
         return wrk.apply(load, self.server.address, path, self.prefix)
@@ -139,23 +144,41 @@ class Bench(Generic[AnyServer]):
         return self.throughput(self.load("deliver"))
 
     def latency_of(self, submit: Callable[[str], object]) -> Result:
-        """One task every 10 to 30 ms, from just before its submit until it arrives at the sink."""
+        """One task every 10 to 30 ms, from just before its submit until it arrives at the sink.
+
+        `errors` counts the submits that got 503.
+        """
         self.begin()
         meter, deadline = self.meter(), time.monotonic() + 20
         samples: list[float] = []
-        while len(samples) < self.options.samples and time.monotonic() < deadline:
-            seen = self.sink.arrivals().distinct
+        refused = 0
+        while len(samples) + refused < self.options.samples and time.monotonic() < deadline:
+            seen = self.sink.arrivals().timed
             began = time.monotonic_ns()
-            submit(f"{self.prefix}-{len(samples)}")
+            try:
+                submit(f"{self.prefix}-{len(samples)}")
+            except Refusal:
+                refused += 1
+                continue
             time.sleep(random.uniform(0.01, 0.03))
-            wait_until("the delivery", lambda: self.sink.arrivals().distinct > seen)
+            wait_until("the delivery", lambda: self.sink.arrivals().timed > seen)
             samples.append((self.sink.arrivals().last_ns - began) / 1e6)
+        if not samples:
+            raise Failure(f"all {refused} submits got 503")
         self.await_finished(len(samples))
-        return percentiles(samples) | {"cpu_pct": meter.percentages()} | self.check_sink(len(samples))
+        result = percentiles(samples) | {"errors": refused, "cpu_pct": meter.percentages()}
+        return result | self.check_sink(len(samples))
 
     def latency(self) -> Result:
         client, path = Client(self.server.address), self.server.submit_path
         return self.latency_of(lambda key: client.call("POST", path, delivery(key), {"Idempotency-Key": key}))
+
+    def outbox(self) -> Result:
+        statement = self.server.submit_sql
+        if not statement:
+            raise Failure("it has no SQL function that submits a task")
+        with self.server.database.session() as ask:
+            return self.latency_of(lambda key: ask(statement % json.dumps(delivery(key))))
 
     def status(self) -> Result:
         """Makes some deliveries, and reads them at random. The last few ids may never have been sent."""
@@ -180,7 +203,8 @@ class Bench(Generic[AnyServer]):
 @contextlib.contextmanager
 def fresh(site: Site, kind: type[AnyServer], **settings: int) -> Iterator[Bench[AnyServer]]:
     """A new server and a new sink."""
-    with sink.running(site.folder, site.certificate) as supplier, contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
+        supplier = stack.enter_context(sink.running(site.folder, site.certificate, site.options.supplier_ms))
         yield Bench(kind(site, supplier, stack, **settings))
 
 

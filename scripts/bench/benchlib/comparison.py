@@ -18,6 +18,7 @@ class Row:
     key: str = "per_s"
     unit: str = "tasks/s"
     concurrency: int | None = None  # None: any
+    untuned: bool = False  # of taskwell's lines, only those with its default settings
 
     @property
     def less_is_better(self) -> bool:
@@ -32,6 +33,7 @@ class Row:
             and line["workload"] == self.workload
             and self.key in line
             and self.concurrency in (None, line["settings"].get("concurrency"))
+            and (not self.untuned or line["settings"].get("untuned", True))
         ]
         best: dict[str, float] = {}
         for line in sorted(fitting, key=lambda line: float(line[self.key]), reverse=not self.less_is_better):
@@ -51,12 +53,15 @@ class Row:
 ROWS = (
     Row("Echo, 16 at once", "echo", concurrency=16),
     Row("Deliver, 16 at once", "deliver", concurrency=16),
-    Row("Drain of a backlog", "drain"),
+    Row("Drain, 16 at once", "drain", concurrency=16),
     Row("Echo, best concurrency", "echo"),
     Row("Deliver, best concurrency", "deliver"),
+    Row("Drain, best concurrency", "drain"),
+    Row("Deliver, our defaults", "deliver", concurrency=16, untuned=True),
     Row("Status reads", "status", unit="reads/s"),
     Row("Submit to arrival, p50", "latency", "p50_ms", "ms"),
     Row("Submit to arrival, p99", "latency", "p99_ms", "ms"),
+    Row("SQL submit to arrival, p50", "outbox", "p50_ms", "ms"),
     Row("Memory while delivering", "deliver", "pss_load_mib", "MiB"),
 )
 

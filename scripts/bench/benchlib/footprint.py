@@ -1,4 +1,4 @@
-"""Workloads for what the daemon itself costs: time to start, and memory."""
+"""Workloads for what the daemon itself costs: time to start, memory, and work while idle."""
 
 import functools
 import time
@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import daemon
-from .bench import Result, warmed
+from .bench import Result, fresh, warmed
 from .figure import Figure, measure
+from .postgres import Database
 from .processes import scratch_folder
 from .site import Site
 from .taskwell import Taskwell
 from .usage import Meter
 from .wire import Address
+
+IDLE_SECONDS = 10
 
 
 def start_and_stop(site: Site, home: Path) -> Result:
@@ -60,3 +63,16 @@ def memory(site: Site) -> Iterator[Figure]:
         result |= {"growth_mib": round(sizes[-1] - sizes[0], 1), "cpu_pct": meter.percentages()}
     template = "{pss_idle_mib} MiB idle, {pss_load_mib} under load; {growth_mib:+} over {tasks:,} tasks"
     yield Figure("memory (PSS)", template, result)
+
+
+def idle(site: Site) -> Iterator[Figure]:
+    """the transactions that a daemon makes with nothing to do"""
+    outside = Database(site.postgres.sockets, "postgres")  # so that asking does not count
+    with fresh(site, Taskwell) as bench:
+        name = bench.server.database.name
+        count = f"SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = '{name}'"
+        time.sleep(3)  # PostgreSQL counts those of the start a little late
+        meter, before = bench.meter(), int(outside.sql(count))
+        time.sleep(IDLE_SECONDS)
+        result = {"per_s": (int(outside.sql(count)) - before) / IDLE_SECONDS, "cpu_pct": meter.percentages()}
+    yield Figure("an idle daemon", "{per_s} transactions/s", result)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import select
 import socket
 import time
@@ -53,13 +52,7 @@ def sql(site: Site) -> Iterator[Figure]:
         for tasks, size, clients in (backlog // 8, 1, 16), (backlog // 3, 1000, 2):
             trial = functools.partial(submit_by_sql, bench, tasks, size, clients)
             yield measure(site, f"SQL submit, {size:,} a commit", QUEUED_AND_RUN, trial)
-
-        with bench.server.database.session() as ask:
-
-            def submit(task_id: str) -> None:
-                ask(f"SELECT taskwell.submit('{json.dumps(delivery(task_id))}')")
-
-            yield measure(site, "SQL submit to arrival", LATENCY, lambda: bench.latency_of(submit), "p50_ms")
+        yield measure(site, "SQL submit to arrival", LATENCY, bench.outbox, "p50_ms")
 
 
 def check_cancelled(bench: Bench[Taskwell], tasks: int) -> None:

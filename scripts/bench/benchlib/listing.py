@@ -49,6 +49,11 @@ def request(client: Client, path: str) -> Result:
     return {"ms": milliseconds, "rows": len(json.loads(reply)["open" if path == "/summary" else "tasks"])}
 
 
+def median_request(client: Client, path: str) -> Figure:
+    replies = sorted((request(client, path) for _ in range(REPEATS)), key=operator.itemgetter("ms"))
+    return Figure(path, "{ms} ms; {rows:,} rows", replies[REPEATS // 2])
+
+
 def listing(site: Site) -> Iterator[Figure]:
     """every filter of GET /tasks, and GET /summary, on a large store"""
     with fresh(site, Taskwell) as bench:
@@ -56,8 +61,6 @@ def listing(site: Site) -> Iterator[Figure]:
         bench.server.database.bring_to_rest()
         client, meter, slowest = Client(bench.server.address), bench.meter(), 0.0
         for path in ["/summary", *(f"/tasks?{query}" for query in FILTERS)]:
-            replies = sorted((request(client, path) for _ in range(REPEATS)), key=operator.itemgetter("ms"))
-            median = replies[REPEATS // 2]
-            slowest = max(slowest, median["ms"])
-            yield Figure(path, "{ms} ms; {rows:,} rows", median)
+            yield (figure := median_request(client, path))
+            slowest = max(slowest, figure.result["ms"])
         yield Figure("the slowest listing", "{ms} ms", {"ms": slowest, "cpu_pct": meter.percentages()})

@@ -15,10 +15,13 @@ HELP = {
     "samples": "tasks in a latency trial",
     "backlog": "tasks to drain, or in the client's file; batch, sql and cancel use a part of that",
     "timeout": "seconds allowed to submit or finish a fixed number of tasks",
+    "supplier_ms": "how long the sink takes to answer an order",
+    "pad": "random letters that wrk adds to the payload of each delivery",
     "waiters": "polls: long polls at once",
     "tasks": "memory: tasks to watch it over. listing: tasks in the store",
     "queued": "paused: tasks that wait for the paused supplier",
-    "finished": "history: finished tasks in the store",
+    "finished": "history, migration: tasks in the store",
+    "lanes": "lanes: lanes that each hold a task for tomorrow",
     "hold": "snapshot: seconds of load with the snapshot open",
 }
 
@@ -34,11 +37,20 @@ class Options:
     samples: int = 150
     backlog: int = 100_000
     timeout: int = 300
+    supplier_ms: int = 0
+    pad: int = 0
     waiters: int = 5000
     tasks: int = 1_000_000
     queued: int = 1_000_000
     finished: int = 10_000_000
+    lanes: int = 100_000
     hold: int = 600
+
+
+def natural(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
 
 
 def positive(text: str) -> int:
@@ -57,9 +69,9 @@ def add_flags(parser: argparse.ArgumentParser, defaults: Options, *names: str) -
     parser.add_argument("--program", type=executable, default=str(defaults.program), help="taskwell itself")
     for name in names:
         default = getattr(defaults, name)
-        parser.add_argument(
-            f"--{name}", type=positive, default=default, metavar="N", help=f"{HELP[name]} ({default:,})"
-        )
+        flag, meaning = f"--{name.replace('_', '-')}", f"{HELP[name]} ({default:,})"
+        number = positive if default else natural
+        parser.add_argument(flag, type=number, default=default, metavar="N", help=meaning)
 
 
 def from_flags(flags: argparse.Namespace) -> Options:

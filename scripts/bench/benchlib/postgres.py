@@ -62,7 +62,7 @@ class Database:
     def bring_to_rest(self) -> None:
         """As autovacuum would. It may take several tries, while a snapshot from before a fill is open."""
         done = "SELECT relallvisible >= 0.9 * relpages FROM pg_class WHERE oid = 'taskwell.task'::regclass"
-        wait_until("a vacuum", lambda: self.sql("VACUUM ANALYZE taskwell.task", done) == "t", pause=1)
+        wait_until("a vacuum", lambda: self.sql("VACUUM ANALYZE", done) == "t", pause=1)
         self.sql("CHECKPOINT")
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ Settings, written PEER:NAME=NUMBER,...:
   pgboss         batch: batchSize; workers: localConcurrency; notify: LISTEN and NOTIFY
   restate        partitions; command_batch: max-command-batch-size; http1: to the service
   dbos           poll_ms: the queue's polling interval
-  taskwell       workers: 0 leaves its default
+  taskwell       workers: 0 leaves its default; untuned=1 does not set the supplier's max_concurrent
 """
 
 import json
@@ -56,6 +56,7 @@ class Graphile(PostgresPeer):
     defaults = dict(
         concurrency=16, lanes=0, split=0, pool=10, local_queue=500, complete_ms=0, refetch_ms=0, keep=0
     )
+    submit_sql = "SELECT id FROM graphile_worker.add_job('task', '%s')"
     # It deletes finished jobs, so count the ids handed out, less the jobs that remain.
     finished_sql = """SELECT coalesce(pg_sequence_last_value(
                                  pg_get_serial_sequence('graphile_worker._private_jobs', 'id')), 0) - count(*)

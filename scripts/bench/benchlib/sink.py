@@ -14,6 +14,7 @@ from .wire import Address, Client
 class Arrivals:
     requests: int
     distinct: int
+    timed: int
     last_ns: int
 
 
@@ -40,8 +41,8 @@ def build(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def running(folder: Path, certificate: Path) -> Iterator[Sink]:
+def running(folder: Path, certificate: Path, delay_ms: int) -> Iterator[Sink]:
     plain, secure = Address(), Address(certificate=certificate)
-    argv = [str(folder / "sink"), str(plain.port), str(secure.port), str(certificate)]
+    argv = [str(folder / "sink"), str(plain.port), str(secure.port), str(certificate), str(delay_ms)]
     with serving(argv, folder / "sink.log", lambda: Client(plain).call("GET", "/count")) as pid:
         yield Sink(plain, secure, pid)

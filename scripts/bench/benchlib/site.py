@@ -42,6 +42,7 @@ class Server(abc.ABC):
     defaults: ClassVar[dict[str, int]]
     submit_path = queue_path = "/tasks"
     status_path = "/tasks/%s"
+    submit_sql = ""  # with %s for the draft; it returns one row
 
     def __init__(self, site: Site, supplier: sink.Sink, stack: contextlib.ExitStack, **settings: int) -> None:
         self.site, self.sink, self.stack = site, supplier, stack

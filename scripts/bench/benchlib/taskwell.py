@@ -12,7 +12,6 @@ max_active = {concurrency}
 
 [supplier.sink]
 url = {url}
-max_concurrent = {concurrency}
 # The sink withholds its answers while a backlog builds up.
 read_timeout = 10m
 """
@@ -34,14 +33,18 @@ argv = cat
 
 class Taskwell(Server):
     # workers=0 leaves the daemon's own default.
-    defaults = dict(concurrency=16, workers=0, https_in=0, https_out=0, delay_ms=0, commands=0, paused=0)
+    defaults = dict(
+        concurrency=16, workers=0, untuned=0, https_in=0, https_out=0, delay_ms=0, commands=0, paused=0
+    )
     queue_path = "/tasks?when_full=queue"
+    submit_sql = "SELECT taskwell.submit('%s')"
 
     def settings_text(self) -> str:
         wanted = self.settings
         url = (self.sink.secure if wanted["https_out"] else self.sink.plain).url + "/orders"
         url += f"?delay_ms={wanted['delay_ms']}" if wanted["delay_ms"] else ""
         text = SETTINGS.format(url=url, **wanted)
+        text += "" if wanted["untuned"] else f"max_concurrent = {wanted['concurrency']}\n"
         text += f"ca_file = {self.site.certificate}\n" if wanted["https_out"] else ""
         text += PAUSED_SUPPLIER.format(url=url) if wanted["paused"] else ""
         return text + (COMMANDS if wanted["commands"] else "")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import TROUBLES, Failure
+from . import TROUBLES, Failure, Refusal
 
 offered_ports: set[int] = set()
 
@@ -59,7 +59,8 @@ class Client:
         reply = self.connection.getresponse()
         text = reply.read()
         if reply.status >= 300:
-            raise Failure(f"{method} {path}: {reply.status} {text[:300].decode(errors='replace')}")
+            trouble = Refusal if reply.status == 503 else Failure
+            raise trouble(f"{method} {path}: {reply.status} {text[:300].decode(errors='replace')}")
         return text
 
 
