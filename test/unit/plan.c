@@ -255,6 +255,24 @@ Test(plan, a_supplier_that_is_down_gets_one_probe_at_a_time)
     check(scenes, COUNT_OF(scenes));
 }
 
+Test(plan, the_probe_is_a_task_not_yet_tried_whoever_else_waits)
+{
+    static const struct scene scenes[] = {
+        { "another lane's priority lies between", 16,
+          .asks = { { 0, 0, .wants = 1, .untried = true, .gets = 1 },
+                    { 0, 1, .wants = 1, .priority = 1, .gets = 1 },
+                    { 0, 0, .wants = 1, .priority = 2, TARGET } },
+          .targets = { { TO_PROBE } } },
+        { "it is another tenant's", 16,
+          .asks = { { 0, 0, .wants = 1, TARGET },
+                    { 1, 0, .wants = 1, .untried = true, .gets = 1 },
+                    { 1, 1, .holds = 1 } },
+          .targets = { { TO_PROBE } } },
+    };
+
+    check(scenes, COUNT_OF(scenes));
+}
+
 Test(plan, a_pause_or_a_rate_holds_back_that_target_alone)
 {
     static const struct scene scenes[] = {

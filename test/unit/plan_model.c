@@ -130,6 +130,14 @@ static void check_bounds(const struct scene *scene, const struct tally *tally)
     }
 }
 
+static bool has_untried(const struct scene *scene, unsigned target)
+{
+    for (const struct ask *ask = scene->asks; ask < scene->asks + ASKS; ask++)
+        if (ask->target == target && ask->untried && ask->wants > 0)
+            return true;
+    return false;
+}
+
 /* Whether the rules would let it have one more slot. */
 static bool may_start(const struct scene *scene, const struct tally *tally, const struct ask *ask)
 {
@@ -141,6 +149,9 @@ static bool may_start(const struct scene *scene, const struct tally *tally, cons
         (target->calls > 0 && granted[PURPOSE_SEND] + granted[PURPOSE_QUERY] == target->calls))
         return false;
     if (target->down[ask->purpose] && granted[ask->purpose] == target->probe_is_due)
+        return false;
+    if (target->down[PURPOSE_SEND] && ask->purpose == PURPOSE_SEND && !ask->untried &&
+        has_untried(scene, ask->target))
         return false;
     if (scene_target_is_ailing(target) &&
         (tally->ailing >= MAX(scene->size / 4, 1) || (in_reserve && tally->ailing_in_reserve > 0)))

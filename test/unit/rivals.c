@@ -181,3 +181,18 @@ Test(rivals, they_never_both_yield_a_slot_of_one_lane)
 {
     check_that_no_slot_idles(1);
 }
+
+Test(rivals, they_never_both_yield_among_several_lanes)
+{
+    check_that_no_slot_idles(LANES);
+}
+
+Test(rivals, the_reserve_is_not_left_to_a_lane_that_may_not_use_it)
+{
+    for (unsigned lane = 0; lane < LANES; lane++) {
+        set_up(16, 0);
+        cr_assert_eq(submit(&workers[0], 1, 12), 12);
+        cr_assert_eq(submit(&workers[1], 1, 4), 0);
+        cr_expect_eq(submit(&workers[0], lane, 1), lane != 1, "lane %u, with four slots free", lane);
+    }
+}

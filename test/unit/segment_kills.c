@@ -177,6 +177,16 @@ Test(segment_kills, while_using_lanes)
     kill_everywhere(take_one, use_lanes);
 }
 
+static void enter_new_target(void)
+{
+    targets_enter(segment, FIRST_LEASE + VICTIM, NEW_NAME, SECOND, 0);
+}
+
+Test(segment_kills, while_reusing_the_entry_of_a_target)
+{
+    kill_everywhere(take_one, enter_new_target);
+}
+
 Test(segment_kills, while_repairing_after_another_kill)
 {
     kill_everywhere(die_inside_the_lock, publish_demand);

@@ -185,6 +185,18 @@ Test(steady, a_new_worker_leaves_out_the_steps_before_its_time)
     cr_expect_eq(latest_ahead(&one), 3 * HOUR);
 }
 
+Test(steady, news_of_one_step_does_not_hide_the_next)
+{
+    look(&one);
+    look(&other);
+    store.error += SECOND;
+    look(&one);
+    tell_store(&one);
+    store.error += HOUR;
+    look(&other);
+    cr_expect_eq(ahead(&other), 0, "it is %lld s ahead", (long long)(ahead(&other) / SECOND));
+}
+
 /* It cannot tell that from a step. So nothing may settle early, and no key may seem younger than it is. */
 Test(steady, a_frozen_host_errs_on_the_safe_side)
 {
