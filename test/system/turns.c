@@ -39,6 +39,21 @@ STORY(turns, a_freed_slot_goes_to_the_tenant_that_holds_fewest)
     assert_slot_passes(small, "small", "small");
 }
 
+/* Any worker may be the one that frees the slot, so several daemons are tried. */
+STORY(turns, every_worker_knows_of_a_tenant_that_has_waited_for_several_polls)
+{
+    for (int i = 0; i < 6; i++) {
+        struct daemon *daemon = daemon_start("workers = 2\nmax_active = 3\n%s%s", tenant_section("big", ""),
+                                             tenant_section("small", ""));
+
+        queue_tasks(as_tenant(daemon, "big"), "big", 10, ENDLESS);
+        eventually(running(daemon, "big") == 3);
+        queue_tasks(as_tenant(daemon, "small"), "small", 10, ENDLESS);
+        assert_slot_passes(as_tenant(daemon, "big"), "big", "small");
+        daemon_stop(daemon);
+    }
+}
+
 STORY(turns, within_a_tenant_priority_comes_first_and_then_the_lane_that_holds_fewest)
 {
     struct daemon *daemon =
