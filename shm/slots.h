@@ -18,6 +18,7 @@ unsigned slots_held(const struct segment *segment, unsigned worker);
 struct demand {
     unsigned submits;   /* that wait for a slot */
     unsigned queued;    /* tasks that it would claim */
+    unsigned barred;    /* of those two, the ones that the reserve keeps out */
     unsigned limited;   /* submits that wait for their target's `max_concurrent` */
     uint64_t targets;   /* one bit for each of the submits' targets, by its number modulo 64 */
     int64_t served_at;  /* monotonic: when it last started a task */

@@ -1,6 +1,7 @@
 #include "shm/targets.h"
 
 #include <limits.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "shm/layout.h"
@@ -37,8 +38,13 @@ static struct shared_target *find(struct segment *segment, uint64_t name)
         if (target->name == 0)
             break;
     }
-    if (unused != NULL)
-        *unused = (struct shared_target){ .name = name };
+    if (unused == NULL)
+        return NULL;
+
+    /* The name is never 0 in between, or a kill would hide the entries behind this one. */
+    memset(&unused->name + 1, 0, sizeof *unused - sizeof unused->name);
+    atomic_signal_fence(memory_order_seq_cst);
+    unused->name = name;
     return unused;
 }
 

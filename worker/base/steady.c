@@ -1,5 +1,6 @@
 #include "base/steady.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* Anything less is drift. */
@@ -7,13 +8,14 @@
 
 usec steady_learn(struct steady *steady, const struct clock_reading *reading)
 {
-    /* Another worker's totals already cover whatever step this one would see. */
-    bool is_told = !steady->known || reading->gained > steady->gained || reading->lost > steady->lost;
+    /* What other workers have seen, and this one has not. */
+    usec gained = MAX(reading->gained - steady->gained, 0), lost = MAX(reading->lost - steady->lost, 0);
+    bool is_first = !steady->known, is_told = is_first || gained > 0 || lost > 0;
 
     if (reading->asked_at < steady->stepped_at) /* it may be from before that step */
         return 0;
-    steady->gained = MAX(steady->gained, reading->gained);
-    steady->lost = MAX(steady->lost, reading->lost);
+    steady->gained += gained;
+    steady->lost += lost;
 
     /* The store read its clock somewhere between the question and the answer. */
     usec time = reading->wall + steady->lost - steady->gained;
@@ -24,7 +26,10 @@ usec steady_learn(struct steady *steady, const struct clock_reading *reading)
     steady->known = true;
     if (is_told)
         steady->stepped_at = reading->answered_at;
-    if (is_told || (step < SMALLEST_STEP && step > -SMALLEST_STEP)) {
+
+    /* The news may be of a step that never was: that of a frozen host, or one seen by a slow reading. Then it
+     * puts this clock back. It never puts it forward, unless it takes back what was lost. */
+    if (is_first || llabs(step) < SMALLEST_STEP || (is_told && step < lost + SMALLEST_STEP)) {
         steady->offset = fitting;
         return 0;
     }

@@ -61,6 +61,7 @@ static const struct demand *read_rival(const struct grants *grants, struct pool 
     pool->rival =
         (struct rival){ .held = slots_held(segment, (unsigned)rival),
                         .wants_slots = demand->submits + (shares_queue ? demand->queued : 0),
+                        .barred = demand->barred,
                         .wants_target = demand->submits + demand->limited,
                         .is_next = demand->served_at < slots_demand(segment, grants->worker)->served_at };
     return demand;
@@ -101,6 +102,7 @@ static void note_demand(struct allotment *allotment, struct demand *demand, cons
     unsigned left = want->wanted - want->granted;
 
     demand->is_waiting |= want->obstacle != OBSTACLE_NONE;
+    demand->barred += want->obstacle == OBSTACLE_RESERVE ? left : 0;
     if (want->obstacle == OBSTACLE_TARGET) {
         usec time = next_chance_of(candidate, now);
 
@@ -140,7 +142,7 @@ void allotment_make(struct allotment *allotment, struct grants *grants, unsigned
     bool makes_room = grants->departed > granted ||
                       (granted > 0 && pool.rival.wants_slots > 0 && slots_free(grants->segment) > 0) ||
                       demand.submits < published->submits || demand.limited < published->limited ||
-                      demand.queued < published->queued;
+                      demand.queued < published->queued || demand.barred > published->barred;
     *published = demand;
     allotment->slots_move = slots_are_moving(grants->segment);
     segment_unlock(grants->segment);

@@ -21,11 +21,24 @@ static unsigned owed(const struct pool *pool, unsigned wanted)
     return level > pool->rival.held ? MIN(level - pool->rival.held, wanted) : 0;
 }
 
+/* The rival is owed no slot that it may not use. */
+static unsigned usable_by_rival(const struct pool *pool)
+{
+    unsigned open = is_in_reserve(pool) ? 0 : pool->size - plan_reserve(pool->size) - pool->held;
+    unsigned barred = MIN(pool->rival.barred, pool->rival.wants_slots);
+
+    return pool->rival.wants_slots - barred + MIN(barred, open);
+}
+
 static bool is_held_back(const struct pool *pool, const struct want *want)
 {
     const struct plan_target *target = want->lane->target;
 
     if (target->calls == 0 || (target->down[want->purpose] && !target->may_probe[want->purpose]))
+        return true;
+
+    /* A task that has failed before may be what the supplier chokes on, and would be a poor probe. */
+    if (want->purpose == PURPOSE_SEND && target->down[PURPOSE_SEND] && target->has_untried && !want->untried)
         return true;
     return target->ailing && (pool->ailing >= MAX(plan_reserve(pool->size), 1) ||
                               (is_in_reserve(pool) && pool->ailing_in_reserve > 0));
@@ -35,7 +48,7 @@ static enum obstacle obstacle_of(const struct pool *pool, const struct want *wan
 {
     const struct plan_lane *lane = want->lane;
     const struct plan_target *target = lane->target;
-    unsigned owed_slots = owed(pool, pool->rival.wants_slots);
+    unsigned owed_slots = owed(pool, usable_by_rival(pool));
     unsigned owed_of_target = target->rival_waits ? owed(pool, pool->rival.wants_target) : 0;
 
     if (is_held_back(pool, want))
@@ -44,7 +57,8 @@ static enum obstacle obstacle_of(const struct pool *pool, const struct want *wan
         return OBSTACLE_LIMIT;
     if (pool->held >= pool->size)
         return OBSTACLE_SLOTS;
-    if (target->limit == 0 && !lane->ignores_reserve && (lane->held > 0 || owed_of_target > 0) &&
+    if (target->limit == 0 && !lane->ignores_reserve &&
+        (lane->held > 0 || MIN(owed_of_target, owed_slots) > 0) &&
         pool->held + owed_slots + plan_reserve(pool->size) >= pool->size &&
         (lane->held > 0 || is_in_reserve(pool)))
         return OBSTACLE_RESERVE;
@@ -62,9 +76,6 @@ static bool comes_before(const struct want *one, const struct want *other)
                    ? lane->tenant->served < other_lane->tenant->served
                    : lane->tenant < other_lane->tenant;
 
-    /* A task that has failed before may be what the supplier chokes on, and would be a poor probe. */
-    if (lane == other_lane && lane->target->down[PURPOSE_SEND] && one->untried != other->untried)
-        return one->untried;
     if (one->priority != other->priority)
         return one->priority > other->priority;
     if (lane->held != other_lane->held)
@@ -106,7 +117,10 @@ void plan_share(struct pool *pool, struct want **wants, size_t count)
     for (size_t i = 0; i < count; i++) {
         wants[i]->granted = wants[i]->granted_in_reserve = 0;
         wants[i]->lane->tenant->lowest = INT_MIN;
+        wants[i]->lane->target->has_untried = false;
     }
+    for (size_t i = 0; i < count; i++)
+        wants[i]->lane->target->has_untried |= wants[i]->untried;
     while (count > 0) {
         size_t first = 0;
 

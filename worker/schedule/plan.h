@@ -25,6 +25,7 @@ struct plan_target {
     bool down[PURPOSES];
     bool may_probe[PURPOSES];
     bool ailing;
+    bool has_untried; /* the plan's own */
     bool rival_waits; /* for this same target */
 };
 
@@ -64,7 +65,8 @@ struct want {
 struct rival {
     unsigned held;
     unsigned wants_slots, wants_target;
-    bool is_next; /* it has waited longer, and so wins a tie */
+    unsigned barred; /* of `wants_slots`, those that may not have the reserve */
+    bool is_next;    /* it has waited longer, and so wins a tie */
 };
 
 struct pool {
