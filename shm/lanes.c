@@ -49,7 +49,7 @@ struct total_load lanes_total(const struct segment *segment, unsigned worker)
 
         load.all += count;
         load.own += share->worker == worker ? count : 0;
-        if (count > 0 && target_is_ailing(share->use.target)) {
+        if (count > 0 && target_is_ailing(share->use.target, share->use.purpose)) {
             load.ailing += count;
             load.ailing_in_reserve += share->use.in_reserve ? count : 0;
         }

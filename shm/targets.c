@@ -109,7 +109,7 @@ bool target_is_down(const struct shared_target *target, enum purpose purpose)
     return target->health[purpose].failures >= FAILURES_UNTIL_DOWN;
 }
 
-bool target_is_ailing(const struct shared_target *target)
+bool target_is_ailing(const struct shared_target *target, enum purpose purpose)
 {
-    return target->timed_out || target_is_down(target, PURPOSE_SEND) || target_is_down(target, PURPOSE_QUERY);
+    return target->timed_out || target_is_down(target, PURPOSE_SEND) || target_is_down(target, purpose);
 }

@@ -52,4 +52,6 @@ enum call_result { CALL_ANSWERED, CALL_FAILED, CALL_TIMED_OUT };
 void target_report(struct shared_target *target, enum purpose purpose, enum call_result result, usec now);
 
 bool target_is_down(const struct shared_target *target, enum purpose purpose);
-bool target_is_ailing(const struct shared_target *target);
+
+/* Failing queries do not count against sends, since no later query may come to clear them. */
+bool target_is_ailing(const struct shared_target *target, enum purpose purpose);

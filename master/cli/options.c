@@ -6,13 +6,14 @@
 #include "base/flags.h"
 #include "base/times.h"
 #include "base/utf8.h"
+#include "task/kind.h"
 
 static const struct {
     const char *name, *argument, *field, *help, *variable, *preset;
 } flags[FLAG_COUNT] = {
     [FLAG_ID] = { "--id", "ID", .field = "id",
                   .help = "the same id never makes a second task (default: a new id)" },
-    [FLAG_KIND] = { "--kind", "KIND", .field = "kind", .help = "echo, fail, wait, deliver or command" },
+    [FLAG_KIND] = { "--kind", "KIND", .field = "kind", .help = KIND_NAMES },
     [FLAG_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliver the payload to this supplier" },
     [FLAG_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "the order that is delivered" },
     [FLAG_COMMAND] = { "--command", "NAME", .field = "command", .help = "run this configured command" },
@@ -30,7 +31,7 @@ static const struct {
 
     [FLAG_IF_STATE] = { "--state", "STATE", .field = "state",
                         .help = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
-    [FLAG_IF_KIND] = { "--kind", "KIND", .field = "kind", .help = "echo, fail, wait, deliver or command" },
+    [FLAG_IF_KIND] = { "--kind", "KIND", .field = "kind", .help = KIND_NAMES },
     [FLAG_IF_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliveries to this supplier" },
     [FLAG_IF_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "deliveries of this order" },
     [FLAG_IF_REASON] = { "--reason", "REASON", .field = "reason", .help = "as `taskwell summary` shows it" },

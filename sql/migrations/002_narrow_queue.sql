@@ -283,8 +283,8 @@ ALTER TABLE taskwell.task
 -- Only a query that spells this collation can use these three. Otherwise a plan cached while the table was
 -- small might find a task by its tenant here, and stay that way when it is large.
 CREATE INDEX task_listed ON taskwell.task (tenant COLLATE "POSIX", created_at);
-CREATE INDEX task_by_lane ON taskwell.task (target COLLATE "POSIX", kind COLLATE "POSIX", tenant COLLATE "POSIX", created_at);
-CREATE INDEX task_troubled ON taskwell.task (tenant COLLATE "POSIX", trouble, created_at)
+CREATE INDEX task_by_lane ON taskwell.task (kind COLLATE "POSIX", target COLLATE "POSIX", tenant COLLATE "POSIX", created_at);
+CREATE INDEX task_troubled ON taskwell.task (tenant COLLATE "POSIX", trouble, created_at, reason)
     WHERE trouble IS NOT NULL;
 CREATE INDEX task_ordered ON taskwell.task (order_id) WHERE order_id IS NOT NULL;
 CREATE INDEX task_labelled ON taskwell.task USING gin (labels jsonb_path_ops) WHERE labels IS NOT NULL;
@@ -292,3 +292,5 @@ CREATE INDEX task_labelled ON taskwell.task USING gin (labels jsonb_path_ops) WH
 ALTER TABLE taskwell.later ADD PRIMARY KEY (by_wall, due_at, tenant, id);
 ALTER TABLE taskwell.ready ADD PRIMARY KEY (tenant, kind, target, stage, priority, due_at, id);
 CREATE INDEX ready_arrived ON taskwell.ready (xid);
+
+ANALYZE taskwell.task;

@@ -244,7 +244,7 @@ Test(plan, a_supplier_that_is_down_gets_one_probe_at_a_time)
           .asks = { { .wants = 1, TARGET }, { .wants = 3, .purpose = PURPOSE_QUERY, .gets = 3 } },
           .targets = { { DOWN } } },
         { "nor failing queries sends", 16,
-          .asks = { { .wants = 3, .gets = 3 }, { .wants = 1, .purpose = PURPOSE_QUERY, TARGET } },
+          .asks = { { .wants = 12, .gets = 12 }, { .wants = 1, .purpose = PURPOSE_QUERY, TARGET } },
           .targets = { { .down[PURPOSE_QUERY] = true } } },
         { "each has its own probe", 16,
           .asks = { { .wants = 9, .gets = 1, TARGET },

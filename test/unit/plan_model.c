@@ -63,7 +63,8 @@ static struct scene draw_scene(void)
         ask->has_more = ask->wants > 0 && one_in(4);
         room -= ask->holds;
         unheld -= ask->holds;
-        if (ask->holds > 0 && scene.size >= 4 && scene_target_is_ailing(&scene.targets[ask->target]))
+        if (ask->holds > 0 && scene.size >= 4 &&
+            scene_target_is_ailing(&scene.targets[ask->target], ask->purpose))
             scene.ailing_in_reserve = one_in(4);
     }
     scene.committing = one_in(4) ? below(unheld + 1) : 0;
@@ -98,7 +99,7 @@ static struct tally tally_of(const struct scene *scene, const struct want *wants
         tally.lanes[ask->tenant][ask->target].held += ask->holds + granted;
         tally.lanes[ask->tenant][ask->target].granted += granted;
         tally.lanes[ask->tenant][ask->target].in_reserve += in_reserve;
-        if (scene_target_is_ailing(&scene->targets[ask->target])) {
+        if (scene_target_is_ailing(&scene->targets[ask->target], ask->purpose)) {
             tally.ailing += ask->holds + granted;
             tally.ailing_granted += granted;
             tally.ailing_in_reserve += in_reserve;
@@ -153,7 +154,7 @@ static bool may_start(const struct scene *scene, const struct tally *tally, cons
     if (target->down[PURPOSE_SEND] && ask->purpose == PURPOSE_SEND && !ask->untried &&
         has_untried(scene, ask->target))
         return false;
-    if (scene_target_is_ailing(target) &&
+    if (scene_target_is_ailing(target, ask->purpose) &&
         (tally->ailing >= MAX(scene->size / 4, 1) || (in_reserve && tally->ailing_in_reserve > 0)))
         return false;
     if (tally->held + scene->committing == scene->size)

@@ -2,9 +2,9 @@
 
 #include <limits.h>
 
-bool scene_target_is_ailing(const struct scene_target *target)
+bool scene_target_is_ailing(const struct scene_target *target, enum purpose purpose)
 {
-    return target->timed_out || target->down[PURPOSE_SEND] || target->down[PURPOSE_QUERY];
+    return target->timed_out || target->down[PURPOSE_SEND] || target->down[purpose];
 }
 
 static struct plan_target target_of(const struct scene_target *target)
@@ -15,7 +15,8 @@ static struct plan_target target_of(const struct scene_target *target)
                                  .calls = target->paused ? 0 : calls,
                                  .down = { target->down[PURPOSE_SEND], target->down[PURPOSE_QUERY] },
                                  .may_probe = { target->probe_is_due, target->probe_is_due },
-                                 .ailing = scene_target_is_ailing(target),
+                                 .ailing = { scene_target_is_ailing(target, PURPOSE_SEND),
+                                             scene_target_is_ailing(target, PURPOSE_QUERY) },
                                  .rival_waits = target->rival_waits };
 }
 
@@ -39,7 +40,7 @@ void scene_set(const struct scene *scene, struct planned *planned)
         lane->tenant->held += ask->holds;
         lane->target->held += ask->holds;
         pool->held += ask->holds;
-        pool->ailing += lane->target->ailing ? ask->holds : 0;
+        pool->ailing += lane->target->ailing[ask->purpose] ? ask->holds : 0;
         planned->wants[i] = (struct want){ .lane = lane,
                                            .priority = ask->priority,
                                            .purpose = ask->purpose,

@@ -41,7 +41,7 @@ struct planned {
     struct want wants[ASKS];
 };
 
-bool scene_target_is_ailing(const struct scene_target *target);
+bool scene_target_is_ailing(const struct scene_target *target, enum purpose purpose);
 void scene_set(const struct scene *scene, struct planned *planned);
 
 /* Each `order` below ORDERS hands the wants over in another order. */

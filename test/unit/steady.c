@@ -214,3 +214,12 @@ Test(steady, a_frozen_host_errs_on_the_safe_side)
         cr_expect(knows_the_wall(&one) && knows_the_wall(&other), "round %d", round);
     }
 }
+
+Test(steady, a_slow_first_answer_shows_no_step)
+{
+    cr_assert(look_slowly(&one, MILLISECOND, 3 * SECOND) == 0);
+    cr_assert(look_slowly(&one, MILLISECOND, MILLISECOND) == 0);
+
+    store.error += SECOND; /* and now that it knows the time well, it sees a true one */
+    cr_assert(look_slowly(&one, MILLISECOND, MILLISECOND) > SECOND / 2);
+}

@@ -168,7 +168,7 @@ Test(targets, sends_and_queries_are_judged_apart)
                           NOW);
         cr_expect(target_is_down(target, PURPOSE_SEND) == cases[i].sends_down &&
                       target_is_down(target, PURPOSE_QUERY) == cases[i].queries_down &&
-                      target_is_ailing(target) == cases[i].ailing,
+                      target_is_ailing(target, PURPOSE_QUERY) == cases[i].ailing,
                   "%s", cases[i].calls);
     }
 }
@@ -225,7 +225,8 @@ Test(targets, an_entry_is_reused_once_no_living_worker_has_it)
     reclaim(0);
     cr_assert_eq(enter(NEW_LEASE, NAME + TARGETS_MAX), kept, "a name that has an entry got another");
     cr_assert_eq(enter(NEW_LEASE, NAME + 3 * TARGETS_MAX), target);
-    cr_assert(!target_is_ailing(target) && !target->paused && target_calls_allowed(target, NOW) > 0);
+    cr_assert(!target_is_ailing(target, PURPOSE_QUERY) && !target->paused &&
+              target_calls_allowed(target, NOW) > 0);
     cr_assert_eq(target->counters.outcomes[OUTCOME_FAILED], 0);
 }
 

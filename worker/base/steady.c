@@ -1,6 +1,5 @@
 #include "base/steady.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* Anything less is drift. */
@@ -22,14 +21,16 @@ usec steady_learn(struct steady *steady, const struct clock_reading *reading)
     usec least = time - reading->answered_at, most = time - reading->asked_at;
     usec fitting = steady->known ? MIN(MAX(steady->offset, least), most) : least;
     usec step = fitting - steady->offset;
+    bool is_drift = !is_first && step > -SMALLEST_STEP && step < steady->slack + SMALLEST_STEP;
 
     steady->known = true;
+    steady->slack = is_first ? most - least : MAX(MIN(most - fitting, steady->slack - step), 0);
     if (is_told)
         steady->stepped_at = reading->answered_at;
 
-    /* The news may be of a step that never was: that of a frozen host, or one seen by a slow reading. Then it
-     * puts this clock back. It never puts it forward, unless it takes back what was lost. */
-    if (is_first || llabs(step) < SMALLEST_STEP || (is_told && step < lost + SMALLEST_STEP)) {
+    /* The news may be of a step that never was, that of a frozen host. Then it puts this clock back. It never
+     * puts it forward, unless it takes back what was lost. */
+    if (is_first || is_drift || (is_told && step < lost + SMALLEST_STEP)) {
         steady->offset = fitting;
         return 0;
     }

@@ -12,6 +12,7 @@
 struct steady {
     bool known;
     usec offset;       /* from the monotonic clock */
+    usec slack;        /* how much too low that may be, after a slow first answer */
     usec gained, lost; /* all the steps forward, and all the steps back */
     usec stepped_at;   /* monotonic: when the last was seen */
 };

@@ -19,10 +19,10 @@ enum { NOISE = 30 };
 
 struct poller {
     struct poller_setup setup;
-    struct periodic polling, sweeping;
+    struct periodic polling, sweeping, dozing;
     struct poll poll;
     struct sweep sweep;
-    bool starts_over, is_first, found;
+    bool starts_over, is_first, found, dozes;
     struct roster *roster;
     usec last_poll_took;
     usec lost; /* the clock's steps back, as of the last poll */
@@ -136,7 +136,7 @@ static usec pause_after_poll(struct poller *poller)
 
     poller->last_poll_took = taken;
     if (!poll->listens)
-        pause = scheduler_has_levels(poller->setup.scheduler) ? WAKEFUL_PAUSE : SLEEPY_PAUSE;
+        pause = poller->dozes ? SLEEPY_PAUSE : WAKEFUL_PAUSE;
     else if (poll->notified)
         pause = SLEEPY_PAUSE;
 
@@ -166,7 +166,21 @@ static void on_polled(void *arg, const struct problem *problem)
         poller->is_noisy = false;
     if (store_clock(poller->setup.store)->lost > poller->lost)
         periodic_hurry(&poller->polling);
+    poller->dozes = !poller->poll.listens && !scheduler_has_levels(poller->setup.scheduler);
+    if (poller->dozes)
+        periodic_rest(&poller->dozing, QUICK_PAUSE);
     periodic_rest(&poller->polling, pause_after_poll(poller));
+}
+
+/* A worker that has queued a task itself will claim it, and must first learn who else waits for a turn. */
+static void on_doze(void *arg)
+{
+    struct poller *poller = arg;
+
+    if (poller->dozes && scheduler_has_levels(poller->setup.scheduler))
+        periodic_hurry(&poller->polling);
+    else if (poller->dozes)
+        periodic_rest(&poller->dozing, WAKEFUL_PAUSE);
 }
 
 static void begin_sweep(void *arg)
@@ -209,6 +223,7 @@ struct poller *poller_new(const struct poller_setup *setup)
     poller->sweep = (struct sweep){ .job = { on_swept, poller }, .found = on_level };
     periodic_init(&poller->polling, store_loop(setup->store), begin_poll, poller);
     periodic_init(&poller->sweeping, store_loop(setup->store), begin_sweep, poller);
+    periodic_init(&poller->dozing, store_loop(setup->store), on_doze, poller);
     link_on_notify(setup->poll_link, on_notified, poller);
     return poller;
 }
@@ -217,6 +232,7 @@ void poller_free(struct poller *poller)
 {
     periodic_free(&poller->polling);
     periodic_free(&poller->sweeping);
+    periodic_free(&poller->dozing);
     roster_free(poller->roster);
     free(poller->poll.snapshot);
     free(poller);

@@ -39,9 +39,9 @@ static void read_lane(const struct segment *segment, struct lane *lane, const st
     lane->plan.tenant->held = load.tenant;
     target->held = load.target[PURPOSE_SEND] + load.target[PURPOSE_QUERY];
     target->calls = target_may_start(lane->target) ? target_calls_allowed(shared, now) : 0;
-    target->ailing = target_is_ailing(shared);
     target->rival_waits = rival != NULL && (rival->targets & bit_of(lane->target)) != 0;
     for (enum purpose purpose = 0; purpose < PURPOSES; purpose++) {
+        target->ailing[purpose] = target_is_ailing(shared, purpose);
         target->down[purpose] = target_is_down(shared, purpose);
         target->may_probe[purpose] = load.target[purpose] == 0 && now >= shared->health[purpose].next_probe;
     }

@@ -158,8 +158,8 @@ struct target_view target_view(const struct target *target, struct segment *segm
 
     segment_lock(segment);
     struct lane_load load = lanes_load(segment, 0, target->shared);
-    view.ailing = target_is_ailing(target->shared);
     for (enum purpose purpose = 0; purpose < PURPOSES; purpose++) {
+        view.ailing |= target_is_ailing(target->shared, purpose);
         view.active += load.target[purpose];
         view.down[purpose] = target_is_down(target->shared, purpose);
     }

@@ -40,8 +40,8 @@ static bool is_held_back(const struct pool *pool, const struct want *want)
     /* A task that has failed before may be what the supplier chokes on, and would be a poor probe. */
     if (want->purpose == PURPOSE_SEND && target->down[PURPOSE_SEND] && target->has_untried && !want->untried)
         return true;
-    return target->ailing && (pool->ailing >= MAX(plan_reserve(pool->size), 1) ||
-                              (is_in_reserve(pool) && pool->ailing_in_reserve > 0));
+    return target->ailing[want->purpose] && (pool->ailing >= MAX(plan_reserve(pool->size), 1) ||
+                                             (is_in_reserve(pool) && pool->ailing_in_reserve > 0));
 }
 
 static enum obstacle obstacle_of(const struct pool *pool, const struct want *want)
@@ -97,8 +97,8 @@ static void grant(struct pool *pool, struct want *want)
     target->held++;
     target->calls--;
     target->may_probe[want->purpose] = false;
-    pool->ailing += target->ailing;
-    pool->ailing_in_reserve += target->ailing && is_in_reserve(pool);
+    pool->ailing += target->ailing[want->purpose];
+    pool->ailing_in_reserve += target->ailing[want->purpose] && is_in_reserve(pool);
     pool->held++;
     pool->own++;
     pool->available--;

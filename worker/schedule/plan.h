@@ -24,7 +24,7 @@ struct plan_target {
     unsigned calls;       /* how many tasks its pause, rate and Retry-After let start */
     bool down[PURPOSES];
     bool may_probe[PURPOSES];
-    bool ailing;
+    bool ailing[PURPOSES];
     bool has_untried; /* the plan's own */
     bool rival_waits; /* for this same target */
 };
