@@ -12,26 +12,26 @@
 #include <unistd.h>
 
 /* Both ends are the same program image, so the problem's pointers to literals hold. */
-struct verdict {
+struct start_report {
     bool serves;
     struct problem problem;
 };
 
-static bool await_verdict(int channel, pid_t daemon, struct problem *problem)
+static bool await_report(int channel, pid_t daemon, struct problem *problem)
 {
-    struct verdict verdict;
+    struct start_report report;
     sigset_t none;
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL); /* Ctrl-C ends the wait. */
-    if (read(channel, &verdict, sizeof verdict) != sizeof verdict)
-        verdict.serves = problem_say(&verdict.problem, "the daemon died while it was starting");
+    if (read(channel, &report, sizeof report) != sizeof report)
+        report.serves = problem_say(&report.problem, "the daemon died while it was starting");
     close(channel);
-    if (!verdict.serves) {
-        *problem = verdict.problem;
+    if (!report.serves) {
+        *problem = report.problem;
         waitpid(daemon, NULL, 0);
     }
-    return verdict.serves;
+    return report.serves;
 }
 
 bool launcher_detach(int *channel, struct problem *problem)
@@ -46,7 +46,7 @@ bool launcher_detach(int *channel, struct problem *problem)
         return problem_say(problem, "could not start the daemon: %s", strerror(errno));
     close(ends[daemon == 0 ? 0 : 1]);
     if (daemon > 0)
-        return await_verdict(ends[0], daemon, problem);
+        return await_report(ends[0], daemon, problem);
 
     /* The working folder stays, since a reload must find the same relative paths. */
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -60,13 +60,13 @@ bool launcher_detach(int *channel, struct problem *problem)
 
 void launcher_release(int *channel, const struct problem *failure)
 {
-    struct verdict verdict = { .serves = failure == NULL };
+    struct start_report report = { .serves = failure == NULL };
 
     if (*channel < 0)
         return;
     if (failure != NULL)
-        verdict.problem = *failure;
-    while (write(*channel, &verdict, sizeof verdict) < 0 && errno == EINTR)
+        report.problem = *failure;
+    while (write(*channel, &report, sizeof report) < 0 && errno == EINTR)
         continue;
     close(*channel);
     *channel = -1;

@@ -10,7 +10,7 @@ static void set_truth(atomic_uint *field, unsigned value)
     atomic_store_explicit(field, value, memory_order_release);
 }
 
-static void link_free(struct segment *segment, int slot)
+static void push_free(struct segment *segment, int slot)
 {
     segment->slots[slot].next = segment->first_free;
     segment->first_free = slot;
@@ -37,7 +37,7 @@ void slots_release(struct segment *segment, int slot)
     segment->workers[segment->slots[slot].holder - 1].held--;
     set_truth(&segment->slots[slot].digest, 0);
     set_truth(&segment->slots[slot].holder, 0);
-    link_free(segment, slot);
+    push_free(segment, slot);
     sem_post(&segment->free_slots);
 }
 
@@ -164,7 +164,7 @@ void slots_recount(struct segment *segment)
         unsigned holder = segment->slots[slot].holder;
 
         if (holder == 0) {
-            link_free(segment, slot);
+            push_free(segment, slot);
         } else {
             segment->workers[holder - 1].held++;
             unheld--;

@@ -20,7 +20,7 @@ struct demand {
     unsigned queued;    /* tasks that it would claim */
     unsigned barred;    /* of those two, the ones that the reserve keeps out */
     unsigned limited;   /* submits that wait for their target's `max_concurrent` */
-    uint64_t targets;   /* one bit for each of the submits' targets, by its number modulo 64 */
+    uint64_t targets;   /* one bit for each of the submits' targets, by its `name` modulo 64 */
     int64_t served_at;  /* monotonic: when it last started a task */
     bool is_waiting;    /* for anything that another worker holds, and so wants to be woken */
     bool is_committing; /* slots of its own only wait for the store */
@@ -28,8 +28,8 @@ struct demand {
 
 struct demand *slots_demand(struct segment *segment, unsigned worker);
 
-/* Of the other workers with a demand, the one that holds fewest, and then that was served longest ago. Else
- * -1. */
+/* Of the other workers with a demand, one with submits comes first, then the one that holds fewest, then the
+ * one that was served longest ago. Else -1. */
 int slots_rival(const struct segment *segment, unsigned worker);
 
 /* Whether any worker's slots only wait for the store. */

@@ -104,6 +104,7 @@ CREATE TABLE taskwell.lease (
     held        bigint[] NOT NULL,
     logged      bigint NOT NULL,   -- the log has what the commits below this number ended
     reaped      bigint NOT NULL DEFAULT 0, -- the highest commit that a takeover has cleared away
+    renewed_in  text NOT NULL,     -- the store as it was at the last renewal: see whereabouts()
     proved_on   text,              -- the new timeline on which its daemon found all its commits
     ended_at    timestamptz
 ) WITH (fillfactor = 50);
@@ -293,4 +294,5 @@ ALTER TABLE taskwell.later ADD PRIMARY KEY (by_wall, due_at, tenant, id);
 ALTER TABLE taskwell.ready ADD PRIMARY KEY (tenant, kind, target, stage, priority, due_at, id);
 CREATE INDEX ready_arrived ON taskwell.ready (xid);
 
-ANALYZE taskwell.task;
+-- Statistics of an empty table would only mislead.
+DO $$ BEGIN IF EXISTS (SELECT FROM taskwell.task) THEN ANALYZE taskwell.task; END IF; END $$;

@@ -15,7 +15,7 @@ RETURNS SETOF taskwell.shown LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT t.* FROM (SELECT DISTINCT * FROM unnest(known)) k
-      JOIN taskwell.shown t ON t.id = k.id AND t.tenant = k.tenant
+      JOIN taskwell.shown t ON taskwell.same_id(t.id, k.id) AND t.tenant = k.tenant
      WHERE t.fence <> k.fence OR t.cancel_requested <> k.cancel_requested;
 END
 $$;
@@ -27,6 +27,6 @@ BEGIN
     RETURN QUERY
     SELECT p.n, t.parent IS NOT DISTINCT FROM p.parent AND taskwell.same_draft(t.draft, p.draft),
            CASE WHEN NOT p.brief THEN t END
-      FROM unnest(probes) p JOIN taskwell.shown t ON t.id = p.id AND t.tenant = p.tenant;
+      FROM unnest(probes) p JOIN taskwell.shown t ON taskwell.same_id(t.id, p.id) AND t.tenant = p.tenant;
 END
 $$;

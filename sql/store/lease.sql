@@ -33,8 +33,10 @@ CREATE OR REPLACE FUNCTION taskwell.renew(
 RETURNS TABLE (rewinds integer, synchronous boolean) LANGUAGE plpgsql AS $$
 DECLARE
     before taskwell.lease;
+    here text;
 BEGIN
-    SELECT s.rewinds, current_setting('synchronous_standby_names') <> '' INTO rewinds, synchronous
+    SELECT s.rewinds, current_setting('synchronous_standby_names') <> '', taskwell.whereabouts(s)
+      INTO rewinds, synchronous, here
       FROM taskwell.store s WHERE s.one AND s.rewound_by IS NULL AND s.timeline = taskwell.timeline();
     IF NOT FOUND THEN
         RETURN;
@@ -44,10 +46,11 @@ BEGIN
         RETURN;
     END IF;
 
-    INSERT INTO taskwell.lease (id, instance, duration_us, renewals, oldest_open, held, logged, ended_at)
-    VALUES (lease_id, own_instance, duration, renewal, oldest, kept, logged_below, CASE WHEN ending THEN now() END)
+    INSERT INTO taskwell.lease (id, instance, duration_us, renewals, oldest_open, held, logged, renewed_in, ended_at)
+    VALUES (lease_id, own_instance, duration, renewal, oldest, kept, logged_below, here,
+            CASE WHEN ending THEN now() END)
         ON CONFLICT (id) DO UPDATE
-       SET renewals = renewal, oldest_open = oldest, held = kept, logged = logged_below,
+       SET renewals = renewal, oldest_open = oldest, held = kept, logged = logged_below, renewed_in = here,
            ended_at = excluded.ended_at;
     DELETE FROM taskwell.lease_commit c
      WHERE c.lease = lease_id AND c.number >= before.oldest_open AND c.number < oldest

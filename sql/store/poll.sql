@@ -4,7 +4,7 @@
 -- `notified` says that any task that is queued from now on will be notified: see enqueue(). The caller offers to
 -- hold the lock for that if it `sleeps`. A pooler would lose both, and a prepared transaction cannot notify.
 CREATE OR REPLACE FUNCTION taskwell.poll(
-    expects timestamptz, was_wall timestamptz, listens boolean, sleeps boolean,
+    expects timestamptz, was_wall timestamptz, lookback_us bigint, listens boolean, sleeps boolean,
     OUT wait_us bigint, OUT notified boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -14,17 +14,19 @@ DECLARE
 BEGIN
     notified := false;
     IF listening AND listens AND sleeps THEN
-        holds := CASE WHEN holds THEN true ELSE pg_try_advisory_lock(taskwell.sleep_lock()) END;
+        holds := pg_try_advisory_lock(taskwell.sleep_lock()); -- anew, since only the setting rolls back
         notified := CASE WHEN holds THEN true ELSE NOT pg_try_advisory_xact_lock_shared(taskwell.sleep_lock()) END;
         PERFORM set_config('taskwell.sleeps', 'yes', false) WHERE holds;
-    ELSIF holds THEN -- others may be relying on it, and have to look again
-        PERFORM pg_advisory_unlock_all(), pg_notify('taskwell', ''), set_config('taskwell.sleeps', 'no', false);
+    ELSIF direct THEN -- others may be relying on it, and have to look again
+        PERFORM pg_advisory_unlock_all();
+        PERFORM pg_notify('taskwell', ''), set_config('taskwell.sleeps', 'no', false) WHERE holds;
     END IF;
     IF listening AND NOT listens THEN
         UNLISTEN taskwell;
     ELSIF direct AND listens AND NOT listening AND current_setting('max_prepared_transactions') = '0' THEN
         LISTEN taskwell; -- it takes effect only with the commit
     END IF;
-    wait_us := extract(epoch FROM taskwell.promote(taskwell.steady(expects), greatest(now(), was_wall))) * 1000000;
+    wait_us := extract(epoch FROM taskwell.promote(taskwell.steady(expects), greatest(now(), was_wall),
+                                                   nullif(lookback_us, 0) * interval '1 us')) * 1000000;
 END
 $$;

@@ -36,6 +36,11 @@ RETURNS void LANGUAGE sql AS $$
     UPDATE taskwell.store SET rewinds = greatest(rewinds, rewinds_seen) + 1, rewound_by = cause WHERE one
 $$;
 
+CREATE OR REPLACE FUNCTION taskwell.whereabouts(s taskwell.store)
+RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT s.place || '/' || s.task_table::text || '/' || s.timeline
+$$;
+
 -- Why the store cannot be the one that this daemon knew, or NULL. Marks from before a rewind are dealt with.
 CREATE OR REPLACE FUNCTION taskwell.proof_of_rewind(s taskwell.store, marks taskwell.mark[])
 RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -49,6 +54,11 @@ BEGIN
       WHERE m.rewinds >= s.rewinds
         AND (l.id IS NULL OR (m.commit >= l.oldest_open AND m.commit > l.reaped AND NOT EXISTS (
              SELECT FROM taskwell.lease_commit c WHERE c.lease = m.lease AND c.number = m.commit)));
+    IF NOT FOUND THEN -- a move or a failover may lose renewals alone and be whole, but a store that stayed cannot
+        PERFORM FROM unnest(marks) m JOIN taskwell.lease l ON l.id = m.lease
+          WHERE m.rewinds >= s.rewinds AND m.renewal > l.renewals AND l.renewed_in = taskwell.whereabouts(s)
+            AND s.timeline = taskwell.timeline();
+    END IF;
     RETURN CASE WHEN FOUND THEN 'it lacks a commit that this daemon saw' END;
 END
 $$;
@@ -97,7 +107,8 @@ BEGIN
     END IF;
 
     IF cause IS NULL THEN
-        SELECT array_agg(m.lease) FILTER (WHERE m.complete), bool_or(m.synchronous AND m.renewal <= l.renewals AND l.ended_at IS NULL)
+        SELECT array_agg(m.lease) FILTER (WHERE m.complete),
+               bool_and(m.synchronous AND m.renewal <= l.renewals) FILTER (WHERE l.ended_at IS NULL)
           INTO own, enough
           FROM unnest(marks) m JOIN taskwell.lease l ON l.id = m.lease
          WHERE m.rewinds = s.rewinds;

@@ -6,8 +6,8 @@
 CREATE OR REPLACE FUNCTION taskwell.claim(
     lease_id bigint, commit_number bigint, demands taskwell.demand[])
 RETURNS TABLE (n integer, head timestamptz, notify_allowed boolean, id text, tenant text, kind text, target text,
-               state text, request_id text, draft text,
-               parent text, relation text, announces text, key text, traceparent text, progress text, cancel_requested boolean,
+               state text, request_id text, draft text, parent text, relation text, announces text, key text,
+               traceparent text, progress text, cancel_requested boolean,
                doubtful boolean, fence integer, runs integer, rewinds integer, created_at timestamptz,
                placed_at timestamptz, started_at timestamptz) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -38,11 +38,13 @@ BEGIN
             SELECT d.n, gone.due_at,
                    t.request_id IS NULL AND t.notify IS NOT NULL
                        AND taskwell.was_allowed(t.tenant, 'deliver', t.notify),
-                   t.id, t.tenant, t.kind, t.target, 'Running', t.request_id, t.draft, t.parent, t.relation::text, t.announces, t.key, t.traceparent, t.progress,
+                   t.id, t.tenant, t.kind, t.target, 'Running', t.request_id, t.draft, t.parent,
+                   t.relation::text, t.announces, t.key, t.traceparent, t.progress,
                    t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.created_at, t.placed_at,
                    coalesce(t.started_at, now())
               FROM gone, LATERAL (SELECT * FROM taskwell.task t WHERE t.id = gone.id AND t.tenant = d.tenant
                                   OFFSET 0) t
+             WHERE t.finished_at IS NULL
         ), listed AS (
             INSERT INTO taskwell.lease_commit (lease, number, part, made_at, ids, tenants, placed, openings)
             SELECT lease_id, commit_number, claims, now(), array_agg(taken.id), array_agg(d.tenant),

@@ -56,8 +56,9 @@ BEGIN
 END
 $$;
 
--- Makes ready the tasks whose time has come, and returns how long it is until the next one's does.
-CREATE OR REPLACE FUNCTION taskwell.promote(steady timestamptz, wall timestamptz)
+-- Makes ready the tasks whose time has come, and returns how long it is until the next one's does. It passes
+-- over any that are overdue by more than `lookback`, and so over the dead rows that an old snapshot keeps.
+CREATE OR REPLACE FUNCTION taskwell.promote(steady timestamptz, wall timestamptz, lookback interval)
 RETURNS interval LANGUAGE plpgsql AS $$
 DECLARE
     places taskwell.place[];
@@ -65,15 +66,17 @@ DECLARE
     wait interval;
     shortest interval;
 BEGIN
-    FOR clock IN SELECT * FROM (VALUES (false, steady), (true, wall)) c (by_wall, now) LOOP
+    FOR clock IN SELECT *, coalesce(c.now - lookback, '-infinity') AS since
+                   FROM (VALUES (false, steady), (true, wall)) c (by_wall, now) LOOP
         FOR pass IN 1 .. 2 LOOP
             SELECT q.due_at - clock.now INTO wait FROM taskwell.later q
-             WHERE q.by_wall = clock.by_wall ORDER BY q.due_at LIMIT 1;
+             WHERE q.by_wall = clock.by_wall AND q.due_at >= clock.since ORDER BY q.due_at LIMIT 1;
             EXIT WHEN pass = 2 OR (wait <= '0') IS NOT TRUE;
 
             WITH due AS (
                 DELETE FROM taskwell.later q WHERE q.ctid = ANY (ARRAY(
-                    SELECT w.ctid FROM taskwell.later w WHERE w.by_wall = clock.by_wall AND w.due_at <= clock.now
+                    SELECT w.ctid FROM taskwell.later w
+                     WHERE w.by_wall = clock.by_wall AND w.due_at BETWEEN clock.since AND clock.now
                      ORDER BY w.due_at LIMIT 2000 FOR UPDATE SKIP LOCKED))
                 RETURNING (q.due_at, q.created_at, q.stage, q.priority, q.by_wall, q.tenant, q.kind, q.target, q.id,
                            q.reason, true)::taskwell.place AS place)

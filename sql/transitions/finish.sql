@@ -11,7 +11,8 @@ BEGIN
            reason = s.reason, trouble = taskwell.trouble(s.state, s.reason), doubtful = false,
            rewinds_at_end = CASE WHEN s.state <> 'Succeeded' THEN taskwell.rewinds() END
       FROM unnest(steps) s
-     WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
+     WHERE taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
+       AND t.finished_at IS NULL
     RETURNING s.n, CASE WHEN t.notify IS NOT NULL
                         THEN taskwell.announce(t.id, t.tenant, t.notify, t.request_id, t.traceparent, t.created_at) END,
               s.state, t.fence, t.runs, t.cancel_requested, t.placed_at, t.finished_at, NULL::timestamptz;

@@ -15,8 +15,10 @@ DECLARE
 BEGIN
     FOR listed IN SELECT t.id, t.tenant, t.placed_at
                     FROM unnest(taking.ids, taking.tenants, taking.placed) taken (id, tenant, placed_at)
-                    JOIN taskwell.task t ON t.id = taken.id AND t.tenant = taken.tenant
-                   WHERE t.placed_at = coalesce(taken.placed_at, taking.made_at) AND t.finished_at IS NULL LOOP
+                    JOIN taskwell.task t ON taskwell.same_id(t.id, taken.id) AND t.tenant = taken.tenant
+                   WHERE t.placed_at = coalesce(taken.placed_at, taking.made_at) AND t.finished_at IS NULL
+                     -- An insert is listed even if its id was taken, perhaps by a task that the same commit parked.
+                     AND (taken.placed_at IS NOT NULL OR (t.state = 'Running' AND t.runs = 0)) LOOP
         SELECT * INTO task FROM taskwell.task t
          WHERE t.id = listed.id AND t.tenant = listed.tenant AND t.placed_at = listed.placed_at
            AND t.finished_at IS NULL FOR NO KEY UPDATE SKIP LOCKED;
@@ -31,7 +33,7 @@ BEGIN
         step.progress := coalesce(task.progress, opening.progress);
         IF begun THEN
             step.started_at := taking.made_at;
-            step.reason := 'interrupted';
+            step.reason := CASE WHEN task.reason = 'restored' THEN task.reason ELSE 'interrupted' END;
         END IF;
         steps := steps || step;
     END LOOP;
@@ -48,11 +50,11 @@ RETURNS SETOF taskwell.shown LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY
     SELECT t.* FROM (SELECT DISTINCT * FROM unnest(made.left_ids, made.left_tenants) k (id, tenant)) k
-      JOIN taskwell.shown t ON t.id = k.id AND t.tenant = k.tenant
+      JOIN taskwell.shown t ON taskwell.same_id(t.id, k.id) AND t.tenant = k.tenant
      WHERE NOT heard AND coalesce(t.finished_at, t.placed_at) = made.made_at
     UNION ALL
     SELECT t.* FROM unnest(made.ids, made.tenants) k (id, tenant)
-      JOIN taskwell.shown t ON t.id = k.id AND t.tenant = k.tenant
+      JOIN taskwell.shown t ON taskwell.same_id(t.id, k.id) AND t.tenant = k.tenant
      WHERE t.finished_at = now();
 END
 $$;

@@ -23,8 +23,8 @@ BEGIN
                due_at = CASE WHEN s.delay_us = 0 THEN t.created_at + (steady - now())
                              ELSE steady + s.delay_us * interval '1 us' END
           FROM unnest(steps) s
-         WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
-           AND NOT (s.state = 'Queued' AND t.cancel_requested)
+         WHERE taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant AND t.fence = s.fence
+           AND t.placed_at = s.placed_at AND t.finished_at IS NULL AND NOT (s.state = 'Queued' AND t.cancel_requested)
         RETURNING (s.n, CASE WHEN s.delay_us = 0 THEN t.due_at END, s.state, t.fence, t.runs, t.cancel_requested,
                    t.placed_at, NULL, now() + (t.due_at - steady))::taskwell.saved AS result,
                   (t.due_at, t.created_at, taskwell.stage(t.state, t.runs), t.priority, false, t.tenant, t.kind,

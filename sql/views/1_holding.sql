@@ -2,7 +2,7 @@
 -- the record lacks.
 CREATE OR REPLACE VIEW taskwell.listed AS
 SELECT c.lease, c.number, c.made_at, c.openings, taken.id COLLATE "C", taken.tenant COLLATE "C",
-       coalesce(taken.placed_at, c.made_at) AS placed_at
+       coalesce(taken.placed_at, c.made_at) AS placed_at, taken.placed_at IS NULL AS inserted
   FROM taskwell.lease l,
        LATERAL (SELECT * FROM taskwell.lease_commit c WHERE c.lease = l.id AND c.number >= l.oldest_open
                 UNION ALL
@@ -15,4 +15,5 @@ CREATE OR REPLACE VIEW taskwell.holding AS
 SELECT listed.lease, listed.number, listed.made_at, listed.openings, t.*
   FROM taskwell.listed, LATERAL (
        SELECT * FROM taskwell.task t WHERE t.id = listed.id AND t.tenant = listed.tenant OFFSET 0) t
- WHERE t.placed_at = listed.placed_at AND t.finished_at IS NULL;
+ WHERE t.placed_at = listed.placed_at AND t.finished_at IS NULL
+   AND (NOT listed.inserted OR (t.state = 'Running' AND t.runs = 0)); -- as in release()

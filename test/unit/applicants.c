@@ -14,20 +14,20 @@
 enum fate { WAITS, QUEUED, REFUSED };
 
 struct row {
-    struct standing standing;
+    struct prospect prospect;
     enum fate at_once, after_admission_wait, after_db_timeout;
 };
 
 TestSuite(applicants, .timeout = 60);
 
-static enum fate fate_of(struct standing standing, usec waited, usec admission_wait)
+static enum fate fate_of(struct prospect prospect, usec waited, usec admission_wait)
 {
     enum refusal refusal;
 
-    standing.waited = waited;
-    standing.admission_wait = admission_wait;
-    standing.db_timeout = DB_TIMEOUT;
-    if (!applicant_judge(&standing, &refusal))
+    prospect.waited = waited;
+    prospect.admission_wait = admission_wait;
+    prospect.db_timeout = DB_TIMEOUT;
+    if (!applicant_judge(&prospect, &refusal))
         return WAITS;
     cr_expect_neq(refusal, REFUSAL_TIMED_OUT);
     return refusal == REFUSAL_QUEUE ? QUEUED : REFUSED;
@@ -50,7 +50,7 @@ static void check(const struct row *rows, size_t count)
         };
 
         for (size_t j = 0; j < COUNT_OF(moments); j++) {
-            enum fate fate = fate_of(rows[i].standing, moments[j].waited, moments[j].admission_wait);
+            enum fate fate = fate_of(rows[i].prospect, moments[j].waited, moments[j].admission_wait);
 
             cr_expect_eq(fate, moments[j].fate, "row %zu, moment %zu gave %d", i, j, fate);
         }

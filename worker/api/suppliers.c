@@ -15,7 +15,7 @@ struct open_tasks {
 };
 
 /* An admin who names no tenant is shown all of them. */
-struct listing {
+struct inquiry {
     struct exchange *exchange;
     bool is_for_all;
 };
@@ -41,10 +41,10 @@ static void write_supplier(struct buffer *out, struct segment *segment, const st
     buffer_add_char(out, '}');
 }
 
-static void reply_with_suppliers(const struct listing *listing, const struct tally *tallies,
+static void reply_with_suppliers(const struct inquiry *inquiry, const struct tally *tallies,
                                  size_t tally_count)
 {
-    struct exchange *exchange = listing->exchange;
+    struct exchange *exchange = inquiry->exchange;
     const struct api_setup *setup = &exchange->api->setup;
     struct lane_table *lanes = runner_lanes(setup->runner);
     struct buffer *out = exchange_body(exchange);
@@ -63,7 +63,7 @@ static void reply_with_suppliers(const struct listing *listing, const struct tal
     buffer_add_string(out, "{\"suppliers\":[");
     for (size_t i = 0; i < count; i++)
         if (targets[i].supplier != NULL &&
-            (listing->is_for_all ||
+            (inquiry->is_for_all ||
              catalog_supplier_for(&setup->settings->catalog, exchange->tenant, targets[i].name)))
             write_supplier(out, setup->segment, &targets[i], &open[i]);
     buffer_add_string(out, "]}");
@@ -73,23 +73,23 @@ static void reply_with_suppliers(const struct listing *listing, const struct tal
 
 static void on_counted(void *arg, const struct problem *problem, const struct tally *tallies, size_t count)
 {
-    struct listing *listing = arg;
+    struct inquiry *inquiry = arg;
 
     if (problem != NULL)
-        exchange_refuse(listing->exchange, problem);
+        exchange_refuse(inquiry->exchange, problem);
     else
-        reply_with_suppliers(listing, tallies, count);
-    free(listing);
+        reply_with_suppliers(inquiry, tallies, count);
+    free(inquiry);
 }
 
 void handle_suppliers(struct exchange *exchange, const struct arguments *arguments)
 {
-    struct listing *listing = memory_new(1, sizeof *listing);
+    struct inquiry *inquiry = memory_new(1, sizeof *inquiry);
 
-    listing->exchange = exchange;
-    listing->is_for_all =
+    inquiry->exchange = exchange;
+    inquiry->is_for_all =
         arguments->query.tenant == NULL && access_is_admin(exchange->api->setup.settings, exchange->caller);
-    run_summary(exchange->api->intake, listing->is_for_all ? NULL : exchange->tenant, on_counted, listing);
+    run_summary(exchange->api->intake, inquiry->is_for_all ? NULL : exchange->tenant, on_counted, inquiry);
 }
 
 static void on_paused(void *arg, const struct problem *problem, const struct target *target)

@@ -25,7 +25,8 @@ struct poller {
     bool starts_over, is_first, found, dozes;
     struct roster *roster;
     usec last_poll_took;
-    usec lost; /* the clock's steps back, as of the last poll */
+    usec caught_up_at, looks_far_at; /* when nothing was left due; when a poll next has no `lookback` */
+    usec lost;                       /* the clock's steps back, as of the last poll */
 
     bool is_noisy;
     usec noise_since;
@@ -122,6 +123,10 @@ static void begin_poll(void *arg)
     if (clock->lost > poller->lost && !poller->is_first)
         poll->was_wall = steady_wall(clock, clock->stepped_at) + clock->lost - poller->lost;
     poller->lost = clock->lost;
+    poll->lookback =
+        poller->is_first || poll->was_wall != 0 || poller->polling.began_at >= poller->looks_far_at
+            ? 0
+            : poller->polling.began_at - poller->caught_up_at + SECOND;
     poller->starts_over = poller->found = false;
     poll->listens = poller->setup.departure->why == LEAVING_NOT && is_newest_worker(poller);
     poll->sleeps = !poller->is_noisy;
@@ -145,6 +150,17 @@ static usec pause_after_poll(struct poller *poller)
     return poll->listens || poll->was_wall != 0 ? MIN(pause, MAX(poll->wait, MILLISECOND)) : pause;
 }
 
+/* Only a late commit or a step of the clock can put a task behind the `lookback`. Looking for those may take
+ * a hundredth of the time. */
+static void note_caught_up(struct poller *poller)
+{
+    poller->poll.was_wall = 0;
+    poller->caught_up_at = poller->polling.began_at;
+    if (poller->poll.lookback == 0)
+        poller->looks_far_at =
+            poller->caught_up_at + MIN(100 * periodic_time_taken(&poller->polling), SWEEP_PAUSE);
+}
+
 static void on_polled(void *arg, const struct problem *problem)
 {
     struct poller *poller = arg;
@@ -161,7 +177,7 @@ static void on_polled(void *arg, const struct problem *problem)
         worker_entry_set_ready(poller->setup.segment, poller->setup.worker);
     }
     if (poller->poll.wait > 0)
-        poller->poll.was_wall = 0;
+        note_caught_up(poller);
     if (!poller->found && !poller->poll.sleeps)
         poller->is_noisy = false;
     if (store_clock(poller->setup.store)->lost > poller->lost)

@@ -94,9 +94,9 @@ static void note_renewal(struct renewer *renewer)
                    renewer->renewed_at == 0 || now - renewer->renewed_at > setup->lease / 2);
     if (rewinds != renewer->rewinds)
         poller_start_over(setup->poller);
+    renewer->renewal.registers = rewinds != renewer->rewinds && !renewer->renewal.registers;
     renewer->rewinds = rewinds;
     renewer->renewed_at = now;
-    renewer->renewal.registers = false;
 }
 
 static void rest(struct renewer *renewer, bool renewed)
@@ -135,8 +135,11 @@ static void on_renewed(void *arg, const struct problem *problem)
     if (renewer->setup.departure->closing)
         return;
     if (problem == NULL && renewal->trust == TRUST_REWOUND) {
-        renewer->renewal.registers = true; /* the store may have forgotten */
-        store_hold_restored(renewer->setup.store, renewer->link, &renewer->holding);
+        if (renewal->registers)
+            store_hold_restored(renewer->setup.store, renewer->link, &renewer->holding);
+        else /* first, since the store may have forgotten which targets are doubtful */
+            periodic_rest(&renewer->renewing, 0);
+        renewer->renewal.registers = true;
         return;
     }
     if (problem == NULL && renewal->renewed)

@@ -77,7 +77,7 @@ static struct pool read_pool(struct allotment *allotment, struct grants *grants,
                          .ailing = load.ailing,
                          .ailing_in_reserve = load.ailing_in_reserve,
                          .available = grants->offered + slots_free(grants->segment),
-                         .turns = allotment->grants_made };
+                         .turns = allotment->turns };
     const struct demand *rival = read_rival(grants, &pool);
 
     for (size_t i = 0; i < allotment->count; i++)
@@ -151,7 +151,7 @@ void allotment_make(struct allotment *allotment, struct grants *grants, unsigned
         wakeup_waiting(grants->segment, grants->worker);
     allotment->is_short = demand.submits + demand.limited + demand.queued > 0 || granted == max_active;
     allotment->at_work = pool.held;
-    allotment->grants_made = pool.turns;
+    allotment->turns = pool.turns;
     grants->offered = grants->departed = 0;
     grants->commit++;
 }

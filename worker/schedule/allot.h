@@ -16,7 +16,7 @@ struct allotment {
     struct candidate *candidates;
     struct want **wants;
     size_t count, room;
-    uint64_t grants_made;
+    uint64_t turns;
 
     unsigned credit;  /* slots that the commit's own saves give up */
     unsigned at_work; /* the daemon's tasks, those just granted included */

@@ -52,22 +52,22 @@ struct applicant *applicants_next(struct waiting_room *room, struct applicants *
     return applicant;
 }
 
-bool applicant_judge(const struct standing *standing, enum refusal *refusal)
+bool applicant_judge(const struct prospect *prospect, enum refusal *refusal)
 {
     bool by_rules =
-        standing->has_target && standing->obstacle != OBSTACLE_SLOTS && standing->obstacle != OBSTACLE_NONE;
+        prospect->has_target && prospect->obstacle != OBSTACLE_SLOTS && prospect->obstacle != OBSTACLE_NONE;
 
     *refusal = REFUSAL_QUEUE;
-    if (by_rules && (standing->obstacle == OBSTACLE_TARGET || !standing->is_quick))
+    if (by_rules && (prospect->obstacle == OBSTACLE_TARGET || !prospect->is_quick))
         return true;
-    if (standing->waited < standing->admission_wait)
+    if (prospect->waited < prospect->admission_wait)
         return false;
 
     /* A slot that only waits for the store is not busy, so neither a slow commit nor a burst turns anyone
      * away. */
     bool moves =
-        standing->slots_move && standing->admission_wait > 0 && standing->waited < standing->db_timeout;
-    if (moves && !(standing->has_target && standing->is_passed_over))
+        prospect->slots_move && prospect->admission_wait > 0 && prospect->waited < prospect->db_timeout;
+    if (moves && !(prospect->has_target && prospect->is_passed_over))
         return false;
     if (moves || by_rules)
         return true;
@@ -91,7 +91,7 @@ static void queue_the_eager(struct waiting_room *room, struct applicants *applic
     }
 }
 
-static usec review_lane(struct waiting_room *room, struct applicants *applicants, struct standing standing,
+static usec review_lane(struct waiting_room *room, struct applicants *applicants, struct prospect prospect,
                         usec now)
 {
     struct target *target = applicants->lane->target;
@@ -99,17 +99,17 @@ static usec review_lane(struct waiting_room *room, struct applicants *applicants
 
     if (applicants->eager > 0)
         queue_the_eager(room, applicants);
-    standing.obstacle = applicants->want.obstacle;
-    standing.has_target = target->kind->target != TARGET_NONE;
+    prospect.obstacle = applicants->want.obstacle;
+    prospect.has_target = target->kind->target != TARGET_NONE;
     while (applicants->count > 0) {
         usec since = TAILQ_FIRST(&applicants->waiting)->since;
 
-        standing.is_quick = target->usual_action < QUICK_ACTION;
-        standing.is_passed_over = applicants->served_at < since;
-        standing.waited = now - since;
-        if (!applicant_judge(&standing, &refusal))
-            return MAX(since + standing.admission_wait, now + RECHECK_PAUSE);
-        if (standing.is_passed_over && standing.waited >= QUICK_ACTION) /* its tasks have begun to hang */
+        prospect.is_quick = target->usual_action < QUICK_ACTION;
+        prospect.is_passed_over = applicants->served_at < since;
+        prospect.waited = now - since;
+        if (!applicant_judge(&prospect, &refusal))
+            return MAX(since + prospect.admission_wait, now + RECHECK_PAUSE);
+        if (prospect.is_passed_over && prospect.waited >= QUICK_ACTION) /* its tasks have begun to hang */
             target->usual_action = MAX(target->usual_action, QUICK_ACTION);
 
         struct applicant *applicant = applicants_next(room, applicants);
@@ -118,7 +118,7 @@ static usec review_lane(struct waiting_room *room, struct applicants *applicants
     return FOREVER;
 }
 
-usec waiting_room_review(struct waiting_room *room, struct standing standing, usec now)
+usec waiting_room_review(struct waiting_room *room, struct prospect prospect, usec now)
 {
     usec next_look = FOREVER;
 
@@ -126,7 +126,7 @@ usec waiting_room_review(struct waiting_room *room, struct standing standing, us
          applicants = next) {
         next = LIST_NEXT(applicants, all);
 
-        usec time = review_lane(room, applicants, standing, now);
+        usec time = review_lane(room, applicants, prospect, now);
         next_look = MIN(next_look, time);
     }
     return next_look;

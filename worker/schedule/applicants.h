@@ -42,7 +42,7 @@ struct want *applicants_want(struct applicants *applicants);
 struct applicant *applicants_next(struct waiting_room *room, struct applicants *applicants);
 
 /* How things stand for an applicant that the plan has passed over. */
-struct standing {
+struct prospect {
     enum obstacle obstacle;
     bool has_target, is_quick; /* its lane's tasks hold a slot only for a moment */
     bool slots_move;           /* some are only waiting for the store */
@@ -51,11 +51,11 @@ struct standing {
 };
 
 /* Pure. Returns false if it is to go on waiting. */
-bool applicant_judge(const struct standing *standing, enum refusal *refusal);
+bool applicant_judge(const struct prospect *prospect, enum refusal *refusal);
 
-/* Turns away those who are to wait no longer. `standing` has what holds for all of them. Returns when to look
+/* Turns away those who are to wait no longer. `prospect` has what holds for all of them. Returns when to look
  * again, or FOREVER. */
-usec waiting_room_review(struct waiting_room *room, struct standing standing, usec now);
+usec waiting_room_review(struct waiting_room *room, struct prospect prospect, usec now);
 
 /* For when the store has kept them waiting. */
 void waiting_room_time_out(struct waiting_room *room, usec came_before);

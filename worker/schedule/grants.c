@@ -134,6 +134,11 @@ void grant_end(struct grants *grants, struct grant *grant)
     grant->slot = SLOT_NONE;
 }
 
+static bool is_withheld(const struct grant *grant, usec now)
+{
+    return now < grant->lane->target->shared->held_until || target_is_paused(grant->lane->target);
+}
+
 bool grant_may_call(struct grants *grants, struct grant *grant)
 {
     struct shared_target *target = grant->lane->target->shared;
@@ -144,7 +149,7 @@ bool grant_may_call(struct grants *grants, struct grant *grant)
         target_book(target, 1, now);
         grant->has_call = true;
     }
-    bool may = grant->has_call && now >= target->held_until;
+    bool may = grant->has_call && !is_withheld(grant, now);
     segment_unlock(grants->segment);
     return may;
 }
@@ -155,7 +160,7 @@ usec grant_book_call(struct grants *grants, struct grant *grant)
     usec now = clock_monotonic();
 
     segment_lock(grants->segment);
-    usec time = now < target->held_until ? FOREVER : grant->has_call ? now : target_next_call(target);
+    usec time = is_withheld(grant, now) ? FOREVER : grant->has_call ? now : target_next_call(target);
     if (time < FOREVER && !grant->has_call) {
         target_book(target, 1, now);
         grant->has_call = true;

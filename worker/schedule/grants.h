@@ -43,8 +43,7 @@ struct booking {
 
 struct booking grants_book(struct grants *grants, struct lane *lane, const struct want *want, usec now);
 
-/* Promises this many slots to the commit that is being filled, taking free ones where `credit` falls short.
- */
+/* Promises this many slots to the commit that is being filled, and takes free ones beyond `credit`. */
 void grants_promise(struct grants *grants, unsigned count, unsigned credit);
 
 /* ---- for the scheduler */

@@ -7,8 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-/* A claim holds its slots until it is answered, so it asks for more only as long as it gets all it asks for.
- */
+/* A claim holds its slots until it is answered, so it asks for more only while it gets all it asks. */
 enum { FIRST_CLAIM_SIZE = 4, MAX_CLAIM_SIZE = 1024 };
 
 static bool is_same_level(const struct level_key *one, const struct level_key *other)
@@ -48,13 +47,15 @@ static void level_new(struct levels *levels, struct lane *lane, const struct lev
                                  .wanted = FIRST_CLAIM_SIZE,
                                  .has_more = true };
     LIST_INSERT_HEAD(&lane->levels, level, of_lane);
-    LIST_INSERT_HEAD(&levels->all, level, all);
+    TAILQ_INSERT_HEAD(&levels->all, level, all);
+    levels->count++;
 }
 
 static void level_free(struct level *level)
 {
     LIST_REMOVE(level, of_lane);
-    LIST_REMOVE(level, all);
+    TAILQ_REMOVE(&level->levels->all, level, all);
+    level->levels->count--;
     free(level);
 }
 
@@ -157,10 +158,18 @@ struct write *level_claim(struct level *level, struct opening opening)
     return &level->claim;
 }
 
+void levels_rotate(struct levels *levels)
+{
+    struct level *first = TAILQ_FIRST(&levels->all);
+
+    TAILQ_REMOVE(&levels->all, first, all);
+    TAILQ_INSERT_TAIL(&levels->all, first, all);
+}
+
 void levels_clear(struct levels *levels)
 {
-    for (struct level *level = LIST_FIRST(&levels->all), *next; level != NULL; level = next) {
-        next = LIST_NEXT(level, all);
+    for (struct level *level = TAILQ_FIRST(&levels->all), *next; level != NULL; level = next) {
+        next = TAILQ_NEXT(level, all);
         level_free(level);
     }
 }

@@ -30,7 +30,8 @@ struct level {
     struct want want;
     struct booking booking;
     struct write claim;
-    LIST_ENTRY(level) of_lane, all;
+    LIST_ENTRY(level) of_lane;
+    TAILQ_ENTRY(level) all;
     char names[];
 };
 
@@ -39,15 +40,18 @@ struct levels {
     struct grants *grants;
     start_fn *start;
     void *arg;
-    LIST_HEAD(, level) all;
+    TAILQ_HEAD(, level) all;
+    size_t count;
     usec next_warning;
 };
 
-/* `allowed` says that some daemon has had settings for its lane. Returns whether there is anything to claim.
- */
+/* `allowed` says that some daemon has had settings for its lane. False if there is nothing to claim. */
 bool levels_add(struct levels *levels, const struct level_key *key, usec head, bool allowed);
 
 /* The write that claims what the plan granted. Takes over the opening. */
 struct write *level_claim(struct level *level, struct opening opening);
+
+/* Moves the first of `all` to its end. */
+void levels_rotate(struct levels *levels);
 
 void levels_clear(struct levels *levels);

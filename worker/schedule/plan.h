@@ -5,8 +5,8 @@
  *   - The last quarter of the slots, the reserve, goes only to a lane that holds none.
  *   - A target's `limit` takes the place of that rule.
  *   - Ailing targets together hold at most a quarter of the slots, and at most one of the reserve.
- *   - A slot goes to the tenant that holds fewest, then to its highest priority, then to the lane that holds
- * fewest.
+ *   - A slot goes to the tenant that holds fewest, then to its highest priority, then to the lane that
+ *     holds fewest.
  *   - A worker leaves a rival worker enough to draw level with it. */
 #pragma once
 

@@ -14,6 +14,9 @@
 #define LONGEST_GATHERING (2 * MILLISECOND)
 #define PAUSE_AFTER_FAILURE (100 * MILLISECOND)
 
+/* A plan takes time for each level that it weighs. Beyond this many, they take turns to be weighed. */
+enum { LEVELS_IN_A_PLAN = 2048 };
+
 struct scheduler {
     struct scheduler_setup setup;
     struct grants grants;
@@ -21,6 +24,7 @@ struct scheduler {
     struct levels levels;
     struct allotment allotment;
     bool open, leaving, busy;
+    size_t levels_passed; /* weighed since the last commit */
     usec committed_at;
     usec claims_from; /* a store that has just failed is not asked again at once */
 
@@ -118,7 +122,8 @@ static void start_granted(struct scheduler *scheduler)
 static void gather_candidates(struct scheduler *scheduler, usec now)
 {
     struct applicants *applicants;
-    struct level *level;
+    struct levels *levels = &scheduler->levels;
+    struct level *level = TAILQ_FIRST(&levels->all);
 
     scheduler->allotment.count = 0;
     LIST_FOREACH (applicants, &scheduler->room.lanes, all)
@@ -128,9 +133,32 @@ static void gather_candidates(struct scheduler *scheduler, usec now)
         wake_by(scheduler, scheduler->claims_from);
     if (scheduler->leaving || now < scheduler->claims_from)
         return;
-    LIST_FOREACH (level, &scheduler->levels.all, all)
+    for (size_t left = MIN(levels->count, LEVELS_IN_A_PLAN); left > 0; left--) {
         allotment_add(&scheduler->allotment,
                       (struct candidate){ .lane = level->lane, .want = &level->want, .level = level });
+        level = TAILQ_NEXT(level, all);
+        if (levels->count > LEVELS_IN_A_PLAN)
+            levels_rotate(levels);
+    }
+}
+
+/* What no commit will follow up: levels that the plan has not seen, and grants for writes that went apart. */
+static bool has_unfinished_business(struct scheduler *scheduler)
+{
+    scheduler->levels_passed += LEVELS_IN_A_PLAN;
+    if (scheduler->levels_passed < scheduler->levels.count)
+        return true;
+    scheduler->levels_passed = 0;
+    return slots_demand(scheduler->setup.segment, scheduler->setup.worker)->is_committing;
+}
+
+/* Nothing can be written before the lease is. */
+static void time_out_while_closed(struct scheduler *scheduler, usec now)
+{
+    waiting_room_time_out(&scheduler->room, now - scheduler->setup.server->db_timeout);
+    writer_fail_overdue(scheduler->setup.writer);
+    if (scheduler->room.count > 0 || writer_has_writes(scheduler->setup.writer))
+        wake_by(scheduler, now + PAUSE_AFTER_FAILURE);
 }
 
 static void on_committed(void *arg, bool failed)
@@ -141,6 +169,7 @@ static void on_committed(void *arg, bool failed)
 
     scheduler->busy = false;
     scheduler->committed_at = now;
+    scheduler->levels_passed = 0;
     grants_close_commit(&scheduler->grants);
     if (failed) {
         scheduler->claims_from = now + PAUSE_AFTER_FAILURE;
@@ -166,6 +195,8 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
     usec now = clock_monotonic();
 
     (void)socket, (void)what;
+    if (!scheduler->open)
+        time_out_while_closed(scheduler, now);
     if (scheduler->busy || !scheduler->open)
         return;
     if (is_worth_waiting(scheduler, now)) {
@@ -177,20 +208,23 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
     allotment_make(&scheduler->allotment, &scheduler->grants, (unsigned)setup->server->max_active, now);
     start_granted(scheduler);
 
-    struct standing standing = { .slots_move = scheduler->allotment.slots_move,
+    struct prospect prospect = { .slots_move = scheduler->allotment.slots_move,
                                  .admission_wait = setup->server->admission_wait,
                                  .db_timeout = setup->server->db_timeout };
     size_t waiting = scheduler->room.count;
-    usec next_look = waiting_room_review(&scheduler->room, standing, now);
+    usec next_look = waiting_room_review(&scheduler->room, prospect, now);
     if (scheduler->room.count < waiting) /* others must not go on leaving room for them */
         fill_soon(scheduler, ORDINARY);
     wake_by(scheduler, MIN(next_look, scheduler->allotment.next_chance));
 
     scheduler->busy = writer_has_writes(setup->writer);
-    if (scheduler->busy)
+    if (scheduler->busy) {
         writer_commit(setup->writer, on_committed, scheduler);
-    else
-        grants_close_commit(&scheduler->grants);
+        return;
+    }
+    grants_close_commit(&scheduler->grants);
+    if (has_unfinished_business(scheduler))
+        fill_soon(scheduler, ORDINARY);
 }
 
 static void on_alarm(evutil_socket_t socket, short what, void *arg)
@@ -227,7 +261,12 @@ void scheduler_expect(struct scheduler *scheduler, const struct level_key *level
 
 bool scheduler_has_levels(const struct scheduler *scheduler)
 {
-    return !LIST_EMPTY(&scheduler->levels.all);
+    const struct level *level;
+
+    TAILQ_FOREACH (level, &scheduler->levels.all, all)
+        if (level->want.obstacle != OBSTACLE_TARGET)
+            return true;
+    return false;
 }
 
 void scheduler_review(struct scheduler *scheduler)
@@ -261,6 +300,7 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup)
                                          .commit = 2, /* so that a grant without an offer is of no commit */
                                          .kept = memory_new((size_t)setup->server->max_active, sizeof(int)) };
     scheduler->levels = (struct levels){ .lanes = setup->lanes, .grants = &scheduler->grants };
+    TAILQ_INIT(&scheduler->levels.all);
     scheduler->fill = event_of(scheduler, on_fill, ORDINARY);
     scheduler->urgent_fill = event_of(scheduler, on_fill, URGENT);
     scheduler->lull = event_of(scheduler, on_lull, LULL);

@@ -1,6 +1,5 @@
 /* schedule/scheduler.h - fills one commit after another: with the writes that wait, and with the tasks that
- * the plan gives a slot. There is no timer, so an idle worker adds no delay and a busy one batches by itself.
- */
+ * the plan gives a slot. An idle worker adds no delay, and a busy one batches by itself. */
 #pragma once
 
 #include "schedule/applicants.h"
@@ -41,6 +40,8 @@ size_t scheduler_applicants(const struct scheduler *scheduler);
 
 /* The level has ready tasks, none of them before `head`; see levels_add(). */
 void scheduler_expect(struct scheduler *scheduler, const struct level_key *level, usec head, bool allowed);
+
+/* Those that their target holds back do not count. */
 bool scheduler_has_levels(const struct scheduler *scheduler);
 
 /* Something that tasks wait for may have come free. */

@@ -153,8 +153,7 @@ static void encode_newcomer(struct statement *statement, const struct newcomer *
     statement_text(statement, task->request_id);
     statement_smallint(statement, task->draft.priority);
     statement_moment(statement, task->draft.run_at);
-    /* A microsecond apart, so that one transaction's tasks leave the queue in the order in which they came.
-     */
+    /* A microsecond apart, so that one transaction's tasks leave the queue in the order they came. */
     statement_bigint(statement, (usec)newcomer->arrival + (delay > 0 ? delay : 1 - (usec)count));
     statement_text(statement, task->draft.order_id);
     statement_text(statement, task->draft.notify);

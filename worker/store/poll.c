@@ -78,9 +78,10 @@ void store_poll(struct store *store, struct link *link, struct poll *poll)
 
     query_add(query, "SELECT * FROM taskwell.clock()");
 
-    struct statement *statement = query_add(query, "SELECT * FROM taskwell.poll($1, $2, $3, $4)");
+    struct statement *statement = query_add(query, "SELECT * FROM taskwell.poll($1, $2, $3, $4, $5)");
     statement_moment(statement, steady_now(store_clock(store), clock_monotonic()));
     statement_moment(statement, poll->was_wall);
+    statement_bigint(statement, poll->lookback);
     statement_bool(statement, poll->listens);
     statement_bool(statement, poll->sleeps);
     statement_integer(query_add(query, "SELECT * FROM taskwell.roster($1)"), poll->roster_version);

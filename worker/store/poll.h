@@ -20,6 +20,7 @@ struct poll {
 
     bool listens, sleeps; /* see poll.sql */
     usec was_wall;        /* may be 0 */
+    usec lookback;        /* see promote(); 0 is no limit */
     int32_t roster_version;
     char *snapshot; /* what the last poll saw, or NULL; the caller's to free */
 
