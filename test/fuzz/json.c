@@ -89,7 +89,7 @@ static void check_task(const struct task *task)
     struct buffer shown = { 0 };
 
     assert(utf8_is_text(span_of(task->id)) && strlen(task->id) <= DRAFT_MAX_ID && !strchr(task->id, '~'));
-    assert(utf8_is_text(span_of(task->lane)) && utf8_is_text(span_of(draft->order_id)));
+    assert(utf8_is_text(span_of(task->target)) && utf8_is_text(span_of(draft->order_id)));
     assert(abs(draft->priority) <= 100 && draft->delay >= 0 && draft->duration >= 0);
 
     task_write(&shown, task, TASK_WHOLE);
@@ -100,7 +100,7 @@ static void check_task(const struct task *task)
 
     char *source = draft_reissue(span_of(task->source), "a~retry");
     struct task *retry = task_new("shop", span_of(source), DRAFT_STORED, NULL, &problem, NULL);
-    assert(retry != NULL && !retry->draft.scheduled && strcmp(retry->lane, task->lane) == 0);
+    assert(retry != NULL && !retry->draft.scheduled && strcmp(retry->target, task->target) == 0);
     assert(same_bytes(retry->draft.payload, draft->payload) &&
            same_bytes(retry->draft.labels, draft->labels));
 

@@ -3,6 +3,7 @@
 #include "test/fuzz/fuzz.h"
 
 #include "base/json.h"
+#include "base/json_mend.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "task/delivery/digest.h"
@@ -38,19 +39,34 @@ static bool is_fit_to_keep(const char *text)
     return utf8_is_text(span_of(text)) && strlen(text) <= QUOTE_MAX_SIZE && strstr(text, SECRET) == NULL;
 }
 
+/* The text that it borrows lasts until the next call. */
+static struct json *parse_mended(struct span body)
+{
+    static struct buffer mended;
+    struct json *strict = json_parse(body = utf8_without_bom(body), 0, &problem);
+
+    buffer_truncate(&mended, 0);
+    json_mend(&mended, body);
+    assert(strict == NULL || same_bytes(buffer_span(&mended), body));
+    free(strict);
+    return json_parse(buffer_span(&mended), JSON_MAX_DEPTH, &problem);
+}
+
 /* Only a whole, valid reply that shows our order and says so may close it. */
 static void check_proof(const struct reading *reading, enum call_type call, const struct observation *seen)
 {
-    struct json *root = json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
+    struct json *root = parse_mended(seen->output);
     const struct json *order =
         call == CALL_QUERY && supplier.query_at ? json_pointer(root, supplier.query_at) : root;
     const struct json *id = json_member(order, "order_id");
     bool confirmed = reading->finding == FINDING_CONFIRMED;
+    char *status = json_text(json_member(order, "status"));
 
     assert(seen->ending == ENDING_COMPLETE && seen->status / 100 == 2);
     assert(id != NULL && (json_is_text(id, "42") || span_is(id->raw, "42")));
-    assert(json_is_text(json_member(order, "status"), confirmed ? "confirmed" : "rejected"));
+    assert(status != NULL && strcasecmp(status, confirmed ? "confirmed" : "rejected") == 0);
     assert(!confirmed || (reading->reference != NULL && seen->status != 202));
+    free(status);
     free(root);
 }
 
@@ -58,7 +74,7 @@ static void check_proof(const struct reading *reading, enum call_type call, cons
  */
 static void check_absence(enum call_type call, const struct observation *seen)
 {
-    struct json *root = json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
+    struct json *root = parse_mended(seen->output);
     const struct json *order = json_pointer(root, supplier.query_at);
     bool has_array = false;
 
@@ -88,8 +104,8 @@ static void fuzz(struct span input)
                                 .output = span_after(input, first_line + 1) };
     supplier.query_at = first_line > 1 ? span_copy((struct span){ input.at + 1, first_line - 1 }) : NULL;
 
-    struct reading reading = reading_of(&supplier, task, call, &seen);
-    char *quoted = quote_supplier(&supplier, seen.output, 1);
+    struct reading reading = reading_of(&supplier, task, call, KEY_AS_HEX, &seen);
+    char *quoted = quote_supplier(&supplier, NULL, seen.output, 1);
 
     if (reading.finding == FINDING_CONFIRMED || reading.finding == FINDING_REJECTED)
         check_proof(&reading, call, &seen);

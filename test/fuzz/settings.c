@@ -11,7 +11,8 @@
 
 static void check_supplier(const struct supplier *supplier)
 {
-    const char *const urls[] = { supplier->url, supplier->query_url, supplier->precheck_url };
+    const char *const urls[] = { supplier->url, supplier->query_url, supplier->precheck_url,
+                                 supplier->oauth_token_url, supplier->proxy };
 
     assert(supplier->url != NULL && strlen(supplier->name) <= 64 && strchr(supplier->name, '/') == NULL);
     for (size_t i = 0; i < sizeof urls / sizeof *urls; i++)
@@ -22,6 +23,8 @@ static void check_supplier(const struct supplier *supplier)
                (header->text == NULL) != (header->secret == NULL));
         assert(header->text == NULL || strpbrk(header->text, "\r\n") == NULL);
     }
+    assert(supplier->key_header == NULL || strpbrk(supplier->key_header, ": \t\r\n") == NULL);
+    assert((supplier->oauth_token_url == NULL) == (supplier->oauth_client_secret == NULL));
     assert(supplier->connect_timeout > 0 && supplier->read_timeout > 0 && supplier->settle > 0);
     assert(supplier->window >= supplier->connect_timeout + supplier->read_timeout);
     assert(supplier->max_sends > 0 && supplier->max_concurrent >= 0 && supplier->spacing >= 0);

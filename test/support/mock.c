@@ -3,14 +3,17 @@
 
 #include <arpa/inet.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "test/support/process.h"
 
-enum { MOCK_ROOM = 64 };
+enum { MOCK_ROOM = 256 };
 
 struct server {
     struct mock mock;
@@ -20,6 +23,7 @@ struct server {
 
     pthread_mutex_t lock;
     struct mock_answer answers[MOCK_ROOM];
+    struct mock_answer (*answer_with)(const char *request);
     char *requests[MOCK_ROOM];
     int answer_count, answers_given, request_count;
 };
@@ -64,15 +68,34 @@ static bool read_request(const struct peer *peer, struct buffer *request)
 static struct mock_answer take_answer(struct server *server, struct buffer *request)
 {
     pthread_mutex_lock(&server->lock);
-    if (server->request_count < MOCK_ROOM)
-        server->requests[server->request_count++] = buffer_take(request);
     if (server->answers_given < server->answer_count)
         server->answers_given++;
 
     struct mock_answer answer = server->answers[server->answers_given > 0 ? server->answers_given - 1 : 0];
+    if (server->answer_with != NULL)
+        answer = server->answer_with(request->bytes);
+    if (server->request_count < MOCK_ROOM)
+        server->requests[server->request_count++] = buffer_take(request);
     pthread_mutex_unlock(&server->lock);
     buffer_free(request);
     return answer;
+}
+
+static void relay(int near, int port)
+{
+    int far = socket_try(port);
+    struct pollfd ends[] = { { .fd = near, .events = POLLIN }, { .fd = far, .events = POLLIN } };
+    char piece[16384];
+
+    while (far >= 0 && poll(ends, 2, -1) > 0) {
+        int from = ends[0].revents != 0 ? 0 : 1;
+        ssize_t size = read(ends[from].fd, piece, sizeof piece);
+
+        if (size <= 0 || !socket_send(ends[1 - from].fd, piece, (size_t)size))
+            break;
+    }
+    if (far >= 0)
+        close(far);
 }
 
 /* False once the connection is over. */
@@ -84,6 +107,8 @@ static bool give(const struct peer *peer, struct mock_answer answer)
         usleep((useconds_t)answer.pause);
         open = put(peer, answer.forever, strlen(answer.forever));
     }
+    if (answer.then == THEN_TUNNEL)
+        relay(peer->socket, answer.tunnel_to);
     if (answer.then == THEN_RESET)
         setsockopt(peer->socket, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
                    sizeof(struct linger));
@@ -189,6 +214,15 @@ void mock_reply(struct mock *mock, int status, const char *body)
                                  quoted(body)));
 }
 
+void mock_answer_with(struct mock *mock, struct mock_answer (*answer)(const char *request))
+{
+    struct server *server = (struct server *)mock;
+
+    pthread_mutex_lock(&server->lock);
+    server->answer_with = answer;
+    pthread_mutex_unlock(&server->lock);
+}
+
 int mock_count(struct mock *mock)
 {
     struct server *server = (struct server *)mock;
@@ -208,4 +242,23 @@ const char *mock_request(struct mock *mock, int index)
 {
     cr_assert(index < mock_count(mock), "the mock has had no request %d", index);
     return ((struct server *)mock)->requests[index];
+}
+
+const char *body_in(const char *request)
+{
+    return strstr(request, "\r\n\r\n") + 4;
+}
+
+const char *make_certificate(const char *name, const char *host)
+{
+    const char *key = scratch(text("%s.key", name)), *certificate = scratch(text("%s.pem", name));
+
+    assert_exit(
+        run_program(ARGS("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                         "-nodes", "-subj", text("/CN=%s", name), "-addext",
+                         text("subjectAltName=DNS:%s", host), "-keyout", key, "-out", certificate),
+                    NULL),
+        0);
+    chmod(key, 0644);
+    return certificate;
 }

@@ -8,7 +8,8 @@ struct mock_answer {
     size_t size;         /* default: their strlen() */
     const char *forever; /* written again and again after them, until the peer leaves */
     usec pause;          /* before each repeat */
-    enum { THEN_WAIT, THEN_CLOSE, THEN_RESET } then;
+    enum { THEN_WAIT, THEN_CLOSE, THEN_RESET, THEN_TUNNEL } then;
+    int tunnel_to; /* THEN_TUNNEL: the loopback port that all further bytes are relayed to and from */
 };
 
 struct mock {
@@ -29,6 +30,9 @@ void mock_add_answer(struct mock *mock, struct mock_answer answer);
 /* Adds a well-formed reply. The body has ' for ". */
 void mock_reply(struct mock *mock, int status, const char *body);
 
+/* From now on this function answers each request, on the mock's threads but one at a time. */
+void mock_answer_with(struct mock *mock, struct mock_answer (*answer)(const char *request));
+
 int mock_count(struct mock *mock);
 
 /* Those that are open now. */
@@ -36,3 +40,9 @@ int mock_connections(struct mock *mock);
 
 /* A whole request, counted from 0. */
 const char *mock_request(struct mock *mock, int index);
+
+/* What follows the head of such a request. */
+const char *body_in(const char *request);
+
+/* Writes NAME.pem, which vouches for itself as that host, and NAME.key. Returns the path of the first. */
+const char *make_certificate(const char *name, const char *host);

@@ -1,14 +1,8 @@
 /* What goes to a supplier: bytes, templates, secrets, prechecks and TLS. */
-#include <sys/stat.h>
 #include <time.h>
 
 #include "base/times.h"
 #include "test/support/orders.h"
-
-static const char *body_in(const char *request)
-{
-    return strstr(request, "\r\n\r\n") + 4;
-}
 
 STORY(deliver_request, payload_bytes_arrive_unchanged)
 {
@@ -267,21 +261,6 @@ STORY(deliver_request, a_tenant_reaches_only_its_own_suppliers_and_orders)
     assert_at(await_state(daemon, "c", "Failed"), "/delivery/outcome", "NOT_DELIVERED");
     await_state(daemon, "a", "Succeeded");
     cr_assert_eq(stub_count(stub, "POST", "/orders"), 2);
-}
-
-/* Writes NAME.pem, which vouches for itself, and NAME.key. */
-static const char *make_certificate(const char *name, const char *host)
-{
-    const char *key = scratch(text("%s.key", name)), *certificate = scratch(text("%s.pem", name));
-
-    assert_exit(
-        run_program(ARGS("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                         "-nodes", "-subj", text("/CN=%s", name), "-addext",
-                         text("subjectAltName=DNS:%s", host), "-keyout", key, "-out", certificate),
-                    NULL),
-        0);
-    chmod(key, 0644);
-    return certificate;
 }
 
 STORY(deliver_request, tls_is_verified_both_ways)

@@ -103,7 +103,7 @@ static bool shows(const char *part)
     struct buffer out = { 0 };
 
     buffer_add_char(&out, '{');
-    kind_command.describe(&out, task);
+    kind_command.describe(&out, task, NULL);
     bool found = strstr(out.bytes, part) != NULL;
     buffer_free(&out);
     return found;

@@ -48,7 +48,8 @@ static void check_rows(const char *supplier, const struct row *rows, size_t coun
                                     .sent = row->status >= 0,
                                     .status = row->status < 0 ? 0 : row->status,
                                     .output = span_of(body) };
-        struct reading reading = reading_of(settings->catalog.suppliers, trial.task, row->call, &seen);
+        struct reading reading =
+            reading_of(settings->catalog.suppliers, trial.task, row->call, KEY_AS_HEX, &seen);
         const char *reference = reading.reference ? reading.reference : "";
 
         cr_expect(reading.finding == row->finding && strcmp(reading.reason, row->reason) == 0 &&
@@ -240,7 +241,7 @@ Test(delivery_reading, the_key_never_changes)
 
 static void check_quote(const struct settings *settings, char *words, const char *ending)
 {
-    char *quote = quote_supplier(settings->catalog.suppliers, span_of(words), 1);
+    char *quote = quote_supplier(settings->catalog.suppliers, NULL, span_of(words), 1);
     size_t size = strlen(quote);
 
     cr_expect(size <= QUOTE_MAX_SIZE && utf8_is_text(span_of(quote)));
@@ -260,4 +261,43 @@ Test(delivery_reading, a_suppliers_words_are_kept_short_and_without_secrets)
     check_quote(settings, string_format("%1022s%s", "x", "€"), " x");
     check_quote(settings, string_copy("a\xFF"), "a\xEF\xBF\xBD");
     settings_free(settings);
+}
+
+Test(delivery_reading, statuses_match_in_any_case_and_only_read_text_must_be_good)
+{
+    static const struct row rows[] = {
+        { SEND, 201, ORDER("'status': 'CONFIRMED', 'supplier_order_id': 'S-1'"), FINDING_CONFIRMED, "",
+          "S-1" },
+        { SEND, 200, ORDER("'status': 'Rejected'"), FINDING_REJECTED, "rejected", "" },
+        { SEND, 201,
+          ORDER("'n\xE9': 'M\xFCller\n\\ud83d \\q', 'status': 'confirmed', 'supplier_order_id': 'S-1'"),
+          FINDING_CONFIRMED, "", "S-1" },
+        { SEND, 201, ORDER("'status': 'confirmed', 'supplier_order_id': 'S-\xFF'"), FINDING_IN_PROGRESS,
+          "accepted", "" },
+        { SEND, 201, "{'order_id': '7\xFF', 'status': 'confirmed', 'supplier_order_id': 'S-1'}",
+          FINDING_UNCLEAR, "mismatch", "" },
+        { SEND, 201, ORDER("'status': 'confirmed', 'supplier_order_id': 'S-1', 'a': \xFF"), FINDING_UNCLEAR,
+          "malformed", "" },
+    };
+
+    check_rows("", rows, COUNT_OF(rows));
+}
+
+Test(delivery_reading, send_at_and_confirm_statuses_are_for_sends_alone)
+{
+    static const struct row rows[] = {
+        { SEND, 200, "{'order': " GOOD "}", FINDING_CONFIRMED, "", "S-1" },
+        { SEND, 200, GOOD, FINDING_UNCLEAR, "mismatch", "" },
+        { SEND, 200, "{'order': null}", FINDING_UNCLEAR, "mismatch", "" },
+        { SEND, 201, "OK", FINDING_CONFIRMED, "", "" },
+        { SEND, 409, "", FINDING_CONFIRMED, "", "" },
+        { SEND, 201, "{'order': {'supplier_order_id': 9}}", FINDING_CONFIRMED, "", "9" },
+        { SEND, 201, "{'order': {'status': 'REJECTED'}}", FINDING_REJECTED, "rejected", "" },
+        { CALL_SEND, ENDING_TRUNCATED, 201, "O", FINDING_UNCLEAR, "truncated", "" },
+        { QUERY, 201, "OK", FINDING_UNCLEAR, "malformed", "" },
+        { QUERY, 409, "", FINDING_UNCLEAR, "http_409", "" },
+        { QUERY, 200, GOOD, FINDING_CONFIRMED, "", "S-1" },
+    };
+
+    check_rows("send_at = /order\nconfirm_statuses = 201, 409", rows, COUNT_OF(rows));
 }

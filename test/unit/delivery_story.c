@@ -89,9 +89,15 @@ static bool play_call(struct trial *trial, const char *word)
     }
     finish_waits(trial);
 
+    if (trial_is_doing(trial, ACTION_GET_TOKEN) && (reply = string_after(word, "token:")) != NULL) {
+        trial->has_token = strcmp(reply, "ok") == 0;
+        answer(trial, reply);
+        return true;
+    }
+
     bool paces = trial_is_doing(trial, ACTION_PACE);
     reply = string_after(word, paces ? "pace:" : calls[trial->step.action.call]);
-    if (trial->task->state != STATE_RUNNING || reply == NULL)
+    if (trial->task->state != STATE_RUNNING || trial_is_doing(trial, ACTION_GET_TOKEN) || reply == NULL)
         return false;
     trial->throttled &= !paces;
     answer(trial, reply);
@@ -153,6 +159,8 @@ static bool play_circumstance(struct trial *trial, const char *word)
         trial->leaving = LEAVING_FOR_STOP;
     else if (strcmp(word, "throttle") == 0)
         trial->throttled = true;
+    else if (strcmp(word, "expire") == 0)
+        trial->has_token = false;
     else
         return false;
     return true;

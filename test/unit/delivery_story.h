@@ -5,6 +5,7 @@
  *     control:shown                      the store offers a control, which it asks for. Else it offers none
  *     offer                              the store offers it ahead of that word
  *     search:withheld pace:withheld      the store cannot say; the rate keeps it waiting too long
+ *     token:ok token:closed expire       it waits for an access token; the worker's token runs out
  *     park                               it gives up its slot, and gets one again when it is due
  *     wait                               its back-off runs out
  *     +5m  clock+1h  clock-1h            time passes; the store's clock is stepped
@@ -29,6 +30,8 @@
 #define SETTLES "settle = 1s\n"
 #define ONE_ROUND "retry_schedule =\n"
 #define TWO_ROUNDS "retry_schedule = 1m\n"
+#define OAUTH                                                                                                \
+    "oauth_token_url = http://127.0.0.1/t\noauth_client_id = me\noauth_client_secret = env:TRIAL_AUTH\n"
 #define WEBHOOK "contract = webhook\n"
 
 /* Parts a story's first settings from its others. */

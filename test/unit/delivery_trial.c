@@ -14,7 +14,7 @@ struct settings *trial_settings(const char *supplier)
     struct problem problem;
 
     cr_assert(file >= 0);
-    dprintf(file, "[supplier.acme]\n%sheader.Authorization = env:TRIAL_AUTH\n%s\n",
+    dprintf(file, "[supplier.acme]\n%sheader.X-Auth = env:TRIAL_AUTH\n%s\n",
             string_after(supplier, "url =") ? "" : "url = http://127.0.0.1/orders\n", supplier);
     close(file);
     setenv("TRIAL_AUTH", "Token " TRIAL_SECRET, 1);
@@ -95,6 +95,7 @@ static const char *decide(struct trial *trial, struct task_event event)
     event.wall = trial->now + trial->wall_ahead;
     event.latest = trial->now + trial->latest_ahead;
     event.may_call = !trial->throttled;
+    event.has_token = trial->has_token;
     event.leaving = trial->leaving;
     event.dice = trial->dice;
 
@@ -109,6 +110,9 @@ static const char *decide(struct trial *trial, struct task_event event)
         cr_assert_fail("it acts without a slot to act in");
     if (step.type == STEP_ACT && step.action.type == ACTION_CALL && !event.may_call)
         cr_assert_fail("it calls past the rate");
+    if (step.type == STEP_ACT && step.action.type == ACTION_CALL && step.action.supplier->oauth_token_url &&
+        !event.has_token)
+        cr_assert_fail("it calls without a token");
 
     step_free(&trial->step);
     trial->step = step;
@@ -214,7 +218,7 @@ const char *trial_shows(const struct trial *trial, const char *pointer)
     struct problem problem;
 
     buffer_add_char(&out, '{');
-    kind_deliver.describe(&out, trial->task);
+    kind_deliver.describe(&out, trial->task, &trial->settings->catalog);
     buffer_add_char(&out, '}');
 
     struct json *root = json_parse(buffer_span(&out), JSON_MAX_DEPTH, &problem);

@@ -19,6 +19,7 @@ struct trial {
     enum leaving leaving;
     uint32_t dice;
     bool throttled; /* no call is allowed now */
+    bool has_token;
 };
 
 /* The supplier "acme" with these settings besides a header that holds TRIAL_SECRET, and a `url` if they have

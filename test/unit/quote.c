@@ -14,7 +14,7 @@ static void expect_quote(const char *url, const char *words, size_t shortest, co
 
     struct settings *settings =
         settings_text_load("[supplier.s]\nurl = https://s.example/\nprecheck_url = env:URL\n");
-    char *quote = quote_supplier(settings->catalog.suppliers, span_of(words), shortest);
+    char *quote = quote_supplier(settings->catalog.suppliers, NULL, span_of(words), shortest);
 
     cr_expect_str_eq(quote, expected, "%s: \"%.200s\" became \"%s\"", url, words, quote);
     free(quote);
@@ -78,7 +78,7 @@ Test(quote, a_reference_loses_tokens_but_no_ordinary_words)
 Test(quote, a_url_written_in_clear_is_no_secret)
 {
     struct settings *settings = settings_text_load("[supplier.s]\nurl = " AT "/shop12345\n");
-    char *quote = quote_supplier(settings->catalog.suppliers, span_of("no shop12345"), 1);
+    char *quote = quote_supplier(settings->catalog.suppliers, NULL, span_of("no shop12345"), 1);
 
     cr_expect_str_eq(quote, "no shop12345");
     free(quote);

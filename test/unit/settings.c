@@ -9,6 +9,7 @@
 #include "test/unit/settings_text.h"
 
 #define SUPPLIER "[supplier.s]\nurl = https://s.example/\n"
+#define POSTS SUPPLIER "query_url = https://s.example/find\nquery_method = POST\n"
 
 static struct problem problem;
 
@@ -198,7 +199,30 @@ Test(settings, a_mistake_in_the_file_is_named_with_its_line)
         { SUPPLIER "query_url = https://bücher.example/", "not ASCII" },
         { SUPPLIER "query_url = https://s.example{key}", "in the host" },
         { SUPPLIER "query_url = https://s.example/{id}", "unknown placeholder {id}" },
-        { SUPPLIER "query_url = https://s.example/{key", "a brace" },
+        { SUPPLIER "query_url = https://s.example/{order.id}", "unknown placeholder {order.id}" },
+        { SUPPLIER "query_url = https://s.example/{param.}", "unknown placeholder" },
+        { SUPPLIER "query_url = https://{param.shop}.example/", "in the host" },
+        { SUPPLIER "method = GET", "neither POST nor PUT nor PATCH nor DELETE" },
+        { SUPPLIER "key_header = Host", ":3: key_header: taskwell decides" },
+        { SUPPLIER "key_header = X-Key\nheader.x-key = 1", ":4: header.x-key: taskwell decides" },
+        { SUPPLIER "key_header =\nkey_retention = 1d", ":4: key_retention is set, but no send" },
+        { SUPPLIER "key_in_body = /k\ncontent_type = text/xml", ":3: key_in_body needs" },
+        { SUPPLIER "query_body = {}", ":3: query_body: this needs" },
+        { POSTS "query_body = {\"id\": {order_id}}", ":5: query_body: invalid JSON" },
+        { POSTS "query_body = {\"id\": \"{id}\"}", "unknown placeholder {id}" },
+        { SUPPLIER "confirm_statuses = 201, 422", "status 422 is in both confirm_statuses" },
+        { SUPPLIER "confirmed_values = REJECTED", "is in both" },
+        { SUPPLIER "basic_user = a\nbasic_password = hunter2", ":4: basic_password: a secret cannot" },
+        { SUPPLIER "basic_password = env:ONE", "needs a basic_user" },
+        { SUPPLIER "basic_user = a:hunter2", "colon" },
+        { SUPPLIER "basic_user = a\nheader.Authorization = env:ONE", "basic_user already decides" },
+        { SUPPLIER "oauth_scope = all", ":3: oauth_token_url, oauth_client_id and" },
+        { SUPPLIER "oauth_token_url = http://s.example/t", "plain HTTP" },
+        { SUPPLIER "oauth_token_url = https://s.example/{param.a}", "cannot have a placeholder" },
+        { SUPPLIER "proxy = socks5://p.example:1080", "must begin with http://" },
+        { SUPPLIER "proxy = http://u:hunter2@p.example:3128", "in clear" },
+        { SUPPLIER "proxy = http://p.example:3128/a", "nothing after" },
+        { SUPPLIER "proxy = http://p.example:3128\nquery_url = http://127.0.0.1/", "and the proxy is not" },
         { SUPPLIER "query_url = https://s.example/#{key}", "never be sent" },
         { SUPPLIER "header.Authorization = Basic hunter2", ":3: header.Authorization: a credential" },
         { SUPPLIER "header.X-Api-Key = hunter2", "in clear" },
@@ -247,7 +271,6 @@ Test(settings, no_problem_quotes_a_secret_url)
 {
     static const char *const cases[][2] = {
         { "https://s.example/{hunter2}", "unknown placeholder" },
-        { "https://s.example/{hunter2", "a brace" },
         { "https://s.example:hunter2/", "not a valid URL" },
         { "https://u:hunter2@s.example/", "a user or a password" },
         { "http://s.example/hunter2", "plain HTTP" },

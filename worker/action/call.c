@@ -9,7 +9,7 @@
 #include <sys/queue.h>
 
 #include "action/hosts.h"
-#include "action/message.h"
+#include "action/options.h"
 #include "action/response.h"
 #include "action/transfers.h"
 #include "base/loop_priority.h"
@@ -38,7 +38,6 @@ struct exchange {
     usec due_at, rings_at; /* when patience ends; when the timer runs out, or 0 if it is not set */
     struct message message;
     bool loopback_only;
-    bool is_webhook; /* a send that a 2xx status line confirms */
 
     struct curl_slist *addresses;
     struct pool *pool; /* NULL while it waits for the addresses */
@@ -59,7 +58,11 @@ struct call {
     /* Of its latest use. Most calls go where the last one went, and reading a URL is a tenth of a call. */
     char *url;
     CURLU *parsed_url;
-    struct host *host;
+    struct host *host; /* the one that is dialled, which may be the proxy */
+
+    const char *method;       /* the handle's, if it is neither GET nor POST */
+    struct curl_slist *lines; /* over the message's head; libcurl only reads the list */
+    size_t line_room;
 
     struct event *timer;
     struct host_waiter waiter;
@@ -89,7 +92,7 @@ static curl_socket_t open_socket(void *arg, curlsocktype purpose, struct curl_so
 
 static bool is_acknowledged(const struct exchange *exchange)
 {
-    return exchange->is_webhook && exchange->response.status / 100 == 2;
+    return exchange->message.is_webhook && exchange->response.status / 100 == 2;
 }
 
 /* Every line of a reply moves the moment on, so the timer is left to ring early and be set again. */
@@ -184,15 +187,21 @@ static void release(struct call *call)
 
 static void finish(struct call *call, enum ending ending)
 {
+    if (!call->exchange.sent && call->exchange.pool != NULL)
+        response_note_refused_tunnel(&call->exchange.response, call->handle);
+
     struct exchange exchange = call->exchange; /* The callback may start the call's next use. */
     struct observation seen = { .ending = is_acknowledged(&exchange) ? ENDING_COMPLETE : ending,
                                 .sent = exchange.sent,
                                 .status = exchange.response.status,
                                 .output = buffer_span(&exchange.response.body),
                                 .retry_after = response_retry_after(&exchange.response, call->handle) };
+    char *location = response_location(&exchange.response, call->handle);
 
+    seen.location = location;
     release(call);
     exchange.observed(exchange.arg, &seen);
+    free(location);
     buffer_free(&exchange.response.body);
 }
 
@@ -200,6 +209,7 @@ static enum ending ending_before_request(const struct call *call, CURLcode resul
 {
     switch (result) {
     case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
         return ENDING_DNS_FAILED;
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_PEER_FAILED_VERIFICATION:
@@ -225,14 +235,14 @@ static void on_transfer_ended(CURL *handle, CURLcode result)
                                      : ending_before_request(call, result));
 }
 
-/* An option that does not take could cost a promise, so there is no going on without it. */
-#define SET(handle, option, value) (curl_easy_setopt(handle, option, value) == CURLE_OK ? (void)0 : abort())
-
 static void fit_to_supplier(struct call *call, const struct supplier *supplier)
 {
     CURL *handle = call->handle;
 
     call->supplier = supplier;
+    call->method = NULL;
+    free(call->url); /* The same URL may now go by another way. */
+    call->url = NULL;
     curl_easy_reset(handle);
     SET(handle, CURLOPT_PRIVATE, call);
     SET(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
@@ -245,22 +255,7 @@ static void fit_to_supplier(struct call *call, const struct supplier *supplier)
     SET(handle, CURLOPT_HEADERDATA, call);
     SET(handle, CURLOPT_WRITEFUNCTION, on_body);
     SET(handle, CURLOPT_WRITEDATA, call);
-
-    SET(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    SET(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* HTTP/2 has resends of its own. */
-    SET(handle, CURLOPT_PROXY, "");
-    SET(handle, CURLOPT_PATH_AS_IS, 1L);
-    SET(handle, CURLOPT_NOSIGNAL, 1L);
-    SET(handle, CURLOPT_MAXAGE_CONN, (long)MAX_IDLE_SECONDS);
-    SET(handle, CURLOPT_DNS_CACHE_TIMEOUT, -1L); /* Else each call walks the cache, which we fill. */
-
-    SET(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    SET(handle, CURLOPT_CAPATH, NULL); /* With a folder, each connection reads all the CAs again. */
-    if (supplier->ca_file != NULL)
-        SET(handle, CURLOPT_CAINFO, supplier->ca_file);
-    SET(handle, CURLOPT_SSLCERT, supplier->client_cert);
-    SET(handle, CURLOPT_SSLKEY, supplier->client_key);
-    SET(handle, CURLOPT_KEYPASSWD, ""); /* Else OpenSSL asks the terminal about a locked key. */
+    options_fit(handle, supplier);
 }
 
 static void aim_at(struct call *call, const char *url)
@@ -270,7 +265,7 @@ static void aim_at(struct call *call, const char *url)
         curl_url_cleanup(call->parsed_url);
         call->url = string_copy(url);
         call->parsed_url = memory_require(curl_url());
-        call->host = hosts_find(call->caller->hosts, url);
+        call->host = hosts_find(call->caller->hosts, call->supplier->proxy ? call->supplier->proxy : url);
 
         /* Should this fail, it stays empty and the transfer fails before it connects. */
         curl_url_set(call->parsed_url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
@@ -342,12 +337,50 @@ static struct call *take_call(struct caller *caller)
     return call;
 }
 
+static struct curl_slist *list_lines(struct call *call)
+{
+    const struct buffer *head = &call->exchange.message.head;
+    struct curl_slist *first = NULL, **link = &first;
+    size_t count = 0;
+
+    for (size_t at = 0; at < head->size; at += strlen(head->bytes + at) + 1)
+        count++;
+    if (count > call->line_room)
+        call->lines = memory_resize(call->lines, call->line_room = count, sizeof *call->lines);
+
+    char *text = head->bytes;
+    for (struct curl_slist *line = call->lines; line < call->lines + count; line++) {
+        *line = (struct curl_slist){ .data = text };
+        *link = line;
+        link = &line->next;
+        text += strlen(text) + 1;
+    }
+    return first;
+}
+
+static void load_message(struct call *call)
+{
+    const struct message *message = &call->exchange.message;
+    const char *method =
+        message->body.at != NULL && strcmp(message->method, "POST") != 0 ? message->method : NULL;
+
+    aim_at(call, message->url.bytes);
+    SET(call->handle, CURLOPT_HTTPHEADER, list_lines(call));
+    SET(call->handle, CURLOPT_NOPROGRESS, (long)(message->body.size <= SMALL_BODY_SIZE));
+    if (message->body.at != NULL) {
+        SET(call->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)message->body.size);
+        SET(call->handle, CURLOPT_POSTFIELDS, message->body.at);
+    } else {
+        SET(call->handle, CURLOPT_HTTPGET, 1L);
+    }
+    if (method != call->method)
+        SET(call->handle, CURLOPT_CUSTOMREQUEST, call->method = method);
+}
+
 struct call *call_start(struct caller *caller, const struct call_request *request)
 {
-    const struct action *action = request->action;
-    const struct supplier *supplier = action->supplier;
+    const struct supplier *supplier = request->supplier;
     struct call *call = take_call(caller);
-    struct message *message = &call->exchange.message;
     usec now = clock_monotonic();
 
     if (call->supplier != supplier)
@@ -355,25 +388,16 @@ struct call *call_start(struct caller *caller, const struct call_request *reques
     call->exchange = (struct exchange){ .observed = request->observed,
                                         .arg = request->arg,
                                         .not_after = request->not_after,
-                                        .connect_by = now + MIN(supplier->connect_timeout, action->duration),
-                                        .end_by = now + action->duration,
-                                        .is_webhook = action->call == CALL_SEND &&
-                                                      supplier->contract == CONTRACT_WEBHOOK };
-    message_compose(message, request, clock_wall());
+                                        .connect_by = now + MIN(supplier->connect_timeout, request->duration),
+                                        .end_by = now + request->duration,
+                                        .message = request->message };
 
     /* The settings judged the host by its name. This holds it to that, whatever the name resolves to. */
-    call->exchange.loopback_only = supplier->loopback || (!supplier->allow_plain_http &&
-                                                          strncasecmp(message->url.bytes, "https:", 6) != 0);
+    call->exchange.loopback_only =
+        supplier->loopback ||
+        (!supplier->allow_plain_http && strncasecmp(request->message.url.bytes, "https:", 6) != 0);
 
-    aim_at(call, message->url.bytes);
-    SET(call->handle, CURLOPT_HTTPHEADER, message->headers);
-    SET(call->handle, CURLOPT_NOPROGRESS, (long)(message->body.size <= SMALL_BODY_SIZE));
-    if (action->call == CALL_SEND) {
-        SET(call->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)message->body.size);
-        SET(call->handle, CURLOPT_POSTFIELDS, message->body.at);
-    } else {
-        SET(call->handle, CURLOPT_HTTPGET, 1L);
-    }
+    load_message(call);
     await_addresses(call, now);
     return call;
 }
@@ -405,6 +429,7 @@ void caller_free(struct caller *caller)
         event_free(call->timer);
         curl_url_cleanup(call->parsed_url);
         free(call->url);
+        free(call->lines);
         free(call);
     }
     hosts_free(caller->hosts);

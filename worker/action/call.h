@@ -3,7 +3,7 @@
  * A call writes at most one request, whatever happens to its connection. */
 #pragma once
 
-#include "task/step.h"
+#include "action/message.h"
 
 struct event_base;
 
@@ -12,9 +12,9 @@ struct caller *caller_new(struct event_base *loop);
 void caller_free(struct caller *caller);
 
 struct call_request {
-    const struct action *action;
-    const char *order_id; /* may be NULL */
-    struct span payload;  /* JSON; must stay until the call is over */
+    const struct supplier *supplier;
+    struct message message; /* the call takes it over */
+    usec duration;          /* the most that it may take */
     usec not_after; /* monotonic; a connection that is ready only later is left unused: ENDING_WITHHELD */
     observed_fn *observed;
     void *arg;

@@ -10,6 +10,7 @@
 #include "action/program.h"
 #include "base/memory.h"
 #include "task/command.h"
+#include "task/traceparent.h"
 
 enum { CHUNK = 64 << 10, MOST_CHUNKS_IN_A_PIPE = 16 };
 
@@ -142,9 +143,11 @@ static void on_not_spawned(evutil_socket_t fd, short what, void *arg)
 
 static void spawn(struct child *child, const struct command *command, const struct task *task)
 {
+    const char *traceparent = traceparent_checked(task->traceparent);
     char *variables[] = {
         string_format("TASKWELL_ID=%s", task->id),
         string_format("TASKWELL_TENANT=%s", task->tenant),
+        traceparent ? string_format("TRACEPARENT=%s", traceparent) : NULL,
         NULL,
     };
 

@@ -1,136 +1,159 @@
 #include "action/message.h"
 
-#include <curl/curl.h>
 #include <string.h>
 #include <strings.h>
 
 #include "action/signature.h"
-#include "base/memory.h"
 #include "base/percent.h"
 #include "base/version.h"
-#include "task/delivery/digest.h"
+#include "task/delivery/body.h"
+#include "task/delivery/filling.h"
+#include "task/traceparent.h"
 
-static bool fits_header(unsigned char byte)
+#define JSON_TYPE "application/json"
+#define USER_AGENT "taskwell/" TASKWELL_VERSION
+
+static struct buffer *begin_header(struct message *message, const char *name)
 {
-    return byte >= ' ' && byte != 0x7F;
+    buffer_add_string(&message->head, name);
+    buffer_add(&message->head, ": ", 2);
+    return &message->head;
 }
 
-static void expand(struct buffer *out, const char *template, const struct call_request *request,
-                   fits_fn *fits)
+static void end_header(struct message *message)
 {
-    const struct {
-        const char *name, *value;
-    } holes[] = {
-        { "{key}", request->action->key },
-        { "{order_id}", request->order_id },
-        { "{reference}", request->action->reference },
-        { "{", "{" },
-    };
+    buffer_add(&message->head, "", 1);
+}
 
-    for (const char *hole; (hole = strchr(template, '{')) != NULL;) {
-        size_t i = 0;
+static void add_header(struct message *message, const char *name, const char *value)
+{
+    buffer_add(begin_header(message, name), value, strlen(value) + 1);
+}
 
-        while (string_after(hole, holes[i].name) == NULL)
-            i++;
-        buffer_add(out, template, (size_t)(hole - template));
-        percent_encode(out, holes[i].value ? holes[i].value : "", fits);
-        template = hole + strlen(holes[i].name);
+static void add_unless_set(struct message *message, const struct supplier *supplier, const char *name,
+                           const char *value)
+{
+    if (value != NULL && !supplier_sets_header(supplier, name))
+        add_header(message, name, value);
+}
+
+static void set_body(struct message *message, const char *method, const char *type, struct span body)
+{
+    message->method = method;
+    message->body = body;
+    add_header(message, "Content-Type", type);
+    buffer_add(&message->head, "Expect:", sizeof "Expect:"); /* Else libcurl holds a large body back. */
+}
+
+/* libcurl could write the header too, but might then repeat a request to negotiate. */
+static void add_login(struct message *message, const struct supplier *supplier, const char *token)
+{
+    struct buffer *value = begin_header(message, "Authorization");
+
+    buffer_add_string(value, token != NULL ? "Bearer " : "Basic ");
+    if (token != NULL)
+        buffer_add_string(value, token);
+    else
+        supplier_add_login(value, supplier);
+    end_header(message);
+    message->bears_login = true;
+}
+
+static size_t origin_size(const char *url)
+{
+    size_t scheme = strcspn(url, "/") + 2;
+
+    return scheme + strcspn(url + scheme, "/?");
+}
+
+/* A precheck may go to the user's own service, which is not to get the supplier's login. */
+static bool goes_to_supplier(const struct action *call)
+{
+    const char *url = call->supplier->url, *precheck = call->supplier->precheck_url;
+
+    return call->call != CALL_PRECHECK ||
+           (origin_size(url) == origin_size(precheck) && strncasecmp(url, precheck, origin_size(url)) == 0);
+}
+
+static void add_own_headers(struct message *message, const struct action *call)
+{
+    for (size_t i = 0; i < call->supplier->header_count; i++) {
+        const struct header *header = &call->supplier->headers[i];
+        struct buffer *value = begin_header(message, header->name);
+
+        if (header->secret != NULL)
+            percent_encode(value, secret_value(header->secret), fits_header);
+        else
+            fill_template(value, header->text, call, FOR_HEADER);
+        end_header(message);
     }
-    buffer_add_string(out, template);
 }
 
-static void begin_header(struct buffer *line, const char *name)
+static void add_webhook_headers(struct message *message, const struct action *call, int64_t seconds)
 {
-    buffer_truncate(line, 0);
-    buffer_add_string(line, name);
-    buffer_add_string(line, ": ");
-}
+    const struct secrets *secrets = &call->supplier->signing;
+    struct span body = message->body.at != NULL ? message->body : span_of("");
 
-static void add_header(struct message *message, const char *line)
-{
-    message->headers = memory_require(curl_slist_append(message->headers, line));
-}
-
-static void add_named_header(struct message *message, struct buffer *line, const char *name,
-                             const char *value)
-{
-    begin_header(line, name);
-    buffer_add_string(line, value);
-    add_header(message, line->bytes);
-}
-
-static void add_webhook_headers(struct message *message, struct buffer *line, const struct action *action,
-                                int64_t seconds)
-{
-    const struct secrets *secrets = &action->supplier->signing;
-
-    add_named_header(message, line, "webhook-id", action->key);
-    begin_header(line, "webhook-timestamp");
-    buffer_add_integer(line, seconds);
-    add_header(message, line->bytes);
+    add_header(message, "webhook-id", call->key);
+    buffer_add_integer(begin_header(message, "webhook-timestamp"), seconds);
+    end_header(message);
     if (secrets->count == 0)
         return;
 
-    buffer_truncate(line, 0);
-    buffer_add_string(line, "webhook-signature:");
+    buffer_add_string(&message->head, "webhook-signature:");
     for (size_t i = 0; i < secrets->count; i++)
-        signature_add(line, secret_value(secrets->items[i]), action->key, seconds, message->body);
-    add_header(message, line->bytes);
+        signature_add(&message->head, secret_value(secrets->items[i]), call->key, seconds, body);
+    end_header(message);
 }
 
-static bool sets_header(const struct supplier *supplier, const char *name)
+struct message message_for_call(const struct action *call, const struct message_parts *parts)
 {
-    for (size_t i = 0; i < supplier->header_count; i++)
-        if (strcasecmp(supplier->headers[i].name, name) == 0)
-            return true;
-    return false;
-}
+    const struct supplier *supplier = call->supplier;
+    bool is_send = call->call == CALL_SEND, is_webhook = supplier->contract == CONTRACT_WEBHOOK;
+    bool posts_query = !is_send && call->call != CALL_PRECHECK && supplier->query_method == QUERY_BY_POST;
+    struct message message = { .method = "GET", .is_webhook = is_send && is_webhook };
 
-static const char *url_template(const struct action *action)
-{
-    if (action->call == CALL_SEND)
-        return action->supplier->url;
-    return action->call == CALL_PRECHECK ? action->supplier->precheck_url : action->supplier->query_url;
-}
-
-void message_compose(struct message *message, const struct call_request *request, usec now)
-{
-    const struct action *action = request->action;
-    const struct supplier *supplier = action->supplier;
-    struct buffer line = { 0 };
-
-    *message = (struct message){ .body = span_of("") };
-    expand(&message->url, url_template(action), request, fits_url);
-    if (action->call == CALL_SEND) {
-        message->body = request_body(supplier, request->payload, &message->decoded);
-        add_named_header(message, &line, "Content-Type", supplier->content_type);
-        add_header(message, "Expect:"); /* Else libcurl holds a large body back for a second. */
+    fill_template(&message.url, url_template_of(supplier, call->call), call, FOR_URL);
+    if (is_send) {
+        set_body(&message, method_names[supplier->method], supplier->content_type,
+                 body_of(supplier, parts->payload, call->key, &message.scratch));
+    } else if (posts_query) {
+        fill_template(&message.scratch, supplier->query_body, call, FOR_JSON_STRING);
+        set_body(&message, "POST", JSON_TYPE, buffer_span(&message.scratch));
     }
-    add_named_header(message, &line, "Idempotency-Key", action->key);
 
-    for (size_t i = 0; i < supplier->header_count; i++) {
-        const struct header *header = &supplier->headers[i];
+    /* A supplier would store a POSTed query's answer under the key, and replay it to queries and sends. */
+    if (supplier->key_header != NULL && !posts_query)
+        add_header(&message, supplier->key_header, call->key);
+    if ((supplier->basic_user != NULL || parts->token != NULL) && goes_to_supplier(call))
+        add_login(&message, supplier, parts->token);
+    add_own_headers(&message, call);
+    add_unless_set(&message, supplier, "Accept", JSON_TYPE);
+    add_unless_set(&message, supplier, "User-Agent", USER_AGENT);
+    add_unless_set(&message, supplier, "traceparent", traceparent_checked(parts->traceparent));
+    if (is_webhook || supplier->signing.count > 0)
+        add_webhook_headers(&message, call, parts->now / SECOND);
+    return message;
+}
 
-        begin_header(&line, header->name);
-        if (header->secret != NULL)
-            percent_encode(&line, secret_value(header->secret), fits_header);
-        else
-            expand(&line, header->text, request, fits_header);
-        add_header(message, line.bytes); /* libcurl leaves out a header without a value. */
-    }
-    if (!sets_header(supplier, "Accept"))
-        add_header(message, "Accept: application/json");
-    if (!sets_header(supplier, "User-Agent"))
-        add_header(message, "User-Agent: taskwell/" TASKWELL_VERSION);
-    if (supplier->contract == CONTRACT_WEBHOOK || supplier->signing.count > 0)
-        add_webhook_headers(message, &line, action, now / SECOND);
-    buffer_free(&line);
+struct message message_for_token(const struct supplier *supplier)
+{
+    struct message message = { 0 };
+
+    buffer_add_string(&message.url, supplier->oauth_token_url);
+    form_add(&message.scratch, span_of("grant_type"), span_of("client_credentials"));
+    if (supplier->oauth_scope != NULL)
+        form_add(&message.scratch, span_of("scope"), span_of(supplier->oauth_scope));
+    set_body(&message, "POST", FORM_TYPE, buffer_span(&message.scratch));
+    add_login(&message, supplier, NULL);
+    add_header(&message, "Accept", JSON_TYPE);
+    add_header(&message, "User-Agent", USER_AGENT);
+    return message;
 }
 
 void message_free(struct message *message)
 {
     buffer_free(&message->url);
-    buffer_free(&message->decoded);
-    curl_slist_free_all(message->headers);
-    message->headers = NULL;
+    buffer_free(&message->head);
+    buffer_free(&message->scratch);
 }

@@ -1,6 +1,8 @@
 #include "action/response.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "action/retry_after.h"
@@ -10,6 +12,26 @@ enum {
     MAX_BODY_SIZE = 1 << 20,
     MAX_RETRY_AFTERS = 16, /* libcurl walks the whole head for each */
 };
+
+static bool is_word(struct span text, const char *word)
+{
+    return text.size == strlen(word) && strncasecmp(text.at, word, text.size) == 0;
+}
+
+static unsigned codings_in(struct span line)
+{
+    struct span name = span_cut(&line, ':');
+    unsigned codings = 0;
+
+    if (!is_word(name, "Content-Encoding") && !is_word(name, "Transfer-Encoding"))
+        return 0;
+    while (line.at != NULL) {
+        struct span coding = span_trim(span_cut(&line, ','));
+
+        codings += coding.size > 0 && !is_word(coding, "chunked") && !is_word(coding, "identity");
+    }
+    return codings;
+}
 
 bool response_add_head_line(struct response *response, CURL *transfer, struct span line)
 {
@@ -22,7 +44,10 @@ bool response_add_head_line(struct response *response, CURL *transfer, struct sp
     if (line.at[0] == '\r' || line.at[0] == '\n')
         response->head_ended = response->status >= 200;
     response->head_size += line.size;
-    response->too_large = response->head_size > MAX_HEAD_SIZE;
+    response->codings += codings_in(line);
+
+    /* Only the last layer's output can be counted. One before it could swell for hours and yield nothing. */
+    response->too_large = response->head_size > MAX_HEAD_SIZE || response->codings > 1;
     return !response->too_large;
 }
 
@@ -77,4 +102,18 @@ usec response_retry_after(const struct response *response, CURL *transfer)
     }
     free(date);
     return longest;
+}
+
+char *response_location(const struct response *response, CURL *transfer)
+{
+    return response->status / 100 == 3 ? string_copy(header_value(transfer, "Location", 0)) : NULL;
+}
+
+void response_note_refused_tunnel(struct response *response, CURL *transfer)
+{
+    long status = 0;
+
+    curl_easy_getinfo(transfer, CURLINFO_HTTP_CONNECTCODE, &status);
+    if (status >= 300)
+        buffer_printf(&response->body, "the proxy refused the tunnel with status %ld", status);
 }

@@ -47,7 +47,8 @@ bool spawn_request_send(int socket, const char *command, char *const variables[]
 static bool split(const char *bytes, size_t size, struct words *words)
 {
     for (const char *word = bytes; word < bytes + size; word += strlen(word) + 1) {
-        if (word != bytes && string_after(word, VARIABLE_PREFIX) == NULL) {
+        if (word != bytes && string_after(word, VARIABLE_PREFIX) == NULL &&
+            string_after(word, "TRACEPARENT=") == NULL) {
             words_free(words);
             return false;
         }

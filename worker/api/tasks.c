@@ -7,6 +7,7 @@
 #include "run/requests.h"
 #include "run/submit.h"
 #include "task/permit.h"
+#include "task/traceparent.h"
 
 static void add_location(struct exchange *exchange, const struct task *task)
 {
@@ -31,7 +32,8 @@ static void on_answer(void *arg, const struct answer *answer)
     }
     if (answer->created)
         add_location(exchange, answer->task);
-    task_write(exchange_body(exchange), answer->task, TASK_WHOLE);
+    task_write_under(exchange_body(exchange), answer->task, TASK_WHOLE,
+                     &exchange->api->setup.settings->catalog);
     exchange_reply_json(exchange, answer->created ? 202 : 200);
 }
 
@@ -71,6 +73,8 @@ struct task *permitted_task(const struct exchange *exchange, struct span source,
 {
     struct task *task = task_new(exchange->tenant, source, DRAFT_NEW, exchange->request_id, problem, bad_id);
 
+    if (task != NULL && task->traceparent == NULL)
+        task->traceparent = string_copy(traceparent_checked(exchange->request->traceparent));
     if (task == NULL || permit_task(&exchange->api->setup.settings->catalog, task, problem))
         return task;
     if (bad_id != NULL)

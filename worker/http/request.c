@@ -65,6 +65,8 @@ static const char *take_header(struct http_request *request, struct framing *fra
 
     if (strcasecmp(name, "X-Request-Id") == 0)
         request->request_id = value;
+    else if (strcasecmp(name, "traceparent") == 0)
+        request->traceparent = request->traceparent == NULL ? value : "";
     else if (strcasecmp(name, "Prefer") == 0 && strcasestr(value, "wait") != NULL)
         request->prefer = value;
     else if (strcasecmp(name, "Connection") == 0 && framing->connection == NULL)

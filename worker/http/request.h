@@ -12,7 +12,8 @@ struct http_request {
     enum http_method method;
     const char *target;
     const char *host, *origin, *authorization, *prefer, *request_id;
-    struct span body; /* only until the handler returns */
+    const char *traceparent; /* empty if it is given twice */
+    struct span body;        /* only until the handler returns */
 
     const char *fault; /* why it must be refused: another parser might read these bytes differently */
     bool excess;       /* it is large, and unanswered requests already hold all the memory that they may */

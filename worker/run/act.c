@@ -1,6 +1,7 @@
 #include "run/act.h"
 
 #include <event2/event.h>
+#include <stdlib.h>
 
 #include "action/call.h"
 #include "action/child.h"
@@ -63,27 +64,64 @@ static usec note_time_taken(const struct act *act)
     return taken;
 }
 
+static void report_call(const struct act *act, const struct observation *seen)
+{
+    if (!ending_is_ours(seen->ending))
+        grant_report_call(act->means->grants, act->grant, act->action->call, seen, note_time_taken(act));
+}
+
 static void on_call_observed(void *arg, const struct observation *seen)
 {
     struct act *act = arg;
+    struct loan loan = act->loan;
+    struct observation with_token = *seen;
 
-    if (seen->ending != ENDING_WITHHELD && seen->ending != ENDING_INTERRUPTED)
-        grant_report_call(act->means->grants, act->grant, act->action->call, seen, note_time_taken(act));
-    on_observed(act, seen);
+    act->loan.text = NULL;
+    with_token.token = loan.text;
+    if (loan.text != NULL && seen->status == 401)
+        tokens_discard(act->tokens, act->action->supplier, &loan);
+    report_call(act, seen);
+    on_observed(act, &with_token);
+    free(loan.text);
 }
 
 static void start_call(struct act *act, const struct task *task, usec intended_at)
 {
     const struct action *action = act->action;
+    const struct supplier *supplier = action->supplier;
 
+    if (supplier->oauth_token_url != NULL && (act->loan = tokens_lend(act->tokens, supplier)).text == NULL) {
+        wait_until(act, 0, ENDING_WITHHELD); /* It was lost while the intent was committed. */
+        return;
+    }
+
+    struct call_request request = {
+        .supplier = supplier,
+        .message = message_for_call(action, &(struct message_parts){ task->draft.payload, task->traceparent,
+                                                                     act->loan.text, clock_wall() }),
+        .duration = action->duration,
+        .not_after = intended_at + supplier->window,
+        .observed = on_call_observed,
+        .arg = act,
+    };
+
+    if (!request.message.bears_login) /* Then a 401 says nothing of the token: no fetch has this number. */
+        act->loan.fetch = 0;
     act->grant->has_call = false;
-    act->call = call_start(act->means->caller,
-                           &(struct call_request){ .action = action,
-                                                   .order_id = action->order_id,
-                                                   .payload = task->draft.payload,
-                                                   .not_after = intended_at + action->supplier->window,
-                                                   .observed = on_call_observed,
-                                                   .arg = act });
+    act->call = call_start(act->means->caller, &request);
+}
+
+/* A token server that fails counts against its supplier's health, so that it holds few slots. */
+static void on_token_observed(void *arg, const struct observation *seen)
+{
+    struct act *act = arg;
+    usec spacing = act->action->supplier->spacing;
+
+    if (seen->ending != ENDING_COMPLETE)
+        report_call(act, seen);
+    else if (spacing > 0 && clock_monotonic() - act->began_at > spacing)
+        act->grant->has_call = false; /* Its turn has passed, and all who waited must not call at once. */
+    on_observed(act, seen);
 }
 
 static void on_child_observed(void *arg, const struct observation *seen)
@@ -115,6 +153,9 @@ void act_start(struct act *act, const struct action *action, const struct task *
     case ACTION_CALL:
         start_call(act, task, intended_at);
         break;
+    case ACTION_GET_TOKEN:
+        tokens_wait(act->tokens, action->supplier, &act->token_waiter, on_token_observed, act);
+        break;
     case ACTION_CHILD:
         act->child =
             child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
@@ -137,6 +178,9 @@ void act_interrupt(struct act *act)
         grant_return_call(act->means->grants, act->grant);
     if (act_is_waiting(act)) {
         evtimer_del(act->timer);
+        on_observed(act, &(struct observation){ .ending = ENDING_INTERRUPTED });
+    } else if (act->action->type == ACTION_GET_TOKEN) {
+        tokens_stop_waiting(&act->token_waiter);
         on_observed(act, &(struct observation){ .ending = ENDING_INTERRUPTED });
     } else if (act->call != NULL) {
         call_interrupt(act->call);

@@ -1,6 +1,7 @@
 /* run/act.h - carries out one action of a task. */
 #pragma once
 
+#include "action/tokens.h"
 #include "schedule/grants.h"
 #include "store/control.h"
 
@@ -15,6 +16,7 @@ struct means {
 /* Embedded in a task's run, and used for each of its actions in turn. */
 struct act {
     const struct means *means;
+    struct tokens *tokens;
     struct grant *grant;
     observed_fn *observed;
     void *arg;
@@ -24,6 +26,8 @@ struct act {
     enum ending wait_ending;
     struct event *timer;
     struct call *call;
+    struct loan loan; /* the token that the call bears, if any */
+    struct token_waiter token_waiter;
     struct child *child;
     struct control_lookup lookup;
 };

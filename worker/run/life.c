@@ -37,6 +37,7 @@ struct run {
 
 struct runs {
     struct runs_setup setup;
+    struct tokens *tokens;
     LIST_HEAD(, run) all;
     size_t count;
 };
@@ -202,6 +203,14 @@ static bool changes_the_row(const struct task *task, const struct step *step)
            (step->progress != NULL && !span_is(span_of(task->progress), step->progress));
 }
 
+static bool has_token(const struct run *run)
+{
+    const struct supplier *supplier = run->grant.lane->target->supplier;
+
+    return supplier != NULL && supplier->oauth_token_url != NULL &&
+           tokens_have_fresh(run->runs->tokens, supplier);
+}
+
 static void decide(struct run *run, enum event_type type, const struct observation *seen)
 {
     const struct runs_setup *setup = &run->runs->setup;
@@ -212,6 +221,7 @@ static void decide(struct run *run, enum event_type type, const struct observati
         event.seen = *seen;
     event.leaving = setup->departure->why;
     event.may_call = type == EVENT_START || grant_may_call(setup->means.grants, &run->grant);
+    event.has_token = has_token(run);
     step_free(&run->step);
     run->step = task->draft.kind->decide(task, &event);
 
@@ -246,6 +256,11 @@ static void fail(struct run *run, const char *code, const char *message)
     commit(run);
 }
 
+static const struct catalog *catalog_of(const struct run *run)
+{
+    return store_event(run->runs->setup.means.store, EVENT_START).catalog;
+}
+
 static void read_announced(struct run *run);
 
 static void on_announced_read(struct read *read, struct task *announced, const struct problem *problem)
@@ -261,7 +276,7 @@ static void on_announced_read(struct read *read, struct task *announced, const s
         fail(run, "undelivered", "the task that it announces is no longer stored");
     } else {
         announced->retried = false; /* every send has the same bytes */
-        task_write(&payload, announced, TASK_WITHOUT_PAYLOAD);
+        task_write_under(&payload, announced, TASK_WITHOUT_PAYLOAD, catalog_of(run));
         run->announcement = buffer_take(&payload);
         run->task->draft.payload = span_of(run->announcement);
         begin(run);
@@ -277,14 +292,13 @@ static void read_announced(struct run *run)
 /* A draft from SQL, which has no request id, is checked only now. */
 static bool is_sound(const struct run *run, const struct start *start, struct problem *problem)
 {
-    const struct catalog *catalog = store_event(run->runs->setup.means.store, EVENT_START).catalog;
     struct task *task = run->task;
 
     if (!task->valid)
         return task_read_draft(task, problem);
     if (!start->stray && (task->request_id != NULL || task->progress != NULL || task->rewinds != 0))
         return true;
-    return (start->notify_allowed ? permit_task_notifying_elsewhere : permit_task)(catalog, task, problem);
+    return permit_stored_task(catalog_of(run), task, start->notify_allowed, problem);
 }
 
 void run_begin(void *arg, const struct start *start)
@@ -300,9 +314,11 @@ void run_begin(void *arg, const struct start *start)
     run->opening = start->opening;
     run->commit = start->commit;
     run->intended_at = start->asked_at;
-    run->act = (struct act){
-        .means = &runs->setup.means, .grant = &run->grant, .observed = on_observed, .arg = run
-    };
+    run->act = (struct act){ .means = &runs->setup.means,
+                             .tokens = runs->tokens,
+                             .grant = &run->grant,
+                             .observed = on_observed,
+                             .arg = run };
     run->save = (struct write){ .save = { .step = &run->step, .rewinds = start->rewinds },
                                 .done = on_saved,
                                 .arg = run };
@@ -396,6 +412,7 @@ struct runs *runs_new(const struct runs_setup *setup)
     struct runs *runs = memory_new(1, sizeof *runs);
 
     runs->setup = *setup;
+    runs->tokens = tokens_new(store_loop(setup->means.store), setup->means.caller);
     return runs;
 }
 
@@ -405,5 +422,6 @@ void runs_free(struct runs *runs)
         next = LIST_NEXT(run, all);
         end(run);
     }
+    tokens_free(runs->tokens);
     free(runs);
 }

@@ -1,36 +1,16 @@
 #include "settings/rules.h"
 
-#include <arpa/inet.h>
-#include <ctype.h>
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/json.h"
 #include "base/times.h"
-#include "catalog/credential.h"
-#include "settings/secret_url.h"
-#include "settings/value.h"
-
-/* Returns false, with the problem laid at the named assignment's door. */
-#define refuse(section, name, problem, ...)                                                                  \
-    (problem_say(problem, __VA_ARGS__), section_blame(section, name, problem))
-
-bool host_is_loopback(struct span host)
-{
-    bool bracketed = host.size >= 2 && host.at[0] == '[';
-    char *name = span_copy(bracketed ? (struct span){ host.at + 1, host.size - 2 } : host);
-    struct in_addr four;
-    struct in6_addr six;
-    bool loopback = strcasecmp(name, "localhost") == 0 ||
-                    (inet_pton(AF_INET, name, &four) == 1 && ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET) ||
-                    (inet_pton(AF_INET6, name, &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
-
-    free(name);
-    return loopback;
-}
+#include "catalog/template.h"
+#include "settings/headers.h"
+#include "settings/templates.h"
+#include "settings/urls.h"
 
 void rules_place_files(struct server_settings *server)
 {
@@ -73,194 +53,6 @@ bool rules_check_tenant(const struct settings *settings, const struct tenant *te
     return true;
 }
 
-/* The size of the {word} that the text begins with, or 0. */
-static size_t placeholder_size(const char *text)
-{
-    size_t size = 1;
-
-    while (*text == '{' && (isalnum((unsigned char)text[size]) || text[size] == '_' || text[size] == '-'))
-        size++;
-    return size > 1 && text[size] == '}' ? size + 1 : 0;
-}
-
-static bool check_placeholders(const char *template, bool in_clear, struct problem *problem)
-{
-    for (const char *at = template; (at = strchr(at, '{')) != NULL; at++) {
-        struct span word = { at, placeholder_size(at) };
-
-        if (word.size > 0 && !span_is(word, "{key}") && !span_is(word, "{order_id}") &&
-            !span_is(word, "{reference}")) {
-            problem_say(problem, "unknown placeholder%s%.*s", in_clear ? " " : "",
-                        in_clear ? (int)word.size : 0, word.at);
-            return problem_hint(problem, "The placeholders are {key}, {order_id} and {reference}.");
-        }
-    }
-    return true;
-}
-
-/* Whether a header or a query parameter looks as if it proved who we are. */
-static bool is_credential(struct span name, const char *value)
-{
-    return looks_like_credential(name) && placeholder_size(value) == 0;
-}
-
-static bool refuse_credential(struct problem *problem)
-{
-    problem_say(problem, "a credential cannot be written in clear");
-    return problem_hint(problem, "Write env:NAME or file:PATH, and put the whole value there.");
-}
-
-static bool query_has_credential(const char *url)
-{
-    for (const char *at = strchr(url, '?'); at != NULL; at = strchr(at + 1, '&')) {
-        struct span name = { at + 1, strcspn(at + 1, "=&") };
-
-        if (name.at[name.size] == '=' && is_credential(name, name.at + name.size + 1))
-            return true;
-    }
-    return false;
-}
-
-/* Asks libcurl, since its reading of the URL is the one that counts. Returns the host to curl_free(). */
-static char *host_of(const char *url)
-{
-    CURLU *parsed = memory_require(curl_url());
-    char *host = NULL;
-
-    if (curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
-        curl_url_get(parsed, CURLUPART_HOST, &host, 0);
-    curl_url_cleanup(parsed);
-    return host;
-}
-
-static bool check_url(struct supplier *supplier, const char *url, bool in_clear, struct problem *problem)
-{
-    bool plain = strncasecmp(url, "http://", strlen("http://")) == 0;
-
-    if (!plain && strncasecmp(url, "https://", strlen("https://")) != 0)
-        return problem_say(problem, "a URL must begin with https:// or http://");
-
-    const char *authority = strstr(url, "//") + 2;
-    size_t size = strcspn(authority, "/?#");
-    if (memchr(authority, '@', size) != NULL) {
-        problem_say(problem, "a URL cannot hold a user or a password");
-        return problem_hint(problem, "Write header.Authorization = env:NAME instead.");
-    }
-    if (memchr(authority, '{', size) != NULL)
-        return problem_say(problem, "a placeholder cannot stand in the host");
-    if (strchr(url, '#') != NULL)
-        return problem_say(problem, "what follows \"#\" in a URL would never be sent");
-    for (const char *at = url; (at = strpbrk(at, "{}")) != NULL; at += placeholder_size(at))
-        if (placeholder_size(at) == 0)
-            return problem_say(problem, "a brace in the URL is not part of a placeholder");
-    if (!check_placeholders(url, in_clear, problem))
-        return false;
-    if (in_clear && query_has_credential(url))
-        return refuse_credential(problem);
-
-    for (size_t i = 0; i < size; i++) {
-        if (!isascii(authority[i])) {
-            problem_say(problem, "the host's name is not ASCII");
-            return problem_hint(problem, "Write it in its xn-- form.");
-        }
-    }
-
-    char *host = size > 0 ? host_of(url) : NULL;
-    if (host == NULL)
-        return problem_say(problem, "not a valid URL");
-
-    bool loopback = host_is_loopback(span_of(host));
-    curl_free(host);
-    supplier->loopback &= loopback;
-    if (loopback || !plain || supplier->allow_plain_http)
-        return true;
-    problem_say(problem, "plain HTTP is for loopback only");
-    return problem_hint(problem, "Use https://, or set allow_plain_http = yes on a network that you trust.");
-}
-
-static bool check_urls(struct supplier *supplier, const struct section *section, struct problem *problem)
-{
-    const char *const names[] = { "url", "query_url", "precheck_url" };
-    const char *const urls[] = { supplier->url, supplier->query_url, supplier->precheck_url };
-
-    supplier->loopback = true;
-    for (size_t i = 0; i < COUNT_OF(urls); i++) {
-        if (urls[i] == NULL)
-            continue;
-
-        bool in_clear = !secret_is_reference(section_assignment(section, names[i])->value);
-        if (!check_url(supplier, urls[i], in_clear, problem))
-            return section_blame_value(section, names[i], problem);
-        if (!in_clear)
-            secret_url_add_parts(&supplier->secret_url_parts, urls[i]);
-    }
-    return true;
-}
-
-static bool check_header_name(const struct supplier *supplier, const char *name, struct problem *problem)
-{
-    static const char *const ours[] = { "Connection",
-                                        "Content-Length",
-                                        "Content-Type",
-                                        "Expect",
-                                        "Host",
-                                        "Idempotency-Key",
-                                        "TE",
-                                        "Trailer",
-                                        "Transfer-Encoding",
-                                        "Upgrade",
-                                        "webhook-id",
-                                        "webhook-signature",
-                                        "webhook-timestamp" };
-
-    if (!name_is_safe(name, "!#$%&'*+^`|~"))
-        return problem_say(problem, "not a valid name for a header");
-    for (size_t i = 0; i < COUNT_OF(ours); i++) {
-        if (strcasecmp(name, ours[i]) == 0) {
-            problem_say(problem, "taskwell decides this header itself");
-            return problem_hint(problem,
-                                strcasecmp(name, "Content-Type") ? NULL : "Set content_type instead.");
-        }
-    }
-    for (size_t i = 0; i < supplier->header_count; i++)
-        if (strcasecmp(name, supplier->headers[i].name) == 0)
-            return problem_say(problem, "this header was already given");
-    return true;
-}
-
-static bool read_header(struct supplier *supplier, const struct assignment *assignment,
-                        struct problem *problem)
-{
-    const char *name = assignment->name + strlen(HEADER_PREFIX);
-    const char *value = assignment->value;
-
-    if (!check_header_name(supplier, name, problem))
-        return false;
-    supplier->headers =
-        memory_resize(supplier->headers, supplier->header_count + 1, sizeof *supplier->headers);
-
-    struct header *header = &supplier->headers[supplier->header_count++];
-    *header = (struct header){ .name = string_copy(name) };
-    if (secret_is_reference(value))
-        return (header->secret = value_open_secret(value, assignment->folder, problem)) != NULL;
-    if (*value == '\0')
-        return problem_say(problem, "a value is required");
-    if (is_credential(span_of(name), value) || strncasecmp(value, "Bearer ", strlen("Bearer ")) == 0)
-        return refuse_credential(problem);
-    header->text = string_copy(value);
-    return check_placeholders(value, true, problem);
-}
-
-static bool read_headers(struct supplier *supplier, const struct section *section, struct problem *problem)
-{
-    for (const struct assignment *assignment = section->assignments;
-         assignment < section->assignments + section->count; assignment++)
-        if (string_after(assignment->name, HEADER_PREFIX) != NULL &&
-            !read_header(supplier, assignment, problem))
-            return section_blame_value(section, assignment->name, problem);
-    return true;
-}
-
 static bool check_window(const struct supplier *supplier, const struct section *section,
                          struct problem *problem)
 {
@@ -281,26 +73,82 @@ static const char *written(const struct section *section, const char *one, const
     return section_assignment(section, one) ? one : other;
 }
 
+static bool check_apart(const struct section *section, const char *name, const struct numbers *statuses,
+                        const char *other_name, const struct numbers *others, struct problem *problem)
+{
+    for (size_t i = 0; i < statuses->count; i++)
+        if (numbers_have(others, statuses->items[i]))
+            return refuse(section, written(section, name, other_name), problem,
+                          "status %d is in both %s and %s", (int)statuses->items[i], name, other_name);
+    return true;
+}
+
 /* No reply may mean two things, and some reply must confirm. */
 static bool check_replies(const struct supplier *supplier, const struct section *section,
                           struct problem *problem)
 {
-    for (size_t i = 0; i < supplier->reject_statuses.count; i++)
-        if (numbers_have(&supplier->unprocessed_statuses, supplier->reject_statuses.items[i]))
-            return refuse(section, written(section, "reject_statuses", "unprocessed_statuses"), problem,
-                          "status %d is in both reject_statuses and unprocessed_statuses",
-                          (int)supplier->reject_statuses.items[i]);
+#define APART(one, other) check_apart(section, #one, &supplier->one, #other, &supplier->other, problem)
+    if (!APART(reject_statuses, unprocessed_statuses) || !APART(confirm_statuses, reject_statuses) ||
+        !APART(confirm_statuses, unprocessed_statuses))
+        return false;
+#undef APART
     for (size_t i = 0; i < supplier->rejected_values.count; i++)
-        if (words_have(&supplier->confirmed_values, span_of(supplier->rejected_values.items[i])))
+        if (status_is_among(&supplier->confirmed_values, supplier->rejected_values.items[i]))
             return refuse(section, written(section, "rejected_values", "confirmed_values"), problem,
                           "\"%.80s\" is in both confirmed_values and rejected_values",
                           supplier->rejected_values.items[i]);
-    if (supplier->status_at != NULL && supplier->confirmed_values.count == 0) {
+    if (supplier->status_at != NULL && supplier->confirmed_values.count == 0 &&
+        supplier->confirm_statuses.count == 0) {
         refuse(section, "confirmed_values", problem,
                "confirmed_values is empty, so no order could be confirmed");
         return problem_hint(problem, "If the supplier's replies have no status, leave status_at empty.");
     }
     return true;
+}
+
+static enum body_format format_of(const char *content_type)
+{
+    size_t size = strcspn(content_type, "; \t"), tail = strlen("/json");
+
+    if (size > tail && (strncasecmp(content_type + size - tail, "/json", tail) == 0 ||
+                        strncasecmp(content_type + size - tail, "+json", tail) == 0))
+        return BODY_JSON;
+    return size == strlen(FORM_TYPE) && strncasecmp(content_type, FORM_TYPE, size) == 0 ? BODY_FORM
+                                                                                        : BODY_OTHER;
+}
+
+static bool sends_key(const struct supplier *supplier)
+{
+    bool sends = supplier->key_header != NULL || supplier->key_in_body != NULL ||
+                 supplier->signing.count > 0 || template_has_key(supplier->url);
+
+    for (size_t i = 0; i < supplier->header_count; i++)
+        sends |= template_has_key(supplier->headers[i].text);
+    return sends;
+}
+
+static bool check_key(const struct supplier *supplier, const struct section *section, struct problem *problem)
+{
+    if (supplier->key_in_body != NULL && supplier->body_format == BODY_OTHER)
+        return refuse(section, "key_in_body", problem,
+                      "key_in_body needs a content_type of JSON or of a form");
+    if (supplier->key_retention == 0 || sends_key(supplier))
+        return true;
+    refuse(section, "key_retention", problem, "key_retention is set, but no send carries the key");
+    return problem_hint(problem, "Set key_header or key_in_body, or put {key} in the url or in a header.");
+}
+
+/* A template that is JSON as it stands has its placeholders within strings, where a value stays text. */
+static bool check_query_body(struct supplier *supplier, struct problem *problem)
+{
+    if (supplier->query_url == NULL || supplier->query_method != QUERY_BY_POST)
+        return problem_say(problem, "this needs a query_url and query_method = POST");
+
+    struct json *body = json_parse(span_of(supplier->query_body), 0, problem);
+    if (body == NULL)
+        return problem_hint(problem, "Put each placeholder within a string, as in {\"id\": \"{order_id}\"}.");
+    free(body);
+    return templates_check(supplier, supplier->query_body, true, problem);
 }
 
 bool rules_complete_supplier(struct supplier *supplier, const struct section *section,
@@ -316,6 +164,10 @@ bool rules_complete_supplier(struct supplier *supplier, const struct section *se
                       "content_type: \"%.80s\" is not a type such as text/xml", supplier->content_type);
     if (supplier->client_key != NULL && supplier->client_cert == NULL)
         return refuse(section, "client_key", problem, "client_key needs a client_cert");
-    return check_urls(supplier, section, problem) && read_headers(supplier, section, problem) &&
-           check_window(supplier, section, problem) && check_replies(supplier, section, problem);
+    supplier->body_format = format_of(supplier->content_type);
+    if (supplier->query_body != NULL && !check_query_body(supplier, problem))
+        return section_blame_value(section, "query_body", problem);
+    return urls_check(supplier, section, problem) && headers_read(supplier, section, problem) &&
+           check_key(supplier, section, problem) && check_window(supplier, section, problem) &&
+           check_replies(supplier, section, problem);
 }

@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/percent.h"
 #include "catalog/credential.h"
+#include "catalog/template.h"
 
 enum {
     SHORTEST_PART = 4,
@@ -46,7 +48,7 @@ static void add_with_pieces(struct url_parts *parts, struct span part)
     add_part(parts, part);
     percent_decode(&decoded, part, false);
     for (const char *at = buffer_span(&decoded).at; *at != '\0'; at += *at != '\0') {
-        struct span piece = { at, strcspn(at, " /:;=,@") };
+        struct span piece = { at, strcspn(at, " /:;=,@{}\"") };
 
         add_part(parts, piece);
         at += piece.size;
@@ -57,11 +59,8 @@ static void add_with_pieces(struct url_parts *parts, struct span part)
 /* What stands around placeholders. */
 static void add_literals(struct url_parts *parts, struct span rest)
 {
-    while (rest.at != NULL) {
-        add_with_pieces(parts, span_cut(&rest, '{'));
-        if (rest.at != NULL)
-            span_cut(&rest, '}');
-    }
+    for (struct span name; rest.at != NULL;)
+        add_with_pieces(parts, template_cut(&rest, &name));
 }
 
 static void add_parameter(struct url_parts *parts, struct span parameter)
@@ -89,4 +88,20 @@ void secret_url_add_parts(struct url_parts *parts, const char *url)
         add_literals(parts, span_cut(&path, '/'));
     while (query.at != NULL)
         add_parameter(parts, span_cut(&query, '&'));
+}
+
+void secret_url_add_login(struct url_parts *parts, const char *url)
+{
+    struct span host = span_of(strchr(url, '/') + 2), login = span_cut(&host, '@'), password = login;
+    struct buffer decoded = { 0 }, encoded = { 0 };
+
+    if (host.at == NULL)
+        return;
+    span_cut(&password, ':');
+    add_once(&parts->tokens, password.at != NULL ? password : login);
+    percent_decode(&decoded, login, false);
+    base64_add(&encoded, buffer_span(&decoded));
+    add_once(&parts->tokens, buffer_span(&encoded));
+    buffer_free(&decoded);
+    buffer_free(&encoded);
 }

@@ -185,6 +185,10 @@ void settings_each_secret(const struct settings *settings, void (*visit)(void *a
                 visit(arg, supplier->headers[j].secret);
         for (size_t j = 0; j < supplier->signing.count; j++)
             visit(arg, supplier->signing.items[j]);
+        if (supplier->basic_password != NULL)
+            visit(arg, supplier->basic_password);
+        if (supplier->oauth_client_secret != NULL)
+            visit(arg, supplier->oauth_client_secret);
     }
 }
 

@@ -10,13 +10,13 @@ enum setting_type {
     SETTING_DURATION, /* usec; `forever` is allowed where max is FOREVER */
     SETTING_RATE,     /* usec */
     SETTING_SWITCH,   /* bool */
-    SETTING_CONTRACT, /* enum contract */
+    SETTING_CHOICE,   /* an enum, in the order of `choices` */
     SETTING_TEXT,     /* char *, like the six that follow */
     SETTING_PATH,
     SETTING_FILE, /* a path that must be readable */
     SETTING_ADDRESS,
     SETTING_DATABASE,
-    SETTING_URL,
+    SETTING_HIDEABLE, /* text that may be kept out of the settings like a secret, but is read only once */
     SETTING_POINTER,
     SETTING_WORDS, /* struct words, like the two that follow */
     SETTING_PATTERNS,
@@ -34,9 +34,10 @@ struct setting {
     const char *preset;         /* NULL if there is none, or if it follows from other settings */
     const char *webhook_preset; /* takes the place of `preset` under that contract */
     int64_t min, max;
-    bool required;   /* it cannot be left empty */
-    bool order_only; /* the webhook contract has no use for it */
-    bool locates;    /* settings_load_server() reads it */
+    const char *const *choices; /* ends with NULL */
+    bool required;              /* it cannot be left empty */
+    bool order_only;            /* the webhook contract has no use for it */
+    bool locates;               /* settings_load_server() reads it */
     const char *help;
 };
 

@@ -85,11 +85,19 @@ static bool read_switch(const char *text, bool *on, struct problem *problem)
     return problem_say(problem, "\"%.80s\" is neither yes nor no", text);
 }
 
-static bool read_contract(const char *text, enum contract *contract, struct problem *problem)
+static bool read_choice(const char *const *choices, const char *text, unsigned *choice,
+                        struct problem *problem)
 {
-    *contract = strcasecmp(text, "webhook") == 0 ? CONTRACT_WEBHOOK : CONTRACT_ORDER;
-    return *contract == CONTRACT_WEBHOOK || strcasecmp(text, "order") == 0 ||
-           problem_say(problem, "\"%.80s\" is neither order nor webhook", text);
+    struct buffer all = { 0 };
+
+    for (*choice = 0; choices[*choice] != NULL; ++*choice)
+        if (strcasecmp(text, choices[*choice]) == 0)
+            return true;
+    for (size_t i = 0; choices[i] != NULL; i++)
+        buffer_printf(&all, " %s %s", i == 0 ? "neither" : "nor", choices[i]);
+    problem_say(problem, "\"%.80s\" is%s", text, all.bytes);
+    buffer_free(&all);
+    return false;
 }
 
 /* A port alone is on loopback, and ":PORT" is on every IPv4 address. */
@@ -126,23 +134,23 @@ struct secret *value_open_secret(const char *reference, const char *folder, stru
     return secret;
 }
 
-/* A URL may be kept out of the settings like a secret, but is read only once. No problem quotes one. */
-static bool read_url(const struct assignment *assignment, char **url, struct problem *problem)
+/* No problem quotes the text. */
+static bool read_hideable(const struct assignment *assignment, char **text, struct problem *problem)
 {
     if (!secret_is_reference(assignment->value) || string_after(assignment->value, "file://") != NULL) {
-        *url = string_copy(assignment->value);
+        *text = string_copy(assignment->value);
         return true;
     }
 
     struct secret *secret = value_open_secret(assignment->value, assignment->folder, problem);
-    *url = secret ? string_copy(secret_value(secret)) : NULL;
+    *text = secret ? string_copy(secret_value(secret)) : NULL;
     secret_free(secret);
-    return *url != NULL;
+    return *text != NULL;
 }
 
 static bool read_database(const struct assignment *assignment, char **url, struct problem *problem)
 {
-    if (!read_url(assignment, url, problem))
+    if (!read_hideable(assignment, url, problem))
         return false;
 
     PQconninfoOption *options = PQconninfoParse(*url, NULL);
@@ -268,7 +276,7 @@ bool value_read(const struct setting *setting, const struct assignment *assignme
                 struct problem *problem)
 {
     void *field = (char *)owner + setting->offset;
-    bool has_no_empty_value = setting->type <= SETTING_CONTRACT && setting->preset != NULL;
+    bool has_no_empty_value = setting->type <= SETTING_CHOICE && setting->preset != NULL;
 
     if (*assignment->value == '\0')
         return !(setting->required || has_no_empty_value) || problem_say(problem, "a value is required");
@@ -282,8 +290,8 @@ bool value_read(const struct setting *setting, const struct assignment *assignme
         return read_rate(assignment->value, field, problem);
     case SETTING_SWITCH:
         return read_switch(assignment->value, field, problem);
-    case SETTING_CONTRACT:
-        return read_contract(assignment->value, field, problem);
+    case SETTING_CHOICE:
+        return read_choice(setting->choices, assignment->value, field, problem);
     case SETTING_TEXT:
     case SETTING_POINTER:
         return read_text(setting, assignment->value, field, problem);
@@ -294,8 +302,8 @@ bool value_read(const struct setting *setting, const struct assignment *assignme
         return read_address(assignment->value, field, problem);
     case SETTING_DATABASE:
         return read_database(assignment, field, problem);
-    case SETTING_URL:
-        return read_url(assignment, field, problem);
+    case SETTING_HIDEABLE:
+        return read_hideable(assignment, field, problem);
     case SETTING_ARGV:
         return read_argv(assignment, field, problem);
     case SETTING_SECRET:

@@ -347,10 +347,11 @@ static struct opening open_run(const char *target, const struct task_event *even
     return (struct opening){ history_write(&history), !history.idempotent };
 }
 
-static void describe(struct buffer *out, const struct task *task)
+static void describe(struct buffer *out, const struct task *task, const struct catalog *catalog)
 {
     struct history history = history_read(task->progress, false);
 
+    (void)catalog;
     if (task->state != STATE_RUNNING)
         notice_crash(&history);
     if (history.attempts.count > 0)

@@ -6,14 +6,33 @@
 #include "base/json.h"
 #include "base/times.h"
 #include "base/utf8.h"
+#include "catalog/template.h"
+#include "task/identifier.h"
 #include "task/kind.h"
+#include "task/traceparent.h"
 
 #define refuse(problem, ...) problem_set(problem, 400, "invalid_task", __VA_ARGS__)
 
 enum { MAX_PRIORITY = 100 };
 
 /* In the order in which a task shows them. */
-enum place { ID, KIND, TEXT, LABELS, RUN_AT, DELAY, PRIORITY, NOTIFY, FOR, TO, ORDER_ID, COMMAND, PAYLOAD };
+enum place {
+    ID,
+    KIND,
+    TEXT,
+    LABELS,
+    RUN_AT,
+    DELAY,
+    PRIORITY,
+    NOTIFY,
+    FOR,
+    TO,
+    ORDER_ID,
+    PARAMS,
+    COMMAND,
+    PAYLOAD,
+    TRACEPARENT
+};
 
 static const struct {
     const char *name;
@@ -30,8 +49,10 @@ static const struct {
     [FOR] = { "for", FIELD_FOR },
     [TO] = { "to", FIELD_TO },
     [ORDER_ID] = { "order_id", FIELD_ORDER_ID },
+    [PARAMS] = { "params", FIELD_PARAMS },
     [COMMAND] = { "command", FIELD_COMMAND },
     [PAYLOAD] = { "payload", FIELD_PAYLOAD },
+    [TRACEPARENT] = { "traceparent", 0 },
 };
 
 static bool check_identifier(const char *field, struct span value, size_t longest, struct problem *problem)
@@ -127,41 +148,69 @@ static bool read_kind(const struct json *value, const struct kind **kind, struct
     return problem_hint(problem, "The kind must be " KIND_NAMES ".");
 }
 
-/* What is wrong with one label, or NULL. */
-static const char *label_fault(const struct json *labels, const struct json *label)
+/* Takes one member of an object of strings, and gives what is wrong with it, or NULL. */
+typedef const char *member_fn(struct draft *draft, const char *name, const char *value);
+
+static const char *take_param(struct draft *draft, const char *name, const char *value)
 {
-    char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = label->name });
-    char *value = json_text(label);
+    if (!placeholder_name_is_valid(span_of(name)) || strlen(name) > PARAM_MAX_NAME)
+        return "is not a name of 1 to 64 letters, digits, dots, dashes or underscores";
+    if (strlen(value) > DRAFT_MAX_ORDER_ID)
+        return "is longer than 500 bytes";
+    if (!identifier_is_usable(span_of(value)))
+        return "must not be blank, \".\" or \"..\", or have control characters";
+    params_add(&draft->params, name, value);
+    return NULL;
+}
+
+static const char *member_fault(struct draft *draft, const struct json *object, const struct json *member,
+                                member_fn *take)
+{
+    char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = member->name });
+    char *value = json_text(member);
     const char *fault = NULL;
 
-    if (label->type != JSON_STRING)
+    if (member->type != JSON_STRING)
         fault = "must be a string";
     else if (name == NULL || value == NULL)
         fault = "holds \\u0000";
-    else if (json_member(labels, name) != label)
+    else if (json_member(object, name) != member)
         fault = "is repeated";
+    else if (take != NULL)
+        fault = take(draft, name, value);
     free(name);
     free(value);
     return fault;
 }
 
-static bool check_labels(const struct json *value, struct problem *problem)
+static bool read_strings(struct draft *draft, const struct json *const values[], enum place place,
+                         unsigned most, member_fn *take, struct problem *problem)
 {
+    const struct json *value = values[place];
+    const char *field = fields[place].name;
+
     if (value == NULL)
         return true;
 
-    struct json *labels = value->type == JSON_OBJECT ? json_parse(value->raw, 1, problem) : NULL;
-    bool valid = (labels != NULL && labels->extent - 1 <= DRAFT_MAX_LABELS) ||
-                 refuse(problem, "field \"labels\" must be an object of up to %d strings", DRAFT_MAX_LABELS);
+    struct json *object = value->type == JSON_OBJECT ? json_parse(value->raw, 1, problem) : NULL;
+    bool valid = (object != NULL && object->extent - 1 <= most) ||
+                 refuse(problem, "field \"%s\" must be an object of up to %u strings", field, most);
 
-    JSON_EACH (label, labels) {
-        const char *fault = valid ? label_fault(labels, label) : NULL;
+    JSON_EACH (member, object) {
+        const char *fault = valid ? member_fault(draft, object, member, take) : NULL;
         if (fault != NULL)
-            valid = refuse(problem, "in field \"labels\", %.*s %s", quoted_size(label->name), label->name.at,
-                           fault);
+            valid = refuse(problem, "in field \"%s\", %.*s %s", field, quoted_size(member->name),
+                           member->name.at, fault);
     }
-    free(labels);
+    free(object);
     return valid;
+}
+
+static bool read_traceparent(const struct json *value, char **traceparent, struct problem *problem)
+{
+    return value == NULL || traceparent_checked(*traceparent = json_text(value)) != NULL ||
+           refuse(problem, "field \"traceparent\" must be a W3C traceparent such as "
+                           "\"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01\"");
 }
 
 /* Puts each member that is not null at its place. */
@@ -224,7 +273,10 @@ static bool read_fields(struct draft *draft, const struct json *root, enum draft
     return read_string(values, ID, &draft->id, problem) &&
            draft_check_id(span_of(draft->id), origin, problem) &&
            read_kind(values[KIND], &draft->kind, problem) && check_presence(draft, values, problem) &&
-           read_string(values, TEXT, &draft->text, problem) && check_labels(values[LABELS], problem) &&
+           read_string(values, TEXT, &draft->text, problem) &&
+           read_strings(draft, values, LABELS, DRAFT_MAX_LABELS, NULL, problem) &&
+           read_strings(draft, values, PARAMS, PARAMS_MAX, take_param, problem) &&
+           read_traceparent(values[TRACEPARENT], &draft->traceparent, problem) &&
            read_moment(values[RUN_AT], &draft->run_at, problem) &&
            read_duration(values, DELAY, &draft->delay, problem) &&
            read_priority(values[PRIORITY], &draft->priority, problem) &&
@@ -261,13 +313,15 @@ void draft_free(struct draft *draft)
     free(draft->to);
     free(draft->order_id);
     free(draft->command);
+    free(draft->traceparent);
+    params_free(&draft->params);
     *draft = (struct draft){ 0 };
 }
 
 void draft_write(struct buffer *out, const struct draft *draft, enum draft_omit omit)
 {
     json_put_text(out, "kind", draft->kind->name);
-    for (size_t place = TEXT; place < DRAFT_FIELDS; place++) {
+    for (size_t place = TEXT; place <= PAYLOAD; place++) {
         if (draft->submitted[place].at == NULL || (place == PAYLOAD && (omit & DRAFT_OMIT_PAYLOAD)) ||
             ((place == RUN_AT || place == DELAY) && (omit & DRAFT_OMIT_SCHEDULE)))
             continue;

@@ -3,17 +3,19 @@
 
 #include "base/clock.h"
 #include "base/problem.h"
+#include "task/params.h"
 
 enum { DRAFT_MAX_SIZE = 1 << 20, DRAFT_MAX_ID = 200, BATCH_MAX_SIZE = 16 << 20, BATCH_MAX_DRAFTS = 1000 };
 
-enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 500, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 13 };
+enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 500, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 15 };
 
 struct kind;
 
 /* Strings are owned and decoded; spans borrow the source and are JSON. Absent ones are NULL. */
 struct draft {
     const struct kind *kind;
-    char *id, *text, *notify, *to, *order_id, *command;
+    char *id, *text, *notify, *to, *order_id, *command, *traceparent;
+    struct params params;
     struct span labels, payload;
     bool scheduled; /* has run_at or delay, so it waits in the queue */
     usec run_at, delay;
@@ -37,8 +39,9 @@ bool draft_check_id(struct span id, enum draft_origin origin, struct problem *pr
 
 enum draft_omit { DRAFT_OMIT_NOTHING = 0, DRAFT_OMIT_PAYLOAD = 1 << 0, DRAFT_OMIT_SCHEDULE = 1 << 1 };
 
-/* Adds a valid draft's members, all but the id, to an open object. The kind is always among them. */
+/* Adds a valid draft's members, all but the id and the traceparent, to an open object. The kind is always
+ * among them. */
 void draft_write(struct buffer *out, const struct draft *draft, enum draft_omit omit);
 
-/* The source of a valid draft with another id and without run_at and delay, to free. */
+/* The source of a valid draft with another id and without run_at, delay and traceparent, to free. */
 char *draft_reissue(struct span source, const char *id);

@@ -11,6 +11,7 @@ enum field {
     FIELD_ORDER_ID = 1 << 3,
     FIELD_COMMAND = 1 << 4,
     FIELD_PAYLOAD = 1 << 5,
+    FIELD_PARAMS = 1 << 6,
 };
 
 /* What a kind's tasks need beside a slot. Only with a target can they have an outside effect. */
@@ -35,11 +36,15 @@ struct kind {
      * task's claim, and that saves the first action a commit of its own. */
     struct opening (*open)(const char *target, const struct task_event *event);
 
-    /* What the settings ask of a new task; see permit_task(). */
+    /* What the settings ask of a task; see permit_task(). */
     bool (*check)(const struct catalog *catalog, const struct task *task, struct problem *problem);
 
-    /* Adds the kind's own members to the task's JSON, in whatever state the store has left the task. */
-    void (*describe)(struct buffer *out, const struct task *task);
+    /* What they ask only of one that is not stored yet. A stored task that fails this waits for others. */
+    bool (*check_new)(const struct catalog *catalog, const struct task *task, struct problem *problem);
+
+    /* Adds the kind's own members to the task's JSON, in whatever state the store has left the task. The
+     * catalog may be NULL. */
+    void (*describe)(struct buffer *out, const struct task *task, const struct catalog *catalog);
 
     /* Gives a new retry what it inherits: its `key`, its `progress`, and the `state` Unknown with a `reason`
      * if it starts in doubt. */

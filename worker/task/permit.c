@@ -28,8 +28,20 @@ bool permit_lane(const struct catalog *catalog, const char *tenant, const struct
     return catalog_tenant(catalog, tenant) != NULL;
 }
 
-bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task,
-                                     struct problem *problem)
+/* A notice has no params, and taskwell writes its payload. */
+static bool check_receiver(const struct supplier *receiver, struct problem *problem)
+{
+    const char *fault = receiver->contract != CONTRACT_WEBHOOK ? "whose contract is not \"webhook\""
+                        : receiver->has_params                 ? "which needs params"
+                        : receiver->key_in_body != NULL        ? "which has key_in_body"
+                                                               : NULL;
+
+    return fault == NULL || problem_set(problem, 400, "invalid_task",
+                                        "field \"notify\" names supplier \"%s\", %s", receiver->name, fault);
+}
+
+bool permit_stored_task(const struct catalog *catalog, const struct task *task, bool notify_allowed,
+                        struct problem *problem)
 {
     const struct kind *kind = task->draft.kind;
 
@@ -39,19 +51,18 @@ bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct
         return forbid(catalog, task, kind->target == TARGET_SUPPLIER ? "supplier" : "command", task->target,
                       problem);
 
-    const struct supplier *receiver = catalog_supplier_for(catalog, task->tenant, task->draft.notify);
-    if (receiver != NULL && receiver->contract != CONTRACT_WEBHOOK)
-        return problem_set(problem, 400, "invalid_task",
-                           "field \"notify\" names supplier \"%s\", whose contract is not \"webhook\"",
-                           receiver->name);
-    return kind->check == NULL || kind->check(catalog, task, problem);
+    const char *notify = task->draft.notify;
+    const struct supplier *receiver = catalog_supplier_for(catalog, task->tenant, notify);
+    return (receiver == NULL || check_receiver(receiver, problem)) &&
+           (kind->check == NULL || kind->check(catalog, task, problem)) &&
+           (notify == NULL || receiver != NULL || notify_allowed ||
+            forbid(catalog, task, "supplier", notify, problem));
 }
 
 bool permit_task(const struct catalog *catalog, const struct task *task, struct problem *problem)
 {
-    const char *notify = task->draft.notify;
+    const struct kind *kind = task->draft.kind;
 
-    return permit_task_notifying_elsewhere(catalog, task, problem) &&
-           (notify == NULL || catalog_supplier_for(catalog, task->tenant, notify) != NULL ||
-            forbid(catalog, task, "supplier", notify, problem));
+    return permit_stored_task(catalog, task, false, problem) &&
+           (kind->check_new == NULL || kind->check_new(catalog, task, problem));
 }

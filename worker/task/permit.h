@@ -10,6 +10,7 @@ bool permit_lane(const struct catalog *catalog, const char *tenant, const struct
 /* Whether these settings can run the task and its `notify`: else a 403 not_allowed or a 400 invalid_task. */
 bool permit_task(const struct catalog *catalog, const struct task *task, struct problem *problem);
 
-/* The same for a task whose tenant another daemon lets use its `notify`. */
-bool permit_task_notifying_elsewhere(const struct catalog *catalog, const struct task *task,
-                                     struct problem *problem);
+/* The same for a task that SQL has stored, less what it may wait for. With `notify_allowed`, another daemon
+ * lets its tenant use its `notify`. */
+bool permit_stored_task(const struct catalog *catalog, const struct task *task, bool notify_allowed,
+                        struct problem *problem);

@@ -61,6 +61,7 @@ void step_free(struct step *step)
     free(step->progress);
     free(step->action.order_id);
     free(step->action.reference);
+    params_free(&step->action.params);
     free(step->result);
     free(step->error_message);
     *step = (struct step){ 0 };

@@ -9,13 +9,17 @@
 
 #include "task/task.h"
 
-enum { KEY_DIGITS = 32 };
+enum { KEY_DIGITS = 32, KEY_ROOM = KEY_DIGITS + 5 }; /* the room fits the dashes of a UUID, and the NUL */
+
+/* The reason of a task that waits for settings that can send it. */
+#define REASON_NOT_CONFIGURED "not_configured"
 
 enum action_type {
     ACTION_TIMER,
     ACTION_CALL,
     ACTION_CHILD,
     ACTION_PACE,         /* waits until the event's `may_call` holds. ENDING_WITHHELD: not in this slot */
+    ACTION_GET_TOKEN,    /* waits until the event's `has_token` holds, or a fetch has failed */
     ACTION_FIND_CONTROL, /* asks the store for an order to try a query on. ENDING_WITHHELD: it could not say
                           */
 };
@@ -34,11 +38,14 @@ struct action {
     enum action_type type;
     usec duration; /* a timer's length, which may be FOREVER, or the most that a call may take */
 
-    /* ACTION_CALL */
+    /* ACTION_CALL, and the call that ACTION_GET_TOKEN is for */
     enum call_type call;
     const struct supplier *supplier;
-    char key[KEY_DIGITS + 1];
-    char *order_id, *reference; /* owned by the step; may be NULL */
+
+    /* ACTION_CALL: what fills the templates. The step owns it all. */
+    char key[KEY_ROOM];         /* as it is sent */
+    char *order_id, *reference; /* may be NULL */
+    struct params params;
 
     /* ACTION_FIND_CONTROL */
     struct control_search control;
@@ -71,6 +78,8 @@ struct observation {
     struct span output; /* the reply's body, or standard output */
     struct span errors; /* the tail of standard error, or why there was no child */
     usec retry_after;   /* 0 if none was asked for */
+    const char *location;       /* of a 3xx; else NULL */
+    const char *token;          /* the access token that the call bore, or NULL */
     const struct task *control; /* what ACTION_FIND_CONTROL found, or NULL */
 };
 
@@ -114,7 +123,8 @@ struct task_event {
     usec latest; /* moves on with each step forward and never goes back, so it never shows less */
     usec wall;   /* for people, and for comparing with the task's own moments */
 
-    bool may_call; /* the supplier's rate and Retry-After allow one call now; else take ACTION_PACE first */
+    bool may_call;  /* the supplier's rate and Retry-After allow one call now; else take ACTION_PACE first */
+    bool has_token; /* a supplier with OAuth has a fresh one; else take ACTION_GET_TOKEN first */
     enum leaving leaving;
     uint32_t dice; /* random, for jitter */
 };

@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "task/delivery/digest.h"
 #include "task/kind.h"
+#include "task/traceparent.h"
 
 const char *relation_name(enum relation relation)
 {
@@ -39,6 +40,7 @@ struct task *task_new(const char *tenant, struct span source, enum draft_origin 
     task->tenant = string_copy(tenant);
     task->id = string_copy(task->draft.id);
     task->request_id = string_copy(request_id);
+    task->traceparent = string_copy(task->draft.traceparent);
     task->kind = string_copy(task->draft.kind->name);
     task->target = string_copy(task->draft.to        ? task->draft.to
                                : task->draft.command ? task->draft.command
@@ -66,6 +68,7 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
     if (retry != NULL) {
         retry->parent = string_copy(task->id);
         retry->relation = RELATION_RETRY;
+        retry->traceparent = string_copy(task->traceparent);
         if (task->draft.kind->bequeath != NULL)
             task->draft.kind->bequeath(task, retry);
         retry->announces = string_copy(task->announces);
@@ -133,6 +136,12 @@ void task_free(struct task *task)
 
 void task_write(struct buffer *out, const struct task *task, enum task_view view)
 {
+    task_write_under(out, task, view, NULL);
+}
+
+void task_write_under(struct buffer *out, const struct task *task, enum task_view view,
+                      const struct catalog *catalog)
+{
     buffer_add_char(out, '{');
     json_put_text(out, "id", task->id);
     if (task->valid)
@@ -148,6 +157,7 @@ void task_write(struct buffer *out, const struct task *task, enum task_view view
         buffer_add_char(out, '}');
     }
     json_put_text(out, "request_id", task->request_id);
+    json_put_text(out, "traceparent", traceparent_checked(task->traceparent));
     json_put_moment(out, "created_at", task->created_at);
     json_put_moment(out, "finished_at", task->finished_at);
     json_put_moment(out, "next_run_at", task->due_at);
@@ -163,6 +173,6 @@ void task_write(struct buffer *out, const struct task *task, enum task_view view
     }
 
     if (task->valid && task->draft.kind->describe != NULL)
-        task->draft.kind->describe(out, task);
+        task->draft.kind->describe(out, task, catalog);
     buffer_add_char(out, '}');
 }

@@ -15,7 +15,8 @@ enum relation relation_named(struct span name);
 /* Owns all its strings. Absent strings are NULL, and absent moments are 0. Moments are by the store's wall
  * clock. */
 struct task {
-    char *tenant, *id, *request_id, *traceparent;
+    char *tenant, *id, *request_id;
+    char *traceparent;   /* one from SQL may be anything: see traceparent_checked() */
     char *kind, *target; /* with the tenant, its lane. The target is its supplier or command, else empty */
     char *source;        /* the draft as it was submitted */
     struct draft draft;
@@ -60,3 +61,7 @@ void task_free(struct task *task);
 /* Adds the task as the API shows it. */
 enum task_view { TASK_WHOLE, TASK_WITHOUT_PAYLOAD };
 void task_write(struct buffer *out, const struct task *task, enum task_view view);
+
+/* The same, but a key that was never sent has the form in which these settings would send it. */
+void task_write_under(struct buffer *out, const struct task *task, enum task_view view,
+                      const struct catalog *catalog);

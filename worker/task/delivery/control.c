@@ -6,6 +6,7 @@
 
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
+#include "task/delivery/filling.h"
 
 bool control_is_owed(const struct delivery *delivery)
 {
@@ -40,7 +41,8 @@ struct control_search control_search_for(const struct delivery *delivery)
 
 bool control_accept(struct delivery *delivery, const struct task *control)
 {
-    if (control != NULL && query_can_name(delivery->supplier, control->draft.order_id, control->result))
+    if (control != NULL && query_can_name(delivery->supplier, control->draft.order_id, control->result) &&
+        missing_param(delivery->supplier, CALL_CONTROL, &control->draft.params).at == NULL)
         return true;
     doubt_learn_of_proof(delivery, control == NULL && !delivery->record.answers.foreign);
     return false;
@@ -49,10 +51,16 @@ bool control_accept(struct delivery *delivery, const struct task *control)
 void control_aim(struct delivery *delivery, struct action *query, const struct task *control)
 {
     struct call_in_flight *call = &delivery->record.call;
+    struct record sent;
+
+    record_read(&sent, control);
+    digest_key_as(query->key, control, key_format_if(sent.terms.uuid));
+    record_free(&sent);
 
     free(query->order_id);
     free(query->reference);
-    digest_key(query->key, control);
+    params_free(&query->params);
+    query->params = params_copy(&control->draft.params);
     query->order_id = string_copy(control->draft.order_id);
     query->reference = string_copy(control->result);
 

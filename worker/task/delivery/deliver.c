@@ -1,8 +1,11 @@
 /* task/delivery/deliver.c - the kind `deliver`. delivery.h lists its parts. */
+#include "task/delivery/body.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
+#include "task/delivery/filling.h"
 #include "task/delivery/resolve.h"
 #include "task/delivery/round.h"
+#include "task/identifier.h"
 #include "task/kind.h"
 
 static struct step decide(const struct task *task, const struct task_event *event)
@@ -36,8 +39,15 @@ static struct opening open_send(const char *target, const struct task_event *eve
 {
     struct delivery delivery = { .event = event, .supplier = catalog_supplier(event->catalog, target) };
 
-    round_open(&delivery);
-    return (struct opening){ record_write(&delivery.record), !delivery.record.terms.webhook };
+    /* The store also learns from `doubtful` whose tasks to hold after a rewind, so it stays set for orders.
+     */
+    struct opening opening = { .doubtful = delivery.supplier->contract == CONTRACT_ORDER };
+
+    if (round_opens_with_send(delivery.supplier)) {
+        round_open(&delivery);
+        opening.progress = record_write(&delivery.record);
+    }
+    return opening;
 }
 
 static bool check(const struct catalog *catalog, const struct task *task, struct problem *problem)
@@ -54,11 +64,27 @@ static bool check(const struct catalog *catalog, const struct task *task, struct
         return problem_set(
             problem, 400, "invalid_task",
             "field \"order_id\" must not be blank, \".\" or \"..\", or have control characters");
-    if (draft->payload.size > 0 && draft->payload.at[0] != '"' && !request_is_json(supplier))
-        return problem_set(problem, 400, "invalid_task",
-                           "field \"payload\" must be a string, as supplier \"%s\" takes %s", supplier->name,
-                           supplier->content_type);
+    if (!body_fits_type(supplier, draft->payload))
+        return problem_set(
+            problem, 400, "invalid_task", "field \"payload\" must be a string%s, as supplier \"%s\" takes %s",
+            supplier->body_format == BODY_FORM ? " or an object without objects and arrays" : "",
+            supplier->name, supplier->content_type);
+    if (task->announces == NULL && !body_has_place_for_key(supplier, draft->payload))
+        return problem_set(
+            problem, 400, "invalid_task",
+            "field \"payload\" must have one value at %.200s, where supplier \"%s\" takes the key",
+            supplier->key_in_body, supplier->name);
     return true;
+}
+
+static bool check_params(const struct catalog *catalog, const struct task *task, struct problem *problem)
+{
+    const struct supplier *supplier = catalog_supplier(catalog, task->draft.to);
+    struct span missing = missing_param_of_any(supplier, &task->draft.params);
+
+    return missing.at == NULL || problem_set(problem, 400, "invalid_task",
+                                             "field \"params\" lacks \"%.*s\", which supplier \"%s\" needs",
+                                             (int)missing.size, missing.at, supplier->name);
 }
 
 static bool failed_as(const struct task *task, const char *code)
@@ -82,15 +108,27 @@ static const char *outcome_of(const struct task *task, const struct record *reco
     return record->rewinds != task->rewinds ? "UNKNOWN" : "PENDING";
 }
 
-static void describe(struct buffer *out, const struct task *task)
+/* As it was sent, unless it never was, or the next send is free to differ. */
+static enum key_format shown_key_format(const struct task *task, const struct record *record,
+                                        const struct catalog *catalog)
+{
+    bool was_sent = state_is_terminal(task->state) ? record->attempts.count > 0 || record->doubts > 0
+                                                   : record->doubts > 0 || record_is_sending(record);
+    const struct supplier *supplier =
+        was_sent || catalog == NULL ? NULL : catalog_supplier(catalog, task->draft.to);
+
+    return supplier != NULL ? supplier->key_format : key_format_if(record->terms.uuid);
+}
+
+static void describe(struct buffer *out, const struct task *task, const struct catalog *catalog)
 {
     struct record record;
-    char key[KEY_DIGITS + 1];
+    char key[KEY_ROOM];
 
     record_read(&record, task);
     if (task->state != STATE_RUNNING)
         doubt_learn_of_takeover(&record, 0);
-    digest_key(key, task);
+    digest_key_as(key, task, shown_key_format(task, &record, catalog));
 
     json_add_name(out, "delivery");
     buffer_add_char(out, '{');
@@ -104,7 +142,7 @@ static void describe(struct buffer *out, const struct task *task)
         json_put_text(out, "reason", record.reason);
     json_put_text(out, "reference", task->state == STATE_SUCCEEDED ? task->result : record.reference);
     if (record.call.began != 0)
-        record_log_call(&record, NULL, "", 0);
+        record_log_call(&record, &(struct call_end){ .reason = "" });
     attempts_put_list(out, &record.attempts, "attempts");
     buffer_add_char(out, '}');
     record_free(&record);
@@ -171,11 +209,12 @@ static void bequeath(const struct task *task, struct task *retry)
 const struct kind kind_deliver = {
     .name = "deliver",
     .target = TARGET_SUPPLIER,
-    .allowed = FIELD_TEXT | FIELD_TO | FIELD_ORDER_ID | FIELD_PAYLOAD,
+    .allowed = FIELD_TEXT | FIELD_TO | FIELD_ORDER_ID | FIELD_PARAMS | FIELD_PAYLOAD,
     .required = FIELD_TO,
     .decide = decide,
     .open = open_send,
     .check = check,
+    .check_new = check_params,
     .describe = describe,
     .bequeath = bequeath,
 };

@@ -9,7 +9,10 @@
  *     doubt.c     what a call means after all that went before
  *     record.c    what is remembered between events
  *     terms.c     the settings that a send was made under
- *     reading.c   what one call showed */
+ *     reading.c   what one call showed
+ *     shown.c     what the pointers find in a reply
+ *     filling.c   the placeholders of a request
+ *     body.c      the bytes of a send */
 #pragma once
 
 #include "task/delivery/record.h"

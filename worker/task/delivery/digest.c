@@ -1,12 +1,12 @@
 #include "task/delivery/digest.h"
 
 #include <openssl/evp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "base/json.h"
 #include "base/memory.h"
+#include "task/delivery/body.h"
 
 /* Hashes the parts with a NUL between them. Only the last may hold one, so no two lists hash alike. */
 static void hash(char digits[static KEY_DIGITS + 1], const struct span *parts, size_t count)
@@ -42,9 +42,35 @@ void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
 
     /* A notification has its payload only while it runs. */
     struct span payload = task->relation == RELATION_NOTICE ? span_of(NULL) : task->draft.payload;
-    struct span parts[] = { span_of(task->tenant), span_of(task->id), span_of(task->draft.to), payload };
+    const struct params *params = &task->draft.params;
+    struct span parts[4 + 2 * PARAMS_MAX];
+    size_t count = 0;
 
-    hash(key, parts, COUNT_OF(parts));
+    parts[count++] = span_of(task->tenant);
+    parts[count++] = span_of(task->id);
+    parts[count++] = span_of(task->draft.to);
+    parts[count++] = payload;
+    for (size_t i = 0; i < params->names.count; i++) {
+        parts[count++] = span_of(params->names.items[i]);
+        parts[count++] = span_of(params->values.items[i]);
+    }
+    hash(key, parts, count);
+}
+
+void digest_key_as(char key[static KEY_ROOM], const struct task *task, enum key_format format)
+{
+    char hex[KEY_DIGITS + 1] = "";
+
+    digest_key(hex, task);
+    if (format == KEY_AS_HEX) {
+        memcpy(key, hex, sizeof hex);
+        return;
+    }
+
+    /* Version 4, since suppliers that check a UUID ask for that one. */
+    int variant = 8 | (hex_byte(hex + 16) >> 4 & 3);
+    snprintf(key, KEY_ROOM, "%.8s-%.4s-4%.3s-%x%.3s-%.12s", hex, hex + 8, hex + 13, variant, hex + 17,
+             hex + 20);
 }
 
 void digest_next_key(char key[static KEY_DIGITS + 1], const struct task *task)
@@ -60,29 +86,14 @@ void digest_text(char digits[static KEY_DIGITS + 1], struct span text)
     hash(digits, &text, 1);
 }
 
-void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier, struct span payload)
+void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier,
+                    const struct task *task, enum key_format format)
 {
     struct buffer scratch = { 0 };
+    char key[KEY_ROOM] = "";
 
-    digest_text(digits, request_body(supplier, payload, &scratch));
+    if (supplier->key_in_body != NULL)
+        digest_key_as(key, task, format);
+    digest_text(digits, body_of(supplier, task->draft.payload, key, &scratch));
     buffer_free(&scratch);
-}
-
-bool request_is_json(const struct supplier *supplier)
-{
-    const char *type = supplier->content_type;
-    size_t size = strcspn(type, "; \t"), tail = strlen("/json");
-
-    return size > tail && (strncasecmp(type + size - tail, "/json", tail) == 0 ||
-                           strncasecmp(type + size - tail, "+json", tail) == 0);
-}
-
-struct span request_body(const struct supplier *supplier, struct span payload, struct buffer *scratch)
-{
-    if (payload.size == 0)
-        return span_of("");
-    if (payload.at[0] != '"' || request_is_json(supplier))
-        return payload;
-    json_decode(scratch, payload);
-    return buffer_span(scratch);
 }

@@ -1,4 +1,4 @@
-/* task/delivery/digest.h - the bytes that a delivery sends, and the names that SHA-256 gives them. Pure. */
+/* task/delivery/digest.h - the names that SHA-256 gives a delivery and the bytes that it sends. Pure. */
 #pragma once
 
 #include "task/step.h"
@@ -6,15 +6,14 @@
 /* The same on every host and in every version: orders in doubt are found again by it. */
 void digest_key(char key[static KEY_DIGITS + 1], const struct task *task);
 
+/* The key as it is sent and shown. */
+void digest_key_as(char key[static KEY_ROOM], const struct task *task, enum key_format format);
+
 /* The key of a retry that must not keep its task's, where the draft has no payload to draw one from. */
 void digest_next_key(char key[static KEY_DIGITS + 1], const struct task *task);
 
 void digest_text(char digits[static KEY_DIGITS + 1], struct span text);
 
 /* The first digits of the SHA-256 of what a send carries. */
-void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier, struct span payload);
-
-bool request_is_json(const struct supplier *supplier);
-
-/* The payload itself, or for a type that is not JSON the contents of its string, decoded into `scratch`. */
-struct span request_body(const struct supplier *supplier, struct span payload, struct buffer *scratch);
+void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier,
+                    const struct task *task, enum key_format format);

@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "task/delivery/filling.h"
+#include "task/delivery/quote.h"
+
 /* Stands in for the window of a send from format 1 whose supplier this daemon lacks. */
 #define UNKNOWN_WINDOW HOUR
 
@@ -63,6 +66,13 @@ bool doubt_can_query(const struct delivery *delivery)
            query_can_name(delivery->supplier, delivery->task->draft.order_id, delivery->record.reference);
 }
 
+bool doubt_key_is_uuid(const struct delivery *delivery, enum call_type call)
+{
+    bool is_bound = delivery->record.doubts > 0 && !(call == CALL_SEND && delivery->terms_changed);
+
+    return is_bound ? delivery->record.terms.uuid : delivery->supplier->key_format == KEY_AS_UUID;
+}
+
 bool doubt_allows_resend(const struct delivery *delivery)
 {
     const struct record *record = &delivery->record;
@@ -86,7 +96,7 @@ static void take_terms(struct delivery *delivery)
 
 static void drop_terms(struct record *record)
 {
-    record->terms = (struct terms){ .webhook = record->terms.webhook };
+    record->terms = (struct terms){ .webhook = record->terms.webhook, .uuid = record->terms.uuid };
     record->terms_since = 0;
 }
 
@@ -264,6 +274,22 @@ static enum conclusion conclude(struct delivery *delivery, const struct reading 
     return CONCLUDED_NOTHING;
 }
 
+static void log_call(struct delivery *delivery, const struct reading *reading)
+{
+    const struct observation *seen = &delivery->event->seen;
+    struct call_end end = { .seen = seen, .reason = reading->reason, .ended = delivery->event->now };
+
+    if (reading->reason[0] != '\0' && delivery->record.call.type != CALL_CONTROL && !reading->of_another) {
+        if (seen->output.size > 0)
+            end.response = quote_supplier(delivery->supplier, seen->token, seen->output, 1);
+        if (seen->location != NULL)
+            end.location = quote_supplier(delivery->supplier, seen->token, span_of(seen->location), 1);
+    }
+    record_log_call(&delivery->record, &end);
+    free(end.response);
+    free(end.location);
+}
+
 enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
 {
     struct record *record = &delivery->record;
@@ -276,7 +302,9 @@ enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
 
     bool was_acknowledged = record->acknowledged;
     enum conclusion conclusion = conclude(delivery, reading);
-    record_log_call(record, &delivery->event->seen, reading->reason, delivery->event->now);
+    if (conclusion != CONCLUDED_NOTHING) /* A forced send may have borne another key than the doubt's. */
+        record->terms.uuid = record->call.uuid;
+    log_call(delivery, reading);
     if (record->acknowledged && !was_acknowledged) /* So a decision from before it is stale. */
         record->attempts.last_move = record->attempts.count;
     return conclusion;
@@ -298,7 +326,7 @@ void doubt_learn_of_takeover(struct record *record, usec taken_over)
         learn_of_request(record, &reading, true,
                          taken_over + (record->call.window ? record->call.window : UNKNOWN_WINDOW));
     }
-    record_log_call(record, &unseen, reading.reason, 0);
+    record_log_call(record, &(struct call_end){ .seen = &unseen, .reason = reading.reason });
 }
 
 /* Format 1 kept no terms, so its doubt takes today's. Its log vouches for the contract that it stored. */
@@ -311,7 +339,7 @@ static void meet_first_terms(struct delivery *delivery)
         record->terms.webhook = delivery->supplier->contract == CONTRACT_WEBHOOK;
         return;
     }
-    record->terms = terms_of(delivery->supplier);
+    record->terms = terms_of_format_1(delivery->supplier);
     if (was_webhook || record->held || record->attempts.count > 0)
         record->terms.webhook = was_webhook;
     if (record_is_sending(record))

@@ -51,6 +51,24 @@ struct step park_within_round(struct delivery *delivery, usec delay)
     return park(delivery, delay);
 }
 
+struct step park_for_settings(struct delivery *delivery, const char *reason)
+{
+    usec age = delivery->event->wall - delivery->task->created_at;
+    struct step step = park_within_round(delivery, MIN(MAX(age, SECOND), MINUTE));
+
+    step.reason = reason;
+    return step;
+}
+
+struct step park_for_token(struct delivery *delivery)
+{
+    usec delay = MAX(park_jittered(delivery, SECOND), delivery->event->seen.retry_after);
+    struct step step = park_within_round(delivery, delay);
+
+    step.reason = "token_failed";
+    return step;
+}
+
 struct step park_for_pace(struct delivery *delivery)
 {
     struct answers answers = delivery->record.answers;

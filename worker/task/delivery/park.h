@@ -18,6 +18,12 @@ struct step park_within_round(struct delivery *delivery, usec delay);
 /* The same, but what it has heard is kept. Under a slow rate it would else only ever ask again. */
 struct step park_for_pace(struct delivery *delivery);
 
+/* Until the settings can make its next call. It looks again after as long as it has lived, within bounds. */
+struct step park_for_settings(struct delivery *delivery, const char *reason);
+
+/* After a failed fetch, which costs no round. The supplier's health keeps many from asking at once. */
+struct step park_for_token(struct delivery *delivery);
+
 /* Makes the delivery due at once, for a round that the schedule does not pay for. */
 struct step park_with_free_round(struct delivery *delivery);
 

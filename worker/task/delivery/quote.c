@@ -34,6 +34,15 @@ static void add_spellings(struct words *spellings, struct span secret, size_t sh
     unescaped_free(&spelling);
 }
 
+static void add_login(struct words *spellings, const struct supplier *supplier, size_t shortest)
+{
+    struct buffer login = { 0 };
+
+    supplier_add_login(&login, supplier);
+    add_spellings(spellings, buffer_span(&login), shortest);
+    buffer_free(&login);
+}
+
 /* A secret such as "Bearer abc" often comes back in part, so each of its words counts by itself. */
 static void add_secret(struct words *spellings, const struct secret *secret, size_t shortest)
 {
@@ -41,11 +50,17 @@ static void add_secret(struct words *spellings, const struct secret *secret, siz
         add_spellings(spellings, span_cut(&rest, ' '), shortest);
 }
 
-static struct words spellings_of_secrets(const struct supplier *supplier, size_t shortest)
+static struct words spellings_of_secrets(const struct supplier *supplier, const char *token, size_t shortest)
 {
     const struct url_parts *url = &supplier->secret_url_parts;
     struct words spellings = { 0 };
 
+    if (token != NULL)
+        add_spellings(&spellings, span_of(token), shortest);
+    if (supplier->basic_user != NULL || supplier->oauth_token_url != NULL)
+        add_login(&spellings, supplier, shortest);
+    add_secret(&spellings, supplier->basic_password, shortest);
+    add_secret(&spellings, supplier->oauth_client_secret, shortest);
     for (size_t i = 0; i < supplier->header_count; i++)
         add_secret(&spellings, supplier->headers[i].secret, shortest);
     for (size_t i = 0; i < supplier->signing.count; i++)
@@ -101,9 +116,9 @@ static void add_blanked(struct buffer *out, struct span words, const struct word
     free(marks);
 }
 
-char *quote_supplier(const struct supplier *supplier, struct span words, size_t shortest)
+char *quote_supplier(const struct supplier *supplier, const char *token, struct span words, size_t shortest)
 {
-    struct words spellings = spellings_of_secrets(supplier, shortest);
+    struct words spellings = spellings_of_secrets(supplier, token, shortest);
     struct buffer blanked = { 0 }, text = { 0 };
 
     /* Blanking comes before cutting, or the cut could leave half a secret. */

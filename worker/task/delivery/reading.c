@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
-#include "base/utf8.h"
 #include "task/delivery/digest.h"
+#include "task/delivery/filling.h"
 #include "task/delivery/quote.h"
+#include "task/delivery/shown.h"
+#include "task/identifier.h"
 
 /* A shorter secret would turn up in references by chance, and blanking it would spoil them. */
 enum { SHORTEST_SECRET_IN_REFERENCE = 8 };
@@ -28,7 +29,7 @@ static struct reading found_by_status(enum finding finding, int status)
     return reading;
 }
 
-static const char *ending_reason(const struct observation *seen)
+const char *ending_reason(const struct observation *seen)
 {
     switch (seen->ending) {
     case ENDING_WITHHELD:
@@ -60,134 +61,59 @@ bool status_is_success(int status)
     return status >= 200 && status <= 299;
 }
 
-bool identifier_is_usable(struct span text)
-{
-    return text.size <= QUOTE_MAX_SIZE && utf8_is_text(text) && !utf8_is_blank(text) &&
-           !utf8_has_control(text) && !span_is(text, ".") && !span_is(text, "..");
-}
+/* One call and its reply. */
+struct exchange {
+    const struct supplier *supplier;
+    const struct task *task;
+    enum call_type call;
+    enum key_format key_format;
+    const struct observation *seen;
+};
 
-bool query_can_name(const struct supplier *supplier, const char *order_id, const char *reference)
-{
-    return supplier->query_url != NULL && order_id != NULL &&
-           (reference != NULL || strstr(supplier->query_url, "{reference}") == NULL);
-}
-
-/* NULL for an empty setting, and for JSON's null. */
-static const struct json *value_at(const struct json *root, const char *pointer)
-{
-    const struct json *value = pointer ? json_pointer(root, pointer) : NULL;
-
-    return value != NULL && value->type != JSON_NULL ? value : NULL;
-}
-
-/* A string's contents, or a number or a truth value as it was written. To free; NULL for anything else. */
-static char *scalar_text(const struct json *value)
-{
-    if (value == NULL || value->type == JSON_ARRAY || value->type == JSON_OBJECT)
-        return NULL;
-    return value->type == JSON_STRING ? json_text(value) : span_copy(value->raw);
-}
-
-static bool shows(const struct json *value, const char *text)
-{
-    if (value == NULL || text == NULL)
-        return false;
-    return value->type == JSON_NUMBER ? span_is(value->raw, text) : json_is_text(value, text);
-}
-
-static bool shows_order(const struct supplier *supplier, const struct json *order, const char *key,
-                        const char *order_id)
-{
-    const struct json *shown_key = value_at(order, supplier->key_at);
-
-    if (shown_key != NULL && !shows(shown_key, key))
-        return false;
-    if (supplier->order_id_at == NULL)
-        return shown_key != NULL;
-    return shows(value_at(order, supplier->order_id_at), order_id);
-}
-
-static bool is_correlated(const struct supplier *supplier, const struct task *task, const struct json *order)
-{
-    char key[KEY_DIGITS + 1] = "";
-
-    if (value_at(order, supplier->key_at) != NULL)
-        digest_key(key, task);
-    return shows_order(supplier, order, key, task->draft.order_id);
-}
-
-static struct json *parse_body(const struct observation *seen)
-{
-    struct problem problem;
-
-    return json_parse(utf8_without_bom(seen->output), JSON_MAX_DEPTH, &problem);
-}
-
-static const struct json *order_in_answer(const struct supplier *supplier, const struct json *root)
-{
-    return supplier->query_at ? value_at(root, supplier->query_at) : root;
-}
-
-static bool is_index(const char *token)
-{
-    size_t digits = strspn(token, "0123456789");
-
-    return digits > 0 && token[digits] == '\0' && (token[0] != '0' || digits == 1);
-}
-
-/* Whether the pointer leads to null, or past the end of an array. An error has some other shape. */
-static bool shows_nothing_at(const struct json *root, const char *pointer)
-{
-    const struct json *value = json_pointer(root, pointer);
-
-    if (value != NULL)
-        return value->type == JSON_NULL;
-
-    char *path = string_copy(pointer), *cut = NULL;
-    while (value == NULL && (cut = strrchr(path, '/')) != NULL) {
-        *cut = '\0';
-        value = json_pointer(root, path);
-    }
-    bool is_too_short = value != NULL && value->type == JSON_ARRAY && is_index(cut + 1);
-    free(path);
-    return is_too_short;
-}
-
-static struct reading judge_not_found(const struct observation *seen)
+static struct reading judge_not_found(const struct exchange *exchange)
 {
     struct reading reading = found(FINDING_ABSENT, "absent");
-    struct json *root = parse_body(seen);
+    struct shown shown = shown_in(exchange->supplier, NULL, exchange->seen->output);
 
-    reading.foreign = root == NULL && span_trim(seen->output).size > 0;
-    free(root);
+    reading.foreign = shown.root == NULL && span_trim(exchange->seen->output).size > 0;
+    shown_free(&shown);
     return reading;
 }
 
-static char *reference_in(const struct supplier *supplier, const struct json *order)
+static char *reference_in(const struct exchange *exchange, const struct shown *shown)
 {
-    const struct json *value = value_at(order, supplier->reference_at);
+    const struct json *value = shown->reference;
     bool is_name = value != NULL && (value->type == JSON_STRING || value->type == JSON_NUMBER);
-    char *text = is_name ? scalar_text(value) : NULL;
+    char *text = is_name ? shown_text(value) : NULL;
     char *reference = NULL;
 
     if (text != NULL && identifier_is_usable(span_of(text)))
-        reference = quote_supplier(supplier, span_of(text), SHORTEST_SECRET_IN_REFERENCE);
+        reference = quote_supplier(exchange->supplier, exchange->seen->token, span_of(text),
+                                   SHORTEST_SECRET_IN_REFERENCE);
     free(text);
     return reference;
 }
 
-static struct reading judge_correlated(const struct supplier *supplier, const struct json *order, int status)
+static bool is_confirming_status(const struct exchange *exchange)
 {
-    char *reference = reference_in(supplier, order);
-    char *value = scalar_text(value_at(order, supplier->status_at));
-    bool refused = value != NULL && words_have(&supplier->rejected_values, span_of(value));
-    bool done = supplier->status_at == NULL ||
-                (value != NULL && words_have(&supplier->confirmed_values, span_of(value)));
+    return exchange->call == CALL_SEND &&
+           numbers_have(&exchange->supplier->confirm_statuses, exchange->seen->status);
+}
+
+/* A reply that is known to be about our order. */
+static struct reading judge_order(const struct exchange *exchange, const struct shown *shown)
+{
+    const struct supplier *supplier = exchange->supplier;
+    int status = exchange->seen->status;
+    char *reference = reference_in(exchange, shown), *value = shown_text(shown->status);
+    bool done = (supplier->status_at == NULL || status_is_among(&supplier->confirmed_values, value)) &&
+                (status == 200 || status == 201) && (reference != NULL || supplier->reference_at == NULL);
+    bool is_spoilt = value == NULL && shown->status != NULL && shown->status->type == JSON_STRING;
     struct reading reading = found(FINDING_IN_PROGRESS, "accepted");
 
-    if (refused)
+    if (status_is_among(&supplier->rejected_values, value))
         reading = found(FINDING_REJECTED, "rejected");
-    else if (done && (status == 200 || status == 201) && (reference || supplier->reference_at == NULL))
+    else if (done || (is_confirming_status(exchange) && !is_spoilt))
         reading = found(FINDING_CONFIRMED, "");
     reading.reference = reference;
     free(value);
@@ -195,46 +121,50 @@ static struct reading judge_correlated(const struct supplier *supplier, const st
 }
 
 /* A retry shares its order id with the order that was refused before, so only a key tells the two apart. */
-static bool may_be_an_earlier_order(const struct supplier *supplier, const struct task *task,
-                                    const struct json *order)
+static bool may_be_an_earlier_order(const struct exchange *exchange, const struct shown *shown)
 {
-    return task->relation == RELATION_RETRY && value_at(order, supplier->key_at) == NULL &&
-           supplier->query_url != NULL && strstr(supplier->query_url, "{order_id}") != NULL &&
-           strstr(supplier->query_url, "{key}") == NULL;
+    return exchange->task->relation == RELATION_RETRY && shown->key == NULL &&
+           query_has(exchange->supplier, "{order_id}") && !query_has(exchange->supplier, "{key}");
 }
 
-/* A whole 2xx reply under the order contract. */
-static struct reading judge_body(const struct supplier *supplier, const struct task *task,
-                                 enum call_type call, const struct observation *seen)
+/* A whole reply under the order contract, with a 2xx or one of confirm_statuses. */
+static struct reading judge_body(const struct exchange *exchange)
 {
-    struct json *root = parse_body(seen);
-    const struct json *order = call == CALL_QUERY ? order_in_answer(supplier, root) : root;
+    const struct supplier *supplier = exchange->supplier;
+    bool is_query = exchange->call == CALL_QUERY;
+    struct shown shown =
+        shown_in(supplier, is_query ? supplier->query_at : supplier->send_at, exchange->seen->output);
     struct reading reading;
+    char key[KEY_ROOM] = "";
 
-    if (order != NULL && is_correlated(supplier, task, order))
-        reading = judge_correlated(supplier, order, seen->status);
-    else if (seen->status == 202)
+    if (shown.key != NULL)
+        digest_key_as(key, exchange->task, exchange->key_format);
+    if (is_confirming_status(exchange) ||
+        shown_is_order(supplier, &shown, key, exchange->task->draft.order_id))
+        reading = judge_order(exchange, &shown);
+    else if (exchange->seen->status == 202)
         reading = found(FINDING_IN_PROGRESS, "accepted");
-    else if (root == NULL)
+    else if (shown.root == NULL)
         reading = found(FINDING_UNCLEAR, "malformed");
-    else if (order == NULL && shows_nothing_at(root, supplier->query_at))
+    else if (is_query && shown.order == NULL && shown_has_nothing_at(&shown, supplier->query_at))
         reading = found(FINDING_ABSENT, "absent");
     else
         reading = found(FINDING_UNCLEAR, "mismatch");
 
-    if (reading.finding == FINDING_REJECTED && call == CALL_QUERY &&
-        may_be_an_earlier_order(supplier, task, order)) {
+    if (reading.finding == FINDING_REJECTED && is_query && may_be_an_earlier_order(exchange, &shown)) {
         free(reading.reference);
         reading = found(FINDING_UNCLEAR, "mismatch");
     }
-    free(root);
+    reading.of_another = is_query && reading.finding == FINDING_UNCLEAR && shown_has_other_key(&shown, key);
+    shown_free(&shown);
     return reading;
 }
 
-static struct reading judge_whole_reply(const struct supplier *supplier, const struct task *task,
-                                        enum call_type call, const struct observation *seen)
+static struct reading judge_whole_reply(const struct exchange *exchange)
 {
-    int status = seen->status;
+    const struct supplier *supplier = exchange->supplier;
+    enum call_type call = exchange->call;
+    int status = exchange->seen->status;
     bool webhook = supplier->contract == CONTRACT_WEBHOOK;
 
     if (call == CALL_SEND && (webhook ? status == 410 : numbers_have(&supplier->reject_statuses, status)))
@@ -244,16 +174,16 @@ static struct reading judge_whole_reply(const struct supplier *supplier, const s
             return found(FINDING_WANTED, "");
         if (status == 403 || status == 409 || status == 410)
             return found(FINDING_WITHDRAWN, "withdrawn");
-    } else if (status_is_success(status)) {
-        return judge_body(supplier, task, call, seen);
+    } else if (status_is_success(status) || is_confirming_status(exchange)) {
+        return judge_body(exchange);
     } else if (call == CALL_QUERY && status == 404) {
-        return judge_not_found(seen);
+        return judge_not_found(exchange);
     }
     return found_by_status(FINDING_UNCLEAR, status);
 }
 
 struct reading reading_of(const struct supplier *supplier, const struct task *task, enum call_type call,
-                          const struct observation *seen)
+                          enum key_format key_format, const struct observation *seen)
 {
     if (!seen->sent)
         return found(FINDING_NO_EFFECT, ending_reason(seen));
@@ -262,7 +192,7 @@ struct reading reading_of(const struct supplier *supplier, const struct task *ta
     if (call == CALL_SEND && numbers_have(&supplier->unprocessed_statuses, seen->status))
         return found_by_status(FINDING_NO_EFFECT, seen->status);
     if (seen->ending == ENDING_COMPLETE)
-        return judge_whole_reply(supplier, task, call, seen);
+        return judge_whole_reply(&(struct exchange){ supplier, task, call, key_format, seen });
 
     /* The status alone is an acknowledgement, and to forget one could let an absence pass for proof. */
     if (seen->status == 202 && call != CALL_PRECHECK && supplier->contract == CONTRACT_ORDER)
@@ -276,9 +206,9 @@ struct reading reading_of_control(const struct supplier *supplier, const char *k
     if (seen->ending != ENDING_COMPLETE)
         return found(FINDING_UNCLEAR, ending_reason(seen));
 
-    struct json *root = status_is_success(seen->status) ? parse_body(seen) : NULL;
-    bool shown = shows_order(supplier, order_in_answer(supplier, root), key, order_id);
+    struct shown shown = shown_in(supplier, supplier->query_at, seen->output);
+    bool is_shown = status_is_success(seen->status) && shown_is_order(supplier, &shown, key, order_id);
 
-    free(root);
-    return shown ? found(FINDING_SHOWN, "") : found(FINDING_UNCLEAR, "query_unproven");
+    shown_free(&shown);
+    return is_shown ? found(FINDING_SHOWN, "") : found(FINDING_UNCLEAR, "query_unproven");
 }

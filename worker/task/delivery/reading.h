@@ -21,12 +21,13 @@ struct reading {
     enum finding finding;
     char reason[REASON_ROOM]; /* empty where all is well */
     char *reference;          /* the supplier's name for the order, to free; may be NULL */
-    bool foreign; /* an absence whose body is neither empty nor JSON, so it may not be the supplier's */
+    bool foreign;    /* an absence whose body is neither empty nor JSON, so it may not be the supplier's */
+    bool of_another; /* a query showed an order with another key, which may be another tenant's */
 };
 
-/* Of a send, a query or a precheck. */
+/* Of a send, a query or a precheck, which bore the task's key in this format. */
 struct reading reading_of(const struct supplier *supplier, const struct task *task, enum call_type call,
-                          const struct observation *seen);
+                          enum key_format key_format, const struct observation *seen);
 
 /* Whether a query showed the order with this key and id, in whatever status. Takes nothing else from it. */
 struct reading reading_of_control(const struct supplier *supplier, const char *key, const char *order_id,
@@ -34,8 +35,5 @@ struct reading reading_of_control(const struct supplier *supplier, const char *k
 
 bool status_is_success(int status);
 
-/* Whether there is a query_url, and these fill it. One with a gap would get a 404, as if for an absence. */
-bool query_can_name(const struct supplier *supplier, const char *order_id, const char *reference);
-
-/* Whether an order id or a reference can stand in a URL's path and in a header. */
-bool identifier_is_usable(struct span text);
+/* The reason of a call that had no whole reply. */
+const char *ending_reason(const struct observation *seen);

@@ -32,6 +32,8 @@ static const struct member {
     MEMBER("settle", terms.settle),
     MEMBER("webhook", terms.webhook),
     MEMBER("key_way", terms.key_way),
+    MEMBER("uuid", terms.uuid),
+    MEMBER("call_uuid", call.uuid),
     MEMBER("call_skew", call.skew),
     MEMBER("call_type", call.type),
     MEMBER("call_digest", call.digest),
@@ -207,6 +209,8 @@ char *record_write_confirmed(const struct record *record, const char *confirmed_
     buffer_add_char(&out, '{');
     if (confirmed_by[0] != '\0')
         json_put_text(&out, "confirmed_by", confirmed_by);
+    if (record->terms.uuid)
+        json_put_bool(&out, "uuid", true);
     attempts_put_list(&out, &record->attempts, "log");
     buffer_add_char(&out, '}');
     return buffer_take(&out);
@@ -217,19 +221,25 @@ void record_set_reason(struct record *record, const char *reason)
     *stpncpy(record->reason, reason, REASON_ROOM - 1) = '\0';
 }
 
+enum key_format key_format_if(bool uuid)
+{
+    return uuid ? KEY_AS_UUID : KEY_AS_HEX;
+}
+
 bool record_is_sending(const struct record *record)
 {
     return record->call.began != 0 && record->call.type == CALL_SEND;
 }
 
-void record_log_call(struct record *record, const struct observation *seen, const char *reason, usec ended)
+void record_log_call(struct record *record, const struct call_end *end)
 {
+    const struct observation *seen = end->seen;
     struct call_in_flight *call = &record->call;
     const char *action = call_names[(uint64_t)call->type % COUNT_OF(call_names)];
     struct buffer *log = attempts_begin(&record->attempts, action, call->began + call->skew);
 
-    if (ended != 0)
-        json_put_integer(log, "duration_ms", (ended - call->began) / MILLISECOND);
+    if (end->ended != 0)
+        json_put_integer(log, "duration_ms", (end->ended - call->began) / MILLISECOND);
     if (call->digest[0] != '\0')
         json_put_text(log, "request_digest", call->digest);
     if (seen != NULL) {
@@ -238,8 +248,10 @@ void record_log_call(struct record *record, const struct observation *seen, cons
             json_put_integer(log, "status", seen->status);
         json_put_bool(log, "complete", seen->ending == ENDING_COMPLETE);
     }
-    if (reason[0] != '\0')
-        json_put_text(log, "reason", reason);
+    if (end->reason[0] != '\0')
+        json_put_text(log, "reason", end->reason);
+    json_put_text(log, "response", end->response);
+    json_put_text(log, "location", end->location);
     buffer_add_char(log, '}');
 
     free(call->control_order_id);

@@ -28,6 +28,7 @@ struct call_in_flight {
     usec began;   /* 0 if there is none */
     usec skew;    /* how far the wall clock was ahead then */
     int64_t type; /* enum call_type */
+    bool uuid;    /* the format of the key that it bears */
 
     /* A send. */
     usec window;
@@ -35,7 +36,7 @@ struct call_in_flight {
     char digest[KEY_DIGITS + 1];
 
     /* A control. No part of this is ever shown. */
-    char control_key[KEY_DIGITS + 1];
+    char control_key[KEY_ROOM];
     char *control_order_id;
 };
 
@@ -50,7 +51,8 @@ struct record {
     usec quiet_until; /* Retry-After alone, which outlasts the task */
     int64_t rewinds;  /* the task's, as last seen */
 
-    /* Those of the first doubtful send, or else of the send in flight. With neither, just the contract. */
+    /* Those of the first doubtful send, or else of the send in flight. With neither, just the contract
+     * and the format of the key. */
     struct terms terms;
     usec terms_since; /* that send's intent, by the clock `latest`; 0 if it is `first_intent` */
     bool terms_mixed; /* a later send may have had an effect under other terms */
@@ -71,7 +73,7 @@ struct record {
     int64_t crashes;  /* takeovers after the schedule's end */
     usec round_began; /* 0 while parked */
     int64_t round_sends;
-    usec paced_since; /* it waits for the supplier's rate, in its slot or parked; else 0 */
+    usec paced_since; /* it waits for the supplier's rate or a token, in its slot or parked; else 0 */
 
     struct answers answers;
     struct call_in_flight call;
@@ -90,7 +92,17 @@ char *record_write_confirmed(const struct record *record, const char *confirmed_
 
 void record_set_reason(struct record *record, const char *reason);
 
+enum key_format key_format_if(bool uuid);
+
 bool record_is_sending(const struct record *record);
 
-/* Moves the call in flight to the log. `ended` is 0 if nobody saw it end, and `seen` may be NULL. */
-void record_log_call(struct record *record, const struct observation *seen, const char *reason, usec ended);
+/* How a call ended, for the log. */
+struct call_end {
+    const struct observation *seen; /* NULL while it is in flight */
+    const char *reason;
+    usec ended;                /* 0 if nobody saw it */
+    char *response, *location; /* blanked; may be NULL */
+};
+
+/* Moves the call in flight to the log. */
+void record_log_call(struct record *record, const struct call_end *end);

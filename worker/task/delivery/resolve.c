@@ -95,6 +95,8 @@ static struct step query(struct delivery *delivery)
         return step_refuse("not_possible", LACKS_SUPPLIER);
     if (!doubt_can_query(delivery))
         return step_refuse("not_possible", "the supplier has no query_url that can find this order");
+    if (!round_can_fill(delivery, CALL_QUERY))
+        return step_refuse("not_possible", "the task lacks a param that the supplier's query now needs");
     return park_with_free_round(delivery);
 }
 
@@ -109,6 +111,9 @@ static struct step resend(struct delivery *delivery)
     if (!round_can_send(delivery))
         return step_refuse("not_possible",
                            "the supplier's contract is now \"order\", which needs an order_id");
+    if (!round_can_fill(delivery, CALL_SEND))
+        return step_refuse("not_possible",
+                           "the task lacks a param, or a place for the key, that the supplier now needs");
 
     const char *risk = risk_of_resending(delivery);
     if (risk != NULL && !force)

@@ -5,9 +5,11 @@
 #include <sys/param.h>
 
 #include "base/utf8.h"
+#include "task/delivery/body.h"
 #include "task/delivery/control.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
+#include "task/delivery/filling.h"
 #include "task/delivery/park.h"
 #include "task/delivery/quote.h"
 
@@ -32,6 +34,24 @@ bool round_can_send(const struct delivery *delivery)
     return delivery->supplier->contract == CONTRACT_WEBHOOK || delivery->task->draft.order_id != NULL;
 }
 
+bool round_can_fill(const struct delivery *delivery, enum call_type type)
+{
+    const struct supplier *supplier = delivery->supplier;
+    const struct draft *draft = &delivery->task->draft;
+
+    if (type != CALL_SEND)
+        return missing_param(supplier, type, &draft->params).at == NULL;
+
+    /* An order that could not be asked about afterwards is not sent. */
+    return missing_param_of_any(supplier, &draft->params).at == NULL &&
+           body_has_place_for_key(supplier, draft->payload);
+}
+
+bool round_opens_with_send(const struct supplier *supplier)
+{
+    return supplier->oauth_token_url == NULL;
+}
+
 /* ---- ways to use the slot */
 
 static struct step act(const struct delivery *delivery, struct action action)
@@ -39,15 +59,20 @@ static struct step act(const struct delivery *delivery, struct action action)
     return (struct step){ .type = STEP_ACT, .action = action, .doubtful = doubt_binds(delivery) };
 }
 
+static bool lacks_token(const struct delivery *delivery)
+{
+    return delivery->supplier->oauth_token_url != NULL && !delivery->event->has_token;
+}
+
 /* Whether a call at this moment must wait_for_call() first. */
 static bool must_wait(const struct delivery *delivery, usec moment)
 {
     const struct task_event *event = delivery->event;
 
-    return moment > event->now || event->leaving != LEAVING_NOT || !event->may_call;
+    return moment > event->now || event->leaving != LEAVING_NOT || !event->may_call || lacks_token(delivery);
 }
 
-static struct step wait_for_call(struct delivery *delivery, usec moment)
+static struct step wait_for_call(struct delivery *delivery, enum call_type type, usec moment)
 {
     const struct task_event *event = delivery->event;
 
@@ -55,7 +80,9 @@ static struct step wait_for_call(struct delivery *delivery, usec moment)
         return park_within_round(delivery, 0);
     if (moment <= event->now) {
         delivery->record.paced_since = event->now;
-        return act(delivery, (struct action){ .type = ACTION_PACE });
+        return act(delivery, (struct action){ .type = lacks_token(delivery) ? ACTION_GET_TOKEN : ACTION_PACE,
+                                              .call = type,
+                                              .supplier = delivery->supplier });
     }
     if (delivery->task->cancel_requested) /* It would interrupt the timer. */
         return park_after_round(delivery);
@@ -67,6 +94,7 @@ static void note_call(struct delivery *delivery, enum call_type type)
     struct call_in_flight *call = &delivery->record.call;
 
     call->type = type;
+    call->uuid = doubt_key_is_uuid(delivery, type);
     call->began = delivery->event->now;
     call->skew = delivery->event->wall - delivery->event->now;
 }
@@ -93,11 +121,12 @@ static struct step call(struct delivery *delivery, enum call_type type, usec dur
                                                       .call = type,
                                                       .supplier = delivery->supplier,
                                                       .order_id = string_copy(delivery->task->draft.order_id),
-                                                      .reference = string_copy(delivery->record.reference) });
+                                                      .reference = string_copy(delivery->record.reference),
+                                                      .params = params_copy(&delivery->task->draft.params) });
 
     step.doubtful |= type == CALL_SEND && delivery->supplier->contract == CONTRACT_ORDER;
-    digest_key(step.action.key, delivery->task);
     note_call(delivery, type);
+    digest_key_as(step.action.key, delivery->task, key_format_if(delivery->record.call.uuid));
     return step;
 }
 
@@ -107,10 +136,12 @@ static struct step ask(struct delivery *delivery, enum call_type type, usec earl
     usec start = MAX(delivery->event->now, MAX(earliest, delivery->record.not_before));
     usec left = round_ends(delivery) - start, room = call_room(delivery->supplier);
 
+    if (!round_can_fill(delivery, type))
+        return park_for_settings(delivery, REASON_NOT_CONFIGURED);
     if (left < LEAST_ROOM_TO_ASK && left < room)
         return park_after_round(delivery);
     if (must_wait(delivery, start))
-        return wait_for_call(delivery, start);
+        return wait_for_call(delivery, type, start);
     delivery->record.answers.queries += type == CALL_QUERY;
     return call(delivery, type, MIN(left, room));
 }
@@ -123,7 +154,7 @@ static struct step seek_control(struct delivery *delivery)
     if (start > MAX(now, round_ends(delivery)))
         return park_after_round(delivery);
     if (must_wait(delivery, start))
-        return wait_for_call(delivery, start);
+        return wait_for_call(delivery, CALL_CONTROL, start);
     delivery->record.answers.seeks_control = true;
     return act(delivery,
                (struct action){ .type = ACTION_FIND_CONTROL, .control = control_search_for(delivery) });
@@ -139,10 +170,12 @@ static struct step send_order(struct delivery *delivery)
 
     if (early > 0)
         return park_within_round(delivery, early);
+    if (!round_can_fill(delivery, CALL_SEND))
+        return park_for_settings(delivery, REASON_NOT_CONFIGURED);
     if (!has_room && (record->round_sends > 0 || start > MAX(round_ends(delivery), now + 2 * FIRST_BACKOFF)))
         return park_after_round(delivery);
     if (must_wait(delivery, start))
-        return wait_for_call(delivery, start);
+        return wait_for_call(delivery, CALL_SEND, start);
     if (supplier->precheck_url != NULL && (record->tried || record->doubts > 0) &&
         !record->answers.prechecked)
         return ask(delivery, CALL_PRECHECK, now);
@@ -153,10 +186,10 @@ static struct step send_order(struct delivery *delivery)
         record->round_began = now;
 
     struct step step = call(delivery, CALL_SEND, round_ends(delivery) - now);
-    step.opens = delivery->event->type == EVENT_START; /* Then round_open() has written all the rest. */
-    if (!step.opens) {
+    step.opens = delivery->event->type == EVENT_START && round_opens_with_send(supplier);
+    if (!step.opens) { /* Else round_open() has written all the rest. */
         note_send(delivery);
-        digest_request(record->call.digest, supplier, delivery->task->draft.payload);
+        digest_request(record->call.digest, supplier, delivery->task, key_format_if(record->call.uuid));
     }
     return step;
 }
@@ -211,16 +244,6 @@ static struct step next_step_in_doubt(struct delivery *delivery)
     return park_for_person(delivery);
 }
 
-/* It looks again after as long as it has lived, within bounds. */
-static struct step await_old_contract(struct delivery *delivery)
-{
-    usec age = delivery->event->wall - delivery->task->created_at;
-    struct step step = park_within_round(delivery, MIN(MAX(age, SECOND), MINUTE));
-
-    step.reason = "terms_changed";
-    return step;
-}
-
 static struct step next_step(struct delivery *delivery)
 {
     if (doubt_binds(delivery))
@@ -231,7 +254,7 @@ static struct step next_step(struct delivery *delivery)
         return step_fail("withdrawn", string_format("the precheck of supplier \"%s\" withdrew the delivery",
                                                     delivery->supplier->name));
     if (!round_can_send(delivery))
-        return await_old_contract(delivery);
+        return park_for_settings(delivery, "terms_changed");
     return has_sends_left(delivery) ? send_order(delivery) : park_after_round(delivery);
 }
 
@@ -291,12 +314,15 @@ struct step round_begin(struct delivery *delivery)
 static struct step after_wait(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
-    bool leaves = ending_is_ours(delivery->event->seen.ending) && goes_on(delivery);
+    enum ending ending = delivery->event->seen.ending;
+    bool leaves = ending_is_ours(ending) && goes_on(delivery);
 
     if (record->paced_since == 0)
         return leaves ? park_within_round(delivery, 0) : next_step(delivery);
     record->round_began += delivery->event->now - record->paced_since;
     record->paced_since = 0;
+    if (ending != ENDING_COMPLETE && !ending_is_ours(ending) && goes_on(delivery))
+        return park_for_token(delivery); /* No other wait can fail. */
     return leaves ? park_for_pace(delivery) : after_pace(delivery);
 }
 
@@ -309,7 +335,7 @@ static struct step after_search(struct delivery *delivery)
         return park_within_round(delivery, 0);
     if (event->seen.ending != ENDING_COMPLETE || are_answers_old(delivery))
         return park_after_round(delivery);
-    if (!control_accept(delivery, event->seen.control) || !event->may_call)
+    if (!control_accept(delivery, event->seen.control) || must_wait(delivery, event->now))
         return next_step(delivery);
 
     struct step step = call(delivery, CALL_CONTROL, call_room(delivery->supplier));
@@ -362,7 +388,7 @@ static struct step reject(const struct delivery *delivery)
 
     if (utf8_is_blank(seen->output))
         return step_fail("rejected", string_format("the supplier answered %d", seen->status));
-    return step_fail("rejected", quote_supplier(delivery->supplier, seen->output, 1));
+    return step_fail("rejected", quote_supplier(delivery->supplier, seen->token, seen->output, 1));
 }
 
 static struct step after_call(struct delivery *delivery)
@@ -374,10 +400,10 @@ static struct step after_call(struct delivery *delivery)
     enum call_type type = (enum call_type)made->type;
     struct reading reading =
         type == CALL_CONTROL ? reading_of_control(supplier, made->control_key, made->control_order_id, seen)
-                             : reading_of(supplier, delivery->task, type, seen);
+                             : reading_of(supplier, delivery->task, type, key_format_if(made->uuid), seen);
 
     if (type == CALL_SEND && made->digest[0] == '\0') /* An opening is the same for every task. */
-        digest_request(made->digest, supplier, delivery->task->draft.payload);
+        digest_request(made->digest, supplier, delivery->task, key_format_if(made->uuid));
 
     switch (doubt_learn(delivery, &reading)) {
     case CONCLUDED_CONFIRMED:

@@ -8,6 +8,7 @@ struct terms {
     bool webhook;
     char url[KEY_DIGITS + 1];     /* a digest; empty if no terms were taken */
     char key_way[KEY_DIGITS + 1]; /* a digest of how the key is sent; empty for the default way */
+    bool uuid;                    /* the key's format, which its queries keep */
 
     /* Of these the safer value counts, then or now. */
     usec key_retention;
@@ -16,7 +17,10 @@ struct terms {
 
 struct terms terms_of(const struct supplier *supplier);
 
-/* Compares only the first three. */
+/* Those of a release that sent the key only as hex, in the usual header. */
+struct terms terms_of_format_1(const struct supplier *supplier);
+
+/* Compares only the first four. */
 bool terms_differ(const struct terms *kept, const struct supplier *supplier);
 
 /* A digest of how an order is looked up. The supplier has a query_url. */

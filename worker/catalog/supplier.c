@@ -1,0 +1,47 @@
+#include "catalog/supplier.h"
+
+#include <strings.h>
+
+#include "base/base64.h"
+#include "base/percent.h"
+
+const char *const contract_names[] = { "order", "webhook", NULL };
+const char *const method_names[] = { "POST", "PUT", "PATCH", "DELETE", NULL };
+const char *const query_method_names[] = { "GET", "POST", NULL };
+const char *const key_format_names[] = { "hex", "uuid", NULL };
+
+bool supplier_sets_header(const struct supplier *supplier, const char *name)
+{
+    for (size_t i = 0; i < supplier->header_count; i++)
+        if (strcasecmp(supplier->headers[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+bool status_is_among(const struct words *values, const char *status)
+{
+    for (size_t i = 0; status != NULL && i < values->count; i++)
+        if (strcasecmp(values->items[i], status) == 0)
+            return true;
+    return false;
+}
+
+static bool fits_as_it_is(unsigned char byte)
+{
+    (void)byte;
+    return true;
+}
+
+void supplier_add_login(struct buffer *out, const struct supplier *supplier)
+{
+    bool is_client = supplier->oauth_token_url != NULL;
+    const struct secret *password = is_client ? supplier->oauth_client_secret : supplier->basic_password;
+    fits_fn *fits = is_client ? fits_url : fits_as_it_is; /* RFC 6749 section 2.3.1 */
+    struct buffer login = { 0 };
+
+    percent_encode(&login, is_client ? supplier->oauth_client_id : supplier->basic_user, fits);
+    buffer_add_char(&login, ':');
+    percent_encode(&login, password ? secret_value(password) : "", fits);
+    base64_add(out, buffer_span(&login));
+    buffer_free(&login);
+}
