@@ -275,7 +275,7 @@ Test(delivery_reading, statuses_match_in_any_case_and_only_read_text_must_be_goo
         { SEND, 201, ORDER("'status': 'confirmed', 'supplier_order_id': 'S-\xFF'"), FINDING_IN_PROGRESS,
           "accepted", "" },
         { SEND, 201, "{'order_id': '7\xFF', 'status': 'confirmed', 'supplier_order_id': 'S-1'}",
-          FINDING_UNCLEAR, "mismatch", "" },
+          FINDING_UNCLEAR, "malformed", "" },
         { SEND, 201, ORDER("'status': 'confirmed', 'supplier_order_id': 'S-1', 'a': \xFF"), FINDING_UNCLEAR,
           "malformed", "" },
     };

@@ -149,7 +149,7 @@ static struct reading judge_body(const struct exchange *exchange)
     else if (is_query && shown.order == NULL && shown_has_nothing_at(&shown, supplier->query_at))
         reading = found(FINDING_ABSENT, "absent");
     else
-        reading = found(FINDING_UNCLEAR, "mismatch");
+        reading = found(FINDING_UNCLEAR, shown.mended.size > 0 ? "malformed" : "mismatch");
 
     if (reading.finding == FINDING_REJECTED && is_query && may_be_an_earlier_order(exchange, &shown)) {
         free(reading.reference);
