@@ -16,6 +16,8 @@ static const struct {
     [FLAG_KIND] = { "--kind", "KIND", .field = "kind", .help = KIND_NAMES },
     [FLAG_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliver the payload to this supplier" },
     [FLAG_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "the order that is delivered" },
+    [FLAG_PARAM] = { "--param", "NAME=VALUE", .field = "params",
+                     .help = "fill {param.NAME} in the supplier's settings; may be repeated" },
     [FLAG_COMMAND] = { "--command", "NAME", .field = "command", .help = "run this configured command" },
     [FLAG_PAYLOAD] = { "--payload", "JSON", .field = "payload",
                        .help = "sent, or given to the command, byte for byte" },
@@ -27,6 +29,8 @@ static const struct {
                         .help = "-100 to 100; the highest starts first" },
     [FLAG_NOTIFY] = { "--notify", "SUPPLIER", .field = "notify",
                       .help = "send the finished task to this webhook" },
+    [FLAG_TRACEPARENT] = { "--traceparent", "TEXT", .field = "traceparent",
+                           .help = "the W3C trace that its calls and commands belong to" },
     [FLAG_LABEL] = { "--label", "KEY:VALUE", .field = "labels", .help = "add a label; may be repeated" },
 
     [FLAG_IF_STATE] = { "--state", "STATE", .field = "state",
@@ -96,16 +100,17 @@ void options_print(FILE *out, const char *heading, uint64_t set)
     }
 }
 
-static bool add_label(struct cli_options *options, const char *text, struct problem *problem)
+/* `mark` is where the text divides, or NULL. */
+static bool add_pair(struct pairs *pairs, enum flag flag, const char *text, const char *mark,
+                     struct problem *problem)
 {
-    const char *mark = strchr(text, ':') ? strchr(text, ':') : strchr(text, '=');
+    const char *noun = flags[flag].name + strlen("--");
 
     if (mark == NULL)
-        return problem_say(problem, "label \"%s\" is not KEY:VALUE", text);
-    if (options->label_count == OPTIONS_MAX_LABELS)
-        return problem_say(problem, "there are more than %d labels", OPTIONS_MAX_LABELS);
-    options->labels[options->label_count++] =
-        (struct label){ { text, (size_t)(mark - text) }, span_of(mark + 1) };
+        return problem_say(problem, "%s \"%s\" is not %s", noun, text, flags[flag].argument);
+    if (pairs->count == OPTIONS_MAX_PAIRS)
+        return problem_say(problem, "there are more than %d %ss", OPTIONS_MAX_PAIRS, noun);
+    pairs->items[pairs->count++] = (struct pair){ { text, (size_t)(mark - text) }, span_of(mark + 1) };
     return true;
 }
 
@@ -134,7 +139,10 @@ static bool take_flag(void *arg, int found, char *word, struct problem *problem)
     options->given |= UINT64_C(1) << flag;
     options->value[flag] = value;
     if (flag == FLAG_LABEL || flag == FLAG_IF_LABEL)
-        return add_label(options, value, problem);
+        return add_pair(&options->labels, flag, value,
+                        strchr(value, ':') ? strchr(value, ':') : strchr(value, '='), problem);
+    if (flag == FLAG_PARAM)
+        return add_pair(&options->params, flag, value, strpbrk(value, "=:"), problem);
     return !repeated || problem_say(problem, "%s is given twice", flags[flag].name);
 }
 

@@ -12,6 +12,7 @@ enum flag {
     FLAG_KIND,
     FLAG_TO,
     FLAG_ORDER_ID,
+    FLAG_PARAM,
     FLAG_COMMAND,
     FLAG_PAYLOAD,
     FLAG_FOR,
@@ -19,6 +20,7 @@ enum flag {
     FLAG_RUN_AT,
     FLAG_PRIORITY,
     FLAG_NOTIFY,
+    FLAG_TRACEPARENT,
     FLAG_LABEL,
 
     /* Filters. */
@@ -61,10 +63,14 @@ enum flag {
 #define FILTER_FLAGS FLAGS_BETWEEN(IF_STATE, IF_LABEL)
 #define COMMON_FLAGS FLAGS_BETWEEN(JSON, HELP)
 
-enum { OPTIONS_MAX_LABELS = 32 };
+enum { OPTIONS_MAX_PAIRS = 32 };
 
-struct label {
-    struct span key, value;
+/* What a flag that may be repeated has gathered. */
+struct pairs {
+    struct pair {
+        struct span key, value;
+    } items[OPTIONS_MAX_PAIRS];
+    size_t count;
 };
 
 /* Borrows argv and the environment. */
@@ -72,8 +78,7 @@ struct cli_options {
     const char *command;
     uint64_t given;
     const char *value[FLAG_COUNT]; /* NULL if not given; "true" for a switch */
-    struct label labels[OPTIONS_MAX_LABELS];
-    size_t label_count;
+    struct pairs labels, params;
     char **words; /* the arguments that are not flags */
     size_t word_count;
 

@@ -55,10 +55,10 @@ static void add_filters(struct errand *errand, const struct cli_options *options
         moment_write(&text, since);
         take_query(errand, "since", &text);
     }
-    for (size_t i = 0; i < options->label_count; i++) {
-        buffer_add_span(&text, options->labels[i].key);
+    for (size_t i = 0; i < options->labels.count; i++) {
+        buffer_add_span(&text, options->labels.items[i].key);
         buffer_add_char(&text, ':');
-        buffer_add_span(&text, options->labels[i].value);
+        buffer_add_span(&text, options->labels.items[i].value);
         take_query(errand, "label", &text);
     }
 }

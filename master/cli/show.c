@@ -165,7 +165,9 @@ static void add_attempt_row(struct table *table, const struct json *attempt)
                     { "signal", "signal " },
                     { "actor", "by " },
                     { "force", "force: " },
-                    { "note", "note: " } };
+                    { "note", "note: " },
+                    { "location", "location: " },
+                    { "response", "response: " } };
     const struct json *sent = json_member(attempt, "sent"), *duration = json_member(attempt, "duration_ms");
     struct buffer text = { 0 };
 
@@ -213,6 +215,7 @@ void show_task(const struct json *task)
         { "text", "/text", AS_TEXT },
         { "to", "/to", AS_TEXT },
         { "order id", "/order_id", AS_TEXT },
+        { "params", "/params", AS_TEXT },
         { "command", "/command", AS_TEXT },
         { "payload", "/payload", AS_TEXT },
         { "for", "/for", AS_TEXT },
@@ -229,6 +232,7 @@ void show_task(const struct json *task)
         { "retry of", "/retry_of", AS_TEXT },
         { "retried as", "/retried_as", AS_TEXT },
         { "request id", "/request_id", AS_TEXT },
+        { "traceparent", "/traceparent", AS_TEXT },
         { "created", "/created_at", AS_TIME },
         { "next run", "/next_run_at", AS_TIME },
         { "finished", "/finished_at", AS_TIME },

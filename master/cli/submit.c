@@ -43,14 +43,14 @@ static bool put_json(struct buffer *out, const struct cli_options *options, enum
     return true;
 }
 
-static void put_labels(struct buffer *out, const struct cli_options *options)
+static void put_pairs(struct buffer *out, const char *field, const struct pairs *pairs)
 {
-    json_add_name(out, "labels");
-    for (size_t i = 0; i < options->label_count; i++) {
+    json_add_name(out, field);
+    for (size_t i = 0; i < pairs->count; i++) {
         buffer_add_char(out, i == 0 ? '{' : ',');
-        json_add_string(out, options->labels[i].key);
+        json_add_string(out, pairs->items[i].key);
         buffer_add_char(out, ':');
-        json_add_string(out, options->labels[i].value);
+        json_add_string(out, pairs->items[i].value);
     }
     buffer_add_char(out, '}');
 }
@@ -65,8 +65,8 @@ static bool write_draft(struct buffer *out, const struct cli_options *options, c
     for (enum flag flag = FLAG_TO; flag <= FLAG_LABEL; flag++) {
         if (options->value[flag] == NULL)
             continue;
-        if (flag == FLAG_LABEL)
-            put_labels(out, options);
+        if (flag == FLAG_LABEL || flag == FLAG_PARAM)
+            put_pairs(out, options_field(flag), flag == FLAG_LABEL ? &options->labels : &options->params);
         else if (flag != FLAG_PAYLOAD && flag != FLAG_PRIORITY)
             json_put_text(out, options_field(flag), options->value[flag]);
         else if (!put_json(out, options, flag, problem))

@@ -1,4 +1,5 @@
 /* Suppliers that want another method, key, login or body, and what is kept of their words. */
+#include "test/support/browser.h"
 #include "test/support/orders.h"
 
 #define DELIVERY "'kind': 'deliver', 'to': 'acme', 'order_id': '7'"
@@ -187,4 +188,31 @@ STORY(deliver_fit, a_bad_attempt_keeps_the_words_and_the_location_of_its_reply)
     assert_at(task, "/delivery/attempts/1/response", text("[secret] \uFFFD%s", repeated("x", 1024 - 12)));
     cr_assert_eq(occurrences(task->body, "\"response\""), 1);
     cr_assert_eq(mock_count(mock), 4);
+}
+
+STORY(deliver_fit, the_client_and_the_console_take_params_and_show_the_reply_as_text)
+{
+    const char *trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    struct mock *mock = mock_start();
+    struct daemon *daemon =
+        daemon_start("[supplier.acme]\nurl = %s/{param.a}/{param.b}\n" UNHURRIED, mock->url);
+
+    mock_add(mock,
+             .bytes = "HTTP/1.1 302 There\r\nLocation: /new\r\nContent-Length: 15\r\n\r\n<img src=x>\033[2J");
+    struct outcome shown =
+        taskwell("submit", "--url", daemon->url, "--id", "a", "--to", "acme", "--order-id", "7", "--param",
+                 "a=1:2", "--param", "b=3=4", "--traceparent", trace, "--wait");
+
+    assert_exit(shown, 5);
+    assert_contains(mock_request(mock, 0), "POST /1%3A2/3%3D4 ");
+    assert_contains(mock_request(mock, 0), trace);
+    assert_contains(shown.out, "location: /new, response: <img src=x>");
+    cr_assert_null(strchr(shown.out, '\033'));
+    assert_exit(taskwell("submit", "--url", daemon->url, "--to", "acme", "--param", "a"), 2);
+
+    struct browser *browser = browser_open(text("%s/#/tasks/a", daemon->url));
+    eventually(browser_shows(browser, ".timeline .response", "<img src=x>"));
+    cr_assert(browser_shows(browser, ".timeline", "Points to /new") &&
+              browser_shows(browser, "dl", "b: 3=4"));
+    browser_close(browser);
 }

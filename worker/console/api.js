@@ -4,13 +4,14 @@ import { currentToken, replaceToken } from "./token.js";
 
 /**
  * @typedef {{number: number, action: string, started_at: string, duration_ms?: number, sent?: boolean,
- *   status?: number, signal?: number, reason?: string, actor?: string, note?: string, force?: boolean}} Attempt
+ *   status?: number, signal?: number, reason?: string, actor?: string, note?: string, force?: boolean,
+ *   response?: string, location?: string}} Attempt
  * @typedef {{key: string, outcome: string, reason?: string, reference?: string, attempts: Attempt[]}} Delivery
  * @typedef {{id: string, kind?: string, state: string, text?: string, to?: string, command?: string,
  *   order_id?: string, notify?: string, priority?: number, labels?: Record<string, string>, result?: string,
  *   error?: {code: string, message?: string}, request_id?: string, created_at: string, finished_at?: string,
  *   next_run_at?: string, cancel_requested?: boolean, delivery?: Delivery, attempts?: Attempt[],
- *   retry_of?: string, retried_as?: string}} Task
+ *   retry_of?: string, retried_as?: string, params?: Record<string, string>, traceparent?: string}} Task
  * @typedef {{tasks: Task[], next: string | null}} TaskPage
  * @typedef {{kind: string, to?: string, command?: string, state: string, reason?: string, count: number,
  *   needs_person: number, configured?: boolean}} Group

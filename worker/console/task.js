@@ -28,12 +28,14 @@ function facts(task) {
   const labels = Object.entries(task.labels ?? {}).map((pair) =>
     html("a", { href: searchAddress({ label: pair.join(":") }) }, pair.join(": ")),
   );
+  const params = Object.entries(task.params ?? {}).map((pair) => html("code", {}, pair.join(": ")));
   /** @type {[string, Child][]} */
   const rows = [
     ["Kind", task.kind ?? "echo"],
     ["Text", task.text],
     ["Supplier", to && html("a", { href: searchAddress({ to }) }, to)],
     ["Order id", order_id && html("a", { href: searchAddress({ order_id }) }, order_id)],
+    ["Params", params.length > 0 && html("span", { class: "sample" }, ...params)],
     ["Command", task.command],
     ["Outcome", delivery?.outcome],
     ["Reason", delivery?.reason && html("span", {}, code(delivery.reason), " ", explain(delivery.reason))],
@@ -52,6 +54,7 @@ function facts(task) {
     ],
     ["Key", code(delivery?.key)],
     ["Request id", code(task.request_id)],
+    ["Traceparent", code(task.traceparent)],
   ];
   return html(
     "dl",
@@ -76,7 +79,8 @@ function event(tone, title, moment, ...remarks) {
 }
 
 /** @param {Attempt} attempt */
-function attemptEvent({ action, started_at, duration_ms, sent, status, signal, reason, actor, note, force }) {
+function attemptEvent(attempt) {
+  const { action, started_at, duration_ms, sent, status, signal, reason, actor, note, force } = attempt;
   if (action === "resolve")
     return event(
       "Running",
@@ -98,6 +102,8 @@ function attemptEvent({ action, started_at, duration_ms, sent, status, signal, r
     started_at,
     measures.filter(Boolean).join(" · "),
     explain(reason),
+    attempt.location && html("span", {}, "Points to ", html("code", {}, attempt.location)),
+    attempt.response && html("code", { class: "response" }, attempt.response),
   );
 }
 
