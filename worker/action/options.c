@@ -36,7 +36,7 @@ void options_fit(CURL *handle, const struct supplier *supplier)
     SET(handle, CURLOPT_NOSIGNAL, 1L);
     SET(handle, CURLOPT_MAXAGE_CONN, (long)MAX_IDLE_SECONDS);
     SET(handle, CURLOPT_DNS_CACHE_TIMEOUT, -1L); /* Else each call walks the cache, which we fill. */
-    SET(handle, CURLOPT_ACCEPT_ENCODING, wants_no_decoding(supplier) ? NULL : "gzip, deflate");
+    SET(handle, CURLOPT_ACCEPT_ENCODING, wants_no_decoding(supplier) ? NULL : "gzip");
     fit_proxy(handle, supplier->proxy);
 
     SET(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);

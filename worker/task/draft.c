@@ -213,6 +213,14 @@ static bool read_traceparent(const struct json *value, char **traceparent, struc
                            "\"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01\"");
 }
 
+/* Most names differ in their first letter, unless that is escaped. */
+static bool is_field(const struct json *member, const char *name)
+{
+    char first = member->name.at[1];
+
+    return (first == name[0] || first == '\\') && json_is_named(member, name);
+}
+
 /* Puts each member that is not null at its place. */
 static bool sort_members(const struct json *root, const struct json *values[], struct problem *problem)
 {
@@ -223,7 +231,7 @@ static bool sort_members(const struct json *root, const struct json *values[], s
     JSON_EACH (member, root) {
         size_t place = 0;
 
-        while (place < DRAFT_FIELDS && !json_is_named(member, fields[place].name))
+        while (place < DRAFT_FIELDS && !is_field(member, fields[place].name))
             place++;
         if (place == DRAFT_FIELDS)
             return refuse(problem, "unknown field %.*s", quoted_size(member->name), member->name.at);

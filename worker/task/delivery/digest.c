@@ -14,8 +14,8 @@ static void hash(char digits[static KEY_DIGITS + 1], const struct span *parts, s
     /* Looking the algorithm up costs more than hashing an order, so it is done once. */
     static EVP_MD *sha256;
     static EVP_MD_CTX *context;
+    static struct buffer hex;
     unsigned char sum[EVP_MAX_MD_SIZE];
-    struct buffer hex = { 0 };
 
     if (sha256 == NULL) {
         sha256 = memory_require(EVP_MD_fetch(NULL, "SHA256", NULL));
@@ -30,7 +30,7 @@ static void hash(char digits[static KEY_DIGITS + 1], const struct span *parts, s
 
     buffer_add_hex(&hex, sum, KEY_DIGITS / 2);
     memcpy(digits, hex.bytes, KEY_DIGITS + 1);
-    buffer_free(&hex);
+    buffer_truncate(&hex, 0);
 }
 
 void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
@@ -61,11 +61,9 @@ void digest_key_as(char key[static KEY_ROOM], const struct task *task, enum key_
 {
     char hex[KEY_DIGITS + 1] = "";
 
-    digest_key(hex, task);
-    if (format == KEY_AS_HEX) {
-        memcpy(key, hex, sizeof hex);
+    digest_key(format == KEY_AS_HEX ? key : hex, task);
+    if (format == KEY_AS_HEX)
         return;
-    }
 
     /* Version 4, since suppliers that check a UUID ask for that one. */
     int variant = 8 | (hex_byte(hex + 16) >> 4 & 3);

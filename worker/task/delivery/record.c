@@ -145,6 +145,18 @@ static void read_format_1(struct record *record, const struct json *log)
     }
 }
 
+/* They were written in the order of the table, so the search begins after the last that was found. */
+static const struct member *member_named(struct span name, const struct member *first)
+{
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        const struct member *member = &members[((size_t)(first - members) + i) % COUNT_OF(members)];
+
+        if (span_is(name, member->name))
+            return member;
+    }
+    return NULL;
+}
+
 static bool parse(struct record *record, const char *text)
 {
     struct problem problem;
@@ -154,12 +166,13 @@ static bool parse(struct record *record, const char *text)
         free(root);
         return false;
     }
+    const struct member *next = members;
     JSON_EACH (value, root) {
-        for (size_t i = 0; i < COUNT_OF(members); i++) {
-            if (span_is(unquoted(value->name), members[i].name)) {
-                read_member(record, &members[i], value);
-                break;
-            }
+        const struct member *member = member_named(unquoted(value->name), next);
+
+        if (member != NULL) {
+            read_member(record, member, value);
+            next = member + 1;
         }
     }
     attempts_read(&record->attempts, root, "log");
