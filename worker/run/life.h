@@ -24,8 +24,8 @@ struct runs *runs_new(const struct runs_setup *setup);
 void runs_free(struct runs *runs); /* after the store's links */
 size_t runs_count(const struct runs *runs);
 
-/* A start_fn, for the runs. A run never ends before this has returned. */
-void run_begin(void *runs, const struct start *start);
+/* A start_fn, whose argument is the runs. A run never ends before this has returned. */
+void run_begin(void *arg, const struct start *start);
 
 /* Adds the number of each commit that took a task which still runs. */
 void runs_list_commits(const struct runs *runs, struct numbers *commits);

@@ -13,8 +13,6 @@ bool fits_header(unsigned char byte)
 
 static const char *value_of(const struct action *call, struct span name)
 {
-    if (span_is(name, "key"))
-        return call->key;
     if (span_is(name, "order_id"))
         return call->order_id;
     if (span_is(name, "reference"))
@@ -38,7 +36,9 @@ void fill_template(struct buffer *out, const char *template, const struct action
         buffer_add_span(out, template_cut(&rest, &name));
 
         const char *value = name.at != NULL ? value_of(call, name) : NULL;
-        if (value != NULL && escaping == FOR_JSON_STRING)
+        if (span_is(name, "key")) /* It needs no escaping anywhere. */
+            buffer_add_string(out, call->key);
+        else if (value != NULL && escaping == FOR_JSON_STRING)
             add_within_string(out, value);
         else if (value != NULL)
             percent_encode(out, value, escaping == FOR_URL ? fits_url : fits_header);
