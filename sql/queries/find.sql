@@ -63,7 +63,8 @@ BEGIN
                AND CASE WHEN in_trouble IS NOT NULL THEN t.trouble = in_trouble
                         WHEN in_state <> 'Running' THEN t.state = in_state ELSE true END
                AND (NOT needs_person
-                    OR (in_state = 'Unknown' AND (t.due_at IS NULL OR t.kind || '/' || t.target <> ALL (served))))
+                    OR (in_state = 'Unknown' AND (t.due_at IS NULL OR t.reason = 'not_configured'
+                                                  OR t.kind || '/' || t.target <> ALL (served))))
                -- A claimed task's record keeps the state and reason with which it waited: see `standing`.
                AND CASE WHEN in_state IN ('Queued', 'Unknown') OR for_reason <> 'restored'
                         THEN t.due_at IS NULL OR (t.id, t.placed_at) NOT IN (

@@ -39,6 +39,7 @@ STORY(deliver_fit, a_uuid_key_is_the_same_wherever_it_is_sent_or_shown)
 
     assert_sql(daemon->database, "t",
                "SELECT '%s' ~ '^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$'", key);
+    assert_at(get(daemon, "/tasks"), "/tasks/0/delivery/key", key);
     assert_problem(submit(daemon, "{'id': 'b', " DELIVERY ", 'payload': {'n': 1}}"), 400, "invalid_task");
 
     mock_add(mock, .then = THEN_CLOSE);
@@ -159,6 +160,7 @@ STORY(deliver_fit, a_stored_task_that_lacks_a_param_waits_quietly)
 
     sql(daemon->database, "SELECT taskwell.submit('%s')", quoted("{'id': 'a', " ORDER_FOR("acme") "}"));
     eventually(same(at(get(daemon, "/tasks/a"), "/delivery/reason"), "not_configured"));
+    eventually(same(at(get(daemon, "/summary"), "/open/0/configured"), "false"));
     throughout(500 * MILLISECOND, starts_of(daemon->database, "a") <= 3);
     cr_assert_eq(stub_count(stub, "POST", "/orders"), 0);
 

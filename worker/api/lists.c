@@ -17,7 +17,7 @@ static void on_page(void *arg, const struct problem *problem, const struct page 
     for (size_t i = 0; i < page->count; i++) {
         if (i > 0)
             buffer_add_char(out, ',');
-        task_write(out, page->tasks[i], TASK_WHOLE);
+        task_write_under(out, page->tasks[i], TASK_WHOLE, &exchange->api->setup.settings->catalog);
     }
     if (page->more && page->count > 0) {
         const struct task *last = page->tasks[page->count - 1];
@@ -43,7 +43,8 @@ static void write_tally(struct buffer *out, const struct exchange *exchange, con
 {
     const struct kind *kind = kind_named(span_of(tally->kind));
     bool configured = lane_table_find(runner_lanes(exchange->api->setup.runner), exchange->tenant,
-                                      tally->kind, tally->target) != NULL;
+                                      tally->kind, tally->target) != NULL &&
+                      !span_is(span_of(tally->reason), REASON_NOT_CONFIGURED);
 
     buffer_add_char(out, '{');
     json_put_text(out, "kind", tally->kind);

@@ -95,7 +95,8 @@ static void admit(struct scheduler *scheduler, struct applicants *applicants, st
         }
         applicants_next(&scheduler->room, applicants);
         write->insert.newcomers[0]->task->state = STATE_RUNNING;
-        write->insert.opening = (struct opening){ string_copy(opening.progress), opening.doubtful };
+        write->insert.opening =
+            (struct opening){ .progress = string_copy(opening.progress), .doubtful = opening.doubtful };
         write->rides = !applicant->apart;
         (applicant->apart ? writer_send_apart : writer_add)(scheduler->setup.writer, write);
     }

@@ -27,7 +27,7 @@ static void add_target(struct statement *statement, const struct kind *kind, con
     statement_begin_row(statement);
     statement_text(statement, kind->name);
     statement_text(statement, name);
-    statement_bool(statement, opening.doubtful);
+    statement_bool(statement, opening.unrepeatable);
     statement_bool(statement, false);
     free(opening.progress);
 }

@@ -344,7 +344,9 @@ static struct opening open_run(const char *target, const struct task_event *even
     struct history history = { 0 };
 
     note_run(&history, catalog_command(event->catalog, target), event);
-    return (struct opening){ history_write(&history), !history.idempotent };
+    return (struct opening){ .progress = history_write(&history),
+                             .doubtful = !history.idempotent,
+                             .unrepeatable = !history.idempotent };
 }
 
 static void describe(struct buffer *out, const struct task *task, const struct catalog *catalog)

@@ -19,8 +19,9 @@ enum target_type { TARGET_NONE, TARGET_SUPPLIER, TARGET_COMMAND };
 
 /* What becomes of a task that has no progress, should its worker vanish in its first slot. */
 struct opening {
-    char *progress; /* to free: that of a task in the middle of its first action, under today's settings */
-    bool doubtful;  /* it is Unknown rather than Queued */
+    char *progress;    /* to free: that of a task in the middle of its first action, under today's settings */
+    bool doubtful;     /* it is Unknown rather than Queued */
+    bool unrepeatable; /* the target's tasks are not repeated blindly, so a rewind of the store holds them */
 };
 
 struct kind {

@@ -39,13 +39,12 @@ static struct opening open_send(const char *target, const struct task_event *eve
 {
     struct delivery delivery = { .event = event, .supplier = catalog_supplier(event->catalog, target) };
 
-    /* The store also learns from `doubtful` whose tasks to hold after a rewind, so it stays set for orders.
-     */
-    struct opening opening = { .doubtful = delivery.supplier->contract == CONTRACT_ORDER };
+    struct opening opening = { .unrepeatable = delivery.supplier->contract == CONTRACT_ORDER };
 
     if (round_opens_with_send(delivery.supplier)) {
         round_open(&delivery);
         opening.progress = record_write(&delivery.record);
+        opening.doubtful = opening.unrepeatable;
     }
     return opening;
 }
