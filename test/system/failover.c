@@ -142,3 +142,24 @@ STORY(failover, without_its_synchronous_standby_a_daemon_is_not_ready_and_leaves
     eventually(submit(daemon, "{'id': 'afterwards', 'text': 'x'}")->status / 100 == 2);
     eventually(rows_where(database, "state <> 'Succeeded'") == 0);
 }
+
+STORY(failover, a_daemon_that_stopped_while_replication_was_synchronous_vouches_for_nothing_later)
+{
+    struct scene scene = scene_with(postgres_start_standby);
+    struct daemon *sender = scene.daemon, *stopped = add_daemon(&scene);
+
+    daemon_stop(stopped);
+    sql(sender->database, "ALTER SYSTEM SET synchronous_standby_names = ''");
+    sql(sender->database, "SELECT pg_reload_conf()");
+    eventually(same(sql(sender->database, "SELECT sync_state FROM pg_stat_replication"), "async"));
+    leave_standby_behind(&scene);
+    backlog_work_off(&scene.backlog, sender);
+    daemon_kill(sender);
+    postgres_crash(scene.primary);
+
+    scene.daemon = stopped;
+    promote(&scene);
+    daemon_configure(stopped, "%s", backlog_settings(&scene.backlog, false));
+    daemon_launch(stopped);
+    backlog_assert_held(&scene.backlog, stopped);
+}

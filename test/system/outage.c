@@ -219,3 +219,16 @@ STORY(outage, unusual_database_defaults_change_nothing)
     assert_at(get(daemon, "/tasks/later"), "/next_run_at", "2100-01-02T03:04:05.000000Z");
     assert_at(get(daemon, "/tasks/later"), "/text", "€");
 }
+
+STORY(outage, a_submit_is_answered_while_a_new_worker_waits_for_its_lease)
+{
+    struct daemon *daemon = daemon_start("workers = 1\ndb_timeout = 500ms");
+    struct database *session = database_session(daemon->database);
+
+    sql(session, "BEGIN; LOCK taskwell.target");
+    daemon_kill_worker(daemon, daemon_workers(daemon).items[0]);
+    eventually(lock_waiters(daemon->database, "taskwell lease") > 0);
+    assert_status(submit(daemon, "{'id': 'a', 'text': 'x'}"), 503);
+    sql(session, "COMMIT");
+    eventually(submit(daemon, "{'id': 'a', 'text': 'x'}")->status == 202);
+}

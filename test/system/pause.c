@@ -158,3 +158,24 @@ STORY(pause, the_list_of_suppliers_counts_only_the_callers_tasks)
     assert_at(supplier_named(rival, "acme"), "/open", "0");
     assert_at(supplier_named(rival, "acme"), "/needs_person", "0");
 }
+
+STORY(pause, a_task_that_has_a_slot_makes_no_further_call)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_start("workers = 1\n%s", settings_for(stub));
+    const struct daemon *shop = as_tenant(daemon, "shop");
+
+    stub_fault_with(stub, "slow", 1, "'status': 500");
+    place_order(shop, "a", "acme");
+    eventually(stub_held(stub) == 1);
+    set_paused(daemon, "suppliers", "acme", true);
+    eventually(shows_paused(daemon));
+    stub_release(stub);
+    await_state(shop, "a", "Unknown");
+    eventually(active_slots(as_tenant(daemon, "ops")) == 0);
+    cr_assert_eq(stub_count(stub, "GET", "/orders"), 0);
+
+    set_paused(daemon, "suppliers", "acme", false);
+    await_confirmed(shop, stub, "a");
+    cr_assert_eq(stub_count(stub, "GET", "/orders"), 1);
+}

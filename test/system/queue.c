@@ -222,3 +222,24 @@ STORY(queue, retention_deletes_only_old_terminal_tasks)
     assert_sql(daemon->database, "queued\nrecent\nrunning\nunknown",
                "SELECT id FROM taskwell.tasks ORDER BY id");
 }
+
+STORY(queue, more_levels_than_one_plan_weighs_all_get_their_turn)
+{
+    const char *settings = "workers = 1\n";
+
+    for (int i = 0; i < 25; i++)
+        settings = text("%s[supplier.s%d]\ncontract = webhook\nurl = http://127.0.0.1:9/\npaused = yes\n",
+                        settings, i);
+
+    struct daemon *daemon = daemon_prepare(database_new(), "%s", settings);
+
+    sql(daemon->database, "SELECT count(taskwell.submit(json_build_object('id', 'held' || n, 'kind', "
+                          "'deliver', 'to', 's' || n %% 25,"
+                          " 'priority', n / 25 - 100, 'payload', 1))) FROM generate_series(0, 4999) n;"
+                          "SELECT taskwell.submit('{\"id\": \"a\", \"text\": \"x\"}');"
+                          "SELECT taskwell.submit('{\"id\": \"b\", \"kind\": \"fail\", \"text\": \"x\"}')");
+    daemon_launch(daemon);
+    await_state(daemon, "a", "Succeeded");
+    await_state(daemon, "b", "Failed");
+    cr_assert_eq(rows_where(daemon->database, "state = 'Queued'"), 5000);
+}

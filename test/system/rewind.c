@@ -318,3 +318,21 @@ STORY(rewind, migrate_closes_what_a_restore_without_grants_left_open)
     migrate_with(database, NULL);
     assert_sql(database, "", "%s", open_functions);
 }
+
+STORY(rewind, a_daemon_that_only_renewed_its_lease_notices_too)
+{
+    struct backlog backlog = backlog_of(5, 1);
+    struct postgres *postgres = postgres_start();
+    struct daemon *idle = backlog_begin(&backlog, database_on(postgres));
+    const char *copy = postgres_copy_folder(postgres);
+
+    daemon_stop(idle);
+    struct daemon *sender = daemon_start_on(idle->database, "%s", backlog_settings(&backlog, true));
+
+    backlog_work_off(&backlog, sender);
+    daemon_stop(sender);
+    postgres_put_back(postgres, copy);
+    daemon_configure(idle, "%s", backlog_settings(&backlog, false));
+    daemon_launch(idle);
+    assert_noticed(&backlog, idle);
+}

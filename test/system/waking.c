@@ -38,12 +38,25 @@ STORY(waking, a_task_from_sql_starts_however_late_it_commits)
     eventually(same(row_state(database, "while-idle"), "Succeeded"));
 }
 
+STORY(waking, a_task_that_commits_long_after_it_was_due_starts)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    struct database *late = database_session(daemon->database);
+
+    sql(late, "BEGIN; SELECT taskwell.submit('{\"id\": \"a\", \"text\": \"x\", \"delay\": \"100ms\"}')");
+    throughout(2 * SECOND, rows_where(daemon->database, "true") == 0);
+    sql(late, "COMMIT");
+    await_state(daemon, "a", "Succeeded");
+}
+
 STORY(waking, an_idle_daemon_makes_at_most_ten_transactions_a_second)
 {
     struct database *database = unpooled(database_new());
     struct proxy *proxy = proxy_start(database);
-    struct daemon *daemon = daemon_start_on(database, "%s", "");
+    struct daemon *daemon = daemon_start_on(
+        database, "[supplier.idle]\ncontract = webhook\nurl = http://127.0.0.1:9/\npaused = yes");
 
+    accept_task(daemon, "{'id': 'paused', 'kind': 'deliver', 'to': 'idle', 'payload': 1}");
     accept_task(daemon, "{'id': 'far-off', 'text': 'x', 'delay': '1h'}");
     submit_in_sql(database, "a");
     await_state(daemon, "a", "Succeeded");
