@@ -8,17 +8,44 @@
 
 TestSuite(quote, .timeout = 60);
 
-static void expect_quote(const char *url, const char *words, size_t shortest, const char *expected)
-{
-    setenv("URL", url, true);
+#define SUPPLIER "[supplier.s]\nurl = https://s.example/\n"
 
-    struct settings *settings =
-        settings_text_load("[supplier.s]\nurl = https://s.example/\nprecheck_url = env:URL\n");
+static void expect_quote_with(const char *text, const char *secret, const char *words, size_t shortest,
+                              const char *expected)
+{
+    setenv("SECRET", secret, true);
+
+    struct settings *settings = settings_text_load(text);
     char *quote = quote_supplier(settings->catalog.suppliers, NULL, span_of(words), shortest);
 
-    cr_expect_str_eq(quote, expected, "%s: \"%.200s\" became \"%s\"", url, words, quote);
+    cr_expect_str_eq(quote, expected, "%s: \"%.200s\" became \"%s\"", secret, words, quote);
     free(quote);
     settings_free(settings);
+}
+
+static void expect_quote(const char *url, const char *words, size_t shortest, const char *expected)
+{
+    expect_quote_with(SUPPLIER "precheck_url = env:SECRET\n", url, words, shortest, expected);
+}
+
+Test(quote, each_field_of_a_secret_header_is_blanked)
+{
+    static const char *const cases[][3] = {
+        { "Token token=hunter2hunter2xyz", "bad key hunter2hunter2xyz", "bad key [secret]" },
+        { "a=first-value; c=second-value", "first-value, second-value", "[secret], [secret]" },
+        { "session=abc; theme=dark", "no session=abc in the dark", "no [secret] in the dark" },
+        { "Sig id=\"quoted-value\",key='another-one'", "quoted-value another-one", "[secret] [secret]" },
+        { "Token token=ab+cd+ef+gh==", "no ab+cd+ef+gh", "no [secret]" },
+        { "account7:opensesame", "opensesame?", "[secret]?" },
+        { "id=1&key=opensesame", "opensesame?", "[secret]?" },
+        { "sid=s%3Aopensesame", "opensesame?", "[secret]?" },
+        { "Basic YW5uOm9wZW5zZXNhbWU=", "ann has no opensesame", "ann has no [secret]" },
+        { "whsec_b3BlbnNlc2FtZQ==", "b3BlbnNlc2FtZQ==?", "[secret]?" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_quote_with(SUPPLIER "header.Authorization = env:SECRET\n", cases[i][0], cases[i][1], 1,
+                          cases[i][2]);
 }
 
 #define AT "https://s.example"
@@ -37,6 +64,7 @@ Test(quote, each_secret_part_of_a_url_is_blanked)
         { AT "/?c2VjcmV0MQ==", "?c2VjcmV0MQ%3D%3D", "?[secret]" },
         { AT "/?auth=Bearer%20abcd1234", "abcd1234, Bearer+abcd1234", "[secret], [secret]" },
         { AT "/?key=0123456789abcdefghijklmnop", "?key=0123456789abcdefgh...", "?key=[secret]..." },
+        { AT "/?login=%22abcd1234%22", "no abcd1234", "no [secret]" },
         { AT "/?token=50%off-all", "%50%off-all", "%[secret]" },
     };
 

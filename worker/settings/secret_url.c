@@ -48,7 +48,7 @@ static void add_with_pieces(struct url_parts *parts, struct span part)
     add_part(parts, part);
     percent_decode(&decoded, part, false);
     for (const char *at = buffer_span(&decoded).at; *at != '\0'; at += *at != '\0') {
-        struct span piece = { at, strcspn(at, " /:;=,@{}\"") };
+        struct span piece = { at, strcspn(at, " /:;=,@&{}\"'") };
 
         add_part(parts, piece);
         at += piece.size;

@@ -1,7 +1,9 @@
 #include "task/delivery/quote.h"
 
+#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -12,7 +14,10 @@ enum {
     MAX_SEARCHED = 1 << 16, /* Only long secrets could bring more than this into a quote. */
     MAX_LAYERS = 4,         /* such as an escaped URL, in HTML, in JSON, in JSON */
     TELLING_SIZE = 16,      /* An echo may be cut short, and this much of a secret is too much. */
+    SHORTEST_PIECE = 8,     /* Shorter pieces of a secret are mostly names, such as "token". */
 };
+
+#define FIELD_SEPARATORS ";,&=:\"'"
 
 static const char BLANK[] = "[secret]";
 
@@ -43,11 +48,52 @@ static void add_login(struct words *spellings, const struct supplier *supplier, 
     buffer_free(&login);
 }
 
+static void add_pieces(struct words *spellings, const char *text, const char *separators, size_t shortest)
+{
+    for (const char *at = text; *at != '\0'; at += *at != '\0') {
+        struct span piece = { at, strcspn(at, separators) };
+
+        add_spellings(spellings, piece, shortest);
+        at += piece.size;
+    }
+}
+
+/* A server that refuses "Basic ..." may name the user and the password, either of which can be the key. */
+static void add_decoded(struct words *spellings, const char *base64, size_t shortest)
+{
+    size_t size = strlen(base64);
+    char *login = memory_new(size + 1, 1);
+
+    if (EVP_DecodeBlock((unsigned char *)login, (const unsigned char *)base64, (int)size) > 0)
+        add_pieces(spellings, login, ":", shortest);
+    free(login);
+}
+
+/* The pairs and the values in the likes of `a=b; c="d"`, whether or not those are escaped. */
+static void add_fields(struct words *spellings, const char *value, size_t shortest)
+{
+    const char *signing_key = string_after(value, "whsec_");
+    struct unescaped text = unescaped_from(span_of(value));
+    int layer = 0;
+
+    add_pieces(spellings, value, " ;,&", shortest);
+    add_pieces(spellings, value, " " FIELD_SEPARATORS, shortest);
+    while (layer++ < MAX_LAYERS && unescape_once(&text)) /* where a space may stand for a + */
+        add_pieces(spellings, buffer_span(&text.text).at, FIELD_SEPARATORS, shortest);
+    unescaped_free(&text);
+    if (signing_key != NULL)
+        add_spellings(spellings, span_of(signing_key), shortest);
+    if (strncasecmp(value, "Basic ", strlen("Basic ")) == 0)
+        add_decoded(spellings, value + strlen("Basic "), shortest);
+}
+
 /* A secret such as "Bearer abc" often comes back in part, so each of its words counts by itself. */
 static void add_secret(struct words *spellings, const struct secret *secret, size_t shortest)
 {
-    for (struct span rest = span_of(secret ? secret_value(secret) : NULL); rest.at != NULL;)
-        add_spellings(spellings, span_cut(&rest, ' '), shortest);
+    if (secret == NULL)
+        return;
+    add_pieces(spellings, secret_value(secret), " ", shortest);
+    add_fields(spellings, secret_value(secret), MAX(shortest, SHORTEST_PIECE));
 }
 
 static struct words spellings_of_secrets(const struct supplier *supplier, const char *token, size_t shortest)
