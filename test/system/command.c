@@ -77,6 +77,11 @@ static pid_t child_named(pid_t parent, const char *name)
     return 0;
 }
 
+static int pipes_of(pid_t process)
+{
+    return occurrences(run_program(ARGS("ls", "-l", text("/proc/%d/fd", process)), NULL).out, "pipe:");
+}
+
 static struct reply *outcome_of(const struct daemon *daemon, const char *state)
 {
     accept_task(daemon, JOB);
@@ -294,6 +299,22 @@ STORY(command_under_root, one_that_is_cancelled_before_its_spawner_gets_to_it_ne
     kill(spawner, SIGCONT);
     await_state(daemon, "a", "Cancelled");
     cr_assert_eq(runs(), 0);
+}
+
+STORY(command_under_root, one_that_its_spawner_never_got_to_is_run_by_the_next)
+{
+    need_root();
+    struct daemon *daemon = start_script(false, "echo run >>runs", "");
+    pid_t spawner = child_named(daemon->pid, "taskwell-spawn");
+    pid_t worker = daemon_workers(daemon).items[0];
+    int before = pipes_of(worker);
+
+    process_freeze(spawner);
+    accept_task(daemon, JOB);
+    eventually(pipes_of(worker) > before); /* those of the run that it is asking for */
+    kill(spawner, SIGKILL);
+    await_state(daemon, "a", "Succeeded");
+    cr_assert_eq(runs(), 1);
 }
 
 STORY(command_under_root, a_dead_spawner_cuts_off_no_run_and_is_replaced)

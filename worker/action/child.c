@@ -116,6 +116,8 @@ static void on_ended(evutil_socket_t fd, short what, void *arg)
     struct child *child = arg;
 
     (void)fd, (void)what;
+    if (!program_has_ended(&child->program))
+        return;
     event_free(child->deadline);
     read_last_words(child, &child->output);
     read_last_words(child, &child->errors);
@@ -179,7 +181,7 @@ struct child *child_start(struct event_base *loop, const struct command *command
         child->ended = watch(loop, -1, 0, on_not_spawned, child, &(struct timeval){ 0 });
         return child;
     }
-    child->ended = watch(loop, program->ended, EV_READ, on_ended, child, NULL);
+    child->ended = watch(loop, program->ended, EV_READ | EV_PERSIST, on_ended, child, NULL);
     child->deadline = watch(loop, -1, 0, on_deadline, child, &timeout);
     child->output.readable = watch(loop, program->output, EV_READ | EV_PERSIST, on_readable, child, NULL);
     child->errors.readable = watch(loop, program->errors, EV_READ | EV_PERSIST, on_readable, child, NULL);

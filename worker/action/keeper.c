@@ -55,6 +55,8 @@ void keeper_run(const struct invocation *invocation, const int wires[static WIRE
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL);
 
+    report(wires, (struct program_end){ .error = KEEPER_BEGUN });
+
     pid_t program = spawn_program(invocation, wires, user);
     if (program < 0) {
         keeper_report_failure(wires, errno);

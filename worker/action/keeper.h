@@ -9,6 +9,9 @@ struct program_end {
     int status; /* its exit status, or minus its signal */
 };
 
+/* The `error` of a keeper's first report, which is no end. Without that report the program never ran. */
+enum { KEEPER_BEGUN = -1 };
+
 _Noreturn void keeper_run(const struct invocation *invocation, const int wires[static WIRES], uid_t user);
 
 /* In place of that, if it cannot even be tried. */

@@ -87,7 +87,7 @@ int program_start(struct program *program, const struct command *command, char *
 {
     int wires[WIRES] = { -1, -1, -1, -1, -1, -1 };
 
-    *program = (struct program){ command->isolation, -1, -1, -1, -1, -1, { -1, -1 } };
+    *program = (struct program){ command->isolation, -1, -1, -1, -1, -1, { -1, -1 }, { .error = EAGAIN } };
     int error = !open_wires(program, input, wires)        ? errno
                 : command->isolation == ISOLATION_ACCOUNT ? ask_spawner(command, variables, wires)
                                                           : start_child(program, command, variables, wires);
@@ -108,9 +108,18 @@ void program_kill(const struct program *program)
         continue;
 }
 
-struct program_end program_reap(const struct program *program, struct span errors)
+static bool read_report(struct program *program)
 {
-    struct program_end end;
+    return read(program->report, &program->last_report, sizeof program->last_report) > 0;
+}
+
+bool program_has_ended(struct program *program)
+{
+    return program->child > 0 || !read_report(program) || program->last_report.error != KEEPER_BEGUN;
+}
+
+struct program_end program_reap(struct program *program, struct span errors)
+{
     int status = 0;
 
     program_kill(program);
@@ -118,13 +127,15 @@ struct program_end program_reap(const struct program *program, struct span error
         waitpid(program->child, &status, 0);
     if (program->isolation == ISOLATION_NONE)
         return (struct program_end){ .status = spawn_status(status) };
-    if (read(program->report, &end, sizeof end) == sizeof end)
-        return end;
 
-    /* With no word from a keeper, either the sandbox could not be made or the keeper was killed. */
-    if (spawn_status(status) > 0 && spawn_status(status) < SIGNALLED)
+    /* After the kill, so that a keeper that has not begun by now can no longer start the program. */
+    while (read_report(program))
+        continue;
+    if (program->last_report.error == KEEPER_BEGUN) /* and was killed */
+        return (struct program_end){ .status = -SIGKILL };
+    if (program->last_report.error == EAGAIN && spawn_status(status) > 0 && spawn_status(status) < SIGNALLED)
         return (struct program_end){ .error = sandbox_error(errors) };
-    return (struct program_end){ .status = -SIGKILL };
+    return program->last_report;
 }
 
 void program_release(struct program *program)

@@ -10,9 +10,10 @@
 struct program {
     enum isolation isolation;
     pid_t child;        /* the program or its sandbox; -1 if a spawner started it */
-    int ended;          /* readable once it has ended */
+    int ended;          /* readable when program_has_ended() is worth asking */
     int output, errors; /* non-blocking */
     int report, lifeline[2];
+    struct program_end last_report; /* EAGAIN until a keeper says more */
 };
 
 /* Returns 0, or an errno, and then there is no process but still one to release. */
@@ -22,8 +23,11 @@ int program_start(struct program *program, const struct command *command, char *
 /* Kills the whole group, also if it is yet to start. */
 void program_kill(const struct program *program);
 
+/* Each time that `ended` is readable. A program in a sandbox or with no keeper has then always ended. */
+bool program_has_ended(struct program *program);
+
 /* Once it has ended: kills the rest of its group. `errors` is what came on standard error. */
-struct program_end program_reap(const struct program *program, struct span errors);
+struct program_end program_reap(struct program *program, struct span errors);
 
 void program_release(struct program *program);
 
