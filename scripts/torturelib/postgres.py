@@ -12,6 +12,7 @@ from pathlib import Path
 from subprocess import PIPE
 
 from .servers import Server
+from .settings import PASSWORD
 
 DATABASE = "store"
 
@@ -55,7 +56,7 @@ class Postgres(Server):
         self.argv += [f"--{setting}" for setting in SETTINGS]
 
     def url(self, database: str = DATABASE) -> str:
-        return url_of(self.port, database=database)
+        return f"{url_of(self.port, database=database)}&password={PASSWORD}"
 
     async def tool(self, name: str, *words: str) -> str:
         argv = [*self.become, f"{self.bin}/{name}", *words]
@@ -65,8 +66,11 @@ class Postgres(Server):
         return done.stdout.strip()
 
     async def create(self) -> None:
-        flags = "--no-sync", "--no-locale", "--wal-segsize=1", "-EUTF8", "-Atrust", "-Upostgres"
-        await self.tool("initdb", *flags, str(self.data))
+        flags = "--no-sync", "--no-locale", "--wal-segsize=1", "-EUTF8", "-Apassword", "-Upostgres"
+        password = self.data.with_name("password")
+        password.write_text(PASSWORD)
+        password.chmod(0o644)
+        await self.tool("initdb", *flags, f"--pwfile={password}", str(self.data))
         await self.start()
         await self.sql(f"CREATE DATABASE {DATABASE}", "postgres")
 

@@ -101,18 +101,20 @@ void database_use_pgbouncer(struct database *database)
 
     int port = free_port(), probe;
     const char *log = scratch(text("pgbouncer-%d.log", port));
+    const char *users = scratch_file("pgbouncer-users", "\"postgres\" \"" POSTGRES_PASSWORD "\"\n");
     const char *settings = text("[databases]\n"
                                 "* = host=127.0.0.1 port=%d user=postgres\n"
                                 "[pgbouncer]\n"
                                 "listen_addr = 127.0.0.1\n"
                                 "listen_port = %d\n"
                                 "unix_socket_dir =\n"
-                                "auth_type = any\n"
+                                "auth_type = plain\n"
+                                "auth_file = %s\n"
                                 "pool_mode = transaction\n"
                                 "max_client_conn = 400\n"
                                 "server_round_robin = 1\n" /* so that state left in a session shows */
                                 "server_login_retry = 0.2\n",
-                                database->url_port, port);
+                                database->url_port, port, users);
     const char *program = file_exists("/usr/sbin/pgbouncer") ? "/usr/sbin/pgbouncer" : "pgbouncer";
     pid_t pid = process_start_unprivileged(
         ARGS(program, scratch_file(text("pgbouncer-%d.ini", port), settings)), log);

@@ -20,6 +20,12 @@ static const char server_settings[] = "listen_addresses = '127.0.0.1'\n"
                                       "dynamic_shared_memory_type = mmap\n"
                                       "log_line_prefix = '%m %a %e '\n";
 
+/* A daemon with commands refuses a server that they could enter. Roles that tests make need no password. */
+static const char server_access[] = "local all all trust\n"
+                                    "host all postgres 127.0.0.1/32 password\n"
+                                    "host all all 127.0.0.1/32 trust\n"
+                                    "host replication all 127.0.0.1/32 trust\n";
+
 const char *postgres_program(const char *name)
 {
     return text("%s/%s", getenv(POSTGRES_PROGRAMS), name);
@@ -204,9 +210,12 @@ void postgres_prepare(void)
     struct postgres *template = postgres_new(template_folder());
 
     find_programs();
+    setenv("PGPASSWORD", POSTGRES_PASSWORD, true);
     run_tool(ARGS(postgres_program("initdb"), "--pgdata", template->folder, "--username=postgres",
-                  "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--wal-segsize=1"));
+                  "--auth=trust", "--pwfile", scratch_file("password", POSTGRES_PASSWORD), "--encoding=UTF8",
+                  "--no-locale", "--no-sync", "--wal-segsize=1"));
     give_to_unprivileged(scratch_file("template/postgresql.conf", server_settings));
+    give_to_unprivileged(scratch_file("template/pg_hba.conf", server_access));
     postgres_restart(template);
     run_statement(template, "CREATE DATABASE " MIGRATED_DATABASE " STRATEGY file_copy");
 

@@ -4,6 +4,9 @@
 
 #include "test/support/process.h"
 
+/* The superuser's. It is in every test's environment as PGPASSWORD. */
+#define POSTGRES_PASSWORD "hunter2"
+
 struct postgres {
     const char *folder, *log_file; /* each line of the log names its SQLSTATE */
     int port;

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import BENCH, Failure
-from .processes import environment, output_of, serving
+from .processes import PASSWORD, environment, output_of, serving
 from .wire import wait_until
 
 SETTINGS = (
@@ -101,9 +101,11 @@ def running(home: Path) -> Iterator[Postgres]:
         os.chown(home, user.pw_uid, user.pw_gid)
         become = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
     data = f"-D{home}/data"
-    output_of(
-        [*become, program("initdb"), data, "-Upostgres", "-Atrust", "-EUTF8", "--no-locale", "--no-sync"]
-    )
+    password = home / "password"
+    password.write_text(PASSWORD)
+    password.chmod(0o644)
+    flags = "-Upostgres", "-Apassword", f"--pwfile={password}", "-EUTF8", "--no-locale", "--no-sync"
+    output_of([*become, program("initdb"), data, *flags])
 
     argv = [*become, str(program("postgres")), data, f"-k{home}", *(f"--{setting}" for setting in SETTINGS)]
     upkeep = Database(home, "postgres")

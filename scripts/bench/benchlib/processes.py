@@ -15,10 +15,13 @@ from .wire import wait_until
 
 Argv = Sequence[str | Path]
 
+PASSWORD = "bench"  # the database's: a daemon with commands refuses a server that they could enter
+
 
 def environment() -> dict[str, str]:
     """Without the variables that could point taskwell or libpq at something real."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(("TASK_", "PG"))}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("TASK_", "PG"))}
+    return kept | {"PGPASSWORD": PASSWORD}
 
 
 def output_of(argv: Argv, env: dict[str, str] | None = None) -> str:
