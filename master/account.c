@@ -1,8 +1,10 @@
 #include "master/account.h"
 
 #include <grp.h>
+#include <openssl/sha.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +14,10 @@
 
 /* Workers take even numbers and commands odd ones, so no daemon's commands own another's store. */
 enum { FIRST_SPARE_FOR_WORKERS = 65520, FIRST_SPARE_FOR_COMMANDS = 65521, LAST_SPARE = 65531 };
+
+/* Above what Debian and systemd hand out, containers included, and below 2^31, which some programs mishandle.
+ */
+enum { FIRST_FOR_TENANTS = 0x70000000, IDS_FOR_TENANTS = 0x0ffe0000 };
 
 /* False if there is no such user. */
 static bool take_listed(const struct passwd *user, struct account *account)
@@ -78,6 +84,17 @@ bool account_find(const struct server_settings *server, struct account *account,
 bool account_for_commands(struct account *account, struct problem *problem)
 {
     return take_own_or_spare(COMMANDS_USER, FIRST_SPARE_FOR_COMMANDS, account, problem);
+}
+
+uid_t account_id_for_tenant(const char *tenant)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    uid_t number = 0;
+
+    SHA256((const unsigned char *)tenant, strlen(tenant), digest);
+    for (size_t i = 0; i < sizeof number; i++)
+        number = number << 8 | digest[i];
+    return FIRST_FOR_TENANTS + number % IDS_FOR_TENANTS;
 }
 
 bool account_is_shared(uid_t uid)

@@ -20,8 +20,13 @@ struct account {
  * the owner of the private store unless that is `nobody`, else `taskwell`, else a spare number. */
 bool account_find(const struct server_settings *server, struct account *account, struct problem *problem);
 
-/* Under root, for a command without `user`: `taskwell-command`, else a spare number that no workers have. */
+/* Under root, a command without `user` has the groups of this account: `taskwell-command`, else a spare
+ * number that no workers have. */
 bool account_for_commands(struct account *account, struct problem *problem);
+
+/* And it has this user id. That follows from the name alone, so the tenant's files stay its own on any host
+ * and through any change of settings. */
+uid_t account_id_for_tenant(const char *tenant);
 
 bool account_named(const char *name, struct account *account, struct problem *problem);
 

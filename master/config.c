@@ -18,7 +18,8 @@ static bool isolate_commands(struct config *config, const struct options *option
         return true;
     bool done = private_paths_find(&paths, options->flag_count, options->flags, settings, &config->account,
                                    problem) &&
-                isolation_plan(&config->isolation, &settings->catalog, &config->account, &paths, problem);
+                isolation_plan(&config->isolation, &settings->catalog, &config->account, &paths,
+                               options->ephemeral ? NULL : settings->server.db_url, problem);
     private_paths_free(&paths);
     return done;
 }

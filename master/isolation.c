@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include "action/program.h"
 #include "action/sandbox.h"
 #include "base/memory.h"
+#include "master/database_trial.h"
 #include "master/process.h"
 
 enum { TRIAL_MILLISECONDS = 30000 };
@@ -28,8 +30,31 @@ static bool choose(struct command *command, const struct account *workers, struc
         problem_say(problem, "it would run as the workers' user \"%s\"", account->name);
         return problem_hint(problem, "Set `user` in its section, or another `user` in [server].");
     }
+    if (command->user == NULL)
+        account->uid = account_id_for_tenant(""); /* in the trials, it stands for every tenant's */
     command->isolation = account->uid == workers->uid ? ISOLATION_NONE : ISOLATION_ACCOUNT;
     return true;
+}
+
+static bool tenants_have_own_ids(const struct catalog *catalog, struct problem *problem)
+{
+    uid_t *ids = memory_new(catalog->tenant_count, sizeof *ids);
+    const char *other = NULL;
+
+    for (size_t i = 0; other == NULL && i < catalog->tenant_count; i++) {
+        const struct passwd *user = getpwuid(ids[i] = account_id_for_tenant(catalog->tenants[i].name));
+
+        other = user ? user->pw_name : NULL;
+        for (size_t j = 0; j < i; j++)
+            if (ids[j] == ids[i])
+                other = catalog->tenants[j].name;
+        if (other != NULL)
+            problem_say(problem, "tenant \"%s\" would share the user id %u with \"%s\"",
+                        catalog->tenants[i].name, ids[i], other);
+    }
+    free(ids);
+    return other == NULL ||
+           problem_hint(problem, "Rename the tenant, or set `user` in the command's section.");
 }
 
 /* A device, such as /dev/null for a log, keeps nothing of ours. */
@@ -60,7 +85,7 @@ static bool is_shut_out(const void *arg, struct problem *problem)
 static bool try_account(const struct account *account, const struct private_paths *paths,
                         struct problem *problem)
 {
-    if (account->uid == 0 || process_run_as(account, is_shut_out, paths, problem))
+    if (process_run_as(account, is_shut_out, paths, problem))
         return true;
     return problem_hint(problem, problem->hint
                                      ? problem->hint
@@ -117,7 +142,7 @@ static bool was_tried(const struct isolation_plan *plan, size_t index)
 }
 
 static bool plan_command(struct isolation_plan *plan, size_t index, const struct account *workers,
-                         const struct private_paths *paths, struct problem *problem)
+                         const struct private_paths *paths, const char *db_url, struct problem *problem)
 {
     struct command *command = &plan->catalog->commands[index];
 
@@ -127,8 +152,14 @@ static bool plan_command(struct isolation_plan *plan, size_t index, const struct
     plan->needs_spawner |= command->isolation == ISOLATION_ACCOUNT;
     if (command->isolation == ISOLATION_NONE || was_tried(plan, index))
         return true;
-    return command->isolation == ISOLATION_ACCOUNT ? try_account(&plan->accounts[index], paths, problem)
-                                                   : try_sandbox(&plan->hidden, problem);
+    if (command->isolation == ISOLATION_SANDBOX)
+        return try_sandbox(&plan->hidden, problem) &&
+               (db_url == NULL || database_is_closed_to(workers, true, db_url, problem));
+
+    const struct account *account = &plan->accounts[index];
+    return account->uid == 0 || ((command->user != NULL || tenants_have_own_ids(plan->catalog, problem)) &&
+                                 try_account(account, paths, problem) &&
+                                 (db_url == NULL || database_is_closed_to(account, false, db_url, problem)));
 }
 
 static void hide(struct isolation_plan *plan, const struct words *paths)
@@ -138,17 +169,18 @@ static void hide(struct isolation_plan *plan, const struct words *paths)
 }
 
 bool isolation_plan(struct isolation_plan *plan, struct catalog *catalog, const struct account *workers,
-                    const struct private_paths *paths, struct problem *problem)
+                    const struct private_paths *paths, const char *db_url, struct problem *problem)
 {
     *plan = (struct isolation_plan){ .catalog = catalog,
                                      .accounts = memory_new(catalog->command_count, sizeof *plan->accounts) };
     hide(plan, &paths->secret);
     hide(plan, &paths->own);
     hide(plan, &paths->sockets);
+    hide(plan, &paths->folders);
     for (size_t i = 0; i < catalog->command_count; i++) {
         struct problem cause;
 
-        if (!plan_command(plan, i, workers, paths, &cause)) {
+        if (!plan_command(plan, i, workers, paths, db_url, &cause)) {
             problem_say(problem, "command \"%s\": %s", catalog->commands[i].name, cause.detail);
             return problem_hint(problem, cause.hint);
         }

@@ -1,20 +1,18 @@
 #include "master/private_paths.h"
 
-#include <libpq-fe.h>
+#include <dirent.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "master/database_options.h"
 #include "settings/source.h"
 
 /* Where the systemd unit takes the daemon's environment from, beside the settings. */
 #define ENVIRONMENT_FILE "environment"
-
-/* Where PostgreSQL's sockets are by default: in distributions' builds, and in its own. */
-#define PACKAGED_SOCKETS "/var/run/postgresql"
-#define PLAIN_SOCKETS "/tmp"
 
 static void add(struct words *paths, const char *path)
 {
@@ -82,30 +80,11 @@ static void add_own(struct words *paths, const struct settings *settings)
     add(paths, server->log_file);
 }
 
-/* libpq merges the URL, its variables and the service file only for a connection. This one is refused for
- * its `sslmode` before anything is dialled. */
-static PQconninfoOption *database_options(const char *db_url)
-{
-    PGconn *connection = memory_require(PQconnectStartParams((const char *[]){ "dbname", "sslmode", NULL },
-                                                             (const char *[]){ db_url, "none", NULL }, true));
-    PQconninfoOption *options = memory_require(PQconninfo(connection));
-
-    PQfinish(connection);
-    return options;
-}
-
-static const char *option_or(const PQconninfoOption *options, const char *name, const char *otherwise)
-{
-    while (options->keyword != NULL && strcmp(options->keyword, name) != 0)
-        options++;
-    return options->val != NULL && *options->val != '\0' ? options->val : otherwise;
-}
-
 /* A server that we reach over TCP may have a socket as well, so the usual places always count. */
 static void add_sockets(struct words *paths, const PQconninfoOption *options)
 {
-    char *hosts = string_format(PLAIN_SOCKETS ",%s", option_or(options, "host", ""));
-    char *ports = string_format("5432,%s", option_or(options, "port", ""));
+    char *hosts = string_format(PLAIN_SOCKETS ",%s", database_option(options, "host", ""));
+    char *ports = string_format("5432,%s", database_option(options, "port", ""));
 
     add(paths, PACKAGED_SOCKETS);
     for (struct span rest = span_of(hosts); rest.at != NULL;) {
@@ -134,8 +113,8 @@ static void add_database(struct private_paths *paths, const char *db_url, const 
         if (home != NULL)
             add_made(&paths->secret, path_from(home, in_home[i]));
     }
-    add(&paths->secret, option_or(options, "passfile", NULL));
-    add(&paths->secret, option_or(options, "sslkey", NULL));
+    add(&paths->secret, database_option(options, "passfile", NULL));
+    add(&paths->secret, database_option(options, "sslkey", NULL));
     add(&paths->secret, getenv("PGSERVICEFILE"));
     add_sockets(&paths->sockets, options);
     PQconninfoFree(options);
@@ -146,6 +125,58 @@ static void add_service_manager(struct words *paths, const struct account *worke
 {
     add_made(paths, string_format("/run/user/%u/bus", workers->uid));
     add_made(paths, string_format("/run/user/%u/systemd", workers->uid));
+}
+
+static bool leads_to_one_of(const struct words *paths, const struct stat *file)
+{
+    struct stat other;
+
+    for (size_t i = 0; i < paths->count; i++)
+        if (stat(paths->items[i], &other) == 0 && other.st_dev == file->st_dev &&
+            other.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+static bool holds_only_private(const struct private_paths *paths, const char *folder)
+{
+    DIR *listing = opendir(folder);
+    struct stat file;
+
+    if (listing == NULL)
+        return false;
+
+    bool only =
+        fstat(dirfd(listing), &file) == 0 && (file.st_mode & S_ISVTX) == 0; /* not the likes of /tmp */
+    for (const struct dirent *entry; only && (entry = readdir(listing)) != NULL;)
+        only = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
+               (fstatat(dirfd(listing), entry->d_name, &file, 0) == 0 &&
+                (leads_to_one_of(&paths->secret, &file) || leads_to_one_of(&paths->own, &file) ||
+                 leads_to_one_of(&paths->folders, &file)));
+    closedir(listing);
+    return only;
+}
+
+static void add_folder_of(struct private_paths *paths, char *file)
+{
+    const char *folder = dirname(file);
+
+    if (holds_only_private(paths, folder))
+        add(&paths->folders, folder);
+    free(file);
+}
+
+/* A link's folder comes after its target's, which may lie in it, as in Kubernetes. */
+static void add_folders(struct private_paths *paths)
+{
+    for (size_t i = 0; i < paths->secret.count; i++) {
+        char *target = realpath(paths->secret.items[i], NULL);
+
+        if (target != NULL) {
+            add_folder_of(paths, target);
+            add_folder_of(paths, string_copy(paths->secret.items[i]));
+        }
+    }
 }
 
 bool private_paths_find(struct private_paths *paths, int flag_count, char *const flags[],
@@ -163,6 +194,7 @@ bool private_paths_find(struct private_paths *paths, int flag_count, char *const
     add_service_manager(&paths->sockets, workers);
     if (settings->server.db_url != NULL)
         add_database(paths, settings->server.db_url, workers);
+    add_folders(paths);
     return gathered;
 }
 
@@ -171,4 +203,5 @@ void private_paths_free(struct private_paths *paths)
     words_free(&paths->secret);
     words_free(&paths->own);
     words_free(&paths->sockets);
+    words_free(&paths->folders);
 }

@@ -8,6 +8,7 @@ struct private_paths {
     struct words secret;  /* to read one is to have a credential */
     struct words own;     /* to write one is to control the daemon */
     struct words sockets; /* whoever answers there trusts the workers' user */
+    struct words folders; /* hold a secret and nothing but private paths, so a sandbox can cover them whole */
 };
 
 /* The flags are those that the settings were loaded with. The paths are to be freed in any case. */

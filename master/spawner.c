@@ -13,12 +13,22 @@
 
 enum { SOCKET_FD = 3 };
 
+static const char *tenant_of(const struct spawn_request *request)
+{
+    const char *tenant = NULL;
+
+    for (size_t i = 1; tenant == NULL && i < request->words.count; i++)
+        tenant = string_after(request->words.items[i], "TASKWELL_TENANT=");
+    return tenant;
+}
+
 /* The keeper stays root, so that the program can neither stop it nor look into it. */
 static void grant(const struct isolation_plan *plan, const struct spawn_request *request)
 {
     const struct command *command = catalog_command(plan->catalog, request->words.items[0]);
+    const char *tenant = tenant_of(request);
 
-    if (command == NULL || command->isolation != ISOLATION_ACCOUNT) {
+    if (command == NULL || tenant == NULL || command->isolation != ISOLATION_ACCOUNT) {
         keeper_report_failure(request->wires, EPERM);
         return;
     }
@@ -28,7 +38,8 @@ static void grant(const struct isolation_plan *plan, const struct spawn_request 
     if (keeper > 0)
         return;
     if (keeper == 0 && close(SOCKET_FD) == 0 && account_join_groups(account))
-        program_keep(command, request->words.items + 1, request->wires, account->uid);
+        program_keep(command, request->words.items + 1, request->wires,
+                     command->user ? account->uid : account_id_for_tenant(tenant));
     keeper_report_failure(request->wires, errno);
     if (keeper == 0)
         _exit(1);

@@ -131,6 +131,7 @@ STORY_FOR_BOTH(isolation, the_users_database_is_out_of_reach_by_peer_or_password
     private_file(text("%s/pg_hba.conf", strrchr(postgres->folder, '/') + 1),
                  "local all all peer\nhost all all 127.0.0.1/32 scram-sha-256\n");
     postgres_restart(postgres);
+    unsetenv("PGPASSWORD");
     setenv("HOME", scratch(""), true);
     const char *passwords = private_file(".pgpass", "*:*:*:*:sesame\n");
     if (!unprivileged)
@@ -144,6 +145,101 @@ STORY_FOR_BOTH(isolation, the_users_database_is_out_of_reach_by_peer_or_password
     assert_cannot(daemon, text("PGPASSFILE=%s psql -Xw -c 'SELECT 1' 'host=127.0.0.1 %s'", passwords, rest));
     cr_assert_str_eq(
         output_of(daemon, text("PGPASSWORD=sesame psql -XAtc 'SELECT 1' 'host=127.0.0.1 %s'", rest)), "1\n");
+}
+
+STORY_FOR_BOTH(isolation, a_database_that_lets_anyone_in_stops_the_start)
+{
+    struct postgres *postgres = postgres_start();
+    struct database *database = database_on(postgres);
+    const char *rest = text("port=%d dbname=%s", postgres->port, database->name);
+
+    sql(database, "CREATE ROLE app SUPERUSER LOGIN PASSWORD '" POSTGRES_PASSWORD "'");
+    sql(database, "ALTER SYSTEM SET unix_socket_directories = '%s'", scratch(""));
+    const struct {
+        const char *access, *host, *role;
+    } cases[] = {
+        { "host all all all trust", "127.0.0.1", "app" },
+        { "host all postgres all trust\nhost all all all password", "127.0.0.1", "postgres" },
+        { "local all all password\nhost all all all trust", scratch(""), "app" },
+        { "host all all all trust", text("%s,127.0.0.1", scratch("nowhere")), "app" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *server = text("db_url = host=%s user=app %s", cases[i].host, rest);
+        struct daemon *daemon = daemon_prepare(NULL, "%s", with_command(server, ""));
+        const char *const *argv =
+            ARGS(taskwell_for_all(), "start", "--foreground", "--config", daemon->config);
+
+        postgres_stop(postgres);
+        private_file(text("%s/pg_hba.conf", strrchr(postgres->folder, '/') + 1), cases[i].access);
+        postgres_restart(postgres);
+        cr_assert_eq(process_wait((unprivileged ? process_start_unprivileged
+                                                : process_start)(argv, daemon->output_file)),
+                     1);
+        assert_contains(file_read(daemon->output_file), text("as \"%s\" without a password", cases[i].role));
+        assert_contains(file_read(daemon->output_file), "pg_hba.conf");
+    }
+}
+
+STORY_FOR_BOTH(isolation, one_tenants_run_cannot_read_anothers_payload)
+{
+    setenv("OTHER_TOKEN", "another-token-0123456789abcdef", true);
+    const char *holder = scratch_file("hold", text("#!/bin/sh\ntouch %s\nexec sleep 100\n", scratch("held")));
+    const char *server = text("grace = 10ms\n[tenant.other]\ntoken = env:OTHER_TOKEN\ncommands = hold\n"
+                              "[command.hold]\nargv = /bin/sh %s",
+                              holder);
+    struct daemon *daemon =
+        launch(daemon_prepare(database_new(), "%s", with_command(server, "")), unprivileged);
+
+    daemon->token = getenv("OTHER_TOKEN");
+    accept_task(daemon, "{'id': 'a', 'kind': 'command', 'command': 'hold', 'payload': 'the-others-payload'}");
+    eventually(file_exists(scratch("held")));
+    daemon->token = TOKEN;
+    assert_cannot(
+        daemon,
+        "for p in $(grep -lsx sleep /proc/[0-9]*/comm); do "
+        "grep -qs TASKWELL_TENANT=other ${p%comm}environ && cat ${p%comm}fd/0; done | grep others-payload");
+    cr_assert_str_eq(output_of(daemon, "umask 077; echo kept >own"), "");
+    cr_assert_str_eq(output_of(daemon, "cat own"), "kept\n");
+}
+
+STORY(isolation, the_executable_and_the_settings_cannot_be_replaced)
+{
+    const char *executable = taskwell_for_all(), *folder = scratch("etc");
+
+    cr_assert_eq(mkdir(folder, 0755), 0);
+    give_to_unprivileged(folder);
+    give_to_unprivileged(executable);
+    scratch_file("etc/other", "");
+    const char *server =
+        text("[tenant.other]\ntoken = file:%s", private_file("etc/token", "another-token-0123456789abcdef"));
+    struct daemon *daemon = launch(daemon_prepare(database_new(), "%s", with_command(server, "")), true);
+
+    assert_cannot(daemon, "touch new && mv -f new taskwell");
+    assert_cannot(daemon, "mv etc aside");
+
+    /* An upgrade from outside goes through, and is guarded in its turn. */
+    assert_exit(run_program(ARGS("install", built("taskwell"), executable), NULL), 0);
+    give_to_unprivileged(executable);
+    assert_cannot(daemon, "echo >>taskwell");
+    assert_cannot(daemon, "rm -f taskwell");
+}
+
+STORY(isolation, a_secret_that_is_rotated_during_a_run_stays_out_of_reach)
+{
+    cr_assert_eq(mkdir(scratch("secrets"), 0755), 0);
+    const char *token = private_file("secrets/token", "another-token-0123456789abcdef");
+    const char *server = text("[tenant.other]\ntoken = file:%s", token);
+    struct daemon *daemon = launch(daemon_prepare(database_new(), "%s", with_command(server, "")), true);
+
+    scratch_file("job", text("#!/bin/sh\ncd %s\ntouch begun\nuntil [ -e go ]; do sleep 0.02; done\n"
+                             "cat secrets/token || echo refused",
+                             scratch("")));
+    accept_task(daemon, "{'id': 'a', 'kind': 'command', 'command': 'job'}");
+    eventually(file_exists(scratch("begun")));
+    cr_assert_eq(rename(private_file("secrets/new", "a-newer-token-0123456789abcdef"), token), 0);
+    scratch_file("go", "");
+    assert_at(await_state(daemon, "a", "Succeeded"), "/result", "refused\n");
 }
 
 STORY_FOR_BOTH(isolation, a_command_can_be_trusted_by_naming_the_workers_user)
@@ -186,8 +282,7 @@ STORY(isolation_under_root, a_command_runs_as_its_user_and_else_as_nobody_elses)
     const char *ids = text("%u\n%u\n", user->pw_uid, user->pw_gid);
     struct daemon *daemon = launch(daemon_prepare(database_new(), "%s", with_command("", "")), false);
 
-    user = getpwuid((uid_t)atoi(output_of(daemon, "id -u")));
-    cr_assert(user == NULL || same(user->pw_name, "taskwell-command"));
+    cr_assert_null(getpwuid((uid_t)atoi(output_of(daemon, "id -u"))));
     assert_contains(output_of(daemon, "cat /proc/self/status"), "CapPrm:\t0000000000000000");
 
     daemon_configure(daemon, "%s", with_command("", "user = daemon"));
@@ -200,11 +295,16 @@ STORY(isolation_under_root, what_would_be_open_to_a_command_stops_the_start)
 {
     need_root();
     const char *token = scratch_file("token", "another-token-0123456789abcdef");
+
+    setenv("FIRST", "first-token-0123456789abcdef", true);
+    setenv("SECOND", "second-token-0123456789abcdef", true);
     const struct {
         const char *server, *command, *words;
     } cases[] = {
         { text("[tenant.other]\ntoken = file:%s", token), "", text("could read \"%s\"", token) },
         { text("state_dir = %s", scratch("")), "", "could write to" },
+        { "[tenant.t3579]\ntoken = env:FIRST\n[tenant.t35612]\ntoken = env:SECOND", "",
+          "would share the user id" },
         { "", "user = no-such-user", "command \"job\": user \"no-such-user\" does not exist" },
     };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@
 /* The descriptor after the wires. It stays good when an upgrade replaces the file. */
 #define KEEPER_PATH "/proc/self/fd/6"
 #define KEEPER_FLAG "--keep-command"
+#define SELF "/proc/self/exe"
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 
 _Static_assert(WIRES == 6, "KEEPER_PATH names the next descriptor");
@@ -37,10 +39,44 @@ static bool lies_in(const struct words *folders, const char *path)
     return false;
 }
 
+/* A mount point cannot be renamed. Otherwise a program could move a folder aside, covers and all, and put its
+ * own in that place. Outer folders come first, since a bind hides the mounts that were made under it. */
+static void add_pins(struct words *argv, struct words *pinned, const char *path)
+{
+    bool movable = access("/", W_OK) == 0;
+
+    for (const char *end = path; (end = strchr(end + 1, '/')) != NULL;) {
+        struct span name = { path, (size_t)(end - path) };
+        char *folder = span_copy(name);
+
+        if (movable && !words_have(pinned, name)) {
+            words_add(pinned, name);
+            ADD(argv, "--dev-bind", folder, folder);
+        }
+        movable = access(folder, W_OK) == 0;
+        free(folder);
+    }
+}
+
+/* What the next start will run: after an upgrade, that is another file than ours. */
+static void add_executable(struct words *paths)
+{
+    char link[PATH_MAX] = "";
+
+    if (readlink(SELF, link, sizeof link - 1) <= 0)
+        return;
+
+    char *replaced = strstr(link, " (deleted)");
+    if (replaced != NULL)
+        *replaced = '\0';
+    if (access(link, F_OK) == 0)
+        words_add(paths, span_of(link));
+}
+
 /* Looked up for each run, since files come and go and links are pointed elsewhere. */
 static void add_covers(struct words *argv, const struct words *hidden)
 {
-    struct words folders = { 0 }, files = { 0 };
+    struct words folders = { 0 }, files = { 0 }, read_only = { 0 }, pinned = { 0 };
 
     for (size_t i = 0; i < hidden->count; i++) {
         char *path = realpath(hidden->items[i], NULL);
@@ -54,12 +90,23 @@ static void add_covers(struct words *argv, const struct words *hidden)
         }
         free(path);
     }
+    add_executable(&read_only);
+
+    const struct words *kinds[] = { &read_only, &files, &folders };
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        for (size_t i = 0; i < kinds[kind]->count; i++)
+            if (!lies_in(&folders, kinds[kind]->items[i]))
+                add_pins(argv, &pinned, kinds[kind]->items[i]);
+    for (size_t i = 0; i < read_only.count; i++)
+        ADD(argv, "--ro-bind", read_only.items[i], read_only.items[i]);
     for (size_t i = 0; i < files.count; i++)
         if (!lies_in(&folders, files.items[i]))
             ADD(argv, "--ro-bind", "/dev/null", files.items[i]); /* where devices may not be opened */
     for (size_t i = 0; i < folders.count; i++)
         if (!lies_in(&folders, folders.items[i]))
             ADD(argv, "--perms", "0000", "--tmpfs", folders.items[i], "--remount-ro", folders.items[i]);
+    words_free(&pinned);
+    words_free(&read_only);
     words_free(&folders);
     words_free(&files);
 }
@@ -67,7 +114,7 @@ static void add_covers(struct words *argv, const struct words *hidden)
 pid_t sandbox_spawn(const struct invocation *invocation, const int wires[static WIRES],
                     const struct words *hidden)
 {
-    int self = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+    int self = open(SELF, O_PATH | O_CLOEXEC);
     if (self < 0)
         return -1;
 

@@ -1,8 +1,9 @@
 /* action/sandbox.h - starts a program inside bubblewrap, under a keeper.
  *
  * The program has our user, files and network, but sees no other process and no shared memory, and cannot
- * open the hidden paths. The keeper is this very executable. It is needed because bubblewrap tells neither a
- * signal from an exit status nor a failed start from a failed run, and hands non-programs to a shell. */
+ * open the hidden paths or change our executable. The keeper is this very executable. It is needed because
+ * bubblewrap tells neither a signal from an exit status nor a failed start from a failed run, and hands
+ * non-programs to a shell. */
 #pragma once
 
 #include "action/spawn.h"
