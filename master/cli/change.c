@@ -93,8 +93,12 @@ static void note_task(struct job *job, const struct json *task)
         show_task_row(&job->rows, task);
 }
 
-static const char *hint_for(const struct problem *problem)
+static const char *hint_for(const struct job *job, const struct problem *problem)
 {
+    if (strcmp(problem->code, "unsafe") == 0 && job->options->value[FLAG_FORCE] != NULL)
+        return "Try `taskwell resolve query`, and read the task's attempts with `taskwell get`. If the "
+               "supplier "
+               "has told you that it will not act on the order, add --attempt with the highest number there.";
     if (strcmp(problem->code, "unsafe") == 0)
         return "Try `taskwell resolve query` first. Add --force only once the supplier has told you that it "
                "does not have the order and will not act on it.";
@@ -127,7 +131,7 @@ static void note_refusal(struct job *job, const char *id, const struct errand *e
     if (doubtful)
         report_hint("It may have taken effect. Look with `taskwell get` before you repeat it.");
     else if (alike == 1)
-        report_hint(hint_for(problem));
+        report_hint(hint_for(job, problem));
 }
 
 bool change_ended_as(const struct json *task, const char *reason)

@@ -227,6 +227,7 @@ void show_task(const struct json *task)
         { "message", "/error/message", AS_TEXT },
         { "outcome", "/delivery/outcome", AS_TEXT },
         { "reason", "/delivery/reason", AS_REASON },
+        { "cause", "/delivery/cause", AS_REASON },
         { "reference", "/delivery/reference", AS_TEXT },
         { "key", "/delivery/key", AS_TEXT },
         { "retry of", "/retry_of", AS_TEXT },

@@ -5,7 +5,7 @@
 const char *backlog_settings(const struct backlog *backlog, bool paused)
 {
     return text("workers = 1\n%s\n[supplier.acme]\n%s" UNHURRIED
-                "paused = %s\nkey_retention = forever\nsettle = 1ms\nretry_schedule = 50ms\n",
+                "paused = %s\nkey_retention = forever\nretry_schedule = 50ms\n",
                 backlog->server ? backlog->server : "", backlog->stub->supplier, paused ? "yes" : "no");
 }
 

@@ -76,16 +76,16 @@ STORY(cli_on_call, the_same_forced_resend_three_times_orders_once)
 STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders_each_once)
 {
     enum { ORDERS = 400, GARBLED = ORDERS / 10 };
-    struct stub *wrong = stub_start(), *stub = stub_start_keeping_duplicates();
-    struct daemon *daemon =
-        aimed_at(daemon_start("workers = 1\n[supplier.acme]\nurl = %s/orders\n" ONE_ROUND, wrong->url));
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = aimed_at(
+        daemon_start("workers = 1\n[supplier.acme]\nurl = %s/orders\npaused = yes\n" ONE_ROUND, stub->url));
 
-    stub_fault(wrong, "wrong_order", ORDERS);
     place_orders(daemon, ORDERS);
-    await_quiet(daemon);
     daemon_stop(daemon);
+    assert_exit(taskwell("migrate", "--rewound", "--config", daemon->config), 0);
     daemon_configure(daemon, "workers = 1\n[supplier.acme]\nurl = %s/orders\n" ONE_ROUND, stub->url);
     daemon_launch(daemon);
+    await_quiet(daemon);
     stub_fault(stub, "wrong_order", GARBLED);
 
     struct database *lock = lock_task(daemon->database, "o-200");

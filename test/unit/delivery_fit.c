@@ -69,7 +69,7 @@ Test(delivery_fit, a_forced_send_bears_the_key_of_today)
     struct trial trial;
 
     story_begin(&trial, THEN UUID);
-    story_play(&trial, "send:lost change resend! park wait");
+    story_play(&trial, "send:lost change resend!@1 park wait");
     cr_expect_str_eq(trial.step.action.key, UUID_KEY);
     story_play(&trial, "send:ok");
     cr_expect_str_eq(trial_shows(&trial, "/key"), UUID_KEY);

@@ -161,6 +161,23 @@ static void send_request(struct life *life)
     life->needs_force = life->request.action == RESOLVE_ABANDON;
 }
 
+/* The last step of a restore, by one who has looked at nothing. Only a lost 2xx is beyond what can be known.
+ */
+static bool resend_in_bulk(struct life *life)
+{
+    struct world *world = &life->world;
+    struct trial *trial = &world->trial;
+    bool has_lost_2xx = world_has_queued(world) && !strstr(trial->task->progress, "\"got_2xx\"") &&
+                        !strstr(trial->task->progress, "\"acknowledged\"");
+
+    if (strcmp(trial_shows(trial, "/reason"), "restored") != 0 || !world_shows_all(world) || has_lost_2xx)
+        return false;
+    if (trial_resolve(trial, (struct resolution){ .action = RESOLVE_RESEND, .force = true }) != NULL)
+        return false;
+    life->needs_force = false;
+    return true;
+}
+
 /* Sees the supplier's books, but not what is still on its way there. So force is used only by one who has
  * made sure of that too. That is true when it is decided, and need not be when the request arrives. */
 static void act_as_person(struct life *life)
@@ -169,6 +186,8 @@ static void act_as_person(struct life *life)
     enum resolve_action action = (enum resolve_action)below(world, RESOLVE_RESEND + 1);
 
     world_pass(world, below(world, MINUTE));
+    if (life->rewound && one_in(world, 2) && resend_in_bulk(life))
+        return;
     if (life->has_request && one_in(world, 2)) {
         send_request(life);
         return;
@@ -310,5 +329,6 @@ Test(delivery_model, never_a_second_order_never_a_false_outcome_always_an_end)
     /* To call a person every time would be safe too. */
     for (enum state state = STATE_UNKNOWN; state <= STATE_CANCELLED; state++)
         cr_expect(endings[state] > SUPPLIERS, "few end as %s", state_name(state));
-    cr_expect(endings[STATE_SUCCEEDED] > endings[STATE_UNKNOWN]);
+    cr_expect(endings[STATE_SUCCEEDED] > endings[STATE_UNKNOWN], "%d succeed, and %d stay Unknown",
+              endings[STATE_SUCCEEDED], endings[STATE_UNKNOWN]);
 }

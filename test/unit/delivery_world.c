@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "task/delivery/digest.h"
 
 #define ORDER(status) "{\"order_id\": 7, \"supplier_order_id\": \"S-1\", \"status\": \"" status "\"}"
 
@@ -135,6 +136,16 @@ static bool keys_expire(const struct world *world)
     return retention > 0 && retention < FOREVER;
 }
 
+bool world_shows_all(const struct world *world)
+{
+    const struct supplier *supplier = world_supplier(world);
+
+    for (int i = 0; i < world->request_count; i++)
+        if (world->requests[i].books != world->books)
+            return false;
+    return supplier->query_url != NULL && supplier->settle < FOREVER && !keys_expire(world);
+}
+
 /* With `settle` unset there is no bound, unless a key can expire: then nothing may outlast the window. */
 static usec lateness(struct world *world)
 {
@@ -202,6 +213,7 @@ static struct observation serve_send(struct world *world)
 static struct observation serve_query(struct world *world, bool is_control)
 {
     enum fate fate = books_in_use(world)->fate;
+    char key[KEY_DIGITS + 1];
 
     /* With no control, nothing could tell a gateway's JSON from the supplier's. */
     if (world->gateway_lies)
@@ -210,6 +222,9 @@ static struct observation serve_query(struct world *world, bool is_control)
         return failure(world);
     if (is_control)
         return reply(200, TRIAL_CONTROL_REPLY);
+    digest_key(key, world->trial.task);
+    if (strcmp(key, world->trial.step.action.key) != 0)
+        return reply(404, "");
     if (fate == FATE_ORDERED)
         return reply(200, ORDER("confirmed"));
     if (world_has_queued(world))

@@ -73,3 +73,6 @@ bool world_may_have_order(struct world *world);
 
 /* Whether a request that was acknowledged has yet to be processed. */
 bool world_has_queued(const struct world *world);
+
+/* Whether every send went to the first url, whose query shows each order within `settle` and for good. */
+bool world_shows_all(const struct world *world);

@@ -1,4 +1,7 @@
 /* task/delivery/deliver.c - the kind `deliver`. delivery.h lists its parts. */
+#include <stdio.h>
+#include <string.h>
+
 #include "task/delivery/body.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
@@ -7,6 +10,15 @@
 #include "task/delivery/round.h"
 #include "task/identifier.h"
 #include "task/kind.h"
+
+/* Whatever else is learnt, one search must find all that a rewind has left open. */
+static void show_as_restored(struct record *record, struct step *step)
+{
+    const char *cause = step_reason(step) ? step_reason(step) : record->reason;
+
+    snprintf(record->cause, sizeof record->cause, "%s", strcmp(cause, "restored") != 0 ? cause : "");
+    step->reason = "restored";
+}
 
 static struct step decide(const struct task *task, const struct task_event *event)
 {
@@ -26,9 +38,8 @@ static struct step decide(const struct task *task, const struct task_event *even
     else
         step = round_begin(&delivery);
 
-    /* Whatever else is learnt, one search must find all that a rewind has left open. */
     if (delivery.record.restored && (step.type == STEP_ACT || step.type == STEP_PARK))
-        step.reason = "restored";
+        show_as_restored(&delivery.record, &step);
     if (step.type != STEP_REFUSE && !step.opens && step.progress == NULL)
         step.progress = record_write(&delivery.record);
     record_free(&delivery.record);
@@ -139,6 +150,8 @@ static void describe(struct buffer *out, const struct task *task, const struct c
         json_put_text(out, "reason", "restored");
     else if (record.reason[0] != '\0')
         json_put_text(out, "reason", record.reason);
+    if (record.cause[0] != '\0' && !state_is_terminal(task->state) && record.rewinds == task->rewinds)
+        json_put_text(out, "cause", record.cause);
     json_put_text(out, "reference", task->state == STATE_SUCCEEDED ? task->result : record.reference);
     if (record.call.began != 0)
         record_log_call(&record, &(struct call_end){ .reason = "" });

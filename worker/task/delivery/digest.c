@@ -79,6 +79,17 @@ void digest_next_key(char key[static KEY_DIGITS + 1], const struct task *task)
     digest_text(key, span_of(old));
 }
 
+void digest_key_after_refusal(char key[static KEY_DIGITS + 1], const struct task *task)
+{
+    char *id = string_format("%s~retry", task->id);
+
+    if (task->draft.payload.size == 0 || task->announces != NULL)
+        digest_next_key(key, task);
+    else
+        digest_key(key, &(struct task){ .tenant = task->tenant, .id = id, .draft = task->draft });
+    free(id);
+}
+
 void digest_text(char digits[static KEY_DIGITS + 1], struct span text)
 {
     hash(digits, &text, 1);

@@ -12,6 +12,9 @@ void digest_key_as(char key[static KEY_ROOM], const struct task *task, enum key_
 /* The key of a retry that must not keep its task's, where the draft has no payload to draw one from. */
 void digest_next_key(char key[static KEY_DIGITS + 1], const struct task *task);
 
+/* The key that the task's retry has if the task was refused. */
+void digest_key_after_refusal(char key[static KEY_DIGITS + 1], const struct task *task);
+
 void digest_text(char digits[static KEY_DIGITS + 1], struct span text);
 
 /* The first digits of the SHA-256 of what a send carries. */

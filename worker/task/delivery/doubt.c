@@ -73,11 +73,31 @@ bool doubt_key_is_uuid(const struct delivery *delivery, enum call_type call)
     return is_bound ? delivery->record.terms.uuid : delivery->supplier->key_format == KEY_AS_UUID;
 }
 
+const char *doubt_against_blind_force(const struct delivery *delivery)
+{
+    const struct record *record = &delivery->record;
+
+    if (record->acknowledged)
+        return "the supplier has acknowledged the order";
+    if (record->got_2xx)
+        return "the supplier answered a send with 2xx, so it may have the order";
+    if (delivery->terms_changed)
+        return "the order was sent under other settings than today's";
+    if (!record->restored || !doubt_can_query(delivery))
+        return NULL;
+    if (!record->denied)
+        return "the store was restored, and the latest query has not proved that the supplier lacks the "
+               "order";
+    return record->refused
+               ? "the store was restored, and the supplier shows a refusal or a retry of the order"
+               : NULL;
+}
+
 bool doubt_allows_resend(const struct delivery *delivery)
 {
     const struct record *record = &delivery->record;
 
-    if (record->consent == CONSENT_FORCED)
+    if (record->consent == CONSENT_FORCED && (!record->blind || doubt_against_blind_force(delivery) == NULL))
         return true;
     return !record->held && doubt_key_lasts(delivery) &&
            (record->answers.absent || record->consent != CONSENT_NONE || !doubt_can_query(delivery));
@@ -113,7 +133,7 @@ void doubt_note_intent(struct delivery *delivery)
         record->terms.settle = longer_settle(delivery);
     record->call.window = supplier->window;
     record->call.strays = delivery->terms_changed;
-    record->denied = false;
+    record->denied = record->refused = false;
 }
 
 static void add_doubt(struct record *record, usec ended)
@@ -164,6 +184,19 @@ static enum conclusion learn_from_send(struct delivery *delivery, const struct r
 
 /* ---- queries */
 
+/* Whether a send that the store has lost could still land after this query. If so, notes when to ask again.
+ */
+static bool came_too_soon_after_rewind(struct delivery *delivery)
+{
+    struct record *record = &delivery->record;
+    usec settles_at = doubt_settles_at(delivery);
+    bool too_soon = record->restored && settles_at < FOREVER && record->call.began < settles_at;
+
+    if (record->restored)
+        record->answers.next_query = too_soon ? settles_at : FOREVER;
+    return too_soon;
+}
+
 static void learn_of_absence(struct delivery *delivery, const struct reading *reading)
 {
     struct record *record = &delivery->record;
@@ -181,13 +214,16 @@ static void learn_of_absence(struct delivery *delivery, const struct reading *re
     if (record->got_2xx)
         return;
     record_set_reason(record, "absent");
+    if (came_too_soon_after_rewind(delivery))
+        return;
     if (!record->held)
         answers->next_query = doubt_settles_at(delivery);
 
-    /* A proof is worth its calls where it would end the doubt, or hand it to a person. */
-    if (record->held ? record->consent != CONSENT_FORCED : record->call.began >= answers->next_query) {
+    /* A proof is worth its calls where it would end the doubt, hand it to a person, or let force go. */
+    if (record->held ? !doubt_allows_resend(delivery) : record->call.began >= answers->next_query) {
         terms_of_query(answers->unproven, delivery->supplier);
         answers->foreign = reading->foreign;
+        answers->retry_owed = record->restored && query_has(delivery->supplier, "{key}");
     }
 }
 
@@ -196,7 +232,7 @@ void doubt_learn_of_proof(struct delivery *delivery, bool proved)
     struct record *record = &delivery->record;
 
     record->answers.unproven[0] = '\0';
-    record->answers.foreign = false;
+    record->answers.foreign = record->answers.retry_owed = false;
     record->answers.next_query = FOREVER;
     if (!proved) {
         record_set_reason(record, "query_unproven");
@@ -218,9 +254,25 @@ static enum conclusion learn_of_refusal(struct delivery *delivery)
     record->answers.next_query = doubt_settles_at(delivery);
     if (trusted && (record->doubts == 1 || record->call.began >= record->answers.next_query))
         return CONCLUDED_REJECTED;
-    record->denied = record->restored;
+    record->denied = record->refused = record->restored && !came_too_soon_after_rewind(delivery);
     record_set_reason(record, "rejected");
     return CONCLUDED_NOTHING;
+}
+
+/* A refusal may leave no trace, but the retry that followed it does. */
+static void learn_of_retry(struct delivery *delivery, const struct reading *reading)
+{
+    struct record *record = &delivery->record;
+
+    if (reading->finding == FINDING_ABSENT) {
+        record->answers.retry_owed = false;
+    } else if (reading->finding == FINDING_SHOWN) {
+        doubt_learn_of_proof(delivery, true);
+        record->refused = true;
+        record_set_reason(record, reading->reason);
+    } else if (!ending_is_ours(delivery->event->seen.ending)) {
+        doubt_learn_of_proof(delivery, false);
+    }
 }
 
 static enum conclusion learn_from_query(struct delivery *delivery, const struct reading *reading)
@@ -228,7 +280,9 @@ static enum conclusion learn_from_query(struct delivery *delivery, const struct 
     struct record *record = &delivery->record;
 
     record->query_owed &= ending_is_ours(delivery->event->seen.ending);
-    record->answers.absent = record->denied = false;
+    record->answers.absent = record->denied = record->refused = false;
+    if (record->restored && reading->finding == FINDING_UNCLEAR && !record->acknowledged && !record->got_2xx)
+        record_set_reason(record, reading->reason); /* An earlier "absent" no longer counts. */
     if (reading->finding == FINDING_ABSENT)
         learn_of_absence(delivery, reading);
     return reading->finding == FINDING_REJECTED ? learn_of_refusal(delivery) : CONCLUDED_NOTHING;
@@ -265,9 +319,11 @@ static enum conclusion conclude(struct delivery *delivery, const struct reading 
         return learn_from_send(delivery, reading);
 
     record->answers.heard_at = delivery->event->now;
-    if (record->call.type == CALL_QUERY)
+    if (record->call.for_retry)
+        learn_of_retry(delivery, reading);
+    else if (record->call.type == CALL_QUERY)
         return learn_from_query(delivery, reading);
-    if (record->call.type == CALL_PRECHECK)
+    else if (record->call.type == CALL_PRECHECK)
         learn_from_precheck(record, reading);
     else if (!ending_is_ours(delivery->event->seen.ending))
         doubt_learn_of_proof(delivery, reading->finding == FINDING_SHOWN);
@@ -383,7 +439,7 @@ static void learn_of_rewind(struct delivery *delivery)
     add_doubt(record, event->now + (delivery->supplier ? delivery->supplier->window : UNKNOWN_WINDOW));
     if (is_order) {
         record->held = record->restored = true;
-        record->denied = false;
+        record->denied = record->refused = false;
     }
 }
 

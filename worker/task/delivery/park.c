@@ -125,6 +125,11 @@ struct step park_after_round(struct delivery *delivery)
     record->round_sends = 0;
     if (record->rounds < park_scheduled_rounds(delivery))
         return park(delivery, park_jittered(delivery, schedule->items[MAX(record->rounds, 1) - 1]));
+
+    /* Force is given once, so a supplier that is busy or down must not use it up. */
+    if (record->consent == CONSENT_FORCED && !delivery->task->cancel_requested && !record->withdrawn &&
+        record->forced_waits < (int64_t)schedule->count)
+        return park(delivery, park_jittered(delivery, schedule->items[record->forced_waits++]));
     if (!doubt_binds(delivery))
         return give_up(delivery);
 

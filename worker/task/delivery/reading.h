@@ -12,7 +12,7 @@ enum finding {
     FINDING_REJECTED,
     FINDING_IN_PROGRESS,
     FINDING_ABSENT,    /* queries only */
-    FINDING_SHOWN,     /* controls only */
+    FINDING_SHOWN,     /* controls, and queries for a retry */
     FINDING_WANTED,    /* prechecks only */
     FINDING_WITHDRAWN, /* prechecks only */
 };

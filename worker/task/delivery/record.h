@@ -22,6 +22,7 @@ struct answers {
     char unproven[KEY_DIGITS + 1]; /* terms_of_query() of the look-up that showed it; else empty */
     bool foreign;                  /* as in its reading */
     bool seeks_control;            /* the store is being asked for one */
+    bool retry_owed; /* first the supplier is asked for the retry, which the store may have lost */
 };
 
 struct call_in_flight {
@@ -38,6 +39,8 @@ struct call_in_flight {
     /* A control. No part of this is ever shown. */
     char control_key[KEY_ROOM];
     char *control_order_id;
+
+    bool for_retry; /* a query under the key of the task's retry */
 };
 
 struct record {
@@ -47,6 +50,7 @@ struct record {
     bool withdrawn;    /* by a precheck */
     bool abandoned;
     int64_t consent;  /* enum consent */
+    bool blind;       /* the consent named no attempt, so it may be one of many that nobody has read */
     usec not_before;  /* backoff and Retry-After: no call starts earlier */
     usec quiet_until; /* Retry-After alone, which outlasts the task */
     int64_t rewinds;  /* the task's, as last seen */
@@ -66,6 +70,7 @@ struct record {
     bool held;         /* no absence ends it and no key excuses it: only force sends again */
     bool restored;     /* held, because the store may have lost sends or a cancel */
     bool denied;       /* held, and the latest query showed no order or a refused one */
+    bool refused;      /* denied, and it was a refusal, or a retry that tells of one */
     char *reference;
 
     /* The rounds. */
@@ -73,11 +78,13 @@ struct record {
     int64_t crashes;  /* takeovers after the schedule's end */
     usec round_began; /* 0 while parked */
     int64_t round_sends;
-    usec paced_since; /* it waits for the supplier's rate or a token, in its slot or parked; else 0 */
+    int64_t forced_waits; /* after the schedule's end, for a forced send that has yet to have an effect */
+    usec paced_since;     /* it waits for the supplier's rate or a token, in its slot or parked; else 0 */
 
     struct answers answers;
     struct call_in_flight call;
     char reason[REASON_ROOM]; /* why it is not done yet */
+    char cause[REASON_ROOM];  /* the reason that "restored" stands in for */
     struct attempts attempts;
 };
 

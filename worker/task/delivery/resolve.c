@@ -1,5 +1,7 @@
 #include "task/delivery/resolve.h"
 
+#include <stdlib.h>
+
 #include "task/delivery/doubt.h"
 #include "task/delivery/park.h"
 #include "task/delivery/round.h"
@@ -100,9 +102,19 @@ static struct step query(struct delivery *delivery)
     return park_with_free_round(delivery);
 }
 
+static struct step refuse_blind_force(const char *risk)
+{
+    char *message =
+        string_format("%s; to send it all the same, force needs the number of its latest attempt", risk);
+    struct step step = step_refuse("unsafe", message);
+
+    free(message);
+    return step;
+}
+
 static struct step resend(struct delivery *delivery)
 {
-    bool force = delivery->event->resolution.force;
+    bool force = delivery->event->resolution.force, blind = !delivery->event->resolution.has_attempt;
 
     if (delivery->task->cancel_requested)
         return step_refuse("not_possible", "the task was cancelled, so it is not sent again");
@@ -118,6 +130,10 @@ static struct step resend(struct delivery *delivery)
     const char *risk = risk_of_resending(delivery);
     if (risk != NULL && !force)
         return step_refuse("unsafe", risk);
+    if (risk != NULL && blind && (risk = doubt_against_blind_force(delivery)) != NULL)
+        return refuse_blind_force(risk);
+    delivery->record.blind = force && blind;
+    delivery->record.forced_waits = 0;
     delivery->record.withdrawn = false; /* The precheck is asked again. */
     delivery->record.consent = force ? CONSENT_FORCED : CONSENT_WHILE_KEY_LASTS;
     return park_with_free_round(delivery);

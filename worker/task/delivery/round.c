@@ -2,6 +2,7 @@
  * and the time. So a rule is checked at the moment that it matters, however the delivery got there. */
 #include "task/delivery/round.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/utf8.h"
@@ -146,6 +147,17 @@ static struct step ask(struct delivery *delivery, enum call_type type, usec earl
     return call(delivery, type, MIN(left, room));
 }
 
+static struct step ask_for_retry(struct delivery *delivery)
+{
+    struct step step = call(delivery, CALL_QUERY, call_room(delivery->supplier));
+    char key[KEY_DIGITS + 1];
+
+    delivery->record.call.for_retry = true;
+    digest_key_after_refusal(key, delivery->task);
+    digest_key_as(step.action.key, &(struct task){ .key = key }, key_format_if(delivery->record.call.uuid));
+    return step;
+}
+
 /* A control may outlast the round's window, or a slow look-up could never be proved. */
 static struct step seek_control(struct delivery *delivery)
 {
@@ -155,6 +167,8 @@ static struct step seek_control(struct delivery *delivery)
         return park_after_round(delivery);
     if (must_wait(delivery, start))
         return wait_for_call(delivery, CALL_CONTROL, start);
+    if (delivery->record.answers.retry_owed)
+        return ask_for_retry(delivery);
     delivery->record.answers.seeks_control = true;
     return act(delivery,
                (struct action){ .type = ACTION_FIND_CONTROL, .control = control_search_for(delivery) });
@@ -225,6 +239,7 @@ static struct step next_step_in_doubt(struct delivery *delivery)
     struct record *record = &delivery->record;
     bool can_query = doubt_can_query(delivery), is_safe = doubt_allows_resend(delivery);
     bool may_resend = is_safe && is_wanted(delivery) && round_can_send(delivery);
+    usec next_query = record->answers.next_query;
 
     if (control_is_owed(delivery))
         return seek_control(delivery);
@@ -234,8 +249,10 @@ static struct step next_step_in_doubt(struct delivery *delivery)
         return send_order(delivery);
     if (record->denied && !may_resend)
         return park_for_person(delivery);
+    if (record->restored && !may_resend && next_query != 0 && next_query < FOREVER)
+        return park_within_round(delivery, MAX(next_query - delivery->event->now, 0));
     if (can_query && record->answers.queries < QUERIES_IN_A_ROW)
-        return ask(delivery, CALL_QUERY, record->answers.next_query);
+        return ask(delivery, CALL_QUERY, next_query);
     if (can_query || may_resend || awaits_old_terms(delivery))
         return park_after_round(delivery);
 
@@ -391,6 +408,23 @@ static struct step reject(const struct delivery *delivery)
     return step_fail("rejected", quote_supplier(delivery->supplier, seen->token, seen->output, 1));
 }
 
+/* In whatever status the supplier shows the retry, that says nothing of this task's own order. */
+static struct reading reading_of_retry(const struct delivery *delivery)
+{
+    char key[KEY_DIGITS + 1];
+    struct task retry = { .key = key, .draft = delivery->task->draft };
+
+    digest_key_after_refusal(key, delivery->task);
+    struct reading reading = reading_of(delivery->supplier, &retry, CALL_QUERY,
+                                        key_format_if(delivery->record.call.uuid), &delivery->event->seen);
+    enum finding finding = reading.finding;
+
+    if (finding != FINDING_CONFIRMED && finding != FINDING_REJECTED && finding != FINDING_IN_PROGRESS)
+        return reading;
+    free(reading.reference);
+    return (struct reading){ .finding = FINDING_SHOWN, .reason = "retried" };
+}
+
 static struct step after_call(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
@@ -400,6 +434,7 @@ static struct step after_call(struct delivery *delivery)
     enum call_type type = (enum call_type)made->type;
     struct reading reading =
         type == CALL_CONTROL ? reading_of_control(supplier, made->control_key, made->control_order_id, seen)
+        : made->for_retry    ? reading_of_retry(delivery)
                              : reading_of(supplier, delivery->task, type, key_format_if(made->uuid), seen);
 
     if (type == CALL_SEND && made->digest[0] == '\0') /* An opening is the same for every task. */
