@@ -11,14 +11,22 @@ static void decode(struct job *job)
 void store_find_control(struct store *store, struct link *link, struct control_lookup *lookup,
                         const struct task *task, const struct control_search *search)
 {
-    struct statement *statement = query_add(job_begin(&lookup->job, store, decode),
-                                            "SELECT * FROM taskwell.control($1, $2, $3, $4, $5)");
+    struct statement *statement =
+        query_add(job_begin(&lookup->job, store, decode),
+                  search->namesake ? "SELECT * FROM taskwell.namesake($1, $2, $3, $4, $5)"
+                                   : "SELECT * FROM taskwell.control($1, $2, $3, $4, $5)");
 
     lookup->found = NULL;
     statement_text(statement, task->kind);
     statement_text(statement, task->target);
-    statement_text(statement, search->confirmed_by);
-    statement_moment(statement, search->since);
-    statement_moment(statement, search->before);
+    if (search->namesake) {
+        statement_text(statement, task->draft.order_id);
+        statement_text(statement, task->id);
+        statement_text(statement, task->tenant);
+    } else {
+        statement_text(statement, search->confirmed_by);
+        statement_moment(statement, search->since);
+        statement_moment(statement, search->before);
+    }
     link_send(link, &lookup->job.query);
 }

@@ -32,6 +32,7 @@ enum call_type { CALL_SEND, CALL_QUERY, CALL_PRECHECK, CALL_CONTROL };
 struct control_search {
     char confirmed_by[KEY_DIGITS + 1];
     usec since, before; /* `since` may be 0 */
+    bool namesake;      /* instead: an unrelated task, in any tenant, with this one's target and order id */
 };
 
 struct action {
