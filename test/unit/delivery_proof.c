@@ -28,6 +28,16 @@ STORIES(a_control_must_be_found,
     /* A remembered key needs no proof. */
     { ASKS REMEMBERS, "send:lost query:page send:ok => Succeeded CONFIRMED" })
 
+/* "offer" is the store's word that an unrelated task has the same order id. */
+#define BY_ID "query_url = http://127.0.0.1/orders/{order_id}\n"
+STORIES(an_order_id_that_two_tasks_use_says_nothing,
+    { BY_ID, "send:lost query:ok => Succeeded CONFIRMED" },
+    { BY_ID, "send:lost query:no => Failed(rejected) REJECTED rejected" },
+    { BY_ID ONE_ROUND, "send:lost query:ok offer query:no offer query:busy offer => person UNKNOWN disconnected" },
+    { BY_ID, "send:lost query:ok search:withheld park query:ok => Succeeded CONFIRMED" },
+    { BY_ID, "send:lost query:ok search:crash park query:404 => Unknown UNKNOWN absent" },
+    { BY_ID, "send:lost wait leave query:ok park query:ok => Succeeded CONFIRMED" })
+
 STORIES(without_a_control_the_body_decides,
     { ASKS SETTLES, LOST "query:404 send:ok => Succeeded CONFIRMED" },
     { ASKS SETTLES, LOST "query:noroute send:ok => Succeeded CONFIRMED" },

@@ -5,6 +5,7 @@
  *     resolve.c   what a person may decide
  *     round.c     what to do next, within the supplier's budgets
  *     park.c      the ways to leave a slot
+ *     namesake.c  whose order a query by order id has found
  *     control.c   how an absence is proved
  *     doubt.c     what a call means after all that went before
  *     record.c    what is remembered between events

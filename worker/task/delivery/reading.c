@@ -120,10 +120,9 @@ static struct reading judge_order(const struct exchange *exchange, const struct 
     return reading;
 }
 
-/* A retry shares its order id with the order that was refused before, so only a key tells the two apart. */
-static bool may_be_an_earlier_order(const struct exchange *exchange, const struct shown *shown)
+static bool is_found_by_order_id(const struct exchange *exchange, const struct shown *shown)
 {
-    return exchange->task->relation == RELATION_RETRY && shown->key == NULL &&
+    return exchange->call == CALL_QUERY && shown->order_id != NULL && shown->key == NULL &&
            query_has(exchange->supplier, "{order_id}") && !query_has(exchange->supplier, "{key}");
 }
 
@@ -151,7 +150,12 @@ static struct reading judge_body(const struct exchange *exchange)
     else
         reading = found(FINDING_UNCLEAR, shown.mended.size > 0 ? "malformed" : "mismatch");
 
-    if (reading.finding == FINDING_REJECTED && is_query && may_be_an_earlier_order(exchange, &shown)) {
+    reading.by_order_id = reading.finding != FINDING_UNCLEAR && is_found_by_order_id(exchange, &shown);
+
+    /* A retry shares its order id with the order that was refused before, so only a key tells the two apart.
+     */
+    if (reading.finding == FINDING_REJECTED && reading.by_order_id &&
+        exchange->task->relation == RELATION_RETRY) {
         free(reading.reference);
         reading = found(FINDING_UNCLEAR, "mismatch");
     }

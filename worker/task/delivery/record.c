@@ -41,6 +41,12 @@ static const struct member {
     MEMBER("control_key", call.control_key),
     MEMBER("control_order_id", call.control_order_id),
     MEMBER("call_for_retry", call.for_retry),
+    MEMBER("reply_status", call.reply.status),
+    MEMBER("reply_finding", call.reply.finding),
+    MEMBER("reply_reason", call.reply.reason),
+    MEMBER("reply_retry_after", call.reply.retry_after),
+    MEMBER("reply_reference", call.reply.reference),
+    MEMBER("reply_words", call.reply.words),
     MEMBER("permit", consent),
     MEMBER("blind", blind),
     MEMBER("tried", tried),
@@ -202,10 +208,17 @@ void record_read(struct record *record, const struct task *task)
     record->first_intent = record->round_began = record->call.began = task->created_at;
 }
 
+static void free_call(struct call_in_flight *call)
+{
+    free(call->control_order_id);
+    free(call->reply.reference);
+    free(call->reply.words);
+}
+
 void record_free(struct record *record)
 {
     free(record->reference);
-    free(record->call.control_order_id);
+    free_call(&record->call);
     attempts_free(&record->attempts);
 }
 
@@ -273,6 +286,6 @@ void record_log_call(struct record *record, const struct call_end *end)
     json_put_text(log, "location", end->location);
     buffer_add_char(log, '}');
 
-    free(call->control_order_id);
+    free_call(call);
     *call = (struct call_in_flight){ 0 };
 }

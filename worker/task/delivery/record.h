@@ -25,6 +25,15 @@ struct answers {
     bool retry_owed; /* first the supplier is asked for the retry, which the store may have lost */
 };
 
+/* What a query showed, while the store is asked for a namesake. No part of this is ever shown. */
+struct kept_reply {
+    int64_t status;  /* 0 if there is none */
+    int64_t finding; /* enum finding */
+    char reason[REASON_ROOM];
+    usec retry_after;
+    char *reference, *words;
+};
+
 struct call_in_flight {
     usec began;   /* 0 if there is none */
     usec skew;    /* how far the wall clock was ahead then */
@@ -41,6 +50,7 @@ struct call_in_flight {
     char *control_order_id;
 
     bool for_retry; /* a query under the key of the task's retry */
+    struct kept_reply reply;
 };
 
 struct record {

@@ -11,6 +11,7 @@
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/filling.h"
+#include "task/delivery/namesake.h"
 #include "task/delivery/park.h"
 #include "task/delivery/quote.h"
 
@@ -425,20 +426,11 @@ static struct reading reading_of_retry(const struct delivery *delivery)
     return (struct reading){ .finding = FINDING_SHOWN, .reason = "retried" };
 }
 
-static struct step after_call(struct delivery *delivery)
+static struct step after_reading(struct delivery *delivery, struct reading reading)
 {
     struct record *record = &delivery->record;
-    struct call_in_flight *made = &record->call;
-    const struct supplier *supplier = delivery->supplier;
     const struct observation *seen = &delivery->event->seen;
-    enum call_type type = (enum call_type)made->type;
-    struct reading reading =
-        type == CALL_CONTROL ? reading_of_control(supplier, made->control_key, made->control_order_id, seen)
-        : made->for_retry    ? reading_of_retry(delivery)
-                             : reading_of(supplier, delivery->task, type, key_format_if(made->uuid), seen);
-
-    if (type == CALL_SEND && made->digest[0] == '\0') /* An opening is the same for every task. */
-        digest_request(made->digest, supplier, delivery->task, key_format_if(made->uuid));
+    enum call_type type = (enum call_type)record->call.type;
 
     switch (doubt_learn(delivery, &reading)) {
     case CONCLUDED_CONFIRMED:
@@ -458,8 +450,57 @@ static struct step after_call(struct delivery *delivery)
     return next_step(delivery);
 }
 
+/* The reply is dropped, and asked for again. */
+static struct step without_namesake_search(struct delivery *delivery)
+{
+    doubt_learn_of_takeover(&delivery->record, delivery->event->now);
+    return delivery->event->leaving != LEAVING_NOT ? park_within_round(delivery, 0)
+                                                   : park_after_round(delivery);
+}
+
+static struct step after_namesake_search(struct delivery *delivery)
+{
+    const struct task_event *answer = delivery->event;
+    struct task_event event = *answer;
+    char *words;
+
+    if (answer->seen.ending != ENDING_COMPLETE)
+        return without_namesake_search(delivery);
+
+    struct reading reading = namesake_judge(delivery, &event.seen, &words);
+    delivery->event = &event;
+    struct step step = after_reading(delivery, reading);
+    delivery->event = answer;
+    free(words);
+    return step;
+}
+
+static struct step after_call(struct delivery *delivery)
+{
+    struct call_in_flight *made = &delivery->record.call;
+    const struct supplier *supplier = delivery->supplier;
+    const struct observation *seen = &delivery->event->seen;
+    enum call_type type = (enum call_type)made->type;
+    struct reading reading =
+        type == CALL_CONTROL ? reading_of_control(supplier, made->control_key, made->control_order_id, seen)
+        : made->for_retry    ? reading_of_retry(delivery)
+                             : reading_of(supplier, delivery->task, type, key_format_if(made->uuid), seen);
+
+    if (type == CALL_SEND && made->digest[0] == '\0') /* An opening is the same for every task. */
+        digest_request(made->digest, supplier, delivery->task, key_format_if(made->uuid));
+
+    if (made->for_retry || !namesake_is_possible(delivery, &reading))
+        return after_reading(delivery, reading);
+
+    struct action search = namesake_seek(delivery, &reading);
+    return delivery->event->leaving != LEAVING_NOT ? without_namesake_search(delivery)
+                                                   : act(delivery, search);
+}
+
 struct step round_continue(struct delivery *delivery)
 {
+    if (delivery->record.call.reply.status != 0)
+        return after_namesake_search(delivery);
     if (delivery->record.call.began != 0)
         return after_call(delivery);
     return delivery->record.answers.seeks_control ? after_search(delivery) : after_wait(delivery);
