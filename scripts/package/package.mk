@@ -18,6 +18,7 @@ install: all
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell' $(wildcard *.md) scripts/example.ini \
 		scripts/package/alerts.yml
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell/docs' $(wildcard docs/*.*)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell/docs/examples' $(wildcard docs/examples/*)
 	sed 's|@BINDIR@|$(PREFIX)/bin|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' scripts/package/taskwell.service \
 		| install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/taskwell.service'
 	$(call install_once,scripts/package/taskwell.ini,$(DESTDIR)$(SYSCONFDIR)/taskwell/taskwell.ini)
