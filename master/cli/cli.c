@@ -17,6 +17,7 @@ static const struct client_command {
     const char *name, *arguments, *purpose;
     cli_command_fn *run;
     uint64_t flags;
+    bool needs_no_daemon;
     const char *details, *examples;
 } commands[] = {
     {
@@ -137,6 +138,20 @@ static const struct client_command {
                    "and does not override `paused = yes` in the settings.\n",
         .examples = "  taskwell resume acme\n",
     },
+    {
+        .name = "try",
+        .arguments = "SUPPLIER",
+        .purpose = "place a real order, to see whether a supplier's settings fit",
+        .run = cli_try,
+        .flags =
+            FLAG(ORDER_ID) | FLAG(PARAM) | FLAG(PAYLOAD) | FLAG(TRACEPARENT) | FLAG(TWICE) | FLAG(CONFIG),
+        .needs_no_daemon = true,
+        .details =
+            "Places a real order, then queries it and one that does not exist. Shows each exchange without\n"
+            "secrets, and says which setting disagrees with it. It needs no daemon and stores nothing.\n"
+            "The same order id, params and payload give the same key.\n",
+        .examples = "  taskwell try acme --order-id T-1 --payload '{\"order_id\": \"T-1\"}' --twice\n",
+    },
 };
 
 static const struct client_command *command_named(const char *name)
@@ -158,16 +173,24 @@ void cli_print_commands(FILE *out)
         fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].purpose);
 }
 
+static uint64_t flags_of(const struct client_command *command)
+{
+    return command->flags | (command->needs_no_daemon ? FLAG(HELP) : COMMON_FLAGS);
+}
+
 static enum verdict print_help(const struct client_command *command)
 {
     printf("usage: taskwell %s [FLAGS] %s\n\n%s\nExamples:\n%s", command->name, command->arguments,
            command->details, command->examples);
     options_print(stdout, "The task", command->flags & DRAFT_FLAGS);
     options_print(stdout, "Filters", command->flags & FILTER_FLAGS);
-    options_print(stdout, "Flags", (command->flags & ~(DRAFT_FLAGS | FILTER_FLAGS)) | COMMON_FLAGS);
-    puts("\nA tenant's token goes in TASK_TOKEN.\n"
-         "Exit status: 0 done, 1 refused, 2 bad usage, 3 daemon unavailable;\n"
-         "after --wait also 4 Failed or Cancelled, 5 Unknown or still open.");
+    options_print(stdout, "Flags", flags_of(command) & ~(DRAFT_FLAGS | FILTER_FLAGS));
+    if (command->needs_no_daemon)
+        puts("\nExit status: 0 all agrees with the settings, 1 something does not, 2 bad usage.");
+    else
+        puts("\nA tenant's token goes in TASK_TOKEN.\n"
+             "Exit status: 0 done, 1 refused, 2 bad usage, 3 daemon unavailable;\n"
+             "after --wait also 4 Failed or Cancelled, 5 Unknown or still open.");
     return VERDICT_DONE;
 }
 
@@ -176,8 +199,7 @@ static enum verdict run(const struct client_command *command, int argc, char **a
     struct cli_options options;
     struct problem problem;
 
-    if (!options_parse(&options, command->flags | COMMON_FLAGS, argc, argv, &problem) ||
-        !pages_check(&options, &problem))
+    if (!options_parse(&options, flags_of(command), argc, argv, &problem) || !pages_check(&options, &problem))
         return report_usage("--help lists the flags.", "%s", problem.detail);
     if (options.value[FLAG_HELP])
         return print_help(command);

@@ -1,4 +1,5 @@
-/* master/cli/cli.h - the client commands. They reach a daemon over HTTP only, so they work from any host. */
+/* master/cli/cli.h - the client commands. They reach a daemon over HTTP only, so they work from any host.
+ * `try` needs none: it reads the settings and calls the supplier itself. */
 #pragma once
 
 #include <stdbool.h>

@@ -60,6 +60,9 @@ static const struct {
     [FLAG_DRY_RUN] = { "--dry-run", .help = "check or preview, and change nothing" },
     [FLAG_WAIT] = { "--wait", .help = "wait until finished or Unknown; the exit status tells which" },
     [FLAG_TIMEOUT] = { "--timeout", "DURATION", .help = "as --wait, for at most this long" },
+    [FLAG_TWICE] = { "--twice",
+                     .help = "send again under the same key, to see whether duplicates are removed" },
+    [FLAG_CONFIG] = { "--config", "FILE", .help = "the settings file", .variable = "TASK_CONFIG" },
 
     [FLAG_JSON] = { "--json", .help = "print one JSON object a line" },
     [FLAG_URL] = { "--url", "URL", .help = "the daemon", .variable = "TASK_URL",

@@ -45,8 +45,10 @@ enum flag {
     FLAG_DRY_RUN,
     FLAG_WAIT,
     FLAG_TIMEOUT,
+    FLAG_TWICE,
+    FLAG_CONFIG,
 
-    /* Every command has these. */
+    /* Every command that calls a daemon has these. */
     FLAG_JSON,
     FLAG_URL,
     FLAG_CA_FILE,

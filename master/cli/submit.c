@@ -1,4 +1,6 @@
 /* master/cli/submit.c - submits one task, made from the command line. */
+#include "master/cli/submit.h"
+
 #include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +57,7 @@ static void put_pairs(struct buffer *out, const char *field, const struct pairs 
     buffer_add_char(out, '}');
 }
 
-static bool write_draft(struct buffer *out, const struct cli_options *options, const char *id,
+bool submit_write_draft(struct buffer *out, const struct cli_options *options, const char *id,
                         struct problem *problem)
 {
     buffer_add_char(out, '{');
@@ -142,7 +144,7 @@ enum verdict cli_submit(struct remote *remote, const struct cli_options *options
     struct problem problem;
     enum verdict verdict = VERDICT_DONE;
 
-    if (!write_draft(&draft, options, id, &problem))
+    if (!submit_write_draft(&draft, options, id, &problem))
         verdict = report_problem(&problem);
     else if (options->value[FLAG_DRY_RUN])
         show_json(buffer_span(&draft));
