@@ -251,6 +251,20 @@ STORY(absence, an_order_confirmed_after_the_doubt_began_is_no_control)
     cr_assert_eq(lookups_of(stub, later), 0);
 }
 
+STORY(absence, with_no_earlier_order_a_later_one_exposes_a_gateway)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_with_stub(stub, SETTLES);
+
+    stub_fault_with(stub, "slow", 1, "'status': 502");
+    place_order(daemon, "a", "acme");
+    eventually(stub_held(stub) == 1);
+    have_confirmed(daemon, stub, "later");
+    stub_fault(stub, "query_no_route", EVERY_TIME);
+    stub_release(stub);
+    assert_at(assert_rests_in_doubt(daemon, stub, "a"), "/delivery/reason", "query_unproven");
+}
+
 STORY(absence, a_control_shows_a_tenant_nothing_of_anothers_order)
 {
     struct stub *stub = stub_start_keeping_duplicates();

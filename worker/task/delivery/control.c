@@ -35,16 +35,27 @@ struct control_search control_search_for(const struct delivery *delivery)
         .before = record->terms_since ? record->terms_since : record->first_intent,
     };
 
+    if (record->answers.control_span != SPAN_BEFORE_DOUBT)
+        search.before = event->latest;
+    if (record->answers.control_span == SPAN_SETTLED)
+        search.before = MAX(search.before - delivery->supplier->settle, 1);
     memcpy(search.confirmed_by, record->terms.url, sizeof search.confirmed_by);
     return search;
 }
 
 bool control_accept(struct delivery *delivery, const struct task *control)
 {
+    struct answers *answers = &delivery->record.answers;
+
+    /* A later order cannot vouch for a look-up, but it can expose one that would otherwise be believed. */
+    if (control == NULL && !answers->foreign && answers->control_span != SPAN_ALL) {
+        answers->control_span++;
+        return false;
+    }
     if (control != NULL && query_can_name(delivery->supplier, control->draft.order_id, control->result) &&
         missing_param(delivery->supplier, CALL_CONTROL, &control->draft.params).at == NULL)
         return true;
-    doubt_learn_of_proof(delivery, control == NULL && !delivery->record.answers.foreign);
+    doubt_learn_of_proof(delivery, control == NULL && !answers->foreign);
     return false;
 }
 

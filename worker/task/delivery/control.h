@@ -17,5 +17,6 @@ struct control_search control_search_for(const struct delivery *delivery);
 /* Turns the delivery's own query into that for the order that the store found. */
 void control_aim(struct delivery *delivery, struct action *query, const struct task *control);
 
-/* Whether that order, which may be NULL, can be asked for. If not, the absence is judged without it. */
+/* Whether that order, which may be NULL, can be asked for. If not, the search is widened, or the absence is
+ * judged without it. */
 bool control_accept(struct delivery *delivery, const struct task *control);

@@ -223,6 +223,7 @@ static void learn_of_absence(struct delivery *delivery, const struct reading *re
     if (record->held ? !doubt_allows_resend(delivery) : record->call.began >= answers->next_query) {
         terms_of_query(answers->unproven, delivery->supplier);
         answers->foreign = reading->foreign;
+        answers->control_span = SPAN_BEFORE_DOUBT;
         answers->retry_owed = record->restored && query_has(delivery->supplier, "{key}");
     }
 }

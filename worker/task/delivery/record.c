@@ -80,6 +80,7 @@ static const struct member {
     MEMBER("prechecked", answers.prechecked),
     MEMBER("unproven", answers.unproven),
     MEMBER("foreign", answers.foreign),
+    MEMBER("control_span", answers.control_span),
     MEMBER("retry_owed", answers.retry_owed),
     MEMBER("seeks_control", answers.seeks_control),
 };

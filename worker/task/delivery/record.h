@@ -11,6 +11,10 @@
 /* A person's consent to one send that the rules would not make by themselves. */
 enum consent { CONSENT_NONE, CONSENT_WHILE_KEY_LASTS, CONSENT_FORCED };
 
+/* Where a control is sought, in this order: before the doubt, among the orders that are old enough for the
+ * query to be sure to show them, and among all. */
+enum control_span { SPAN_BEFORE_DOUBT, SPAN_SETTLED, SPAN_ALL };
+
 /* What was heard since the round began, or since its last send. */
 struct answers {
     usec heard_at; /* the latest of them; 0 if there is none */
@@ -22,6 +26,7 @@ struct answers {
     char unproven[KEY_DIGITS + 1]; /* terms_of_query() of the look-up that showed it; else empty */
     bool foreign;                  /* as in its reading */
     bool seeks_control;            /* the store is being asked for one */
+    int64_t control_span;          /* enum control_span */
     bool retry_owed; /* first the supplier is asked for the retry, which the store may have lost */
 };
 
