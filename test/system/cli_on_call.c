@@ -103,7 +103,10 @@ STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders
     await_quiet(daemon);
     assert_each_once(stub, 1, ORDERS);
     assert_exit(again, 0);
-    assert_contains(again.out, "Skipped 40 tasks: stale");
+    assert_contains(again.out, " tasks: stale");
+
+    /* A request of the first run may still have been under way, and its task is skipped too. */
+    cr_assert_geq(strtol(strstr(again.out, "Skipped ") + strlen("Skipped "), NULL, 10), GARBLED);
 }
 
 STORY(cli_on_call, a_reply_that_a_proxy_spoiled_is_no_reason_to_ask_again)
