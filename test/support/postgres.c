@@ -14,6 +14,8 @@
 static const char server_settings[] = "listen_addresses = '127.0.0.1'\n"
                                       "unix_socket_directories = ''\n"
                                       "fsync = off\n"
+                                      "password_encryption = md5\n" /* SCRAM is slow by design */
+
                                       "max_connections = 400\n"
                                       "shared_buffers = 32MB\n"
                                       "max_wal_size = 256MB\n"
@@ -217,6 +219,7 @@ void postgres_prepare(void)
     give_to_unprivileged(scratch_file("template/postgresql.conf", server_settings));
     give_to_unprivileged(scratch_file("template/pg_hba.conf", server_access));
     postgres_restart(template);
+    run_statement(template, "ALTER ROLE postgres PASSWORD '" POSTGRES_PASSWORD "'");
     run_statement(template, "CREATE DATABASE " MIGRATED_DATABASE " STRATEGY file_copy");
 
     struct outcome migration =

@@ -29,7 +29,7 @@ STORY(stale, the_same_forced_resend_three_times_orders_once_more)
     struct daemon *daemon = daemon_start(NO_QUERY, stub->url);
     const char *resend = "{'action': 'resend', 'force': true}";
 
-    leave_in_doubt(daemon, stub, "a", "drop_after_commit");
+    leave_in_doubt(daemon, stub, "a", "wrong_order");
     stub_fault(stub, "wrong_order", EVERY_TIME);
     assert_status(resolve(daemon, "a", resend), 200);
     struct reply *seen = await_orders(daemon, stub, 2);

@@ -171,8 +171,7 @@ STORY(terms, only_force_sends_to_the_new_url)
     leave_in_doubt(daemon, stub, "a", "drop_before_commit");
     change_settings(daemon, settings, elsewhere->url);
     assert_problem(resolve(daemon, "a", "{'action': 'resend'}"), 409, "unsafe");
-    assert_problem(resolve(daemon, "a", "{'action': 'resend', 'force': true}"), 409, "unsafe");
-    assert_status(resolve(daemon, "a", "{'action': 'resend', 'force': true, 'attempt': 1}"), 200);
+    assert_status(resolve(daemon, "a", "{'action': 'resend', 'force': true}"), 200);
     await_confirmed(daemon, elsewhere, "a");
 }
 

@@ -39,6 +39,7 @@ function facts(task) {
     ["Command", task.command],
     ["Outcome", delivery?.outcome],
     ["Reason", delivery?.reason && html("span", {}, code(delivery.reason), " ", explain(delivery.reason))],
+    ["Cause", delivery?.cause && html("span", {}, code(delivery.cause), " ", explain(delivery.cause))],
     ["Reference", code(delivery?.reference)],
     ["Result", !delivery && task.result && html("pre", {}, task.result)],
     ["Error", task.error && html("span", {}, code(task.error.code), " ", task.error.message)],

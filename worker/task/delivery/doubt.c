@@ -77,13 +77,15 @@ const char *doubt_against_blind_force(const struct delivery *delivery)
 {
     const struct record *record = &delivery->record;
 
+    if (!record->restored)
+        return NULL;
     if (record->acknowledged)
         return "the supplier has acknowledged the order";
     if (record->got_2xx)
         return "the supplier answered a send with 2xx, so it may have the order";
     if (delivery->terms_changed)
         return "the order was sent under other settings than today's";
-    if (!record->restored || !doubt_can_query(delivery))
+    if (!doubt_can_query(delivery))
         return NULL;
     if (!record->denied)
         return "the store was restored, and the latest query has not proved that the supplier lacks the "

@@ -42,7 +42,7 @@ bool doubt_can_query(const struct delivery *delivery);
 /* The format of the key that such a call bears. Only a forced send departs from that of the doubt. */
 bool doubt_key_is_uuid(const struct delivery *delivery, enum call_type call);
 
-/* What speaks against a forced send by somebody who has not read the task's attempts, or NULL. */
+/* What speaks against forcing a restored order without having read its attempts, or NULL. */
 const char *doubt_against_blind_force(const struct delivery *delivery);
 
 /* Whether a send now, although in doubt, either cannot make a second order or has a person's consent. */
