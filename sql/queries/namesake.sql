@@ -16,6 +16,6 @@ BEGIN
             <> (task_tenant, regexp_replace(task_id, '(~retry)+$', ''))
          LIMIT 1
     )
-    SELECT t.* FROM other JOIN taskwell.shown t ON t.id = other.id AND t.tenant = other.tenant;
+    SELECT t.* FROM other JOIN taskwell.shown t ON taskwell.same_id(t.id, other.id) AND t.tenant = other.tenant;
 END
 $$;

@@ -14,7 +14,6 @@
 static const char server_settings[] = "listen_addresses = '127.0.0.1'\n"
                                       "unix_socket_directories = ''\n"
                                       "fsync = off\n"
-                                      "password_encryption = md5\n" /* SCRAM is slow by design */
 
                                       "max_connections = 400\n"
                                       "shared_buffers = 32MB\n"
@@ -219,7 +218,8 @@ void postgres_prepare(void)
     give_to_unprivileged(scratch_file("template/postgresql.conf", server_settings));
     give_to_unprivileged(scratch_file("template/pg_hba.conf", server_access));
     postgres_restart(template);
-    run_statement(template, "ALTER ROLE postgres PASSWORD '" POSTGRES_PASSWORD "'");
+    run_statement(template, "SET password_encryption = md5;" /* SCRAM is slow by design */
+                            "ALTER ROLE postgres PASSWORD '" POSTGRES_PASSWORD "'");
     run_statement(template, "CREATE DATABASE " MIGRATED_DATABASE " STRATEGY file_copy");
 
     struct outcome migration =

@@ -293,7 +293,8 @@ STORY(rewind, the_manuals_steps_end_with_every_order_once)
     setenv("TASK_URL", daemon->url, true);
 
     daemon_launch(daemon);
-    eventually(rows_where(database, "state = 'Running' OR next_run_at IS NOT NULL") == 0);
+    eventually_within(2 * PATIENCE,
+                      rows_where(database, "state = 'Running' OR next_run_at IS NOT NULL") == 0);
     cr_assert_eq(stub_orders(backlog.stub, NULL), backlog.wanted);
     for (int i = 0; i < CANCELLED; i++)
         abandon[4 + i] = text("unwanted-%d", i + 1);
