@@ -78,7 +78,7 @@ fuzz:
 	done
 
 $(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/catalog worker/settings worker/task) \
-		$(BUILD)/obj/worker/api/query.o $(BUILD)/obj/worker/api/uri.o
+		$(patsubst %,$(BUILD)/obj/worker/%.o,api/query api/uri api/proof action/signature)
 	@$(CC) $(CODE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 clean:

@@ -28,6 +28,8 @@ static const char *why_not_retried(const struct json *task, const struct cli_opt
 
     if (json_member(task, "retried_as") != NULL)
         return "retried already";
+    if (json_pointer(task, "/delivery/contradicted") != NULL)
+        return "contradicted by a callback (name it, with --force)";
     for (size_t i = 0; i < COUNT_OF(decided); i++)
         if (change_ended_as(task, decided[i].reason) &&
             !span_is(span_of(options->value[FLAG_IF_REASON]), decided[i].reason))
@@ -41,7 +43,7 @@ enum verdict cli_retry(struct remote *remote, const struct cli_options *options)
     static const char *const failed[] = { "Failed", NULL };
     struct change change = { .verb = "retry",
                              .suffix = "/retry",
-                             .body = span_of(""),
+                             .body = span_of(options->value[FLAG_FORCE] ? "{\"force\":true}" : ""),
                              .order = STRICTLY_OLDEST_FIRST,
                              .states = failed,
                              .why_left_out = why_not_retried };

@@ -95,6 +95,8 @@ static void note_task(struct job *job, const struct json *task)
 
 static const char *hint_for(const struct job *job, const struct problem *problem)
 {
+    if (strcmp(problem->code, "unsafe") == 0 && strcmp(job->change->verb, "retry") == 0)
+        return "Look in the supplier's records. Add --force only if it does not have the order.";
     if (strcmp(problem->code, "unsafe") == 0 && job->options->value[FLAG_FORCE] != NULL)
         return "Try `taskwell resolve query`, and read the task's attempts with `taskwell get`. If the "
                "supplier "

@@ -98,11 +98,12 @@ static const struct client_command {
         .arguments = "ID... | FILTERS | --all",
         .purpose = "submit failed or cancelled tasks again",
         .run = cli_retry,
-        .flags = BULK_FLAGS,
+        .flags = BULK_FLAGS | FLAG(FORCE),
         .details =
             "Submits each task's draft again as ID~retry, so asking twice makes one task. Filters select\n"
             "Failed tasks, unless you add --state cancelled, and the oldest goes first. They leave out what\n"
-            "was retried already, and what was rejected, withdrawn or abandoned unless --reason names it.\n",
+            "was retried already, and what was rejected, withdrawn or abandoned unless --reason names it.\n"
+            "A task that a callback has contradicted is retried only by name, with --force.\n",
         .examples = "  taskwell retry A-1\n"
                     "  taskwell retry --to acme --since 1d --dry-run\n",
     },

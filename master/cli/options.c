@@ -53,7 +53,7 @@ static const struct {
                          .help = "the supplier's own number for the order" },
     [FLAG_NOTE] = { "--note", "TEXT", .field = "note", .help = "why; kept with the task" },
     [FLAG_FORCE] = { "--force", .field = "force",
-                     .help = "resend, abandon or reject even where that is unsafe" },
+                     .help = "resend, abandon, reject or retry even where that is unsafe" },
     [FLAG_ATTEMPT] = { "--attempt", "N", .help = "the highest attempt number that you have seen in `get`" },
     [FLAG_OF_SUPPLIER] = { "--supplier", .help = "the name is a supplier's" },
     [FLAG_OF_COMMAND] = { "--command", .help = "the name is a command's" },

@@ -181,6 +181,9 @@ static void add_attempt_row(struct table *table, const struct json *attempt)
     show_cell(table, attempt, "/status");
     if (json_is_text(json_member(attempt, "action"), "control"))
         buffer_add_string(&text, "asked for a known order, to test the look-up");
+    if (json_is_text(json_member(attempt, "action"), "callback"))
+        buffer_add_string(&text, json_member(attempt, "reason") ? "the supplier called"
+                                                                : "the supplier confirmed it");
     for (size_t i = 0; i < COUNT_OF(remarks); i++) {
         const struct json *remark = json_member(attempt, remarks[i].member);
         if (remark == NULL)
@@ -228,6 +231,7 @@ void show_task(const struct json *task)
         { "outcome", "/delivery/outcome", AS_TEXT },
         { "reason", "/delivery/reason", AS_REASON },
         { "cause", "/delivery/cause", AS_REASON },
+        { "contradicted", "/delivery/contradicted", AS_TEXT },
         { "reference", "/delivery/reference", AS_TEXT },
         { "key", "/delivery/key", AS_TEXT },
         { "retry of", "/retry_of", AS_TEXT },

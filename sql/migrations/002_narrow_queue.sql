@@ -70,8 +70,9 @@ CREATE TABLE taskwell.task (
     labels           jsonb,
     parent           text COLLATE "C",
     announces        text COLLATE "C", -- the finished task that is its payload
-    key              text,             -- only if it does not follow from the draft
-    traceparent      text
+    key              text,             -- only if it does not follow from the draft, or callbacks look for it
+    traceparent      text,
+    contradicted     boolean           -- by a callback, after it finished; else NULL
 ) WITH (fillfactor = 40); -- leaves room on the page for the finished version of each row
 
 -- The queue. `stage` is 0 for a task that never had a slot, 1 for one that had, and 2 for one in doubt.
@@ -175,7 +176,7 @@ CREATE TYPE taskwell.new_task AS (
 CREATE TYPE taskwell.step AS (
     n integer, id text, tenant text, placed_at timestamptz, fence integer, state text, started_at timestamptz,
     progress text, result text, error_code text, error_message text, reason text, doubtful boolean,
-    delay_us bigint);
+    delay_us bigint, key text);
 CREATE TYPE taskwell.saved AS (
     n integer, head timestamptz, state text, fence integer, runs integer, cancel_requested boolean,
     placed_at timestamptz, finished_at timestamptz, next_run_at timestamptz);
@@ -288,6 +289,7 @@ CREATE INDEX task_by_lane ON taskwell.task (kind COLLATE "POSIX", target COLLATE
 CREATE INDEX task_troubled ON taskwell.task (tenant COLLATE "POSIX", trouble, created_at, reason)
     WHERE trouble IS NOT NULL;
 CREATE INDEX task_ordered ON taskwell.task (order_id) WHERE order_id IS NOT NULL;
+CREATE INDEX task_keyed ON taskwell.task (key COLLATE "C") WHERE key IS NOT NULL AND announces IS NULL;
 CREATE INDEX task_labelled ON taskwell.task USING gin (labels jsonb_path_ops) WHERE labels IS NOT NULL;
 
 ALTER TABLE taskwell.later ADD PRIMARY KEY (by_wall, due_at, tenant, id);

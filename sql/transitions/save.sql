@@ -15,7 +15,7 @@ BEGIN
     WITH saved AS (
         UPDATE taskwell.task t
            SET state = s.state::taskwell.state, fence = t.fence + 1, progress = s.progress, reason = s.reason,
-               trouble = taskwell.trouble(s.state, s.reason),
+               trouble = taskwell.trouble(s.state, s.reason), key = coalesce(t.key, s.key),
                doubtful = s.state = 'Unknown' OR (s.state = 'Running' AND s.doubtful),
                runs = t.runs + (s.started_at IS NOT NULL AND s.state <> 'Running')::integer,
                started_at = coalesce(t.started_at, s.started_at),
@@ -53,5 +53,5 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.step_of(t taskwell.task)
 RETURNS taskwell.step LANGUAGE sql STABLE AS $$
     SELECT 0, t.id, t.tenant, t.placed_at, t.fence, t.state::text, NULL::timestamptz, t.progress, NULL, NULL, NULL,
-           t.reason, t.doubtful, 0::bigint
+           t.reason, t.doubtful, 0::bigint, NULL::text
 $$;

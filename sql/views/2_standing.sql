@@ -4,7 +4,7 @@ CREATE OR REPLACE VIEW taskwell.standing AS
 SELECT t.tenant, t.id, t.kind, t.target, t.order_id, t.labels, t.priority, t.request_id, t.draft, t.parent,
        t.relation::text, t.announces, t.key, t.progress, t.result, t.error_code, t.error_message,
        t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.rewinds_at_end, t.created_at, t.placed_at,
-       t.started_at, t.finished_at, t.trouble, t.traceparent,
+       t.started_at, t.finished_at, t.trouble, t.traceparent, t.contradicted,
        CASE WHEN claimed THEN 'Running' ELSE t.state::text END AS state,
        CASE WHEN NOT claimed OR t.reason = 'restored' THEN t.reason END AS reason,
        CASE WHEN claimed OR t.due_at IS NULL THEN NULL WHEN t.by_wall THEN t.due_at

@@ -30,7 +30,7 @@ static int64_t keys_read_by(struct database *database, const char *function, con
     int64_t before = sql_number(database, "%s", count);
     sql(database,
         "SELECT taskwell.%s ARRAY[(0, '%s', 'x', now(), 1, 'Failed', NULL, NULL, NULL, NULL, NULL, NULL,"
-        " false, NULL)::taskwell.step])",
+        " false, NULL, NULL)::taskwell.step])",
         function, id);
 
     int64_t read = sql_number(database, "%s", count) - before;

@@ -1,9 +1,12 @@
 /* Deliveries in a simulated world: delays, lost replies, crashes, cancels and retries; settings that change,
- * a clock that steps and a store that is rewound; and people whose requests come late or twice. */
+ * a clock that steps and a store that is rewound; people whose requests come late or twice;
+ * and callbacks that are early, late, repeated, contradicting or forged. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/proof.h"
 #include "base/memory.h"
+#include "task/delivery/callback.h"
 #include "test/unit/delivery_world.h"
 
 TestSuite(delivery_model, .timeout = 60);
@@ -22,6 +25,73 @@ struct life {
     bool has_request; /* one that may yet arrive, or arrive again */
     struct resolution request;
 };
+
+/* ---- callbacks */
+
+/* How many of each sort have been met. */
+static struct {
+    int early, late, repeated, contradicting;
+} callbacks;
+
+/* Whoever lacks the secret gets no further than the proof. One who has it may still name another order. */
+static void forge_callback(struct world *world)
+{
+    static const char *const strangers[] = {
+        "{\"order_id\": 8, \"supplier_order_id\": 1, \"status\": \"confirmed\"}",
+        "{\"order_id\": 7, \"idempotency_key\": \"00000000000000000000000000000000\", \"status\": "
+        "\"rejected\"}",
+        "{\"supplier_order_id\": 1, \"status\": \"confirmed\"}",
+    };
+    const char *body = strangers[below(world, COUNT_OF(strangers))];
+    struct proof guess = { "id", "0", "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=" };
+    struct problem problem;
+
+    require(world, !proof_check(world_supplier(world), &guess, span_of(body), 0, &problem));
+    require(world, trial_call_back(&world->trial, body) != NULL);
+}
+
+/* Returns whether it changed the task, whose worker has then lost it. */
+static bool call_back(struct world *world)
+{
+    struct trial *trial = &world->trial;
+    bool was_running = trial->task->state == STATE_RUNNING, was_over = state_is_terminal(trial->task->state);
+
+    if (!supplier_takes_callbacks(world_supplier(world)) || !one_in(world, 6))
+        return false;
+    forge_callback(world);
+
+    char *body = world_callback(world);
+    bool changed = body != NULL && trial_call_back(trial, body) == NULL;
+
+    require(world, !(changed && was_over));
+    if (changed) {
+        require(world, trial_call_back(trial, body) != NULL);
+        callbacks.repeated++;
+        callbacks.early += was_running;
+        callbacks.late += !was_running;
+    }
+    free(body);
+    return changed;
+}
+
+/* A supplier that goes back on its word changes no finished task, but makes its retry unsafe. */
+static void contradict(struct world *world)
+{
+    struct trial *trial = &world->trial;
+    enum state state = trial->task->state;
+    struct problem problem;
+
+    if (!supplier_takes_callbacks(world_supplier(world)) || !state_is_terminal(state))
+        return;
+
+    char *body =
+        string_format("{\"idempotency_key\": \"%s\", \"supplier_order_id\": 2, \"status\": \"%s\"}",
+                      trial_shows(trial, "/key"), state == STATE_SUCCEEDED ? "rejected" : "confirmed");
+    require(world, span_is(span_of(trial_call_back(trial, body)), CALLBACK_CONFLICT));
+    require(world, trial->task->state == state && !task_is_safe_to_retry(trial->task, &problem));
+    callbacks.contradicting++;
+    free(body);
+}
 
 /* ---- the daemon */
 
@@ -57,6 +127,8 @@ static void make_call(struct life *life)
 
     struct observation seen = world_serve(world);
     world_pass(world, took - before);
+    if (call_back(world)) /* It overtakes the reply, which nobody sees. */
+        return;
     life->quiet_until = trial->now + seen.retry_after;
     if (one_in(world, 20))
         trial->leaving = LEAVING_FOR_RELOAD;
@@ -264,6 +336,8 @@ static void run_task(struct life *life)
         check_claims(world);
         disturb(life);
         check_claims(world);
+        call_back(world);
+        check_claims(world);
     }
     task_free(life->backup);
     life->backup = NULL;
@@ -304,6 +378,7 @@ static enum state live(struct settings *const *variants, uint64_t seed)
     }
     world_pass(world, DAY);
     check_claims(world);
+    contradict(world);
 
     enum state state = trial->task->state;
     trial_end(trial);
@@ -331,4 +406,6 @@ Test(delivery_model, never_a_second_order_never_a_false_outcome_always_an_end)
         cr_expect(endings[state] > SUPPLIERS, "few end as %s", state_name(state));
     cr_expect(endings[STATE_SUCCEEDED] > endings[STATE_UNKNOWN], "%d succeed, and %d stay Unknown",
               endings[STATE_SUCCEEDED], endings[STATE_UNKNOWN]);
+    cr_expect(callbacks.early > SUPPLIERS && callbacks.late > SUPPLIERS && callbacks.repeated > SUPPLIERS &&
+              callbacks.contradicting > SUPPLIERS);
 }

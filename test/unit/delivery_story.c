@@ -123,6 +123,18 @@ static bool play_resolution(struct trial *trial, const char *word)
     return false;
 }
 
+static bool play_callback(struct trial *trial, const char *word)
+{
+    struct span expected = span_of(word), status = span_cut(&expected, '=');
+    char *body =
+        string_format("{\"idempotency_key\": \"%s\", \"supplier_order_id\": \"S-1\", \"status\": \"%.*s\"}",
+                      trial_shows(trial, "/key"), (int)status.size, status.at);
+    const char *code = trial_call_back(trial, body);
+
+    free(body);
+    return expected.at ? span_is(span_of(code), expected.at) : code == NULL;
+}
+
 static void store_progress(struct trial *trial, const char *text)
 {
     struct buffer progress = { 0 };
@@ -172,6 +184,8 @@ static bool play_word(struct trial *trial, const char *word)
         store_progress(trial, word + strlen("stored"));
         return true;
     }
+    if (string_after(word, "told:") != NULL)
+        return play_callback(trial, word + strlen("told:"));
     if (strchr(word, ':') != NULL)
         return play_call(trial, word);
     if (strcmp(word, "park") == 0) {

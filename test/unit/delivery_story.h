@@ -14,6 +14,7 @@
  *     throttle                           the rate allows no call until a pace is over
  *     later anonymous                    its draft has a delay of an hour, or no order id
  *     stored{'doubts':1}                 it is Unknown with this progress. NOW in it stands for the time
+ *     told:confirmed told:x=no_news      a callback by key with this status; "=" says why it changes nothing
  *     abandon resend!@2 query=unsafe     a person resolves it; "!" is force, "@" the attempt, "=" the refusal
  *
  * Waits within a round go unsaid. After "=>" stand the state, the outcome and the reason. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "task/delivery/callback.h"
 
 struct settings *trial_settings(const char *supplier)
 {
@@ -43,6 +44,8 @@ static void submit(struct trial *trial, struct task *task)
     trial->task = task;
     task->created_at = trial->now + trial->wall_ahead;
     task->due_at = trial->now + task->draft.delay;
+    if (trial->settings != NULL)
+        callback_prepare(&trial->settings->catalog, task);
 }
 
 void trial_redraft(struct trial *trial, const char *members)
@@ -106,7 +109,7 @@ static const char *decide(struct trial *trial, struct task_event event)
         step_free(&step);
         return code;
     }
-    if (step.type == STEP_ACT && (event.type == EVENT_RESOLVE || event.leaving != LEAVING_NOT))
+    if (step.type == STEP_ACT && (event.type >= EVENT_RESOLVE || event.leaving != LEAVING_NOT))
         cr_assert_fail("it acts without a slot to act in");
     if (step.type == STEP_ACT && step.action.type == ACTION_CALL && !event.may_call)
         cr_assert_fail("it calls past the rate");
@@ -194,6 +197,28 @@ const char *trial_resolve(struct trial *trial, struct resolution resolution)
 {
     resolution.actor = "shop";
     return decide(trial, (struct task_event){ .type = EVENT_RESOLVE, .resolution = resolution });
+}
+
+const char *trial_call_back(struct trial *trial, const char *body)
+{
+    struct task *task = trial->task;
+    struct callback callback;
+    struct problem problem;
+    const char *cause = "invalid_json";
+
+    if (callback_read(&callback, trial->settings->catalog.suppliers, span_of(body), &problem) &&
+        callback_pick(&callback, &task, 1, &cause) != NULL) {
+        usec due_at = task->due_at;
+
+        task->due_at += due_at != 0 ? trial->wall_ahead : 0; /* as the store shows it */
+        cause = decide(
+            trial, (struct task_event){ .type = EVENT_CALLBACK, .seen = callback_observation(&callback) });
+        if (cause != NULL)
+            task->due_at = due_at;
+        task->contradicted |= span_is(span_of(cause), CALLBACK_CONFLICT);
+    }
+    callback_free(&callback);
+    return cause;
 }
 
 void trial_retry(struct trial *trial)

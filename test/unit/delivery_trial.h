@@ -6,6 +6,8 @@
 
 #define TRIAL_SECRET "sk/live+0123456789"
 
+#define TRIAL_CALLBACKS "callback_secret = env:TRIAL_AUTH\n"
+
 /* The order that the store offers as a control. */
 #define TRIAL_CONTROL_ID "other-tenants-order"
 #define TRIAL_CONTROL_REPLY "{\"order_id\": \"" TRIAL_CONTROL_ID "\", \"supplier_order_id\": \"S-other\"}"
@@ -53,6 +55,9 @@ void trial_rewind(struct trial *trial);
 
 /* Returns the code of the refusal, or NULL. */
 const char *trial_resolve(struct trial *trial, struct resolution resolution);
+
+/* Gives it a callback's body, as run/ does. Returns NULL if it changed the task, else why it did not. */
+const char *trial_call_back(struct trial *trial, const char *body);
 
 /* Goes on with the retry of the finished task. */
 void trial_retry(struct trial *trial);

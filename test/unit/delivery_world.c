@@ -30,6 +30,7 @@ void world_deal_settings(struct world *dealer, struct settings *variants[static 
     const char *settle = PICK(dealer, "forever", "1s", "8s", "40s");
     const char *sends = PICK(dealer, "1", "2", "3");
     const char *schedule = PICK(dealer, "", "1s, 2s", "5s, 10s, 30s, 1m");
+    const char *callbacks = PICK(dealer, "", "", TRIAL_CALLBACKS, TRIAL_CALLBACKS "callback_within = 45s\n");
 
     for (enum variant variant = VARIANT_FIRST; variant < VARIANTS; variant++) {
         struct buffer text = { 0 };
@@ -40,7 +41,7 @@ void world_deal_settings(struct world *dealer, struct settings *variants[static 
         if (variant == VARIANT_WEBHOOK)
             buffer_add_string(&text, "contract = webhook\n");
         else
-            buffer_printf(&text, "%skey_retention = %s\nsettle = %s\n", query,
+            buffer_printf(&text, "%s%skey_retention = %s\nsettle = %s\n", query, callbacks,
                           variant == VARIANT_REMEMBERS ? "forever" : retention,
                           variant == VARIANT_QUICK && strcmp(settle, "forever") != 0 ? "1ms" : settle);
         variants[variant] = trial_settings(text.bytes);
@@ -75,14 +76,14 @@ static enum fate land(struct world *world, struct request *request)
         books->retention = request->retention;
     }
     if (books->fate == FATE_ORDERED && books->retention > 0)
-        return FATE_ORDERED;
+        return request->fate = FATE_ORDERED;
     if (one_in(world, 3)) {
         if (books->fate != FATE_ORDERED)
             books->fate = FATE_REFUSED;
-        return FATE_REFUSED;
+        return request->fate = FATE_REFUSED;
     }
     world->orders++;
-    return books->fate = FATE_ORDERED;
+    return request->fate = books->fate = FATE_ORDERED;
 }
 
 static struct request *next_to_land(struct world *world)
@@ -126,6 +127,7 @@ static struct request *enqueue(struct world *world, usec delay)
         (struct request){ .books = books_in_use(world),
                           .lands_at = world->trial.now + delay,
                           .retention = world_supplier(world)->key_retention };
+    digest_key(world->requests[world->request_count].key, world->trial.task);
     return &world->requests[world->request_count++];
 }
 
@@ -243,4 +245,21 @@ struct observation world_serve(struct world *world)
     if (one_in(world, 6))
         return reply(410, "");
     return reply(one_in(world, 4) ? 500 : 200, "");
+}
+
+char *world_callback(struct world *world)
+{
+    if (world->request_count == 0)
+        return NULL;
+
+    const struct request *request = &world->requests[below(world, world->request_count)];
+    const char *status = !request->landed || one_in(world, 4) ? "pending"
+                         : request->fate == FATE_ORDERED      ? "confirmed"
+                                                              : "rejected";
+
+    /* A retry shares its order id, so the store would find that ambiguous. */
+    if (world->trial.task->relation != RELATION_RETRY && one_in(world, 3))
+        return string_format(ORDER("%s"), status);
+    return string_format("{\"idempotency_key\": \"%s\", \"supplier_order_id\": \"S-1\", \"status\": \"%s\"}",
+                         request->key, status);
 }

@@ -2,7 +2,8 @@
  *
  * A supplier does the worst that the settings of each send allow: it lets requests land as late as `settle`
  * says, forgets a key the moment that `key_retention` is over, and may refuse an order once and take it the
- * next time. Its gateway may answer every query with 404. */
+ * next time. Its gateway may answer every query with 404. Its callbacks come at any time after the fact,
+ * any number of times, or never. */
 #pragma once
 
 #include <criterion/criterion.h>
@@ -28,6 +29,8 @@ struct request {
     struct books *books;
     usec lands_at, retention;
     bool acknowledged, landed;
+    enum fate fate; /* once it has landed */
+    char key[KEY_ROOM];
 };
 
 struct world {
@@ -76,3 +79,6 @@ bool world_has_queued(const struct world *world);
 
 /* Whether every send went to the first url, whose query shows each order within `settle` and for good. */
 bool world_shows_all(const struct world *world);
+
+/* A callback that was true of one of the requests at some time, to free. NULL if there is none. */
+char *world_callback(struct world *world);

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 
-enum { MAC_SIZE = 32, MAC_DIGITS = 44 };
+enum { MAC_DIGITS = 44 };
 
 static const char PREFIX[] = "whsec_", SPACES[] = " \t\r\n";
 static const char BASE64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -53,18 +53,25 @@ static void add_key(struct buffer *key, struct span secret)
     }
 }
 
-static void add_one(struct buffer *out, struct span secret, struct span head, struct span body)
+void signature_mac(unsigned char mac[static SIGNATURE_MAC_SIZE], struct span key, struct span head,
+                   struct span body)
 {
     EVP_MAC_CTX *context = hmac_sha256();
-    struct buffer key = { 0 };
-    unsigned char mac[MAC_SIZE], digits[MAC_DIGITS + 1];
 
-    add_key(&key, secret);
-    if (!EVP_MAC_init(context, (const unsigned char *)key.bytes, key.size, NULL) ||
+    if (!EVP_MAC_init(context, (const unsigned char *)key.at, key.size, NULL) ||
         !EVP_MAC_update(context, (const unsigned char *)head.at, head.size) ||
         !EVP_MAC_update(context, (const unsigned char *)body.at, body.size) ||
-        !EVP_MAC_final(context, mac, NULL, sizeof mac))
+        !EVP_MAC_final(context, mac, NULL, SIGNATURE_MAC_SIZE))
         abort();
+}
+
+static void add_one(struct buffer *out, struct span secret, struct span head, struct span body)
+{
+    struct buffer key = { 0 };
+    unsigned char mac[SIGNATURE_MAC_SIZE], digits[MAC_DIGITS + 1];
+
+    add_key(&key, secret);
+    signature_mac(mac, buffer_span(&key), head, body);
     buffer_free(&key);
 
     EVP_EncodeBlock(digits, mac, sizeof mac);

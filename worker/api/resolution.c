@@ -79,3 +79,15 @@ void resolution_free(struct resolution *resolution)
     free((char *)resolution->reference);
     free((char *)resolution->note);
 }
+
+bool resolution_is_forced(struct span body)
+{
+    struct problem ignored;
+    struct json *root =
+        body.size <= RESOLUTION_MAX_SIZE ? json_parse(utf8_without_bom(body), 1, &ignored) : NULL;
+    const struct json *force = json_member(root, "force");
+    bool is_forced = force != NULL && force->type == JSON_TRUE;
+
+    free(root);
+    return is_forced;
+}

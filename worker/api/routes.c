@@ -17,6 +17,7 @@ const struct route routes[] = {
     { HTTP_POST, "/suppliers/{name}/resume", handle_resume_supplier, FOR_ADMINS, 0, false },
     { HTTP_POST, "/commands/{name}/pause", handle_pause_command, FOR_ADMINS, 0, false },
     { HTTP_POST, "/commands/{name}/resume", handle_resume_command, FOR_ADMINS, 0, false },
+    { HTTP_POST, "/callbacks/{supplier}", handle_callback, FOR_ANYONE, 0, false },
     { HTTP_GET, "/metrics", handle_metrics, FOR_ADMINS, 0, false },
     { HTTP_GET, "/healthz", handle_health, FOR_ANYONE, 0, false },
     { HTTP_GET, "/readyz", handle_readiness, FOR_ANYONE, 0, false },

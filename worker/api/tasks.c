@@ -6,6 +6,7 @@
 #include "base/percent.h"
 #include "run/requests.h"
 #include "run/submit.h"
+#include "task/delivery/callback.h"
 #include "task/permit.h"
 #include "task/traceparent.h"
 
@@ -75,6 +76,8 @@ struct task *permitted_task(const struct exchange *exchange, struct span source,
 
     if (task != NULL && task->traceparent == NULL)
         task->traceparent = string_copy(traceparent_checked(exchange->request->traceparent));
+    if (task != NULL)
+        callback_prepare(&exchange->api->setup.settings->catalog, task);
     if (task == NULL || permit_task(&exchange->api->setup.settings->catalog, task, problem))
         return task;
     if (bad_id != NULL)
@@ -133,5 +136,6 @@ void handle_retry(struct exchange *exchange, const struct arguments *arguments)
     struct task_request request;
 
     if (request_named(exchange, arguments->segment, &request))
-        run_retry(exchange->api->intake, &request, exchange->request_id);
+        run_retry(exchange->api->intake, &request, exchange->request_id,
+                  resolution_is_forced(exchange->request->body));
 }

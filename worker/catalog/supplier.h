@@ -14,6 +14,7 @@ enum contract { CONTRACT_ORDER, CONTRACT_WEBHOOK };
 enum method { METHOD_POST, METHOD_PUT, METHOD_PATCH, METHOD_DELETE };
 enum query_method { QUERY_BY_GET, QUERY_BY_POST };
 enum key_format { KEY_AS_HEX, KEY_AS_UUID };
+enum callback_proof { PROOF_STANDARD, PROOF_HMAC, PROOF_BEARER };
 enum body_format { BODY_JSON, BODY_FORM, BODY_OTHER };
 
 /* The values of the settings, in the order of these. Each list ends with NULL. */
@@ -65,7 +66,17 @@ struct supplier {
     struct numbers retry_schedule, confirm_statuses, reject_statuses, unprocessed_statuses;
     char *order_id_at, *reference_at, *key_at, *status_at, *send_at, *query_at; /* NULL if empty */
     struct words confirmed_values, rejected_values;
+    struct secrets callback_secret;
+    char *callback_auth, *callback_at;
+    enum callback_proof callback_proof; /* follows from callback_auth, */
+    const char *callback_header;        /* and this points into it, for PROOF_HMAC */
+    usec callback_within;               /* 0 if not set */
 };
+
+static inline bool supplier_takes_callbacks(const struct supplier *supplier)
+{
+    return supplier->callback_secret.count > 0;
+}
 
 bool supplier_sets_header(const struct supplier *supplier, const char *name);
 

@@ -76,6 +76,7 @@ export const ACTIONS = [
     verb: "retry",
     label: "Retry",
     meaning: "Submits the same draft as a new task, whose id ends in ~retry. Asking twice makes one task.",
+    risk: "A callback said that the supplier has the order, so a retry may order it a second time.",
     fits: (state) => state === "Failed" || state === "Cancelled",
     whyLeftOut: whyNotRetried,
   },

@@ -7,7 +7,7 @@ import { currentToken, replaceToken } from "./token.js";
  *   status?: number, signal?: number, reason?: string, actor?: string, note?: string, force?: boolean,
  *   response?: string, location?: string}} Attempt
  * @typedef {{key: string, outcome: string, reason?: string, cause?: string, reference?: string,
- *   attempts: Attempt[]}} Delivery
+ *   contradicted?: boolean, attempts: Attempt[]}} Delivery
  * @typedef {{id: string, kind?: string, state: string, text?: string, to?: string, command?: string,
  *   order_id?: string, notify?: string, priority?: number, labels?: Record<string, string>, result?: string,
  *   error?: {code: string, message?: string}, request_id?: string, created_at: string, finished_at?: string,

@@ -198,12 +198,13 @@ class Decision extends Dialog {
             html("p", {}, "A resend of this task was forced before, and that one may have worked."),
         ),
         sample(tasks),
-        html(
-          "label",
-          {},
-          "How do you know? This is kept with each task.",
-          html("input", { name: "note", required: true, pattern: ".*\\S.*" }),
-        ),
+        this.action.verb === "resolve" &&
+          html(
+            "label",
+            {},
+            "How do you know? This is kept with each task.",
+            html("input", { name: "note", required: true, pattern: ".*\\S.*" }),
+          ),
         phraseField(`force ${tasks.length}`),
       ],
       [this.closer("Close"), html("button", { class: "primary danger", name: "force" }, `Force ${name}`)],

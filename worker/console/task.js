@@ -17,6 +17,7 @@ const DEEDS = {
   query: "Asked the supplier",
   control: "Asked for an order that the supplier is known to have, to test the look-up",
   precheck: "Asked whether to go on",
+  callback: "The supplier called back",
   run: "Ran the command",
 };
 
@@ -40,6 +41,10 @@ function facts(task) {
     ["Outcome", delivery?.outcome],
     ["Reason", delivery?.reason && html("span", {}, code(delivery.reason), " ", explain(delivery.reason))],
     ["Cause", delivery?.cause && html("span", {}, code(delivery.cause), " ", explain(delivery.cause))],
+    [
+      "Conflict",
+      delivery?.contradicted && "After the task ended, a callback from the supplier contradicted this outcome.",
+    ],
     ["Reference", code(delivery?.reference)],
     ["Result", !delivery && task.result && html("pre", {}, task.result)],
     ["Error", task.error && html("span", {}, code(task.error.code), " ", task.error.message)],

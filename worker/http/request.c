@@ -108,9 +108,10 @@ void http_request_read(struct http_request *request, struct evhttp_request *pars
         .method = method_of(parsed),
         .target = evhttp_request_get_uri(parsed),
         .body = { size > 0 ? memory_require(evbuffer_pullup(body, -1)) : "", size },
+        .headers = evhttp_request_get_input_headers(parsed),
         .http_1_0 = parsed->major < 1 || parsed->minor < 1,
     };
-    TAILQ_FOREACH (header, evhttp_request_get_input_headers(parsed), next) {
+    TAILQ_FOREACH (header, request->headers, next) {
         request->fault = take_header(request, &framing, header->key, header->value);
         if (request->fault != NULL)
             break;
@@ -121,4 +122,9 @@ void http_request_read(struct http_request *request, struct evhttp_request *pars
     /* evhttp leaves the body of a method that it does not know unread. */
     request->last =
         request->fault != NULL || request->method == HTTP_OTHER || !wants_more(request, framing.connection);
+}
+
+const char *http_request_header(const struct http_request *request, const char *name)
+{
+    return evhttp_find_header(request->headers, name);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 struct evhttp_request;
+struct evkeyvalq;
 
 enum http_method { HTTP_GET, HTTP_HEAD, HTTP_POST, HTTP_OTHER };
 
@@ -14,6 +15,7 @@ struct http_request {
     const char *host, *origin, *authorization, *prefer, *request_id;
     const char *traceparent; /* empty if it is given twice */
     struct span body;        /* only until the handler returns */
+    const struct evkeyvalq *headers;
 
     const char *fault; /* why it must be refused: another parser might read these bytes differently */
     bool excess;       /* it is large, and unanswered requests already hold all the memory that they may */
@@ -22,3 +24,6 @@ struct http_request {
 };
 
 void http_request_read(struct http_request *request, struct evhttp_request *parsed);
+
+/* The first with this name in any case, or NULL. Only until the handler returns. */
+const char *http_request_header(const struct http_request *request, const char *name);

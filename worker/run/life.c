@@ -67,7 +67,7 @@ static void end(struct run *run)
 static void note_refusal(const struct run *run)
 {
     log_info("STEP_REFUSED", "id", run->task->id, "tenant", run->task->tenant, "note",
-             "the task was cancelled or taken over");
+             "the task was cancelled, taken over or changed by a callback");
 }
 
 static void on_pause_over(evutil_socket_t socket, short what, void *arg)
@@ -275,7 +275,7 @@ static void on_announced_read(struct read *read, struct task *announced, const s
     if (announced == NULL || !state_is_terminal(announced->state) || run->task->parent == NULL) {
         fail(run, "undelivered", "the task that it announces is no longer stored");
     } else {
-        announced->retried = false; /* every send has the same bytes */
+        announced->retried = announced->contradicted = false; /* every send has the same bytes */
         task_write_under(&payload, announced, TASK_WITHOUT_PAYLOAD, catalog_of(run));
         run->announcement = buffer_take(&payload);
         run->task->draft.payload = span_of(run->announcement);

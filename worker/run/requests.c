@@ -250,7 +250,9 @@ static void retry(struct errand *errand)
     struct problem problem;
     struct task *successor = task_retry(errand->task, errand->amendment->request_id, &problem);
 
-    if (successor == NULL || !permit_task(&errand->intake->settings->catalog, successor, &problem)) {
+    if (successor == NULL ||
+        (!errand->amendment->resolution.force && !task_is_safe_to_retry(errand->task, &problem)) ||
+        !permit_task(&errand->intake->settings->catalog, successor, &problem)) {
         task_free(successor);
         refuse(errand, &problem);
         return;
@@ -260,13 +262,15 @@ static void retry(struct errand *errand)
     end(errand);
 }
 
-void run_retry(const struct intake *intake, const struct task_request *request, const char *request_id)
+void run_retry(const struct intake *intake, const struct task_request *request, const char *request_id,
+               bool force)
 {
     struct errand *errand = begin(intake, request, true);
 
     if (errand == NULL)
         return;
     errand->amendment->request_id = string_copy(request_id);
+    errand->amendment->resolution.force = force;
     find(errand, retry);
 }
 

@@ -12,7 +12,8 @@ void run_read(const struct intake *intake, const struct task_request *request);
 void run_cancel(const struct intake *intake, const struct task_request *request);
 void run_resolve(const struct intake *intake, const struct task_request *request,
                  const struct resolution *resolution);
-void run_retry(const struct intake *intake, const struct task_request *request, const char *request_id);
+void run_retry(const struct intake *intake, const struct task_request *request, const char *request_id,
+               bool force);
 
 /* The client has gone: if the answer for `arg` is only being held for `wait`, ends the wait. */
 void run_stop_waiting(const struct intake *intake, void *arg);

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/times.h"
 #include "catalog/template.h"
+#include "settings/callbacks.h"
 #include "settings/headers.h"
 #include "settings/templates.h"
 #include "settings/urls.h"
@@ -169,5 +170,5 @@ bool rules_complete_supplier(struct supplier *supplier, const struct section *se
         return section_blame_value(section, "query_body", problem);
     return urls_check(supplier, section, problem) && headers_read(supplier, section, problem) &&
            check_key(supplier, section, problem) && check_window(supplier, section, problem) &&
-           check_replies(supplier, section, problem);
+           check_replies(supplier, section, problem) && callbacks_complete(supplier, section, problem);
 }

@@ -185,6 +185,8 @@ void settings_each_secret(const struct settings *settings, void (*visit)(void *a
                 visit(arg, supplier->headers[j].secret);
         for (size_t j = 0; j < supplier->signing.count; j++)
             visit(arg, supplier->signing.items[j]);
+        for (size_t j = 0; j < supplier->callback_secret.count; j++)
+            visit(arg, supplier->callback_secret.items[j]);
         if (supplier->basic_password != NULL)
             visit(arg, supplier->basic_password);
         if (supplier->oauth_client_secret != NULL)

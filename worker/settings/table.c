@@ -106,6 +106,10 @@ static const struct setting supplier[] = {
     { SUPPLIER(query_at, POINTER), .order_only = true },
     { SUPPLIER(confirmed_values, WORDS), .preset = "confirmed", .order_only = true },
     { SUPPLIER(rejected_values, WORDS), .preset = "rejected", .order_only = true },
+    { SUPPLIER(callback_secret, SECRETS), .order_only = true },
+    { SUPPLIER(callback_auth, TEXT), .preset = "standard", .order_only = true },
+    { SUPPLIER(callback_at, POINTER), .order_only = true },
+    { SUPPLIER(callback_within, DURATION), .max = 365 * DAY, .order_only = true },
 };
 
 static const struct setting command[] = {

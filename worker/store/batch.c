@@ -276,6 +276,7 @@ static void encode_steps(struct batch *batch, struct statement *statement,
         statement_text(statement, reason_after(step));
         statement_bool(statement, step->doubtful);
         statement_duration(statement, step->type == STEP_PARK ? step->delay : FOREVER);
+        statement_text(statement, step->key);
     }
 }
 
@@ -319,6 +320,8 @@ static void decode_step(struct batch *batch, struct row *row, enum write_type ty
     task->doubtful = step->doubtful;
     if (step->progress != NULL)
         move_text(&task->progress, &step->progress);
+    if (step->key != NULL)
+        move_text(&task->key, &step->key);
     move_text(&task->result, &step->result);
     move_text(&task->error_message, &step->error_message);
     move_text(&task->error_code, &(char *){ string_copy(step->error_code) });

@@ -97,6 +97,7 @@ static const struct member {
     NAMESAKE(reason, TEXT),
     NAMESAKE(doubtful, FLAG),
     NAMESAKE(retried, FLAG),
+    NAMESAKE(contradicted, FLAG),
     NAMESAKE(rewinds, INTEGER),
     NAMESAKE(rewind_since_end, INTEGER),
 };

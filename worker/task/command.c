@@ -318,6 +318,8 @@ static struct step choose(struct decision *decision)
     case EVENT_RESOLVE:
         catch_up(decision);
         return resolve(decision);
+    case EVENT_CALLBACK: /* Only deliveries get one. */
+        break;
     }
     abort();
 }

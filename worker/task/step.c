@@ -59,6 +59,7 @@ const char *step_reason(const struct step *step)
 void step_free(struct step *step)
 {
     free(step->progress);
+    free(step->key);
     free(step->action.order_id);
     free(step->action.reference);
     params_free(&step->action.params);

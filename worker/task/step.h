@@ -105,6 +105,7 @@ enum event_type {
     EVENT_RESUMED,  /* it has a slot, and a past: parked, taken over, inherited or restored */
     EVENT_OBSERVED, /* the action has ended */
     EVENT_RESOLVE,  /* a person decides about an Unknown task, which has no slot: answer with no action */
+    EVENT_CALLBACK, /* the supplier tells of a task in any state, as `seen`: answer with no action */
 };
 
 /* A worker that is leaving withholds calls and children, and interrupts the timers that would outlast
@@ -137,7 +138,7 @@ enum step_type {
     STEP_ACT,
     STEP_PARK,   /* give up the slot, as Queued or Unknown */
     STEP_FINISH, /* in a terminal state */
-    STEP_REFUSE, /* only for EVENT_RESOLVE: nothing changes, and the error is a 409 */
+    STEP_REFUSE, /* nothing changes. For EVENT_RESOLVE the error is a 409; else only for EVENT_CALLBACK */
 };
 
 /* The store itself cancels a Queued task, and one that is parked as Queued after a cancel was requested.
@@ -145,6 +146,7 @@ enum step_type {
 struct step {
     enum step_type type;
     char *progress;     /* NULL leaves it as it is */
+    char *key;          /* to be stored with a task that stays open; usually NULL */
     const char *reason; /* a literal or `reason_text`; see step_reason() */
     char reason_text[16];
 

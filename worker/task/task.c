@@ -86,6 +86,17 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
     return retry;
 }
 
+bool task_is_safe_to_retry(const struct task *task, struct problem *problem)
+{
+    if (!task->contradicted || task->retried)
+        return true;
+    problem_set(
+        problem, 409, "unsafe",
+        "a retry could order twice: after task \"%s\" ended, a callback said that the supplier has the order",
+        task->id);
+    return problem_hint(problem, "Look in the supplier's records. To retry anyway, send {\"force\": true}.");
+}
+
 bool task_read_draft(struct task *task, struct problem *problem)
 {
     draft_free(&task->draft);

@@ -27,7 +27,8 @@ struct task {
     char *announces;          /* the finished task that is its payload */
     int32_t rewind_since_end; /* the rewind that may have lost its retry, or 0 */
     bool retried;             /* its retry exists */
-    char *key;                /* only if it is not the one that follows from the draft */
+    bool contradicted;        /* by a callback, after it finished */
+    char *key;                /* only if it does not follow from the draft, or callbacks look for it */
 
     enum state state;
     bool cancel_requested;
@@ -51,6 +52,9 @@ struct task *task_new(const char *tenant, struct span source, enum draft_origin 
 
 /* The retry of a Failed or Cancelled task, not stored yet. NULL with a 409 not_retryable. */
 struct task *task_retry(const struct task *task, const char *request_id, struct problem *problem);
+
+/* Whether its retry may be made without force. Else a 409 unsafe. */
+bool task_is_safe_to_retry(const struct task *task, struct problem *problem);
 
 /* Fills in `draft` and `valid` from `source`, for a task that the store has read. */
 bool task_read_draft(struct task *task, struct problem *problem);

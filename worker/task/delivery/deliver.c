@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "task/delivery/body.h"
+#include "task/delivery/callback.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/filling.h"
@@ -29,9 +30,12 @@ static struct step decide(const struct task *task, const struct task_event *even
                             ? catalog_supplier_for(event->catalog, task->tenant, task->draft.to)
                             : catalog_supplier(event->catalog, task->draft.to);
     record_read(&delivery.record, task);
-    doubt_catch_up(&delivery);
+    if (event->type != EVENT_CALLBACK)
+        doubt_catch_up(&delivery);
 
-    if (event->type == EVENT_OBSERVED)
+    if (event->type == EVENT_CALLBACK)
+        step = callback_decide(&delivery);
+    else if (event->type == EVENT_OBSERVED)
         step = round_continue(&delivery);
     else if (event->type == EVENT_RESOLVE)
         step = resolve_delivery(&delivery);
@@ -42,6 +46,8 @@ static struct step decide(const struct task *task, const struct task_event *even
         show_as_restored(&delivery.record, &step);
     if (step.type != STEP_REFUSE && !step.opens && step.progress == NULL)
         step.progress = record_write(&delivery.record);
+    if (delivery.supplier != NULL && digest_key_is_owed(delivery.supplier, task))
+        step.key = digest_key_copy(task);
     record_free(&delivery.record);
     return step;
 }
@@ -153,6 +159,8 @@ static void describe(struct buffer *out, const struct task *task, const struct c
     if (record.cause[0] != '\0' && !state_is_terminal(task->state) && record.rewinds == task->rewinds)
         json_put_text(out, "cause", record.cause);
     json_put_text(out, "reference", task->state == STATE_SUCCEEDED ? task->result : record.reference);
+    if (task->contradicted)
+        json_put_bool(out, "contradicted", true);
     if (record.call.began != 0)
         record_log_call(&record, &(struct call_end){ .reason = "" });
     attempts_put_list(out, &record.attempts, "attempts");
@@ -180,6 +188,7 @@ static struct record heir_of(const struct record *record, bool withdrawn)
     heir.terms_since = record->terms_since;
     heir.terms_mixed = record->terms_mixed;
     heir.acknowledged = record->acknowledged;
+    heir.acknowledged_at = record->acknowledged_at;
     heir.got_2xx = record->got_2xx;
     heir.reference = record->reference;
     heir.restored = record->restored;

@@ -2,6 +2,7 @@
  * those below it.
  *
  *     deliver.c   the kind: its opening, its JSON and its retry
+ *     callback.c  what a supplier says unasked
  *     resolve.c   what a person may decide
  *     round.c     what to do next, within the supplier's budgets
  *     park.c      the ways to leave a slot

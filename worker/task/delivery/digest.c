@@ -106,3 +106,16 @@ void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *s
     digest_text(digits, body_of(supplier, task->draft.payload, key, &scratch));
     buffer_free(&scratch);
 }
+
+char *digest_key_copy(const struct task *task)
+{
+    char key[KEY_DIGITS + 1];
+
+    digest_key(key, task);
+    return string_copy(key);
+}
+
+bool digest_key_is_owed(const struct supplier *supplier, const struct task *task)
+{
+    return supplier_takes_callbacks(supplier) && task->key == NULL;
+}

@@ -20,3 +20,9 @@ void digest_text(char digits[static KEY_DIGITS + 1], struct span text);
 /* The first digits of the SHA-256 of what a send carries. */
 void digest_request(char digits[static KEY_DIGITS + 1], const struct supplier *supplier,
                     const struct task *task, enum key_format format);
+
+/* digest_key(), to free. */
+char *digest_key_copy(const struct task *task);
+
+/* Whether callbacks will look for the task by its key, and the store does not have that yet. */
+bool digest_key_is_owed(const struct supplier *supplier, const struct task *task);

@@ -95,12 +95,23 @@ const char *doubt_against_blind_force(const struct delivery *delivery)
                : NULL;
 }
 
+usec doubt_awaits_callback(const struct delivery *delivery)
+{
+    usec since = delivery->record.acknowledged_at;
+
+    if (since == 0 || delivery->supplier == NULL)
+        return 0;
+    return MAX(since + delivery->supplier->callback_within - delivery->event->now, 0);
+}
+
 bool doubt_allows_resend(const struct delivery *delivery)
 {
     const struct record *record = &delivery->record;
 
     if (record->consent == CONSENT_FORCED && (!record->blind || doubt_against_blind_force(delivery) == NULL))
         return true;
+    if (record->consent == CONSENT_NONE && doubt_awaits_callback(delivery) > 0)
+        return false;
     return !record->held && doubt_key_lasts(delivery) &&
            (record->answers.absent || record->consent != CONSENT_NONE || !doubt_can_query(delivery));
 }
@@ -301,8 +312,12 @@ static void learn_from_precheck(struct record *record, const struct reading *rea
         record_set_reason(record, "precheck_wait");
 }
 
-static void acknowledge(struct record *record)
+static void acknowledge(struct record *record, usec now)
 {
+    /* Only a send starts the wait for a callback again, or queries could prolong it for ever. */
+    if (!record->acknowledged || record_is_sending(record))
+        record->acknowledged_at = now;
+
     /* Whoever consented to a send did not know this. */
     if (!record->acknowledged)
         record->consent = CONSENT_NONE;
@@ -317,7 +332,7 @@ static enum conclusion conclude(struct delivery *delivery, const struct reading 
     if (reading->finding == FINDING_CONFIRMED)
         return CONCLUDED_CONFIRMED;
     if (reading->finding == FINDING_IN_PROGRESS)
-        acknowledge(record);
+        acknowledge(record, delivery->event->now);
     if (record->call.type == CALL_SEND)
         return learn_from_send(delivery, reading);
 
@@ -349,15 +364,20 @@ static void log_call(struct delivery *delivery, const struct reading *reading)
     free(end.location);
 }
 
-enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
+static void take_reference(struct record *record, struct reading *reading)
 {
-    struct record *record = &delivery->record;
-
     if (reading->reference != NULL) {
         free(record->reference);
         record->reference = reading->reference;
         reading->reference = NULL;
     }
+}
+
+enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
+{
+    struct record *record = &delivery->record;
+
+    take_reference(record, reading);
 
     bool was_acknowledged = record->acknowledged;
     enum conclusion conclusion = conclude(delivery, reading);
@@ -369,9 +389,55 @@ enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading)
     return conclusion;
 }
 
+/* ---- callbacks */
+
+static void log_callback(struct delivery *delivery, const struct reading *reading)
+{
+    struct attempts *attempts = &delivery->record.attempts;
+    struct buffer *log = attempts_begin(attempts, "callback", delivery->event->wall);
+
+    if (reading->reason[0] != '\0') {
+        char *words = quote_supplier(delivery->supplier, NULL, delivery->event->seen.output, 1);
+
+        json_put_text(log, "reason", reading->reason);
+        json_put_text(log, "response", words);
+        free(words);
+    }
+    buffer_add_char(log, '}');
+    if (reading->finding == FINDING_IN_PROGRESS) /* So a decision from before it is stale. */
+        attempts->last_move = attempts->count;
+}
+
+enum conclusion doubt_learn_of_callback(struct delivery *delivery, struct reading *reading)
+{
+    struct record *record = &delivery->record;
+
+    take_reference(record, reading);
+    log_callback(delivery, reading);
+    if (reading->finding == FINDING_CONFIRMED)
+        return CONCLUDED_CONFIRMED;
+    if (reading->finding == FINDING_IN_PROGRESS) {
+        if (record->doubts == 0) { /* The supplier has what we took for not sent. */
+            record->first_intent = record->first_intent ? record->first_intent : delivery->event->latest;
+            record->key_exposed = true;
+            take_terms(delivery);
+            add_doubt(record, delivery->event->now);
+        }
+        acknowledge(record, delivery->event->now);
+        return CONCLUDED_NOTHING;
+    }
+
+    /* Of two requests it may tell of the first, however late it comes. So `settle` does not help here. */
+    if (record->doubts <= 1 && !record->restored && !delivery->terms_changed)
+        return CONCLUDED_REJECTED;
+    record->refused_by_callback = true;
+    record_set_reason(record, "rejected");
+    return CONCLUDED_NOTHING;
+}
+
 /* ---- what happened while nobody looked */
 
-void doubt_learn_of_takeover(struct record *record, usec taken_over)
+static void learn_of_lost_call(struct record *record, usec taken_over, const char *reason)
 {
     static const struct observation unseen = { .ending = ENDING_INTERRUPTED, .sent = true };
     static const struct reading reading = { .finding = FINDING_UNCLEAR, .reason = "interrupted" };
@@ -385,7 +451,12 @@ void doubt_learn_of_takeover(struct record *record, usec taken_over)
         learn_of_request(record, &reading, true,
                          taken_over + (record->call.window ? record->call.window : UNKNOWN_WINDOW));
     }
-    record_log_call(record, &(struct call_end){ .seen = &unseen, .reason = reading.reason });
+    record_log_call(record, &(struct call_end){ .seen = &unseen, .reason = reason });
+}
+
+void doubt_learn_of_takeover(struct record *record, usec taken_over)
+{
+    learn_of_lost_call(record, taken_over, "interrupted");
 }
 
 /* Format 1 kept no terms, so its doubt takes today's. Its log vouches for the contract that it stored. */
@@ -450,14 +521,15 @@ void doubt_catch_up(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
     const struct task_event *event = delivery->event;
-    bool has_past = event->type == EVENT_RESUMED || event->type == EVENT_RESOLVE;
+    bool has_past = event->type != EVENT_START && event->type != EVENT_OBSERVED;
+    bool overtakes = event->type == EVENT_CALLBACK && delivery->task->state == STATE_RUNNING;
 
     if (delivery->supplier != NULL && record->terms.url[0] == '\0')
         meet_first_terms(delivery);
 
     /* Only now is sure to be no earlier than the takeover. */
     if (has_past)
-        doubt_learn_of_takeover(record, event->now);
+        learn_of_lost_call(record, event->now, overtakes ? "overtaken" : "interrupted");
     delivery->terms_changed = have_terms_changed(delivery);
     if (has_past && record->rewinds != delivery->task->rewinds)
         learn_of_rewind(delivery);

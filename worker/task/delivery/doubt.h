@@ -19,6 +19,12 @@ void doubt_note_intent(struct delivery *delivery);
 /* Takes in the reading of the call in flight, and moves that call to the log. Takes its reference. */
 enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading);
 
+/* Takes in and logs the reading of a callback. Takes its reference. */
+enum conclusion doubt_learn_of_callback(struct delivery *delivery, struct reading *reading);
+
+/* How much of callback_within is left since the supplier acknowledged the order, or 0. */
+usec doubt_awaits_callback(const struct delivery *delivery);
+
 /* Takes in whether the look-up that showed an unproven absence can be believed. */
 void doubt_learn_of_proof(struct delivery *delivery, bool proved);
 

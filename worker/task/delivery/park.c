@@ -45,6 +45,11 @@ static struct step park(struct delivery *delivery, usec delay)
     return with_reason(step, record);
 }
 
+struct step park_for(struct delivery *delivery, usec delay)
+{
+    return park(delivery, delay);
+}
+
 struct step park_within_round(struct delivery *delivery, usec delay)
 {
     delivery->record.rounds--;
@@ -94,7 +99,8 @@ struct step park_for_person(struct delivery *delivery)
     delivery->record.consent = CONSENT_NONE;
     delivery->record.round_sends = 0;
 
-    struct step step = park(delivery, FOREVER);
+    usec awaited = doubt_awaits_callback(delivery);
+    struct step step = park(delivery, awaited > 0 ? awaited : FOREVER);
     if (delivery->record.withdrawn)
         step.reason = "withdrawn";
     return step;

@@ -9,6 +9,9 @@ int64_t park_scheduled_rounds(const struct delivery *delivery);
 /* A wait, lengthened at random by up to a fifth. */
 usec park_jittered(const struct delivery *delivery, usec wait);
 
+/* With no change to its rounds. */
+struct step park_for(struct delivery *delivery, usec delay);
+
 /* The round is spent. Waits for the next one; after the last, fails or calls a person. */
 struct step park_after_round(struct delivery *delivery);
 
@@ -27,4 +30,5 @@ struct step park_for_token(struct delivery *delivery);
 /* Makes the delivery due at once, for a round that the schedule does not pay for. */
 struct step park_with_free_round(struct delivery *delivery);
 
+/* While a callback may still come, only until that time is over. */
 struct step park_for_person(struct delivery *delivery);

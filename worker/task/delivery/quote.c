@@ -111,6 +111,8 @@ static struct words spellings_of_secrets(const struct supplier *supplier, const 
         add_secret(&spellings, supplier->headers[i].secret, shortest);
     for (size_t i = 0; i < supplier->signing.count; i++)
         add_secret(&spellings, supplier->signing.items[i], shortest);
+    for (size_t i = 0; i < supplier->callback_secret.count; i++)
+        add_secret(&spellings, supplier->callback_secret.items[i], shortest);
     for (size_t i = 0; i < url->tokens.count; i++)
         add_spellings(&spellings, span_of(url->tokens.items[i]), shortest);
     for (size_t i = 0; shortest <= 1 && i < url->words.count; i++)

@@ -216,3 +216,16 @@ struct reading reading_of_control(const struct supplier *supplier, const char *k
     shown_free(&shown);
     return is_shown ? found(FINDING_SHOWN, "") : found(FINDING_UNCLEAR, "query_unproven");
 }
+
+struct reading reading_of_callback(const struct supplier *supplier, const struct task *task,
+                                   const struct observation *seen)
+{
+    struct exchange exchange = { .supplier = supplier, .task = task, .call = CALL_QUERY, .seen = seen };
+    struct shown shown = shown_in(supplier, NULL, seen->output);
+    struct reading reading = shown_has_other_order_id(&shown, task->draft.order_id)
+                                 ? found(FINDING_UNCLEAR, "mismatch")
+                                 : judge_order(&exchange, &shown);
+
+    shown_free(&shown);
+    return reading;
+}

@@ -34,6 +34,10 @@ struct reading reading_of(const struct supplier *supplier, const struct task *ta
 struct reading reading_of_control(const struct supplier *supplier, const char *key, const char *order_id,
                                   const struct observation *seen);
 
+/* Of the order in a callback, whose key or order id has led to this task. It is never an absence. */
+struct reading reading_of_callback(const struct supplier *supplier, const struct task *task,
+                                   const struct observation *seen);
+
 bool status_is_success(int status);
 
 /* The reason of a call that had no whole reply. */

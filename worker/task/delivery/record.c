@@ -61,6 +61,8 @@ static const struct member {
     MEMBER("doubts", doubts),
     MEMBER("doubt_ended", doubt_ended),
     MEMBER("acknowledged", acknowledged),
+    MEMBER("acknowledged_at", acknowledged_at),
+    MEMBER("refused_by_callback", refused_by_callback),
     MEMBER("got_2xx", got_2xx),
     MEMBER("query_owed", query_owed),
     MEMBER("held", held),

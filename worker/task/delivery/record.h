@@ -87,6 +87,8 @@ struct record {
     bool denied;       /* held, and the latest query showed no order or a refused one */
     bool refused;      /* denied, and it was a refusal, or a retry that tells of one */
     char *reference;
+    usec acknowledged_at;     /* callback_within is counted from here */
+    bool refused_by_callback; /* which did not end the doubt */
 
     /* The rounds. */
     int64_t rounds;   /* spent, the present one included */

@@ -201,7 +201,8 @@ static struct step send_order(struct delivery *delivery)
         record->round_began = now;
 
     struct step step = call(delivery, CALL_SEND, round_ends(delivery) - now);
-    step.opens = delivery->event->type == EVENT_START && round_opens_with_send(supplier);
+    step.opens = delivery->event->type == EVENT_START && round_opens_with_send(supplier) &&
+                 !digest_key_is_owed(supplier, delivery->task);
     if (!step.opens) { /* Else round_open() has written all the rest. */
         note_send(delivery);
         digest_request(record->call.digest, supplier, delivery->task, key_format_if(record->call.uuid));
@@ -254,6 +255,8 @@ static struct step next_step_in_doubt(struct delivery *delivery)
         return park_within_round(delivery, MAX(next_query - delivery->event->now, 0));
     if (can_query && record->answers.queries < QUERIES_IN_A_ROW)
         return ask(delivery, CALL_QUERY, next_query);
+    if (!can_query && !may_resend && doubt_awaits_callback(delivery) > 0)
+        return park_within_round(delivery, doubt_awaits_callback(delivery));
     if (can_query || may_resend || awaits_old_terms(delivery))
         return park_after_round(delivery);
 
@@ -390,7 +393,7 @@ static struct step after_unmade_call(struct delivery *delivery, enum call_type t
     return park_within_round(delivery, 0);
 }
 
-static struct step confirm(const struct delivery *delivery)
+struct step round_confirm(const struct delivery *delivery)
 {
     const struct record *record = &delivery->record;
     struct step step = step_succeed(string_copy(record->reference));
@@ -400,7 +403,7 @@ static struct step confirm(const struct delivery *delivery)
     return step;
 }
 
-static struct step reject(const struct delivery *delivery)
+struct step round_reject(const struct delivery *delivery)
 {
     const struct observation *seen = &delivery->event->seen;
 
@@ -434,9 +437,9 @@ static struct step after_reading(struct delivery *delivery, struct reading readi
 
     switch (doubt_learn(delivery, &reading)) {
     case CONCLUDED_CONFIRMED:
-        return confirm(delivery);
+        return round_confirm(delivery);
     case CONCLUDED_REJECTED:
-        return reject(delivery);
+        return round_reject(delivery);
     case CONCLUDED_NOTHING:
         break;
     }

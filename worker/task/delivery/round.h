@@ -12,6 +12,10 @@ struct step round_begin(struct delivery *delivery);
 /* For EVENT_OBSERVED. */
 struct step round_continue(struct delivery *delivery);
 
+/* The ends that the supplier's own word, the event's `seen`, brings about. */
+struct step round_confirm(const struct delivery *delivery);
+struct step round_reject(const struct delivery *delivery);
+
 /* False for what was accepted as a webhook and has no order id, while the contract is `order`. */
 bool round_can_send(const struct delivery *delivery);
 

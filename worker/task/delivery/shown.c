@@ -65,6 +65,11 @@ bool shown_has_other_key(const struct shown *shown, const char *key)
     return !is_ours;
 }
 
+bool shown_has_other_order_id(const struct shown *shown, const char *order_id)
+{
+    return shown->order_id != NULL && !shows(shown->order_id, order_id);
+}
+
 bool shown_is_order(const struct supplier *supplier, const struct shown *shown, const char *key,
                     const char *order_id)
 {

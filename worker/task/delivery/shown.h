@@ -19,6 +19,8 @@ void shown_free(struct shown *shown);
 /* Whether it shows a key that is not this one, which is given as it was sent. */
 bool shown_has_other_key(const struct shown *shown, const char *key);
 
+bool shown_has_other_order_id(const struct shown *shown, const char *order_id);
+
 /* Whether it is correlated with the order that has this key and id. */
 bool shown_is_order(const struct supplier *supplier, const struct shown *shown, const char *key,
                     const char *order_id);
