@@ -2,6 +2,8 @@
  *
  *   POST /orders              201 with a confirmation, after DELAY_MS; 400 without a key or order_id
  *   POST /orders?delay_ms=N   the same, N milliseconds later
+ *   POST /orders?call_back=N  202, and then the confirmation as a signed callback to that loopback port
+ *   POST /token               an OAuth access token
  *   GET  /count               requests, distinct keys, and of the orders whose order_id is "timed", their
  *                             number and CLOCK_MONOTONIC at the latest arrival
  *   POST /hold                withholds the answers to /orders, so that a backlog builds up
@@ -14,16 +16,20 @@
 #include <event2/http.h>
 #include <event2/listener.h>
 #include <netinet/tcp.h>
+#include <openssl/hmac.h>
 #include <openssl/ssl.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #define KEY_SLOTS (1U << 24)
 #define MAX_HELD 65536
+#define CALLERS 64
+#define CALLBACK_SECRET "only-for-benchmarks-on-loopback"
 
 static struct event_base *base;
 static uint64_t key_hashes[KEY_SLOTS];
@@ -62,13 +68,80 @@ static void on_delay_over(evutil_socket_t unused, short events, void *request)
     reply(request, 201);
 }
 
+struct callback {
+    uint16_t port;
+    char body[2048];
+};
+
+static void call_back(struct callback *callback);
+
+static void on_called_back(struct evhttp_request *answer, void *callback)
+{
+    if (answer != NULL && evhttp_request_get_response_code(answer) == 503)
+        call_back(callback);
+    else
+        free(callback);
+}
+
+static void sign(struct evkeyvalq *headers, const char *body)
+{
+    char stamp[24], message[sizeof(struct callback) + sizeof stamp], signature[64] = "v1,";
+    unsigned char mac[32];
+
+    snprintf(stamp, sizeof stamp, "%lld", (long long)time(NULL));
+    snprintf(message, sizeof message, "m.%s.%s", stamp, body);
+    HMAC(EVP_sha256(), CALLBACK_SECRET, strlen(CALLBACK_SECRET), (unsigned char *)message, strlen(message),
+         mac, NULL);
+    EVP_EncodeBlock((unsigned char *)signature + strlen(signature), mac, sizeof mac);
+    evhttp_add_header(headers, "webhook-id", "m");
+    evhttp_add_header(headers, "webhook-timestamp", stamp);
+    evhttp_add_header(headers, "webhook-signature", signature);
+}
+
+static void call_back(struct callback *callback)
+{
+    static struct evhttp_connection *callers[CALLERS];
+    static size_t calls;
+    struct evhttp_connection **caller = &callers[calls++ % CALLERS];
+    struct evhttp_request *request = evhttp_request_new(on_called_back, callback);
+
+    if (*caller == NULL)
+        *caller = evhttp_connection_base_new(base, NULL, "127.0.0.1", callback->port);
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Host", "127.0.0.1");
+    sign(evhttp_request_get_output_headers(request), callback->body);
+    evbuffer_add(evhttp_request_get_output_buffer(request), callback->body, strlen(callback->body));
+    evhttp_make_request(*caller, request, EVHTTP_REQ_POST, "/callbacks/sink");
+}
+
+static void acknowledge(struct evhttp_request *request, long port)
+{
+    struct callback *callback = calloc(1, sizeof *callback);
+
+    if (callback == NULL)
+        err(1, "could not keep a callback");
+    callback->port = (uint16_t)port;
+    evbuffer_remove(evhttp_request_get_output_buffer(request), callback->body, sizeof callback->body - 1);
+    reply(request, 202);
+    call_back(callback);
+}
+
+static void on_token(struct evhttp_request *request, void *unused)
+{
+    (void)unused;
+    evbuffer_add_printf(evhttp_request_get_output_buffer(request),
+                        "{\"access_token\":\"for-the-sink\",\"expires_in\":3600}");
+    reply(request, 200);
+}
+
 static void confirm(struct evhttp_request *request)
 {
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
-    const char *delay = query != NULL ? strchr(query, '=') : NULL;
-    long ms = delay != NULL ? strtol(delay + 1, NULL, 10) : usual_delay_ms;
+    const char *value = query != NULL ? strchr(query, '=') : NULL;
+    long ms = value != NULL ? strtol(value + 1, NULL, 10) : usual_delay_ms;
 
-    if (holding && held_count < MAX_HELD) {
+    if (value != NULL && strstr(query, "call_back=") == query) {
+        acknowledge(request, strtol(value + 1, NULL, 10));
+    } else if (holding && held_count < MAX_HELD) {
         held[held_count++] = request;
     } else if (ms > 0) {
         struct timeval pause = { .tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000 };
@@ -156,6 +229,7 @@ static struct evhttp *serve(const char *port)
     evhttp_bind_listener(http, listener);
     evhttp_set_timeout(http, 3600);
     evhttp_set_cb(http, "/orders", on_order, NULL);
+    evhttp_set_cb(http, "/token", on_token, NULL);
     evhttp_set_cb(http, "/count", on_count, NULL);
     evhttp_set_cb(http, "/hold", on_hold, NULL);
     evhttp_set_cb(http, "/release", on_release, NULL);

@@ -59,6 +59,12 @@ def https(site: Site) -> Iterator[Figure]:
         yield measure(site, "HTTPS out: deliver", THROUGHPUT, bench.deliver)
 
 
+def callbacks(site: Site) -> Iterator[Figure]:
+    """deliveries by OAuth2 and HTTPS, each acknowledged and then confirmed by a signed callback"""
+    with warmed(site, Taskwell, "deliver", https_out=1, callbacks=1) as bench:
+        yield measure(site, "OAuth2, HTTPS, callbacks", THROUGHPUT, bench.deliver)
+
+
 def deliver_large(bench: Bench[Taskwell], size: int) -> Result:
     connections = bench.options.connections if size < 64 * KIB else 16
     result = bench.throughput(bench.load("deliver", size=size - ENVELOPE, connections=connections))

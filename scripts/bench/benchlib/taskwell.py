@@ -15,6 +15,12 @@ url = {url}
 # The sink withholds its answers while a backlog builds up.
 read_timeout = 10m
 """
+CALLS_BACK = """oauth_token_url = {sink}/token
+oauth_client_id = bench
+oauth_client_secret = env:BENCH_TOKEN
+callback_secret = env:BENCH_TOKEN
+callback_within = 1h
+"""
 PAUSED_SUPPLIER = """
 [supplier.paused]
 url = {url}
@@ -34,8 +40,9 @@ argv = cat
 class Taskwell(Server):
     # workers=0 leaves the daemon's own default.
     defaults = dict(
-        concurrency=16, workers=0, untuned=0, https_in=0, https_out=0, delay_ms=0, commands=0, paused=0
-    )
+        concurrency=16, workers=0, untuned=0, https_in=0, https_out=0, delay_ms=0, commands=0, paused=0,
+        callbacks=0,
+    )  # fmt: skip
     queue_path = "/tasks?when_full=queue"
     submit_sql = "SELECT taskwell.submit('%s')"
 
@@ -43,7 +50,9 @@ class Taskwell(Server):
         wanted = self.settings
         url = (self.sink.secure if wanted["https_out"] else self.sink.plain).url + "/orders"
         url += f"?delay_ms={wanted['delay_ms']}" if wanted["delay_ms"] else ""
+        url += f"?call_back={self.address.port}" if wanted["callbacks"] else ""
         text = SETTINGS.format(url=url, **wanted)
+        text += CALLS_BACK.format(sink=self.sink.secure.url) if wanted["callbacks"] else ""
         text += "" if wanted["untuned"] else f"max_concurrent = {wanted['concurrency']}\n"
         text += f"ca_file = {self.site.certificate}\n" if wanted["https_out"] else ""
         text += PAUSED_SUPPLIER.format(url=url) if wanted["paused"] else ""
