@@ -78,7 +78,7 @@ fuzz:
 	done
 
 $(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/catalog worker/settings worker/task) \
-		$(patsubst %,$(BUILD)/obj/worker/%.o,api/query api/uri api/proof action/signature)
+		$(patsubst %,$(BUILD)/obj/worker/%.o,api/query api/uri api/proof action/signature action/response action/retry_after)
 	@$(CC) $(CODE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 clean:

@@ -2,6 +2,7 @@
  * the order within a query's reply, a line end, and the body. */
 #include "test/fuzz/fuzz.h"
 
+#include "action/response.h"
 #include "base/json.h"
 #include "base/json_mend.h"
 #include "base/memory.h"
@@ -56,8 +57,8 @@ static struct json *parse_mended(struct span body)
 static void check_proof(const struct reading *reading, enum call_type call, const struct observation *seen)
 {
     struct json *root = parse_mended(seen->output);
-    const struct json *order =
-        call == CALL_QUERY && supplier.query_at ? json_pointer(root, supplier.query_at) : root;
+    const char *pointer = call == CALL_QUERY ? supplier.query_at : supplier.send_at;
+    const struct json *order = pointer != NULL ? json_pointer(root, pointer) : root;
     const struct json *id = json_member(order, "order_id");
     bool confirmed = reading->finding == FINDING_CONFIRMED;
     char *status = json_text(json_member(order, "status"));
@@ -103,6 +104,8 @@ static void fuzz(struct span input)
                                 .status = statuses[choice / 4 % COUNT_OF(statuses)],
                                 .output = span_after(input, first_line + 1) };
     supplier.query_at = first_line > 1 ? span_copy((struct span){ input.at + 1, first_line - 1 }) : NULL;
+    supplier.send_at = choice & 128 ? supplier.query_at : NULL;
+    response_add_head_line(&(struct response){ .status = 200 }, NULL, input);
 
     struct reading reading = reading_of(&supplier, task, call, KEY_AS_HEX, &seen);
     char *quoted = quote_supplier(&supplier, NULL, seen.output, 1);

@@ -218,3 +218,19 @@ STORY(deliver_fit, the_client_and_the_console_take_params_and_show_the_reply_as_
               browser_shows(browser, "dl", "b: 3=4"));
     browser_close(browser);
 }
+
+STORY(deliver_fit, a_query_by_a_key_that_no_send_carries_proves_no_absence)
+{
+    struct mock *mock = mock_start();
+    struct daemon *daemon = daemon_start(
+        "[supplier.acme]\nurl = %s/o\nquery_url = %s/q/{key}\nkey_header =\nsettle = 1ms\n" UNHURRIED
+            ONE_ROUND,
+        mock->url, mock->url);
+
+    mock_add(mock, .then = THEN_CLOSE);
+    mock_reply(mock, 404, "{}");
+    place_order(daemon, "a", "acme");
+    assert_at(await_person(daemon, "a"), "/delivery/reason", "query_unproven");
+    for (int i = 1; i < (int)mock_count(mock); i++)
+        assert_contains(mock_request(mock, i), "GET /q/");
+}

@@ -55,3 +55,21 @@ STORY(namesakes, neither_the_task_that_was_retried_nor_one_that_never_ran_is_a_n
     assert_attempts(task, "send:disconnected query");
     assert_at(task, "/result", "S-1");
 }
+
+STORY(namesakes, a_query_by_a_param_may_find_one_too)
+{
+    struct mock *supplier = mock_start();
+    struct daemon *daemon = daemon_start(
+        "[supplier.acme]\nurl = %s/orders\nquery_url = %s/orders/{param.ref}\n" UNHURRIED ONE_ROUND,
+        supplier->url, supplier->url);
+    const char *order = "'kind': 'deliver', 'to': 'acme', 'order_id': '7', 'params': {'ref': 'r7'}";
+
+    mock_reply(supplier, 201, confirmation("7"));
+    lose_request(supplier);
+    mock_reply(supplier, 200, confirmation("7"));
+    accept_task(daemon, "{'id': 'a', %s}", order);
+    await_state(daemon, "a", "Succeeded");
+    accept_task(daemon, "{'id': 'b', %s}", order);
+    assert_attempts(await_person(daemon, "b"),
+                    "send:disconnected query:mismatch query:mismatch query:mismatch");
+}

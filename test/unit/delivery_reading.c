@@ -293,6 +293,7 @@ Test(delivery_reading, send_at_and_confirm_statuses_are_for_sends_alone)
         { SEND, 409, "", FINDING_CONFIRMED, "", "" },
         { SEND, 201, "{'order': {'supplier_order_id': 9}}", FINDING_CONFIRMED, "", "9" },
         { SEND, 201, "{'order': {'status': 'REJECTED'}}", FINDING_REJECTED, "rejected", "" },
+        { SEND, 201, "{'order': {'status': 'REJ", FINDING_UNCLEAR, "malformed", "" },
         { CALL_SEND, ENDING_TRUNCATED, 201, "O", FINDING_UNCLEAR, "truncated", "" },
         { QUERY, 201, "OK", FINDING_UNCLEAR, "malformed", "" },
         { QUERY, 409, "", FINDING_UNCLEAR, "http_409", "" },
@@ -300,4 +301,21 @@ Test(delivery_reading, send_at_and_confirm_statuses_are_for_sends_alone)
     };
 
     check_rows("send_at = /order\nconfirm_statuses = 201, 409", rows, COUNT_OF(rows));
+}
+
+Test(delivery_reading, a_query_that_shows_another_order_id_is_not_to_be_quoted)
+{
+    struct settings *settings = trial_settings("");
+    struct observation seen = { .ending = ENDING_COMPLETE,
+                                .sent = true,
+                                .status = 200,
+                                .output = span_of("{\"order_id\": \"of another tenant\"}") };
+    struct trial trial;
+
+    trial_begin(&trial, settings);
+    cr_expect(reading_of(settings->catalog.suppliers, trial.task, CALL_QUERY, KEY_AS_HEX, &seen).of_another);
+    cr_expect_not(
+        reading_of(settings->catalog.suppliers, trial.task, CALL_SEND, KEY_AS_HEX, &seen).of_another);
+    trial_end(&trial);
+    settings_free(settings);
 }

@@ -4,6 +4,7 @@
 
 #include "base/base64.h"
 #include "base/percent.h"
+#include "catalog/template.h"
 
 const char *const contract_names[] = { "order", "webhook", NULL };
 const char *const method_names[] = { "POST", "PUT", "PATCH", "DELETE", NULL };
@@ -16,6 +17,16 @@ bool supplier_sets_header(const struct supplier *supplier, const char *name)
         if (strcasecmp(supplier->headers[i].name, name) == 0)
             return true;
     return false;
+}
+
+bool supplier_sends_key(const struct supplier *supplier)
+{
+    bool sends = supplier->key_header != NULL || supplier->key_in_body != NULL ||
+                 supplier->signing.count > 0 || template_has_key(supplier->url);
+
+    for (size_t i = 0; i < supplier->header_count; i++)
+        sends |= template_has_key(supplier->headers[i].text);
+    return sends;
 }
 
 bool status_is_among(const struct words *values, const char *status)

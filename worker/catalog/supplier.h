@@ -79,6 +79,7 @@ static inline bool supplier_takes_callbacks(const struct supplier *supplier)
 }
 
 bool supplier_sets_header(const struct supplier *supplier, const char *name);
+bool supplier_sends_key(const struct supplier *supplier);
 
 /* For confirmed_values and rejected_values, which match in any case. False for NULL. */
 bool status_is_among(const struct words *values, const char *status);

@@ -7,7 +7,6 @@
 
 #include "base/json.h"
 #include "base/times.h"
-#include "catalog/template.h"
 #include "settings/callbacks.h"
 #include "settings/headers.h"
 #include "settings/templates.h"
@@ -118,22 +117,12 @@ static enum body_format format_of(const char *content_type)
                                                                                         : BODY_OTHER;
 }
 
-static bool sends_key(const struct supplier *supplier)
-{
-    bool sends = supplier->key_header != NULL || supplier->key_in_body != NULL ||
-                 supplier->signing.count > 0 || template_has_key(supplier->url);
-
-    for (size_t i = 0; i < supplier->header_count; i++)
-        sends |= template_has_key(supplier->headers[i].text);
-    return sends;
-}
-
 static bool check_key(const struct supplier *supplier, const struct section *section, struct problem *problem)
 {
     if (supplier->key_in_body != NULL && supplier->body_format == BODY_OTHER)
         return refuse(section, "key_in_body", problem,
                       "key_in_body needs a content_type of JSON or of a form");
-    if (supplier->key_retention == 0 || sends_key(supplier))
+    if (supplier->key_retention == 0 || supplier_sends_key(supplier))
         return true;
     refuse(section, "key_retention", problem, "key_retention is set, but no send carries the key");
     return problem_hint(problem, "Set key_header or key_in_body, or put {key} in the url or in a header.");

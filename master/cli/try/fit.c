@@ -79,6 +79,8 @@ static void judge_send(struct fit *fit, const struct evidence *evidence)
         add_with_cause(&fit->faults, "The send is in doubt, and may have had its effect.", send);
     else if (found(send, FINDING_IN_PROGRESS) && found(&evidence->query, FINDING_CONFIRMED))
         add_with_cause(&fit->notes, "It took a query to confirm the order.", send);
+    else if (found(send, FINDING_IN_PROGRESS) && supplier_takes_callbacks(send->supplier))
+        add_with_cause(&fit->notes, "The order waits for a callback, which only a daemon can take.", send);
     else if (found(send, FINDING_IN_PROGRESS))
         add_with_cause(&fit->faults, "The reply to the send does not confirm the order.", send);
 }

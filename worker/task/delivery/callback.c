@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
+#include "task/delivery/learn.h"
 #include "task/delivery/park.h"
 #include "task/delivery/round.h"
 #include "task/delivery/shown.h"
@@ -180,10 +181,10 @@ static struct step while_open(struct delivery *delivery, struct reading *reading
     struct record *record = &delivery->record;
     bool is_sending = delivery->task->state == STATE_RUNNING && record_is_sending(record);
 
-    doubt_catch_up(delivery);
+    learn_of_changes(delivery);
 
     bool brings_news = is_news(record, reading->finding);
-    switch (doubt_learn_of_callback(delivery, reading)) {
+    switch (learn_of_callback(delivery, reading)) {
     case CONCLUDED_CONFIRMED:
         return round_confirm(delivery);
     case CONCLUDED_REJECTED:

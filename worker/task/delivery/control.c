@@ -7,6 +7,7 @@
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/filling.h"
+#include "task/delivery/learn.h"
 
 bool control_is_owed(const struct delivery *delivery)
 {
@@ -47,6 +48,12 @@ bool control_accept(struct delivery *delivery, const struct task *control)
 {
     struct answers *answers = &delivery->record.answers;
 
+    /* No order can be found by a key that it never bore, though a control from other settings may be. */
+    if (query_has(delivery->supplier, "{key}") && !supplier_sends_key(delivery->supplier)) {
+        learn_of_proof(delivery, false);
+        return false;
+    }
+
     /* A later order cannot vouch for a look-up, but it can expose one that would otherwise be believed. */
     if (control == NULL && !answers->foreign && answers->control_span != SPAN_ALL) {
         answers->control_span++;
@@ -55,7 +62,7 @@ bool control_accept(struct delivery *delivery, const struct task *control)
     if (control != NULL && query_can_name(delivery->supplier, control->draft.order_id, control->result) &&
         missing_param(delivery->supplier, CALL_CONTROL, &control->draft.params).at == NULL)
         return true;
-    doubt_learn_of_proof(delivery, control == NULL && !answers->foreign);
+    learn_of_proof(delivery, control == NULL && !answers->foreign);
     return false;
 }
 

@@ -7,6 +7,8 @@
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/filling.h"
+#include "task/delivery/learn.h"
+#include "task/delivery/move.h"
 #include "task/delivery/resolve.h"
 #include "task/delivery/round.h"
 #include "task/identifier.h"
@@ -31,7 +33,7 @@ static struct step decide(const struct task *task, const struct task_event *even
                             : catalog_supplier(event->catalog, task->draft.to);
     record_read(&delivery.record, task);
     if (event->type != EVENT_CALLBACK)
-        doubt_catch_up(&delivery);
+        learn_of_changes(&delivery);
 
     if (event->type == EVENT_CALLBACK)
         step = callback_decide(&delivery);
@@ -143,7 +145,7 @@ static void describe(struct buffer *out, const struct task *task, const struct c
 
     record_read(&record, task);
     if (task->state != STATE_RUNNING)
-        doubt_learn_of_takeover(&record, 0);
+        learn_of_takeover(&record, 0);
     digest_key_as(key, task, shown_key_format(task, &record, catalog));
 
     json_add_name(out, "delivery");
@@ -215,7 +217,7 @@ static void bequeath(const struct task *task, struct task *retry)
     digest_key(key, task);
     retry->key = string_copy(key);
     record_read(&record, task);
-    doubt_learn_of_takeover(&record, task->finished_at);
+    learn_of_takeover(&record, task->finished_at);
 
     struct record heir = heir_of(&record, failed_as(task, "withdrawn"));
     if (heir.tried || heir.key_exposed)

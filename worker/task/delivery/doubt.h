@@ -1,35 +1,15 @@
-/* task/delivery/doubt.h - how doubt about a send arises, what ends it, and what it still allows. Pure.
+/* task/delivery/doubt.h - what doubt about a send still allows. Pure.
  *
  * These rules never look at budgets or schedules: running out of either proves nothing about an order. */
 #pragma once
 
 #include "task/delivery/delivery.h"
 
-enum conclusion { CONCLUDED_NOTHING, CONCLUDED_CONFIRMED, CONCLUDED_REJECTED };
-
-/* Before all else in an event: takes in a lost worker, a rewound store and today's settings. */
-void doubt_catch_up(struct delivery *delivery);
-
-/* Logs the call in flight, if there is one, as that of a worker that had lost the task by `taken_over`. */
-void doubt_learn_of_takeover(struct record *record, usec taken_over);
-
-/* Notes a send that starts now, and the terms that it is made under. */
-void doubt_note_intent(struct delivery *delivery);
-
-/* Takes in the reading of the call in flight, and moves that call to the log. Takes its reference. */
-enum conclusion doubt_learn(struct delivery *delivery, struct reading *reading);
-
-/* Takes in and logs the reading of a callback. Takes its reference. */
-enum conclusion doubt_learn_of_callback(struct delivery *delivery, struct reading *reading);
-
-/* How much of callback_within is left since the supplier acknowledged the order, or 0. */
-usec doubt_awaits_callback(const struct delivery *delivery);
-
-/* Takes in whether the look-up that showed an unproven absence can be believed. */
-void doubt_learn_of_proof(struct delivery *delivery, bool proved);
-
 /* Whether there is doubt that holds sends back. A webhook's does not, as its receiver expects repeats. */
 bool doubt_binds(const struct delivery *delivery);
+
+/* The longer of `settle` then and now. */
+usec doubt_settle(const struct delivery *delivery);
 
 /* From when no send so far can still land. FOREVER if there is no telling. */
 usec doubt_settles_at(const struct delivery *delivery);
@@ -53,3 +33,6 @@ const char *doubt_against_blind_force(const struct delivery *delivery);
 
 /* Whether a send now, although in doubt, either cannot make a second order or has a person's consent. */
 bool doubt_allows_resend(const struct delivery *delivery);
+
+/* How much of callback_within is left since the supplier acknowledged the order, or 0. */
+usec doubt_awaits_callback(const struct delivery *delivery);

@@ -122,8 +122,21 @@ static struct reading judge_order(const struct exchange *exchange, const struct 
 
 static bool is_found_by_order_id(const struct exchange *exchange, const struct shown *shown)
 {
+    const struct supplier *supplier = exchange->supplier;
+
     return exchange->call == CALL_QUERY && shown->order_id != NULL && shown->key == NULL &&
-           query_has(exchange->supplier, "{order_id}") && !query_has(exchange->supplier, "{key}");
+           !query_has(supplier, "{key}") &&
+           (query_has(supplier, "{order_id}") ||
+            (query_has(supplier, "{param.") && !query_has(supplier, "{reference}")));
+}
+
+/* A reply without a length can be cut short unseen, and what is missing may have refused the order. */
+static bool may_hide_refusal(const struct exchange *exchange, const struct shown *shown)
+{
+    struct span body = span_trim(exchange->seen->output);
+
+    return shown->root == NULL && exchange->supplier->rejected_values.count > 0 && body.size > 0 &&
+           (body.at[0] == '{' || body.at[0] == '[');
 }
 
 /* A whole reply under the order contract, with a 2xx or one of confirm_statuses. */
@@ -138,7 +151,7 @@ static struct reading judge_body(const struct exchange *exchange)
 
     if (shown.key != NULL)
         digest_key_as(key, exchange->task, exchange->key_format);
-    if (is_confirming_status(exchange) ||
+    if ((is_confirming_status(exchange) && !may_hide_refusal(exchange, &shown)) ||
         shown_is_order(supplier, &shown, key, exchange->task->draft.order_id))
         reading = judge_order(exchange, &shown);
     else if (exchange->seen->status == 202)
@@ -159,7 +172,9 @@ static struct reading judge_body(const struct exchange *exchange)
         free(reading.reference);
         reading = found(FINDING_UNCLEAR, "mismatch");
     }
-    reading.of_another = is_query && reading.finding == FINDING_UNCLEAR && shown_has_other_key(&shown, key);
+    reading.of_another = is_query && reading.finding == FINDING_UNCLEAR &&
+                         (shown_has_other_key(&shown, key) ||
+                          shown_has_other_order_id(&shown, exchange->task->draft.order_id));
     shown_free(&shown);
     return reading;
 }

@@ -22,7 +22,7 @@ struct reading {
     char reason[REASON_ROOM]; /* empty where all is well */
     char *reference;          /* the supplier's name for the order, to free; may be NULL */
     bool foreign;     /* an absence whose body is neither empty nor JSON, so it may not be the supplier's */
-    bool of_another;  /* a query showed an order with another key, which may be another tenant's */
+    bool of_another;  /* a query showed another order, which may be another tenant's */
     bool by_order_id; /* a query showed an order, and only its order id says that it is ours */
 };
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "task/delivery/doubt.h"
+#include "task/delivery/move.h"
 #include "task/delivery/park.h"
 #include "task/delivery/round.h"
 

@@ -6,209 +6,19 @@
 #include <sys/param.h>
 
 #include "base/utf8.h"
-#include "task/delivery/body.h"
 #include "task/delivery/control.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/filling.h"
+#include "task/delivery/learn.h"
+#include "task/delivery/move.h"
 #include "task/delivery/namesake.h"
 #include "task/delivery/park.h"
 #include "task/delivery/quote.h"
 
 enum { QUERIES_IN_A_ROW = 3, BACKOFF_DOUBLINGS = 4, CRASHES_AFTER_SCHEDULE = 3 };
 
-#define FIRST_BACKOFF (100 * MILLISECOND)
-#define LEAST_ROOM_TO_ASK (20 * MILLISECOND)
 #define LONGEST_RETRY_AFTER DAY
-
-static usec round_ends(const struct delivery *delivery)
-{
-    return delivery->record.round_began + delivery->supplier->window;
-}
-
-static usec call_room(const struct supplier *supplier)
-{
-    return supplier->connect_timeout + supplier->read_timeout;
-}
-
-bool round_can_send(const struct delivery *delivery)
-{
-    return delivery->supplier->contract == CONTRACT_WEBHOOK || delivery->task->draft.order_id != NULL;
-}
-
-bool round_can_fill(const struct delivery *delivery, enum call_type type)
-{
-    const struct supplier *supplier = delivery->supplier;
-    const struct draft *draft = &delivery->task->draft;
-
-    if (type != CALL_SEND)
-        return missing_param(supplier, type, &draft->params).at == NULL;
-
-    /* An order that could not be asked about afterwards is not sent. */
-    return missing_param_of_any(supplier, &draft->params).at == NULL &&
-           body_has_place_for_key(supplier, draft->payload);
-}
-
-bool round_opens_with_send(const struct supplier *supplier)
-{
-    return supplier->oauth_token_url == NULL;
-}
-
-/* ---- ways to use the slot */
-
-static struct step act(const struct delivery *delivery, struct action action)
-{
-    return (struct step){ .type = STEP_ACT, .action = action, .doubtful = doubt_binds(delivery) };
-}
-
-static bool lacks_token(const struct delivery *delivery)
-{
-    return delivery->supplier->oauth_token_url != NULL && !delivery->event->has_token;
-}
-
-/* Whether a call at this moment must wait_for_call() first. */
-static bool must_wait(const struct delivery *delivery, usec moment)
-{
-    const struct task_event *event = delivery->event;
-
-    return moment > event->now || event->leaving != LEAVING_NOT || !event->may_call || lacks_token(delivery);
-}
-
-static struct step wait_for_call(struct delivery *delivery, enum call_type type, usec moment)
-{
-    const struct task_event *event = delivery->event;
-
-    if (event->leaving != LEAVING_NOT)
-        return park_within_round(delivery, 0);
-    if (moment <= event->now) {
-        delivery->record.paced_since = event->now;
-        return act(delivery, (struct action){ .type = lacks_token(delivery) ? ACTION_GET_TOKEN : ACTION_PACE,
-                                              .call = type,
-                                              .supplier = delivery->supplier });
-    }
-    if (delivery->task->cancel_requested) /* It would interrupt the timer. */
-        return park_after_round(delivery);
-    return act(delivery, (struct action){ .type = ACTION_TIMER, .duration = moment - event->now });
-}
-
-static void note_call(struct delivery *delivery, enum call_type type)
-{
-    struct call_in_flight *call = &delivery->record.call;
-
-    call->type = type;
-    call->uuid = doubt_key_is_uuid(delivery, type);
-    call->began = delivery->event->now;
-    call->skew = delivery->event->wall - delivery->event->now;
-}
-
-static void note_send(struct delivery *delivery)
-{
-    delivery->record.round_sends++;
-    delivery->record.answers = (struct answers){ 0 };
-    doubt_note_intent(delivery);
-}
-
-void round_open(struct delivery *delivery)
-{
-    delivery->record.rounds = 1;
-    delivery->record.round_began = delivery->event->now;
-    note_send(delivery);
-    note_call(delivery, CALL_SEND);
-}
-
-static struct step call(struct delivery *delivery, enum call_type type, usec duration)
-{
-    struct step step = act(delivery, (struct action){ .type = ACTION_CALL,
-                                                      .duration = duration,
-                                                      .call = type,
-                                                      .supplier = delivery->supplier,
-                                                      .order_id = string_copy(delivery->task->draft.order_id),
-                                                      .reference = string_copy(delivery->record.reference),
-                                                      .params = params_copy(&delivery->task->draft.params) });
-
-    step.doubtful |= type == CALL_SEND && delivery->supplier->contract == CONTRACT_ORDER;
-    note_call(delivery, type);
-    digest_key_as(step.action.key, delivery->task, key_format_if(delivery->record.call.uuid));
-    return step;
-}
-
-/* A query or a precheck, which may be cut short by the round's end at no risk. */
-static struct step ask(struct delivery *delivery, enum call_type type, usec earliest)
-{
-    usec start = MAX(delivery->event->now, MAX(earliest, delivery->record.not_before));
-    usec left = round_ends(delivery) - start, room = call_room(delivery->supplier);
-
-    if (!round_can_fill(delivery, type))
-        return park_for_settings(delivery, REASON_NOT_CONFIGURED);
-    if (left < LEAST_ROOM_TO_ASK && left < room)
-        return park_after_round(delivery);
-    if (must_wait(delivery, start))
-        return wait_for_call(delivery, type, start);
-    delivery->record.answers.queries += type == CALL_QUERY;
-    return call(delivery, type, MIN(left, room));
-}
-
-static struct step ask_for_retry(struct delivery *delivery)
-{
-    struct step step = call(delivery, CALL_QUERY, call_room(delivery->supplier));
-    char key[KEY_DIGITS + 1];
-
-    delivery->record.call.for_retry = true;
-    digest_key_after_refusal(key, delivery->task);
-    digest_key_as(step.action.key, &(struct task){ .key = key }, key_format_if(delivery->record.call.uuid));
-    return step;
-}
-
-/* A control may outlast the round's window, or a slow look-up could never be proved. */
-static struct step seek_control(struct delivery *delivery)
-{
-    usec now = delivery->event->now, start = MAX(now, delivery->record.not_before);
-
-    if (start > MAX(now, round_ends(delivery)))
-        return park_after_round(delivery);
-    if (must_wait(delivery, start))
-        return wait_for_call(delivery, CALL_CONTROL, start);
-    if (delivery->record.answers.retry_owed)
-        return ask_for_retry(delivery);
-    delivery->record.answers.seeks_control = true;
-    return act(delivery,
-               (struct action){ .type = ACTION_FIND_CONTROL, .control = control_search_for(delivery) });
-}
-
-static struct step send_order(struct delivery *delivery)
-{
-    struct record *record = &delivery->record;
-    const struct supplier *supplier = delivery->supplier;
-    usec now = delivery->event->now, start = MAX(now, record->not_before);
-    usec early = event_until_scheduled(delivery->event, delivery->task);
-    bool has_room = start + call_room(supplier) <= round_ends(delivery);
-
-    if (early > 0)
-        return park_within_round(delivery, early);
-    if (!round_can_fill(delivery, CALL_SEND))
-        return park_for_settings(delivery, REASON_NOT_CONFIGURED);
-    if (!has_room && (record->round_sends > 0 || start > MAX(round_ends(delivery), now + 2 * FIRST_BACKOFF)))
-        return park_after_round(delivery);
-    if (must_wait(delivery, start))
-        return wait_for_call(delivery, CALL_SEND, start);
-    if (supplier->precheck_url != NULL && (record->tried || record->doubts > 0) &&
-        !record->answers.prechecked)
-        return ask(delivery, CALL_PRECHECK, now);
-
-    /* A window that just fits one send has no room after a query or a precheck, in this round or any other.
-     * So a round's first send gets a new window rather than wait for ever. */
-    if (!has_room)
-        record->round_began = now;
-
-    struct step step = call(delivery, CALL_SEND, round_ends(delivery) - now);
-    step.opens = delivery->event->type == EVENT_START && round_opens_with_send(supplier) &&
-                 !digest_key_is_owed(supplier, delivery->task);
-    if (!step.opens) { /* Else round_open() has written all the rest. */
-        note_send(delivery);
-        digest_request(record->call.digest, supplier, delivery->task, key_format_if(record->call.uuid));
-    }
-    return step;
-}
 
 /* ---- what comes next */
 
@@ -244,17 +54,17 @@ static struct step next_step_in_doubt(struct delivery *delivery)
     usec next_query = record->answers.next_query;
 
     if (control_is_owed(delivery))
-        return seek_control(delivery);
+        return move_seek_control(delivery);
     if (can_query && record->answers.queries == 0)
-        return ask(delivery, CALL_QUERY, 0);
+        return move_ask(delivery, CALL_QUERY, 0);
     if (may_resend && has_sends_left(delivery))
-        return send_order(delivery);
+        return move_send(delivery);
     if (record->denied && !may_resend)
         return park_for_person(delivery);
     if (record->restored && !may_resend && next_query != 0 && next_query < FOREVER)
         return park_within_round(delivery, MAX(next_query - delivery->event->now, 0));
     if (can_query && record->answers.queries < QUERIES_IN_A_ROW)
-        return ask(delivery, CALL_QUERY, next_query);
+        return move_ask(delivery, CALL_QUERY, next_query);
     if (!can_query && !may_resend && doubt_awaits_callback(delivery) > 0)
         return park_within_round(delivery, doubt_awaits_callback(delivery));
     if (can_query || may_resend || awaits_old_terms(delivery))
@@ -276,7 +86,7 @@ static struct step next_step(struct delivery *delivery)
                                                     delivery->supplier->name));
     if (!round_can_send(delivery))
         return park_for_settings(delivery, "terms_changed");
-    return has_sends_left(delivery) ? send_order(delivery) : park_after_round(delivery);
+    return has_sends_left(delivery) ? move_send(delivery) : park_after_round(delivery);
 }
 
 /* Whether next_step() would keep the task open. */
@@ -356,10 +166,10 @@ static struct step after_search(struct delivery *delivery)
         return park_within_round(delivery, 0);
     if (event->seen.ending != ENDING_COMPLETE || are_answers_old(delivery))
         return park_after_round(delivery);
-    if (!control_accept(delivery, event->seen.control) || must_wait(delivery, event->now))
+    if (!control_accept(delivery, event->seen.control) || move_must_wait(delivery, event->now))
         return next_step(delivery);
 
-    struct step step = call(delivery, CALL_CONTROL, call_room(delivery->supplier));
+    struct step step = move_call_in_full(delivery, CALL_CONTROL);
     control_aim(delivery, &step.action, event->seen.control);
     return step;
 }
@@ -435,7 +245,7 @@ static struct step after_reading(struct delivery *delivery, struct reading readi
     const struct observation *seen = &delivery->event->seen;
     enum call_type type = (enum call_type)record->call.type;
 
-    switch (doubt_learn(delivery, &reading)) {
+    switch (learn_from_call(delivery, &reading)) {
     case CONCLUDED_CONFIRMED:
         return round_confirm(delivery);
     case CONCLUDED_REJECTED:
@@ -456,7 +266,7 @@ static struct step after_reading(struct delivery *delivery, struct reading readi
 /* The reply is dropped, and asked for again. */
 static struct step without_namesake_search(struct delivery *delivery)
 {
-    doubt_learn_of_takeover(&delivery->record, delivery->event->now);
+    learn_of_takeover(&delivery->record, delivery->event->now);
     return delivery->event->leaving != LEAVING_NOT ? park_within_round(delivery, 0)
                                                    : park_after_round(delivery);
 }
@@ -497,7 +307,7 @@ static struct step after_call(struct delivery *delivery)
 
     struct action search = namesake_seek(delivery, &reading);
     return delivery->event->leaving != LEAVING_NOT ? without_namesake_search(delivery)
-                                                   : act(delivery, search);
+                                                   : move_act(delivery, search);
 }
 
 struct step round_continue(struct delivery *delivery)
