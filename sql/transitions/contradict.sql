@@ -12,8 +12,13 @@ BEGIN
     IF NOT FOUND OR taskwell.is_retried(task_id, task_tenant) <> retried THEN
         RETURN false;
     END IF;
-    UPDATE taskwell.task t SET contradicted = true, placed_at = now()
-     WHERE t.id = task_id AND t.tenant = task_tenant AND t.contradicted IS NULL;
+    LOOP -- its retries too, up to one that succeeded. An open task's `placed_at` is part of its fence
+        UPDATE taskwell.task t
+           SET contradicted = true, placed_at = CASE WHEN t.finished_at IS NULL THEN t.placed_at ELSE now() END
+         WHERE t.id = task_id AND t.tenant = task_tenant AND (t.state <> 'Succeeded' OR t.created_at = made_at);
+        EXIT WHEN NOT FOUND;
+        task_id := task_id || '~retry';
+    END LOOP;
     RETURN true;
 END
 $$;

@@ -218,6 +218,7 @@ STORY(callbacks, one_that_contradicts_a_finished_task_makes_its_retry_unsafe)
     await_person(daemon, "a~retry");
     call_back(daemon, "acme", by_key(daemon, "a", "confirmed"));
     cr_assert_str_eq(state_of(daemon, "a~retry"), "Unknown");
+    assert_at(get(daemon, "/tasks/a~retry"), "/delivery/contradicted", "true");
     call_back(daemon, "acme", by_key(daemon, "a~retry", "confirmed"));
     cr_assert_str_eq(state_of(daemon, "a~retry"), "Succeeded");
 }

@@ -26,10 +26,13 @@ STORIES_OF(delivery_callbacks, rejects_only_what_no_other_request_can_fill,
     { CALLS REMEMBERS ONE_ROUND SETTLES, "send:lost send:lost +1h told:rejected told:rejected=no_news => Unknown UNKNOWN rejected" },
     { CALLS REMEMBERS, "send:lost wait told:rejected=no_news send:ok => Succeeded CONFIRMED" },
     { CALLS, "rewind told:rejected => Unknown UNKNOWN restored" },
+    { CALLS, "rewind told:rejected park resend!=unsafe => person UNKNOWN restored" },
+    { CALLS ASKS SETTLES, "send:lost query:404 query:404 send:202 told:rejected => Unknown UNKNOWN rejected" },
     { CALLS THEN "url = http://127.0.0.1/v2\n" CALLS, "send:lost change told:rejected => Unknown UNKNOWN terms_changed" })
 
 STORIES_OF(delivery_callbacks, acknowledges_with_any_other_status,
-    { CALLS, "start told:pending=no_news send:ok => Succeeded CONFIRMED" },
+    { CALLS, "start told:pending told:confirmed => Succeeded CONFIRMED" },
+    { CALLS, "start told:pending park abandon=unsafe => person UNKNOWN accepted" },
     { CALLS, "send:lost told:pending told:pending=no_news park abandon=unsafe => person UNKNOWN accepted" },
     { CALLS ASKS SETTLES ONE_ROUND, "send:lost told:pending +1m park query:404 => person UNKNOWN accepted" },
     { CALLS, "send:429 send:429 told:pending => Unknown UNKNOWN accepted" })

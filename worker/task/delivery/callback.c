@@ -193,8 +193,10 @@ static struct step while_open(struct delivery *delivery, struct reading *reading
         break;
     }
 
-    /* To write would take the task from its worker, and so lose a reply that may say more. */
-    return brings_news && !is_sending ? stay_open(delivery, reading->finding) : no_news();
+    /* To write takes the task from its worker, and so loses a reply. An acknowledgement is worth that. */
+    bool is_kept = brings_news && (!is_sending || reading->finding == FINDING_IN_PROGRESS);
+
+    return is_kept ? stay_open(delivery, reading->finding) : no_news();
 }
 
 struct step callback_decide(struct delivery *delivery)

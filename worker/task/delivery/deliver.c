@@ -179,6 +179,7 @@ static struct record heir_of(const struct record *record, bool withdrawn)
 
     /* The supplier counts its retention from when it first saw the key, whichever task showed it. */
     heir.key_exposed = record->key_exposed;
+    heir.doubt_cleared = record->doubt_cleared;
     heir.first_intent = record->key_exposed ? record->first_intent : 0;
     if (record->doubts == 0)
         return heir;

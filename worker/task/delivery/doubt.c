@@ -75,6 +75,8 @@ const char *doubt_against_blind_force(const struct delivery *delivery)
         return "the supplier has acknowledged the order";
     if (record->got_2xx)
         return "the supplier answered a send with 2xx, so it may have the order";
+    if (record->refused_by_callback)
+        return "the supplier has told of a refusal, which may have been retried since";
     if (delivery->terms_changed)
         return "the order was sent under other settings than today's";
     if (!doubt_can_query(delivery))

@@ -150,6 +150,7 @@ void learn_of_proof(struct delivery *delivery, bool proved)
         record->denied = true;
     } else {
         record->doubts = record->doubt_ended = 0;
+        record->doubt_cleared = true;
         record->query_owed = false;
         drop_terms(record);
     }
@@ -308,7 +309,12 @@ enum conclusion learn_of_callback(struct delivery *delivery, struct reading *rea
 {
     struct record *record = &delivery->record;
 
-    take_reference(record, reading);
+    /* Of two requests it may tell of the first, however late it comes. So `settle` does not help here. */
+    bool is_about_latest = record->doubts + record->doubt_cleared <= 1;
+
+    if (is_about_latest || reading->finding == FINDING_CONFIRMED ||
+        (reading->finding == FINDING_IN_PROGRESS && record->reference == NULL))
+        take_reference(record, reading);
     log_callback(delivery, reading);
     if (reading->finding == FINDING_CONFIRMED)
         return CONCLUDED_CONFIRMED;
@@ -322,9 +328,7 @@ enum conclusion learn_of_callback(struct delivery *delivery, struct reading *rea
         acknowledge(record, delivery->event->now);
         return CONCLUDED_NOTHING;
     }
-
-    /* Of two requests it may tell of the first, however late it comes. So `settle` does not help here. */
-    if (record->doubts <= 1 && !record->restored && !delivery->terms_changed)
+    if (is_about_latest && !record->restored && !delivery->terms_changed)
         return CONCLUDED_REJECTED;
     record->refused_by_callback = true;
     record_set_reason(record, "rejected");

@@ -62,6 +62,7 @@ static const struct member {
     MEMBER("doubt_ended", doubt_ended),
     MEMBER("acknowledged", acknowledged),
     MEMBER("acknowledged_at", acknowledged_at),
+    MEMBER("doubt_cleared", doubt_cleared),
     MEMBER("refused_by_callback", refused_by_callback),
     MEMBER("got_2xx", got_2xx),
     MEMBER("query_owed", query_owed),

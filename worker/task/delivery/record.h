@@ -88,6 +88,7 @@ struct record {
     bool refused;      /* denied, and it was a refusal, or a retry that tells of one */
     char *reference;
     usec acknowledged_at;     /* callback_within is counted from here */
+    bool doubt_cleared;       /* by an absence, though a callback may still tell of that request */
     bool refused_by_callback; /* which did not end the doubt */
 
     /* The rounds. */
