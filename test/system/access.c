@@ -36,7 +36,7 @@ STORY(access, every_route_but_the_public_ones_needs_a_token)
         if (reply->status != 401)
         public = text("%s %s", public, route->path);
     }
-    cr_assert_str_eq(public, " /healthz /readyz /openapi.json / /console/{name}");
+    cr_assert_str_eq(public, " /callbacks/{supplier} /healthz /readyz /openapi.json / /console/{name}");
 
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
         struct reply *reply = http(daemon, .path = "/status", .headers = text("Authorization: %s", wrong[i]));
