@@ -1,0 +1,1 @@
+-- Lets a task wait for others, in a sequence or not, and have a deadline.
