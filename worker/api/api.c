@@ -23,18 +23,25 @@ static const struct route *find_route(enum http_method method, struct span path,
 
 static bool explain_no_route(struct exchange *exchange, struct span path, struct problem *problem)
 {
+    static const char *const names[HTTP_OTHER] = {
+        [HTTP_GET] = "GET, HEAD", [HTTP_POST] = "POST", [HTTP_PUT] = "PUT", [HTTP_DELETE] = "DELETE"
+    };
+    struct buffer allowed = { 0 };
     struct span segment;
-    bool gets = find_route(HTTP_GET, path, &segment), posts = find_route(HTTP_POST, path, &segment);
-    const char *allowed = !gets ? "POST" : posts ? "GET, HEAD, POST" : "GET, HEAD";
     int shown = path.size < 200 ? (int)path.size : 200;
 
-    if (!gets && !posts) {
+    for (enum http_method method = 0; method < HTTP_OTHER; method++)
+        if (find_route(method, path, &segment) != NULL)
+            buffer_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "", names[method]);
+    if (allowed.size == 0) {
         problem_set(problem, 404, "not_found", "there is nothing at \"%.*s\"", shown, path.at);
         return problem_hint(problem, "The paths are listed in /openapi.json. In an id, write \"/\" as %2F.");
     }
-    buffer_printf(exchange_headers(exchange), "Allow: %s\r\n", allowed);
-    return problem_set(problem, 405, "method_not_allowed", "path \"%.*s\" takes only %s", shown, path.at,
-                       allowed);
+    buffer_printf(exchange_headers(exchange), "Allow: %s\r\n", allowed.bytes);
+    problem_set(problem, 405, "method_not_allowed", "path \"%.*s\" takes only %s", shown, path.at,
+                allowed.bytes);
+    buffer_free(&allowed);
+    return false;
 }
 
 static bool authorize(struct exchange *exchange, const struct route *route, struct span query_text,

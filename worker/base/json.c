@@ -244,3 +244,31 @@ const struct json *json_pointer(const struct json *root, const char *pointer)
     buffer_free(&step);
     return found;
 }
+
+unsigned json_pointer_depth(const char *pointer)
+{
+    unsigned levels = 0;
+
+    for (const char *at = pointer; *at != '\0'; at++)
+        levels += *at == '/';
+    return levels;
+}
+
+const struct json *json_pointer_alone(const struct json *root, const char *pointer)
+{
+    const struct json *value = json_pointer(root, pointer);
+    bool is_alone = value != NULL;
+
+    for (const struct json *parent = root, *child; is_alone && parent != value; parent = child) {
+        for (child = json_first(parent); value >= child + child->extent;)
+            child = json_next(parent, child);
+        if (parent->type != JSON_OBJECT)
+            continue;
+
+        char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = child->name });
+        JSON_EACH (member, parent)
+            is_alone &= member == child || !json_is_named(member, name);
+        free(name);
+    }
+    return is_alone ? value : NULL;
+}

@@ -43,6 +43,12 @@ bool json_is_named(const struct json *member, const char *name);
 const struct json *json_pointer(const struct json *root, const char *pointer);
 bool json_pointer_is_valid(const char *pointer);
 
+/* How many `levels` a parse must open for it. */
+unsigned json_pointer_depth(const char *pointer);
+
+/* NULL also if a name on the way is repeated, since another reader might take the other. */
+const struct json *json_pointer_alone(const struct json *root, const char *pointer);
+
 /* Adds the decoded contents of a string's `raw` or a member's `name`. They may hold NULs. */
 void json_decode(struct buffer *out, struct span quoted);
 

@@ -25,6 +25,10 @@ static enum http_method method_of(const struct evhttp_request *parsed)
         return HTTP_HEAD;
     case EVHTTP_REQ_POST:
         return HTTP_POST;
+    case EVHTTP_REQ_PUT:
+        return HTTP_PUT;
+    case EVHTTP_REQ_DELETE:
+        return HTTP_DELETE;
     default:
         return HTTP_OTHER;
     }

@@ -6,7 +6,7 @@
 struct evhttp_request;
 struct evkeyvalq;
 
-enum http_method { HTTP_GET, HTTP_HEAD, HTTP_POST, HTTP_OTHER };
+enum http_method { HTTP_GET, HTTP_HEAD, HTTP_POST, HTTP_PUT, HTTP_DELETE, HTTP_OTHER };
 
 /* Good until it is replied to. Strings are the client's raw bytes, and absent headers are NULL. */
 struct http_request {

@@ -161,7 +161,7 @@ void act_start(struct act *act, const struct action *action, const struct task *
             child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
         break;
     case ACTION_FIND_CONTROL:
-        act->lookup.job = (struct job){ .done = on_looked_up, .arg = act };
+        act->lookup.transaction = (struct transaction){ .done = on_looked_up, .arg = act };
         store_find_control(act->means->store, act->means->query_link, &act->lookup, task, &action->control);
         break;
     }

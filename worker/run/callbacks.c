@@ -81,7 +81,8 @@ static void on_contradicted(void *arg, const struct problem *problem)
 
     if (problem != NULL) {
         end_unwritten(hearing,
-                      hearing->contradiction.job.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT : WRITE_FAILED,
+                      hearing->contradiction.transaction.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT
+                                                                                     : WRITE_FAILED,
                       problem);
     } else if (!hearing->contradiction.marked) {
         search(hearing);
@@ -176,8 +177,8 @@ void run_callback(const struct intake *intake, const struct supplier *supplier, 
     hearing->supplier = supplier;
     hearing->taken = taken;
     hearing->arg = arg;
-    hearing->candidates.job = (struct job){ .done = on_found, .arg = hearing };
-    hearing->contradiction.job = (struct job){ .done = on_contradicted, .arg = hearing };
+    hearing->candidates.transaction = (struct transaction){ .done = on_found, .arg = hearing };
+    hearing->contradiction.transaction = (struct transaction){ .done = on_contradicted, .arg = hearing };
     store_count_load(intake->store, 1);
 
     if (!callback_read(&hearing->callback, supplier, body, &problem))

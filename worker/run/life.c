@@ -28,7 +28,6 @@ struct run {
     bool knew_of_cancel;  /* when it decided on this step */
 
     struct read read;
-    char *announcement; /* the payload of a notice */
 
     struct event *pause;
     void (*after_pause)(struct run *run);
@@ -60,7 +59,6 @@ static void end(struct run *run)
     step_free(&run->step);
     task_free(run->task);
     free(run->opening.progress);
-    free(run->announcement);
     free(run);
 }
 
@@ -146,7 +144,8 @@ static void on_reread(struct read *read, struct task *row, const struct problem 
         try_again(run, save);
     } else if (row != NULL && row->placed_at == task->placed_at && row->fence == task->fence + 1 &&
                row->state == STATE_RUNNING) {
-        row->draft.payload = run->announcement ? span_of(run->announcement) : row->draft.payload;
+        if (task->payload != NULL)
+            task_set_payload(row, string_copy(task->payload));
         run->task = row;
         go_on(run);
         task_free(task);
@@ -277,8 +276,7 @@ static void on_announced_read(struct read *read, struct task *announced, const s
     } else {
         announced->retried = announced->contradicted = false; /* every send has the same bytes */
         task_write_under(&payload, announced, TASK_WITHOUT_PAYLOAD, catalog_of(run));
-        run->announcement = buffer_take(&payload);
-        run->task->draft.payload = span_of(run->announcement);
+        task_set_payload(run->task, buffer_take(&payload));
         begin(run);
     }
     task_free(announced);

@@ -235,8 +235,8 @@ struct poller *poller_new(const struct poller_setup *setup)
     struct poller *poller = memory_new(1, sizeof *poller);
 
     poller->setup = *setup;
-    poller->poll = (struct poll){ .job = { on_polled, poller }, .arrived = on_level };
-    poller->sweep = (struct sweep){ .job = { on_swept, poller }, .found = on_level };
+    poller->poll = (struct poll){ .transaction = { on_polled, poller }, .arrived = on_level };
+    poller->sweep = (struct sweep){ .transaction = { on_swept, poller }, .found = on_level };
     periodic_init(&poller->polling, store_loop(setup->store), begin_poll, poller);
     periodic_init(&poller->sweeping, store_loop(setup->store), begin_sweep, poller);
     periodic_init(&poller->dozing, store_loop(setup->store), on_doze, poller);

@@ -114,7 +114,8 @@ struct recovery *recovery_new(const struct recovery_setup *setup)
     struct recovery *recovery = memory_new(1, sizeof *recovery);
 
     recovery->setup = *setup;
-    recovery->takeover = (struct takeover){ .job = { on_taken_over, recovery }, .unreported = on_unreported };
+    recovery->takeover =
+        (struct takeover){ .transaction = { on_taken_over, recovery }, .unreported = on_unreported };
     return recovery;
 }
 

@@ -147,7 +147,7 @@ static void on_renewed(void *arg, const struct problem *problem)
     else if (problem == NULL)
         note_touch(renewer, false,
                    "the store is on a new timeline, and waits for proof that it lost nothing");
-    else if (renewal->job.query.fate != FATE_BLOCKED)
+    else if (renewal->transaction.query.fate != FATE_BLOCKED)
         note_touch(renewer, false, problem->detail);
     else if (!renewer->has_tried) { /* another worker is registering the same settings */
         periodic_rest(&renewer->renewing, 0);
@@ -189,13 +189,13 @@ struct renewer *renewer_new(const struct renewer_setup *setup)
     renewer->began_at = clock_monotonic();
     renewer->link =
         store_link(setup->store, (struct link_role){ "taskwell lease", LOCK_TIMEOUT, URGENT, GUARD_NOTHING });
-    renewer->renewal = (struct renewal){ .job = { on_renewed, renewer },
+    renewer->renewal = (struct renewal){ .transaction = { on_renewed, renewer },
                                          .instance = setup->instance,
                                          .duration = setup->lease,
                                          .registers = true,
                                          .settled = on_settled,
                                          .lease_seen = on_lease_seen };
-    renewer->holding = (struct takeover){ .job = { on_held, renewer }, .unreported = on_unreported };
+    renewer->holding = (struct takeover){ .transaction = { on_held, renewer }, .unreported = on_unreported };
     periodic_init(&renewer->renewing, store_loop(setup->store), begin_renewal, renewer);
     periodic_hurry(&renewer->renewing);
     return renewer;

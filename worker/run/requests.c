@@ -302,7 +302,7 @@ void run_summary(const struct intake *intake, const char *tenant, summary_fn *an
 }
 
 struct pausing {
-    struct job job;
+    struct transaction transaction;
     const struct intake *intake;
     struct target *target;
     bool paused;
@@ -322,8 +322,8 @@ static void on_paused(void *arg, const struct problem *problem)
         segment_unlock(intake->segment);
         scheduler_review(intake->reporter->scheduler);
     } else {
-        intake_explain(pausing->job.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT : WRITE_FAILED, problem,
-                       "Ask again.", &explained);
+        intake_explain(pausing->transaction.query.fate == FATE_IN_DOUBT ? WRITE_IN_DOUBT : WRITE_FAILED,
+                       problem, "Ask again.", &explained);
     }
     store_count_load(intake->store, -1);
     pausing->answered(pausing->arg, problem ? &explained : NULL, pausing->target);
@@ -343,5 +343,6 @@ void run_pause(const struct intake *intake, struct target *target, bool paused, 
     *pausing =
         (struct pausing){ { .done = on_paused, .arg = pausing }, intake, target, paused, answered, arg };
     store_count_load(intake->store, 1);
-    store_pause(intake->store, intake->query_link, &pausing->job, target->kind->name, target->name, paused);
+    store_pause(intake->store, intake->query_link, &pausing->transaction, target->kind->name, target->name,
+                paused);
 }

@@ -12,7 +12,7 @@
 struct upkeep {
     struct upkeep_setup setup;
     struct periodic looking, counting, pruning;
-    struct job count;
+    struct transaction count;
     struct pruning prune;
 };
 
@@ -88,8 +88,8 @@ struct upkeep *upkeep_new(const struct upkeep_setup *setup)
     struct event_base *loop = store_loop(setup->store);
 
     upkeep->setup = *setup;
-    upkeep->count = (struct job){ .done = on_counted, .arg = upkeep };
-    upkeep->prune.job = (struct job){ .done = on_pruned, .arg = upkeep };
+    upkeep->count = (struct transaction){ .done = on_counted, .arg = upkeep };
+    upkeep->prune.transaction = (struct transaction){ .done = on_pruned, .arg = upkeep };
     periodic_init(&upkeep->looking, loop, begin_looking, upkeep);
     periodic_init(&upkeep->counting, loop, begin_counting, upkeep);
     periodic_init(&upkeep->pruning, loop, begin_pruning, upkeep);

@@ -16,10 +16,23 @@ static bool has_newcomers(enum write_type type)
     return type == WRITE_INSERT || type == WRITE_PROBE;
 }
 
-static void gather(struct batch *batch, const struct batch_context *context)
+static void gather_for_routine(struct batch *batch, struct write *write, size_t room)
+{
+    size_t i = 0;
+
+    while (i < batch->call_count && batch->calls[i].routine != write->routine)
+        i++;
+    if (i == batch->call_count) {
+        batch->calls = memory_resize(batch->calls, ++batch->call_count, sizeof *batch->calls);
+        batch->calls[i] = (struct routine_call){ write->routine, .writes = memory_new(room, sizeof(void *)) };
+    }
+    batch->calls[i].writes[batch->calls[i].count++] = write;
+}
+
+static void gather(struct batch *batch, const struct commit_context *context)
 {
     struct write *write;
-    size_t sizes[WRITE_TYPES] = { 0 };
+    size_t sizes[WRITE_ROUTINE + 1] = { 0 };
 
     TAILQ_FOREACH (write, &batch->writes, queue)
         sizes[write->type] += has_newcomers(write->type) ? write->insert.count : 1;
@@ -28,6 +41,10 @@ static void gather(struct batch *batch, const struct batch_context *context)
 
         write->commit = batch->commit;
         write->rewinds = context->rewinds;
+        if (type == WRITE_ROUTINE) {
+            gather_for_routine(batch, write, sizes[type]);
+            continue;
+        }
         if (batch->numbered[type] == NULL)
             batch->numbered[type] = memory_new(sizes[type], sizeof(void *));
         if (!has_newcomers(type))
@@ -105,7 +122,7 @@ static void add_inserts_openings(struct statement *statement, const struct batch
     }
 }
 
-static void open_commit(struct batch *batch, const struct batch_context *context)
+static void open_commit(struct batch *batch, const struct commit_context *context)
 {
     struct statement *statement =
         query_add(&batch->query, "SELECT * FROM taskwell.open_commit($1, $2, $3, $4, $5, $6, $7, $8)");
@@ -182,7 +199,7 @@ static void keep_parents(struct batch *batch)
 }
 
 static void encode_inserts(struct batch *batch, struct statement *statement,
-                           const struct batch_context *context)
+                           const struct commit_context *context)
 {
     size_t count = batch->counts[WRITE_INSERT];
     bool queues = false;
@@ -220,7 +237,7 @@ static void decode_insert(struct batch *batch, struct row *row)
 }
 
 static void encode_probes(struct batch *batch, struct statement *statement,
-                          const struct batch_context *context)
+                          const struct commit_context *context)
 {
     (void)context;
     statement_begin_array(statement, ELEMENT_ROW);
@@ -252,7 +269,7 @@ static const char *reason_after(const struct step *step)
 }
 
 static void encode_steps(struct batch *batch, struct statement *statement,
-                         const struct batch_context *context, enum write_type type)
+                         const struct commit_context *context, enum write_type type)
 {
     statement_begin_array(statement, ELEMENT_ROW);
     for (size_t i = 0; i < batch->counts[type]; i++) {
@@ -281,20 +298,20 @@ static void encode_steps(struct batch *batch, struct statement *statement,
 }
 
 static void encode_finishes(struct batch *batch, struct statement *statement,
-                            const struct batch_context *context)
+                            const struct commit_context *context)
 {
     encode_steps(batch, statement, context, WRITE_FINISH);
 }
 
 static void encode_saves(struct batch *batch, struct statement *statement,
-                         const struct batch_context *context)
+                         const struct commit_context *context)
 {
     statement_moment(statement, context->steady);
     encode_steps(batch, statement, context, WRITE_SAVE);
 }
 
 static void encode_resolves(struct batch *batch, struct statement *statement,
-                            const struct batch_context *context)
+                            const struct commit_context *context)
 {
     statement_moment(statement, context->steady);
     encode_steps(batch, statement, context, WRITE_RESOLVE);
@@ -346,7 +363,7 @@ static void decode_resolve(struct batch *batch, struct row *row)
 /* ---- cancels */
 
 static void encode_cancels(struct batch *batch, struct statement *statement,
-                           const struct batch_context *context)
+                           const struct commit_context *context)
 {
     (void)context;
     statement_begin_array(statement, ELEMENT_ROW);
@@ -371,7 +388,7 @@ static void decode_cancel(struct batch *batch, struct row *row)
 /* ---- claims */
 
 static void encode_claims(struct batch *batch, struct statement *statement,
-                          const struct batch_context *context)
+                          const struct commit_context *context)
 {
     statement_bigint(statement, context->lease);
     statement_bigint(statement, batch->commit);
@@ -411,9 +428,9 @@ static void decode_claim(struct batch *batch, struct row *row)
 
 static const struct {
     const char *sql;
-    void (*encode)(struct batch *batch, struct statement *statement, const struct batch_context *context);
+    void (*encode)(struct batch *batch, struct statement *statement, const struct commit_context *context);
     void (*decode)(struct batch *batch, struct row *row);
-} calls[WRITE_TYPES] = {
+} transitions[WRITE_TYPES] = {
     [WRITE_INSERT] = { "SELECT * FROM taskwell.insert(now(), $1, $2, $3)", encode_inserts, decode_insert },
     [WRITE_FINISH] = { "SELECT * FROM taskwell.finish($1)", encode_finishes, decode_finish },
     [WRITE_SAVE] = { "SELECT * FROM taskwell.save($1, $2)", encode_saves, decode_save },
@@ -424,24 +441,41 @@ static const struct {
     [WRITE_PROBE] = { "SELECT n, same, (task).* FROM taskwell.compare($1)", encode_probes, decode_probe },
 };
 
-void batch_encode(struct batch *batch, const struct batch_context *context)
+static void encode_routines(struct batch *batch, const struct commit_context *context, bool first)
+{
+    for (size_t i = 0; i < batch->call_count; i++) {
+        struct routine_call *call = &batch->calls[i];
+
+        if (call->routine->goes_first == first) {
+            call->statement = query_add(&batch->query, call->routine->sql);
+            call->routine->encode(call->statement, call->writes, call->count, context);
+        }
+    }
+}
+
+void batch_encode(struct batch *batch, const struct commit_context *context)
 {
     gather(batch, context);
     open_commit(batch, context);
     keep_parents(batch);
+    encode_routines(batch, context, true);
     for (enum write_type type = 0; type < WRITE_TYPES; type++) {
         if (batch->counts[type] > 0) {
-            batch->statements[type] = query_add(&batch->query, calls[type].sql);
-            calls[type].encode(batch, batch->statements[type], context);
+            batch->statements[type] = query_add(&batch->query, transitions[type].sql);
+            transitions[type].encode(batch, batch->statements[type], context);
         }
     }
+    encode_routines(batch, context, false);
 }
 
 void batch_decode(struct batch *batch)
 {
     for (enum write_type type = 0; type < WRITE_TYPES; type++)
         ROW_EACH (row, batch->counts[type] > 0 ? batch->statements[type]->result : NULL)
-            calls[type].decode(batch, &row);
+            transitions[type].decode(batch, &row);
+    for (size_t i = 0; i < batch->call_count; i++)
+        batch->calls[i].routine->decode(batch->calls[i].statement->result, batch->calls[i].writes,
+                                        batch->calls[i].count);
 }
 
 void batch_clear(struct batch *batch)
@@ -452,5 +486,9 @@ void batch_clear(struct batch *batch)
         batch->numbered[type] = NULL;
         batch->counts[type] = 0;
     }
+    while (batch->call_count > 0)
+        free(batch->calls[--batch->call_count].writes);
+    free(batch->calls);
+    batch->calls = NULL;
     batch->commit = 0;
 }

@@ -12,17 +12,18 @@ struct batch {
     struct statement *statements[WRITE_TYPES];
     void **numbered[WRITE_TYPES]; /* writes or newcomers, in the order of their statement's array */
     size_t counts[WRITE_TYPES];
-};
 
-/* What the worker knows as it sends the batch. */
-struct batch_context {
-    int64_t lease;
-    int32_t rewinds;
-    usec steady;
+    struct routine_call {
+        const struct routine *routine;
+        struct statement *statement;
+        struct write **writes;
+        size_t count;
+    } * calls;
+    size_t call_count;
 };
 
 /* Fills in the query. Its first statement reads the clock. */
-void batch_encode(struct batch *batch, const struct batch_context *context);
+void batch_encode(struct batch *batch, const struct commit_context *context);
 
 /* After the commit: fills in the writes' results. */
 void batch_decode(struct batch *batch);

@@ -2,10 +2,10 @@
  */
 #pragma once
 
-#include "store/job.h"
+#include "store/transaction.h"
 
 struct candidates {
-    struct job job;
+    struct transaction transaction;
     struct task **tasks;
     size_t count;
 };
@@ -16,7 +16,7 @@ void store_find_candidates(struct store *store, struct link *link, struct candid
 void candidates_clear(struct candidates *candidates);
 
 struct contradiction {
-    struct job job;
+    struct transaction transaction;
     bool marked; /* false if the task was retried or deleted since it was read */
 };
 

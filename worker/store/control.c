@@ -2,17 +2,17 @@
 
 #include "store/row.h"
 
-static void decode(struct job *job)
+static void decode(struct transaction *transaction)
 {
-    ROW_EACH (row, job->query.statements[0].result)
-        ((struct control_lookup *)job)->found = row_task(&row);
+    ROW_EACH (row, transaction->query.statements[0].result)
+        ((struct control_lookup *)transaction)->found = row_task(&row);
 }
 
 void store_find_control(struct store *store, struct link *link, struct control_lookup *lookup,
                         const struct task *task, const struct control_search *search)
 {
     struct statement *statement =
-        query_add(job_begin(&lookup->job, store, decode),
+        query_add(transaction_begin(&lookup->transaction, store, decode),
                   search->namesake ? "SELECT * FROM taskwell.namesake($1, $2, $3, $4, $5)"
                                    : "SELECT * FROM taskwell.control($1, $2, $3, $4, $5)");
 
@@ -28,5 +28,5 @@ void store_find_control(struct store *store, struct link *link, struct control_l
         statement_moment(statement, search->since);
         statement_moment(statement, search->before);
     }
-    link_send(link, &lookup->job.query);
+    link_send(link, &lookup->transaction.query);
 }

@@ -1,10 +1,10 @@
 /* store/control.h - finds an order that a supplier is known to have. */
 #pragma once
 
-#include "store/job.h"
+#include "store/transaction.h"
 
 struct control_lookup {
-    struct job job;
+    struct transaction transaction;
     struct task *found; /* the caller's to free; NULL if there is none */
 };
 

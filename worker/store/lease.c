@@ -72,7 +72,7 @@ static void add_registration(struct query *query, const struct task_event *event
 
 static void note_renewal(struct renewal *renewal, const PGresult *result)
 {
-    struct mark *mark = store_mark(renewal->job.store);
+    struct mark *mark = store_mark(renewal->transaction.store);
     struct row row = { .result = result };
     int32_t rewinds = (int32_t)row_number(&row);
 
@@ -81,13 +81,13 @@ static void note_renewal(struct renewal *renewal, const PGresult *result)
     mark->rewinds = rewinds;
     mark->synchronous = row_bool(&row);
     mark->renewal = renewal->number;
-    store_note_mark(renewal->job.store);
+    store_note_mark(renewal->transaction.store);
 }
 
-static void decode_renewal(struct job *job)
+static void decode_renewal(struct transaction *transaction)
 {
-    struct renewal *renewal = (struct renewal *)job;
-    const struct statement *results = job->query.statements;
+    struct renewal *renewal = (struct renewal *)transaction;
+    const struct statement *results = transaction->query.statements;
     struct span trust = span_of(row_text(&(struct row){ .result = results[REVIEW].result }));
 
     renewal->trust = span_is(trust, "trusted")   ? TRUST_WHOLE
@@ -96,13 +96,13 @@ static void decode_renewal(struct job *job)
     renewal->renewed = PQntuples(results[RENEW].result) > 0;
     if (renewal->renewed)
         note_renewal(renewal, results[RENEW].result);
-    store_read_clock(job->store, results[CLOCK].result, job->query.sent_at);
+    store_read_clock(transaction->store, results[CLOCK].result, transaction->query.sent_at);
 
     ROW_EACH (row, results[SETTLE].result) {
         int64_t commit = row_number(&row);
         struct task *task = row_task(&row);
 
-        renewal->settled(job->arg, commit, task);
+        renewal->settled(transaction->arg, commit, task);
         task_free(task);
     }
     ROW_EACH (row, results[LEASES].result) {
@@ -112,13 +112,13 @@ static void decode_renewal(struct job *job)
         lease.duration = row_number(&row);
         lease.renewals = row_number(&row);
         lease.ended = row_bool(&row);
-        renewal->lease_seen(job->arg, &lease);
+        renewal->lease_seen(transaction->arg, &lease);
     }
 }
 
 void store_renew(struct store *store, struct link *link, struct renewal *renewal)
 {
-    struct query *query = job_begin(&renewal->job, store, decode_renewal);
+    struct query *query = transaction_begin(&renewal->transaction, store, decode_renewal);
     int64_t lease = store_mark(store)->lease;
 
     struct statement *steps = query_add(query, "SELECT taskwell.note_steps($1, $2)");
@@ -165,15 +165,15 @@ static void pass_on_unreported(struct takeover *takeover, struct row *row)
     struct task *task = row_task(row);
 
     if (task != NULL)
-        takeover->unreported(takeover->job.arg, task);
+        takeover->unreported(takeover->transaction.arg, task);
     task_free(task);
 }
 
-static void decode_takeover(struct job *job)
+static void decode_takeover(struct transaction *transaction)
 {
-    struct takeover *takeover = (struct takeover *)job;
+    struct takeover *takeover = (struct takeover *)transaction;
 
-    ROW_EACH (row, job->query.statements[0].result) {
+    ROW_EACH (row, transaction->query.statements[0].result) {
         takeover->released += row_number(&row);
         pass_on_unreported(takeover, &row);
     }
@@ -182,7 +182,7 @@ static void decode_takeover(struct job *job)
 void store_take_over(struct store *store, struct link *link, struct takeover *takeover, int64_t lease,
                      int64_t renewals)
 {
-    struct query *query = job_begin(&takeover->job, store, decode_takeover);
+    struct query *query = transaction_begin(&takeover->transaction, store, decode_takeover);
     struct statement *reap = query_add(query, "SELECT released, (task).* FROM taskwell.reap($1, $2, $3)");
 
     takeover->released = 0;
@@ -192,22 +192,22 @@ void store_take_over(struct store *store, struct link *link, struct takeover *ta
     link_send(link, query);
 }
 
-static void decode_holding(struct job *job)
+static void decode_holding(struct transaction *transaction)
 {
-    ROW_EACH (row, job->query.statements[0].result) {
+    ROW_EACH (row, transaction->query.statements[0].result) {
         const char *cause = row_text(&row);
         int64_t held = row_number(&row);
 
         if (cause != NULL)
             log_error("STORE_REWOUND", "cause", cause, "held", LOG_NUMBER(held), "hint",
                       "Open orders and commands are Unknown, with the reason restored.");
-        pass_on_unreported((struct takeover *)job, &row);
+        pass_on_unreported((struct takeover *)transaction, &row);
     }
 }
 
 void store_hold_restored(struct store *store, struct link *link, struct takeover *takeover)
 {
-    struct query *query = job_begin(&takeover->job, store, decode_holding);
+    struct query *query = transaction_begin(&takeover->transaction, store, decode_holding);
 
     query_add(query, "SELECT cause, held, (unreported).* FROM taskwell.hold_restored()");
     query->is_patient = true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/lists.h"
-#include "store/job.h"
+#include "store/transaction.h"
 #include "task/task.h"
 
 enum trust { TRUST_WHOLE, TRUST_UNPROVEN, TRUST_REWOUND };
@@ -15,7 +15,7 @@ struct lease_view {
 };
 
 struct renewal {
-    struct job job;
+    struct transaction transaction;
 
     const char *instance;
     usec duration;
@@ -24,7 +24,8 @@ struct renewal {
     const struct numbers *held, *unanswered; /* commits */
     bool ending;
 
-    /* Called with the job's `arg` before it is done. The task is one that nobody has reported, or NULL. */
+    /* Called with the transaction's `arg` before it is done. The task is one that nobody has reported, or
+     * NULL. */
     void (*settled)(void *arg, int64_t commit, const struct task *unreported);
     void (*lease_seen)(void *arg, const struct lease_view *lease);
 
@@ -35,7 +36,7 @@ struct renewal {
 void store_renew(struct store *store, struct link *link, struct renewal *renewal);
 
 struct takeover {
-    struct job job;
+    struct transaction transaction;
     void (*unreported)(void *arg, const struct task *task);
     int64_t released;
 };

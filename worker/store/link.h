@@ -12,7 +12,7 @@
 
 struct event_base;
 
-enum { QUERY_MAX_STATEMENTS = 8 };
+enum { QUERY_MAX_STATEMENTS = 14 };
 
 enum fate {
     FATE_COMMITTED,

@@ -52,20 +52,20 @@ void roster_free(struct roster *roster)
     free(roster);
 }
 
-static void decode_poll(struct job *job)
+static void decode_poll(struct transaction *transaction)
 {
-    struct poll *poll = (struct poll *)job;
-    const struct statement *results = job->query.statements;
+    struct poll *poll = (struct poll *)transaction;
+    const struct statement *results = transaction->query.statements;
     struct row answer = { .result = results[POLL].result };
     bool waits = !row_is_null(&answer);
     usec wait = row_number(&answer);
 
-    store_read_clock(job->store, results[CLOCK].result, job->query.sent_at);
+    store_read_clock(transaction->store, results[CLOCK].result, transaction->query.sent_at);
     poll->wait = waits ? wait : FOREVER;
     poll->notified = row_bool(&answer);
     decode_roster(poll, results[ROSTER].result);
     ROW_EACH (row, results[ARRIVALS].result) {
-        if (!read_level(&row, poll->arrived, job->arg)) {
+        if (!read_level(&row, poll->arrived, transaction->arg)) {
             free(poll->snapshot);
             poll->snapshot = string_copy(row_text(&row));
         }
@@ -74,7 +74,7 @@ static void decode_poll(struct job *job)
 
 void store_poll(struct store *store, struct link *link, struct poll *poll)
 {
-    struct query *query = job_begin(&poll->job, store, decode_poll);
+    struct query *query = transaction_begin(&poll->transaction, store, decode_poll);
 
     query_add(query, "SELECT * FROM taskwell.clock()");
 
@@ -112,25 +112,25 @@ bool notification_read(const char *payload, level_fn *arrived, void *arg)
     return valid;
 }
 
-static void decode_sweep(struct job *job)
+static void decode_sweep(struct transaction *transaction)
 {
-    ROW_EACH (row, job->query.statements[0].result)
-        read_level(&row, ((struct sweep *)job)->found, job->arg);
+    ROW_EACH (row, transaction->query.statements[0].result)
+        read_level(&row, ((struct sweep *)transaction)->found, transaction->arg);
 }
 
 void store_sweep(struct store *store, struct link *link, struct sweep *sweep)
 {
-    struct query *query = job_begin(&sweep->job, store, decode_sweep);
+    struct query *query = transaction_begin(&sweep->transaction, store, decode_sweep);
 
     query_add(query, "SELECT * FROM taskwell.levels()");
     query->is_patient = true;
     link_send(link, query);
 }
 
-void store_pause(struct store *store, struct link *link, struct job *job, const char *kind, const char *name,
-                 bool paused)
+void store_pause(struct store *store, struct link *link, struct transaction *transaction, const char *kind,
+                 const char *name, bool paused)
 {
-    struct query *query = job_begin(job, store, NULL);
+    struct query *query = transaction_begin(transaction, store, NULL);
     struct statement *statement = query_add(query, "SELECT taskwell.pause($1, $2, $3)");
 
     statement_text(statement, kind);

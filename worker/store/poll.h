@@ -1,7 +1,7 @@
 /* store/poll.h - asks what has become due, and what is paused. */
 #pragma once
 
-#include "store/job.h"
+#include "store/transaction.h"
 #include "store/write.h"
 
 /* `allowed` says that some daemon has had settings for its lane. */
@@ -16,7 +16,7 @@ struct roster {
 void roster_free(struct roster *roster);
 
 struct poll {
-    struct job job;
+    struct transaction transaction;
 
     bool listens, sleeps; /* see poll.sql */
     usec was_wall;        /* may be 0 */
@@ -24,7 +24,7 @@ struct poll {
     int32_t roster_version;
     char *snapshot; /* what the last poll saw, or NULL; the caller's to free */
 
-    level_fn *arrived;     /* called with the job's `arg` before it is done */
+    level_fn *arrived;     /* called with the transaction's `arg` before it is done */
     struct roster *roster; /* the caller's to free; NULL unless its version has changed */
     usec wait;             /* until the next task is due, or FOREVER */
     bool notified;
@@ -37,12 +37,12 @@ void store_poll(struct store *store, struct link *link, struct poll *poll);
 bool notification_read(const char *payload, level_fn *arrived, void *arg);
 
 struct sweep {
-    struct job job;
+    struct transaction transaction;
     level_fn *found;
 };
 
 /* Finds every level. That takes as long as there are levels, and dead rows among them. */
 void store_sweep(struct store *store, struct link *link, struct sweep *sweep);
 
-void store_pause(struct store *store, struct link *link, struct job *job, const char *kind, const char *name,
-                 bool paused);
+void store_pause(struct store *store, struct link *link, struct transaction *transaction, const char *kind,
+                 const char *name, bool paused);

@@ -5,10 +5,10 @@
 
 enum { PRUNED_AT_ONCE = 1000 };
 
-static void decode_counts(struct job *job)
+static void decode_counts(struct transaction *transaction)
 {
-    struct counters *counters = store_counters(job->store);
-    struct row row = { .result = job->query.statements[0].result };
+    struct counters *counters = store_counters(transaction->store);
+    struct row row = { .result = transaction->query.statements[0].result };
 
     counters->queued = row_number(&row);
     counters->unknown = row_number(&row);
@@ -16,25 +16,25 @@ static void decode_counts(struct job *job)
     counters->oldest_due_age = row_number(&row);
 }
 
-void store_count_open(struct store *store, struct link *link, struct job *job)
+void store_count_open(struct store *store, struct link *link, struct transaction *transaction)
 {
-    query_add(job_begin(job, store, decode_counts), "SELECT * FROM taskwell.count_open()");
-    link_send(link, &job->query);
+    query_add(transaction_begin(transaction, store, decode_counts), "SELECT * FROM taskwell.count_open()");
+    link_send(link, &transaction->query);
 }
 
-static void decode_pruning(struct job *job)
+static void decode_pruning(struct transaction *transaction)
 {
-    ((struct pruning *)job)->more =
-        row_number(&(struct row){ .result = job->query.statements[0].result }) >= PRUNED_AT_ONCE;
+    ((struct pruning *)transaction)->more =
+        row_number(&(struct row){ .result = transaction->query.statements[0].result }) >= PRUNED_AT_ONCE;
 }
 
 void store_prune(struct store *store, struct link *link, struct pruning *pruning, usec retention)
 {
-    struct statement *call =
-        query_add(job_begin(&pruning->job, store, decode_pruning), "SELECT taskwell.prune($1, $2)");
+    struct statement *call = query_add(transaction_begin(&pruning->transaction, store, decode_pruning),
+                                       "SELECT taskwell.prune($1, $2)");
 
     pruning->more = false;
     statement_duration(call, retention);
     statement_integer(call, PRUNED_AT_ONCE);
-    link_send(link, &pruning->job.query);
+    link_send(link, &pruning->transaction.query);
 }

@@ -1,13 +1,13 @@
 /* store/upkeep.h - counts the open tasks, and deletes those that are past `retention`. */
 #pragma once
 
-#include "store/job.h"
+#include "store/transaction.h"
 
 /* Into the shared counters. */
-void store_count_open(struct store *store, struct link *link, struct job *job);
+void store_count_open(struct store *store, struct link *link, struct transaction *transaction);
 
 struct pruning {
-    struct job job;
+    struct transaction transaction;
     bool more;
 };
 

@@ -13,8 +13,9 @@ enum write_type {
     WRITE_RESOLVE, /* and of one that has no slot */
     WRITE_CANCEL,
     WRITE_CLAIM,
-    WRITE_PROBE, /* an `insert` that only looks whether the ids are taken */
-    WRITE_TYPES
+    WRITE_PROBE,   /* an `insert` that only looks whether the ids are taken */
+    WRITE_ROUTINE, /* any other: see struct routine */
+    WRITE_TYPES = WRITE_ROUTINE
 };
 
 enum presence { PRESENCE_ABSENT, PRESENCE_CREATED, PRESENCE_SAME, PRESENCE_CONFLICT };
@@ -80,6 +81,27 @@ struct claim {
     unsigned count;
 };
 
+/* What the worker knows as it sends a commit. */
+struct commit_context {
+    int64_t lease, number;
+    int32_t rewinds;
+    usec steady;
+};
+
+struct statement;
+struct write;
+struct pg_result;
+
+/* A transition that a file of its own encodes. A commit's writes of one routine share one statement, in the
+ * order in which they were added. Their owners embed them, and find the rest by `arg`. */
+struct routine {
+    const char *sql;
+    void (*encode)(struct statement *statement, struct write *const *writes, size_t count,
+                   const struct commit_context *context);
+    void (*decode)(const struct pg_result *result, struct write *const *writes, size_t count);
+    bool goes_first; /* before the inserts, rather than after everything else */
+};
+
 enum write_outcome {
     WRITE_COMMITTED,
     WRITE_FAILED,   /* nothing was stored */
@@ -94,6 +116,10 @@ struct write {
         struct save save;
         struct cancel cancel;
         struct claim claim;
+        struct {
+            const struct routine *routine;
+            size_t weight; /* about the bytes that it sends and brings back; with 0 it never waits for room */
+        };
     };
     bool rides; /* it counts on a slot that its transaction frees, and must share that one or none */
 

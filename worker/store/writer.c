@@ -161,6 +161,8 @@ static size_t weight_of(const struct write *write)
         return INSERT_WEIGHT + strlen(write->insert.newcomers[0]->task->source);
     if (write->type == WRITE_PROBE)
         return READING_WEIGHT + strlen(write->insert.newcomers[0]->task->source);
+    if (write->type == WRITE_ROUTINE)
+        return write->weight;
     return write->type == WRITE_CANCEL ? READING_WEIGHT : 0;
 }
 
@@ -182,8 +184,9 @@ static void send_batch(struct channel *channel)
     }
     channel->batch.commit = channel->writer->next_commit++;
     batch_encode(&channel->batch,
-                 &(struct batch_context){ store_mark(store)->lease, store_mark(store)->rewinds,
-                                          steady_now(store_clock(store), clock_monotonic()) });
+                 &(struct commit_context){ store_mark(store)->lease, channel->batch.commit,
+                                           store_mark(store)->rewinds,
+                                           steady_now(store_clock(store), clock_monotonic()) });
     link_send(channel->link, &channel->batch.query);
 }
 

@@ -25,11 +25,20 @@ enum place {
     DELAY,
     PRIORITY,
     NOTIFY,
+    AFTER,
+    SEQUENCE,
+    DEADLINE,
     FOR,
     TO,
     ORDER_ID,
     PARAMS,
     COMMAND,
+    QUEUE,
+    IDEMPOTENT,
+    RETRY_SCHEDULE,
+    TYPE,
+    ACCOUNT,
+    FILL,
     PAYLOAD,
     TRACEPARENT
 };
@@ -46,11 +55,20 @@ static const struct {
     [DELAY] = { "delay", 0 },
     [PRIORITY] = { "priority", 0 },
     [NOTIFY] = { "notify", 0 },
+    [AFTER] = { "after", 0 },
+    [SEQUENCE] = { "sequence", 0 },
+    [DEADLINE] = { "deadline", 0 },
     [FOR] = { "for", FIELD_FOR },
     [TO] = { "to", FIELD_TO },
     [ORDER_ID] = { "order_id", FIELD_ORDER_ID },
     [PARAMS] = { "params", FIELD_PARAMS },
     [COMMAND] = { "command", FIELD_COMMAND },
+    [QUEUE] = { "queue", FIELD_QUEUE },
+    [IDEMPOTENT] = { "idempotent", FIELD_IDEMPOTENT },
+    [RETRY_SCHEDULE] = { "retry_schedule", FIELD_RETRY_SCHEDULE },
+    [TYPE] = { "type", FIELD_TYPE },
+    [ACCOUNT] = { "account", FIELD_ACCOUNT },
+    [FILL] = { "fill", FIELD_PAYLOAD },
     [PAYLOAD] = { "payload", FIELD_PAYLOAD },
     [TRACEPARENT] = { "traceparent", 0 },
 };
@@ -77,6 +95,14 @@ bool draft_check_id(struct span id, enum draft_origin origin, struct problem *pr
     return check_identifier("id", id, derived ? DRAFT_MAX_DERIVED_ID : DRAFT_MAX_ID, problem);
 }
 
+bool draft_check_queue(struct span name, struct problem *problem)
+{
+    return (placeholder_name_is_valid(name) && name.size <= DRAFT_MAX_QUEUE && identifier_is_usable(name)) ||
+           refuse(problem,
+                  "field \"queue\" must be a name of 1 to %d letters, digits, dots, dashes or underscores",
+                  DRAFT_MAX_QUEUE);
+}
+
 /* Each of these readers takes an absent value, and then leaves its result alone. */
 
 static bool read_string(const struct json *const values[], enum place place, char **string,
@@ -94,11 +120,15 @@ static bool read_string(const struct json *const values[], enum place place, cha
     return !utf8_is_blank(span_of(*string)) || refuse(problem, "field \"%s\" is blank", field);
 }
 
-static bool read_duration(const struct json *const values[], enum place place, usec *duration,
-                          struct problem *problem)
+static bool read_identifier(const struct json *const values[], enum place place, char **string,
+                            size_t longest, struct problem *problem)
 {
-    const struct json *value = values[place];
+    return read_string(values, place, string, problem) &&
+           (*string == NULL || check_identifier(fields[place].name, span_of(*string), longest, problem));
+}
 
+static bool read_duration(const struct json *value, enum place place, usec *duration, struct problem *problem)
+{
     if (value == NULL)
         return true;
 
@@ -109,6 +139,33 @@ static bool read_duration(const struct json *const values[], enum place place, u
                            "field \"%s\" must be a duration such as \"250ms\", \"10s\", \"5m\", \"2h\" or "
                            "\"7d\", or a number of seconds, up to 100 years",
                            fields[place].name);
+}
+
+static bool read_retry_schedule(const struct json *value, struct draft *draft, struct problem *problem)
+{
+    if (value == NULL)
+        return true;
+
+    struct json *list = value->type == JSON_ARRAY ? json_parse(value->raw, 1, problem) : NULL;
+    bool valid = list != NULL && list->extent - 1 <= DRAFT_MAX_RETRIES;
+    usec wait;
+
+    JSON_EACH (item, list)
+        if ((valid = valid && read_duration(item, RETRY_SCHEDULE, &wait, problem)))
+            numbers_add(&draft->retry_schedule, wait);
+    free(list);
+    draft->has_retry_schedule = true;
+    return valid || refuse(problem,
+                           "field \"retry_schedule\" must be a list of up to %d durations, such as "
+                           "[\"10s\", \"5m\"]",
+                           DRAFT_MAX_RETRIES);
+}
+
+static bool read_idempotent(const struct json *value, bool *idempotent, struct problem *problem)
+{
+    *idempotent = value != NULL && value->type == JSON_TRUE;
+    return value == NULL || *idempotent || value->type == JSON_FALSE ||
+           refuse(problem, "field \"idempotent\" must be true or false");
 }
 
 static bool read_moment(const struct json *value, usec *moment, struct problem *problem)
@@ -286,15 +343,23 @@ static bool read_fields(struct draft *draft, const struct json *root, enum draft
            read_strings(draft, values, PARAMS, PARAMS_MAX, take_param, problem) &&
            read_traceparent(values[TRACEPARENT], &draft->traceparent, problem) &&
            read_moment(values[RUN_AT], &draft->run_at, problem) &&
-           read_duration(values, DELAY, &draft->delay, problem) &&
+           read_duration(values[DELAY], DELAY, &draft->delay, problem) &&
            read_priority(values[PRIORITY], &draft->priority, problem) &&
            read_string(values, NOTIFY, &draft->notify, problem) &&
-           read_duration(values, FOR, &draft->duration, problem) &&
+           read_duration(values[FOR], FOR, &draft->duration, problem) &&
            read_string(values, TO, &draft->to, problem) &&
            read_string(values, COMMAND, &draft->command, problem) &&
-           read_string(values, ORDER_ID, &draft->order_id, problem) &&
-           (draft->order_id == NULL ||
-            check_identifier("order_id", span_of(draft->order_id), DRAFT_MAX_ORDER_ID, problem));
+           read_identifier(values, ORDER_ID, &draft->order_id, DRAFT_MAX_ORDER_ID, problem) &&
+           read_string(values, QUEUE, &draft->queue, problem) &&
+           (draft->queue == NULL || draft_check_queue(span_of(draft->queue), problem)) &&
+           read_idempotent(values[IDEMPOTENT], &draft->idempotent, problem) &&
+           read_retry_schedule(values[RETRY_SCHEDULE], draft, problem) &&
+           read_identifier(values, TYPE, &draft->type, DRAFT_MAX_TYPE, problem) &&
+           read_identifier(values, ACCOUNT, &draft->account, DRAFT_MAX_ACCOUNT, problem) &&
+           read_identifier(values, SEQUENCE, &draft->ties.sequence, TIES_MAX_SEQUENCE, problem) &&
+           ties_read_after(&draft->ties, values[AFTER], draft->id, problem) &&
+           ties_read_fill(&draft->ties, values[FILL], draft->payload, problem) &&
+           ties_read_deadline(&draft->ties, values[DEADLINE], problem);
 }
 
 bool draft_parse(struct draft *draft, struct span source, enum draft_origin origin, struct problem *problem)
@@ -321,9 +386,19 @@ void draft_free(struct draft *draft)
     free(draft->to);
     free(draft->order_id);
     free(draft->command);
+    free(draft->queue);
+    free(draft->type);
+    free(draft->account);
     free(draft->traceparent);
+    free(draft->retry_schedule.items);
+    ties_free(&draft->ties);
     params_free(&draft->params);
     *draft = (struct draft){ 0 };
+}
+
+struct span draft_submitted_payload(const struct draft *draft)
+{
+    return draft->submitted[PAYLOAD];
 }
 
 void draft_write(struct buffer *out, const struct draft *draft, enum draft_omit omit)

@@ -4,19 +4,26 @@
 #include "base/clock.h"
 #include "base/problem.h"
 #include "task/params.h"
+#include "task/ties.h"
 
 enum { DRAFT_MAX_SIZE = 1 << 20, DRAFT_MAX_ID = 200, BATCH_MAX_SIZE = 16 << 20, BATCH_MAX_DRAFTS = 1000 };
 
-enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 500, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 15 };
+enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 500, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 24 };
+
+enum { DRAFT_MAX_QUEUE = 64, DRAFT_MAX_RETRIES = 100, DRAFT_MAX_TYPE = 200, DRAFT_MAX_ACCOUNT = 200 };
 
 struct kind;
 
 /* Strings are owned and decoded; spans borrow the source and are JSON. Absent ones are NULL. */
 struct draft {
     const struct kind *kind;
-    char *id, *text, *notify, *to, *order_id, *command, *traceparent;
+    char *id, *text, *notify, *to, *order_id, *command, *queue, *type, *account, *traceparent;
     struct params params;
-    struct span labels, payload;
+    struct ties ties;
+    struct span labels;
+    struct span payload; /* what a run sends: see task_set_payload() */
+    bool idempotent, has_retry_schedule;
+    struct numbers retry_schedule;
     bool scheduled; /* has run_at or delay, so it waits in the queue */
     usec run_at, delay;
     usec duration; /* the field `for`; FOREVER if absent */
@@ -36,6 +43,11 @@ void draft_free(struct draft *draft);
 
 /* A 400 invalid_task unless the bytes are a valid id of that origin. */
 bool draft_check_id(struct span id, enum draft_origin origin, struct problem *problem);
+
+/* The same for the name of a queue. */
+bool draft_check_queue(struct span name, struct problem *problem);
+
+struct span draft_submitted_payload(const struct draft *draft);
 
 enum draft_omit { DRAFT_OMIT_NOTHING = 0, DRAFT_OMIT_PAYLOAD = 1 << 0, DRAFT_OMIT_SCHEDULE = 1 << 1 };
 

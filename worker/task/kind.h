@@ -12,6 +12,11 @@ enum field {
     FIELD_COMMAND = 1 << 4,
     FIELD_PAYLOAD = 1 << 5,
     FIELD_PARAMS = 1 << 6,
+    FIELD_QUEUE = 1 << 7,
+    FIELD_IDEMPOTENT = 1 << 8,
+    FIELD_RETRY_SCHEDULE = 1 << 9,
+    FIELD_TYPE = 1 << 10,
+    FIELD_ACCOUNT = 1 << 11,
 };
 
 /* What a kind's tasks need beside a slot. Only with a target can they have an outside effect. */

@@ -44,6 +44,7 @@ struct task *task_new(const char *tenant, struct span source, enum draft_origin 
     task->kind = string_copy(task->draft.kind->name);
     task->target = string_copy(task->draft.to        ? task->draft.to
                                : task->draft.command ? task->draft.command
+                               : task->draft.queue   ? task->draft.queue
                                                      : "");
     return task;
 }
@@ -106,6 +107,30 @@ bool task_read_draft(struct task *task, struct problem *problem)
     return task->valid;
 }
 
+void task_set_payload(struct task *task, char *payload)
+{
+    free(task->payload);
+    task->payload = payload;
+    task->draft.payload = span_of(payload);
+}
+
+bool task_fill(struct task *task, struct problem *problem)
+{
+    if (task->draft.ties.fill.at == NULL)
+        return true;
+
+    char *filled =
+        ties_fill(&task->draft.ties, draft_submitted_payload(&task->draft), span_of(task->inputs), problem);
+    if (filled != NULL)
+        task_set_payload(task, filled);
+    return filled != NULL;
+}
+
+bool task_is_overdue(const struct task *task, usec wall)
+{
+    return task->deadline != 0 && wall >= task->deadline;
+}
+
 static const size_t owned_strings[] = {
     offsetof(struct task, tenant),      offsetof(struct task, id),
     offsetof(struct task, request_id),  offsetof(struct task, kind),
@@ -114,7 +139,8 @@ static const size_t owned_strings[] = {
     offsetof(struct task, source),      offsetof(struct task, progress),
     offsetof(struct task, key),         offsetof(struct task, result),
     offsetof(struct task, error_code),  offsetof(struct task, error_message),
-    offsetof(struct task, reason),
+    offsetof(struct task, reason),      offsetof(struct task, inputs),
+    offsetof(struct task, payload),     offsetof(struct task, waiting_for),
 };
 
 static char **owned_string(struct task *task, size_t number)
@@ -159,6 +185,11 @@ void task_write_under(struct buffer *out, const struct task *task, enum task_vie
         draft_write(out, &task->draft, view == TASK_WHOLE ? DRAFT_OMIT_NOTHING : DRAFT_OMIT_PAYLOAD);
 
     json_put_text(out, "state", state_name(task->state));
+    if (task->waiting_for != NULL) {
+        json_put_text(out, "reason", "blocked");
+        json_add_name(out, "waiting_for");
+        buffer_add_string(out, task->waiting_for);
+    }
     json_put_text(out, "result", task->result);
     if (task->error_code != NULL) {
         json_add_name(out, "error");
@@ -172,6 +203,7 @@ void task_write_under(struct buffer *out, const struct task *task, enum task_vie
     json_put_moment(out, "created_at", task->created_at);
     json_put_moment(out, "finished_at", task->finished_at);
     json_put_moment(out, "next_run_at", task->due_at);
+    json_put_moment(out, "expires_at", state_is_terminal(task->state) ? 0 : task->deadline);
     if (task->cancel_requested)
         json_put_bool(out, "cancel_requested", true);
     if (task->relation == RELATION_RETRY)

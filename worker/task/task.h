@@ -17,7 +17,7 @@ enum relation relation_named(struct span name);
 struct task {
     char *tenant, *id, *request_id;
     char *traceparent;   /* one from SQL may be anything: see traceparent_checked() */
-    char *kind, *target; /* with the tenant, its lane. The target is its supplier or command, else empty */
+    char *kind, *target; /* with the tenant, its lane. The target is its supplier, command or queue */
     char *source;        /* the draft as it was submitted */
     struct draft draft;
     bool valid; /* false for a bad draft from taskwell.submit(); `draft` is then empty */
@@ -29,6 +29,11 @@ struct task {
     bool retried;             /* its retry exists */
     bool contradicted;        /* by a callback, after it finished */
     char *key;                /* only if it does not follow from the draft, or callbacks look for it */
+
+    char *inputs;      /* as it starts: a JSON object with the results of those in its `after` */
+    char *payload;     /* see task_set_payload() */
+    char *waiting_for; /* while it is blocked: a JSON array of ids */
+    usec deadline;
 
     enum state state;
     bool cancel_requested;
@@ -58,6 +63,16 @@ bool task_is_safe_to_retry(const struct task *task, struct problem *problem);
 
 /* Fills in `draft` and `valid` from `source`, for a task that the store has read. */
 bool task_read_draft(struct task *task, struct problem *problem);
+
+/* Gives a task that is about to run a payload in place of the draft's, and takes that over. Its key and its
+ * JSON stay as they were. */
+void task_set_payload(struct task *task, char *payload);
+
+/* Does so by its `fill` and `inputs`, if it has the field. Else a 400 invalid_task. */
+bool task_fill(struct task *task, struct problem *problem);
+
+/* Whether its deadline forbids a send or a run to begin. */
+bool task_is_overdue(const struct task *task, usec wall);
 
 struct task *task_copy(const struct task *task);
 void task_free(struct task *task);

@@ -5,37 +5,13 @@
 #include "base/json.h"
 #include "base/percent.h"
 
-/* Of two members with one name, the supplier may read the other. */
-static bool is_on_the_only_path(const struct json *root, const struct json *value)
-{
-    bool is_only = true;
-
-    for (const struct json *parent = root, *child; parent != value; parent = child) {
-        for (child = json_first(parent); value >= child + child->extent;)
-            child = json_next(parent, child);
-        if (parent->type != JSON_OBJECT)
-            continue;
-
-        char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = child->name });
-        JSON_EACH (member, parent)
-            is_only &= member == child || !json_is_named(member, name);
-        free(name);
-    }
-    return is_only;
-}
-
 /* The bytes of the payload that the key replaces, or the absent span. */
 static struct span place_for_key(const char *pointer, struct span payload)
 {
     struct problem ignored;
-    unsigned levels = 0;
-
-    for (const char *at = pointer; *at != '\0'; at++)
-        levels += *at == '/';
-
-    struct json *root = json_parse(payload, levels, &ignored);
-    const struct json *value = json_pointer(root, pointer);
-    struct span place = value != NULL && is_on_the_only_path(root, value) ? value->raw : (struct span){ 0 };
+    struct json *root = json_parse(payload, json_pointer_depth(pointer), &ignored);
+    const struct json *value = json_pointer_alone(root, pointer);
+    struct span place = value != NULL ? value->raw : (struct span){ 0 };
 
     free(root);
     return place;

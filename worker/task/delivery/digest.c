@@ -40,8 +40,6 @@ void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
         return;
     }
 
-    /* A notification has its payload only while it runs. */
-    struct span payload = task->relation == RELATION_NOTICE ? span_of(NULL) : task->draft.payload;
     const struct params *params = &task->draft.params;
     struct span parts[4 + 2 * PARAMS_MAX];
     size_t count = 0;
@@ -49,7 +47,7 @@ void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
     parts[count++] = span_of(task->tenant);
     parts[count++] = span_of(task->id);
     parts[count++] = span_of(task->draft.to);
-    parts[count++] = payload;
+    parts[count++] = draft_submitted_payload(&task->draft);
     for (size_t i = 0; i < params->names.count; i++) {
         parts[count++] = span_of(params->names.items[i]);
         parts[count++] = span_of(params->values.items[i]);
