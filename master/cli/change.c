@@ -306,11 +306,9 @@ static void show_left_out(const struct job *job)
 enum verdict change_tasks(struct remote *remote, const struct cli_options *options,
                           const struct change *change, char *const ids[], size_t id_count)
 {
-    uint64_t selectors = FILTER_FLAGS | FLAG(ALL);
-
-    if (id_count > 0 && (options->given & (selectors | FLAG(LIMIT))))
+    if (id_count > 0 && options_have(options, FLAGS(FILTER_FLAGS, FLAG(ALL), FLAG(LIMIT))))
         return report_usage(NULL, "give either ids or filters, not both");
-    if (id_count == 0 && !(options->given & selectors))
+    if (id_count == 0 && !options_have(options, FLAGS(FILTER_FLAGS, FLAG(ALL))))
         return report_usage("Give ids, filters such as --to, or --all. --dry-run shows what they select.",
                             "no task to %s was named", change->verb);
 

@@ -75,9 +75,22 @@ static const struct {
     [FLAG_HELP] = { "--help", .help = "show this" },
 };
 
-static bool set_has(uint64_t set, enum flag flag)
+void flag_set_add(struct flag_set *set, const struct flag_range *list)
 {
-    return (set >> flag & 1) != 0;
+    for (; list != NULL && list->end != 0; list++)
+        for (enum flag flag = list->first; flag < list->end; flag++)
+            set->has[flag] = true;
+}
+
+bool options_have(const struct cli_options *options, const struct flag_range *list)
+{
+    struct flag_set set = { 0 };
+
+    flag_set_add(&set, list);
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (set.has[flag] && options->given.has[flag])
+            return true;
+    return false;
 }
 
 const char *options_field(enum flag flag)
@@ -85,16 +98,30 @@ const char *options_field(enum flag flag)
     return flags[flag].field;
 }
 
-void options_print(FILE *out, const char *heading, uint64_t set)
+const char *options_name(enum flag flag)
 {
-    if (set != 0)
-        fprintf(out, "\n%s:\n", heading);
+    return flags[flag].name;
+}
+
+static const char *heading_of(enum flag flag)
+{
+    return flag <= FLAG_LABEL ? "The task" : flag <= FLAG_IF_LABEL ? "Filters" : "Flags";
+}
+
+void options_print(FILE *out, struct flag_set set)
+{
+    const char *heading = "";
+
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
-        if (!set_has(set, flag))
+        if (!set.has[flag])
             continue;
+        if (strcmp(heading, heading_of(flag)) != 0) {
+            heading = heading_of(flag);
+            fprintf(out, "\n%s:\n", heading);
+        }
         int width =
             fprintf(out, "  %s %s", flags[flag].name, flags[flag].argument ? flags[flag].argument : "");
-        fprintf(out, "%*s%s", 24 - width, "", flags[flag].help);
+        fprintf(out, "%*s%s", 28 - width, "", flags[flag].help);
         if (flags[flag].variable != NULL)
             fprintf(out, " [%s]", flags[flag].variable);
         if (flags[flag].preset != NULL)
@@ -138,8 +165,8 @@ static bool take_flag(void *arg, int found, char *word, struct problem *problem)
     if (flags[flag].field != NULL && !utf8_is_text(span_of(value)))
         return problem_say(problem, "%s \"%s\" is not UTF-8", flags[flag].name, value);
 
-    bool repeated = set_has(options->given, flag);
-    options->given |= UINT64_C(1) << flag;
+    bool repeated = options->given.has[flag];
+    options->given.has[flag] = true;
     options->value[flag] = value;
     if (flag == FLAG_LABEL || flag == FLAG_IF_LABEL)
         return add_pair(&options->labels, flag, value,
@@ -172,18 +199,19 @@ static bool read_number(const struct cli_options *options, enum flag flag, int l
                        least);
 }
 
-bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
+bool options_parse(struct cli_options *options, struct flag_set allowed, int count, char **words,
                    struct problem *problem)
 {
     struct option known[FLAG_COUNT + 1] = { 0 }, *next = known;
 
-    *options = (struct cli_options){ .command = argv[0], .words = argv + 1, .timeout = FOREVER };
+    options->words = words;
+    options->timeout = FOREVER;
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
-        if (set_has(allowed, flag))
+        if (allowed.has[flag])
             *next++ =
                 (struct option){ flags[flag].name + strlen("--"),
                                  flags[flag].argument ? required_argument : no_argument, NULL, (int)flag };
-    if (!flags_parse(known, argc - 1, argv + 1, take_flag, options, problem))
+    if (!flags_parse(known, count, words, take_flag, options, problem))
         return false;
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
         const char *variable = flags[flag].variable ? getenv(flags[flag].variable) : NULL;

@@ -58,12 +58,27 @@ enum flag {
     FLAG_COUNT
 };
 
-/* Sets of flags. */
-#define FLAG(name) (UINT64_C(1) << FLAG_##name)
-#define FLAGS_BETWEEN(first, last) (2 * FLAG(last) - FLAG(first))
+struct flag_range {
+    enum flag first, end;
+};
+
+/* A list of flags, such as FLAGS(DRAFT_FLAGS, FLAG(WAIT)). */
+#define FLAGS(...) ((const struct flag_range[]){ __VA_ARGS__, { 0 } })
+#define FLAGS_BETWEEN(first, last)                                                                           \
+    {                                                                                                        \
+        FLAG_##first, FLAG_##last + 1                                                                        \
+    }
+#define FLAG(name) FLAGS_BETWEEN(name, name)
 #define DRAFT_FLAGS FLAGS_BETWEEN(ID, LABEL)
 #define FILTER_FLAGS FLAGS_BETWEEN(IF_STATE, IF_LABEL)
 #define COMMON_FLAGS FLAGS_BETWEEN(JSON, HELP)
+
+struct flag_set {
+    bool has[FLAG_COUNT];
+};
+
+/* The list may be NULL. */
+void flag_set_add(struct flag_set *set, const struct flag_range *list);
 
 enum { OPTIONS_MAX_PAIRS = 32 };
 
@@ -78,7 +93,7 @@ struct pairs {
 /* Borrows argv and the environment. */
 struct cli_options {
     const char *command;
-    uint64_t given;
+    struct flag_set given;
     const char *value[FLAG_COUNT]; /* NULL if not given; "true" for a switch */
     struct pairs labels, params;
     char **words; /* the arguments that are not flags */
@@ -88,11 +103,17 @@ struct cli_options {
     usec timeout, retry_for; /* the first may be FOREVER */
 };
 
-/* Takes the flags in `allowed`, and reorders argv. */
-bool options_parse(struct cli_options *options, uint64_t allowed, int argc, char **argv,
+/* The options start out zeroed but for `command`. Takes the flags in `allowed`, and reorders the words. */
+bool options_parse(struct cli_options *options, struct flag_set allowed, int count, char **words,
                    struct problem *problem);
 
-void options_print(FILE *out, const char *heading, uint64_t set);
+/* Whether the command line has one of these. */
+bool options_have(const struct cli_options *options, const struct flag_range *list);
+
+void options_print(FILE *out, struct flag_set set);
 
 /* What the API calls the field or filter. */
 const char *options_field(enum flag flag);
+
+/* As it is typed, with its dashes. */
+const char *options_name(enum flag flag);

@@ -75,8 +75,6 @@ static enum verdict read_and_show(struct remote *remote, const struct cli_option
     struct errand errand = { 0 };
     enum verdict verdict = VERDICT_DONE;
 
-    if (options->word_count > 0)
-        return report_usage(NULL, "%s does not take \"%s\"", options->command, options->words[0]);
     buffer_add_string(&errand.path, path);
     remote_run(remote, &errand, 1);
     if (errand.reply == NULL)

@@ -120,7 +120,7 @@ static bool reads_drafts(const struct cli_options *options)
 {
     if (options->word_count == 1 && strcmp(options->words[0], "-") == 0)
         return true;
-    if (options->word_count == 0 && !(options->given & DRAFT_FLAGS) && !isatty(STDIN_FILENO))
+    if (options->word_count == 0 && !options_have(options, FLAGS(DRAFT_FLAGS)) && !isatty(STDIN_FILENO))
         return true;
     return options->value[FLAG_FILE] != NULL;
 }
@@ -129,14 +129,14 @@ enum verdict cli_submit(struct remote *remote, const struct cli_options *options
 {
     if (options->value[FLAG_FILE] != NULL && options->word_count > 0)
         return report_usage(NULL, "--file takes one file, and no text such as \"%s\"", options->words[0]);
-    if (reads_drafts(options) && (options->given & DRAFT_FLAGS))
+    if (reads_drafts(options) && options_have(options, FLAGS(DRAFT_FLAGS)))
         return report_usage("Put the field in each draft.",
                             "flags for a task's fields do not apply to a file");
     if (reads_drafts(options))
         return cli_submit_file(remote, options);
     if (options->word_count > 1)
         return report_usage("Put quotes around a text that has spaces.", "submit takes one text");
-    if (options->word_count == 0 && !(options->given & DRAFT_FLAGS))
+    if (options->word_count == 0 && !options_have(options, FLAGS(DRAFT_FLAGS)))
         return report_usage("See `taskwell submit --help`.", "submit needs a text, or --file");
 
     char *id = options->value[FLAG_ID] ? string_copy(options->value[FLAG_ID]) : new_id();
