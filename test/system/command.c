@@ -14,7 +14,8 @@
     "trap '' TERM HUP INT PIPE IO\n"                                                                         \
     "touch runs; exec 9>family-$(wc -l <runs); flock 9\n"                                                    \
     "sleep 100 &\n"                                                                                          \
-    "setsid sh -c 'echo run >>runs; exec sleep 100' &\n"
+    "setsid sh -c 'echo run >>runs; exec sleep 100' &\n"                                                     \
+    "trap - TERM\n"
 
 static char *settings_for(const char *argv, const char *more)
 {
@@ -211,6 +212,48 @@ STORY_FOR_BOTH(command, the_time_out_ends_its_group)
 
     assert_at(task, "/error/code", "timed_out");
     eventually(first_family_is_gone());
+}
+
+/* The inner shell shows that the whole group is warned, and the outer one waits for it. */
+#define TIDY                                                                                                 \
+    "trap : TERM; sh -c 'trap \"echo tidied >>notes; exit\" TERM; echo run >>runs; sleep 100 & wait'; exit " \
+    "0"
+
+STORY_FOR_BOTH(command, it_may_tidy_up_and_is_cancelled_however_it_exits)
+{
+    struct daemon *daemon = start_script(unprivileged, TIDY, "");
+
+    accept_task(daemon, JOB);
+    eventually(runs() == 1);
+    assert_status(cancel(daemon, "a"), 200);
+    await_state(daemon, "a", "Cancelled");
+    cr_assert_str_eq(file_read(scratch("notes")), "tidied\n");
+}
+
+STORY(command, one_that_ignores_the_warning_is_killed_and_a_stop_waits_for_that)
+{
+    struct daemon *daemon = start_script(true, FAMILY "trap '' TERM; echo run >>runs; wait", "");
+
+    accept_task(daemon, JOB);
+    eventually(runs() == 2);
+    daemon_stop(daemon);
+    cr_assert(first_family_is_gone());
+    daemon_launch(daemon);
+
+    struct reply *task = await_state(daemon, "a", "Unknown");
+    cr_assert_geq(strtol(at(task, "/attempts/0/duration_ms"), NULL, 10), COMMAND_NOTICE / MILLISECOND);
+}
+
+STORY(command, a_failed_run_is_repeated_by_the_schedule)
+{
+    struct reply *task =
+        outcome_of(start_script(true, "echo run >>runs; echo busy >&2; [ $(wc -l <runs) = 3 ]",
+                                "retry_schedule = 10ms, 10ms, 1h"),
+                   "Succeeded");
+
+    assert_at(task, "/attempts/1/message", "command \"job\" exited with status 1: busy");
+    assert_at(task, "/attempts/2/status", "0");
+    cr_assert_eq(runs(), 3);
 }
 
 STORY_FOR_BOTH(command, a_workers_death_ends_its_group_and_a_person_decides)

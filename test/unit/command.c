@@ -156,6 +156,59 @@ Test(command, every_other_end_fails_with_its_cause)
     }
 }
 
+static int64_t waits[] = { SECOND, MINUTE };
+
+Test(command, failures_follow_the_schedule_until_it_is_spent)
+{
+    command.retry_schedule = (struct numbers){ waits, COUNT_OF(waits) };
+    happen(EVENT_START);
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        observe(.status = 3, .errors = span_of("oops"));
+        cr_assert(is_queued() && step.delay == waits[i]);
+        cr_assert_str_eq(step.reason, "command_failed");
+        happen(EVENT_RESUMED);
+        cr_assert(runs() && step.doubtful && !step.opens);
+    }
+    observe(.status = 4);
+    cr_assert(ends(STATE_FAILED));
+    cr_assert(shows("status 3: oops") && shows("\"number\":3"));
+}
+
+Test(command, a_run_that_passed_a_limit_is_repeated_only_if_idempotent_both_then_and_now)
+{
+    static const enum ending limits[] = { ENDING_TIMED_OUT, ENDING_TOO_LARGE };
+
+    command.retry_schedule = (struct numbers){ waits, COUNT_OF(waits) };
+    for (int i = 0; i < 8; i++) {
+        bool then = i & 1, now = i & 2;
+
+        store(NULL);
+        command.idempotent = then;
+        happen(EVENT_START);
+        observe(.ending = limits[i / 4]);
+        cr_assert(then ? is_queued() : ends(STATE_FAILED));
+        if (!then)
+            continue;
+        command.idempotent = now;
+        happen(EVENT_RESUMED);
+        cr_assert(now ? runs() : needs_person());
+    }
+}
+
+Test(command, the_schedule_repeats_neither_a_cancelled_run_nor_one_cut_off)
+{
+    command.retry_schedule = (struct numbers){ waits, COUNT_OF(waits) };
+    crash();
+    happen(EVENT_RESUMED);
+    cr_assert(needs_person());
+
+    store(NULL);
+    happen(EVENT_START);
+    task->cancel_requested = true;
+    observe(.status = 1);
+    cr_assert(ends(STATE_FAILED));
+}
+
 Test(command, a_run_that_never_began_is_not_taken_for_one_cut_off)
 {
     leaving = LEAVING_FOR_RELOAD;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <event2/event.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,18 +24,22 @@ struct child {
     struct event *ended, *deadline;
     struct stream output, errors;
     size_t written;
-    enum ending killed_for; /* ENDING_COMPLETE until we kill it */
+    enum ending ended_for; /* ENDING_COMPLETE until we warn it */
     int spawn_error;
     observed_fn *observed;
     void *arg;
 };
 
-static void kill_for(struct child *child, enum ending why)
+/* Once it is warned, its exit status no longer says whether it did its work. */
+static void end_for(struct child *child, enum ending why)
 {
-    if (child->spawn_error != 0 || child->killed_for != ENDING_COMPLETE)
+    struct timeval notice = clock_timeval(COMMAND_NOTICE);
+
+    if (child->spawn_error != 0 || child->ended_for != ENDING_COMPLETE || program_has_ended(&child->program))
         return;
-    child->killed_for = why;
-    program_kill(&child->program);
+    child->ended_for = why;
+    program_warn(&child->program);
+    event_add(child->deadline, &notice);
 }
 
 static void keep_tail(struct buffer *kept, const char *bytes, size_t size)
@@ -74,13 +77,18 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
     (void)what;
     read_chunk(child, fd == child->program.output ? &child->output : &child->errors);
     if (child->written > COMMAND_MAX_WRITTEN)
-        kill_for(child, ENDING_TOO_LARGE);
+        end_for(child, ENDING_TOO_LARGE);
 }
 
 static void on_deadline(evutil_socket_t fd, short what, void *arg)
 {
+    struct child *child = arg;
+
     (void)fd, (void)what;
-    kill_for(arg, ENDING_TIMED_OUT);
+    if (child->ended_for == ENDING_COMPLETE)
+        end_for(child, ENDING_TIMED_OUT);
+    else
+        program_kill(&child->program);
 }
 
 /* Does not wait for the pipe's end, which a process that left the group could hold for ever. */
@@ -127,12 +135,11 @@ static void on_ended(evutil_socket_t fd, short what, void *arg)
         report_not_spawned(child, end.error);
         return;
     }
-    report(child,
-           &(struct observation){ .ending = end.status == -SIGKILL ? child->killed_for : ENDING_COMPLETE,
-                                  .sent = true,
-                                  .status = end.status,
-                                  .output = buffer_span(&child->output.kept),
-                                  .errors = buffer_span(&child->errors.kept) });
+    report(child, &(struct observation){ .ending = child->ended_for,
+                                         .sent = true,
+                                         .status = end.status,
+                                         .output = buffer_span(&child->output.kept),
+                                         .errors = buffer_span(&child->errors.kept) });
 }
 
 static void on_not_spawned(evutil_socket_t fd, short what, void *arg)
@@ -141,22 +148,6 @@ static void on_not_spawned(evutil_socket_t fd, short what, void *arg)
 
     (void)fd, (void)what;
     report_not_spawned(child, child->spawn_error);
-}
-
-static void spawn(struct child *child, const struct command *command, const struct task *task)
-{
-    const char *traceparent = traceparent_checked(task->traceparent);
-    char *variables[] = {
-        string_format("TASKWELL_ID=%s", task->id),
-        string_format("TASKWELL_TENANT=%s", task->tenant),
-        traceparent ? string_format("TRACEPARENT=%s", traceparent) : NULL,
-        NULL,
-    };
-
-    child->program_name = command->argv.items[0];
-    child->spawn_error = program_start(&child->program, command, variables, task->draft.payload);
-    for (char **variable = variables; *variable != NULL; variable++)
-        free(*variable);
 }
 
 static struct event *watch(struct event_base *loop, int fd, short what, event_callback_fn callback,
@@ -168,27 +159,46 @@ static struct event *watch(struct event_base *loop, int fd, short what, event_ca
     return event;
 }
 
-struct child *child_start(struct event_base *loop, const struct command *command, const struct task *task,
-                          observed_fn *observed, void *arg)
+struct child *child_start_with(struct event_base *loop, const struct command *command,
+                               char *const variables[], struct span input, observed_fn *observed, void *arg)
 {
     struct child *child = memory_new(1, sizeof *child);
     const struct program *program = &child->program;
     struct timeval timeout = clock_timeval(command->timeout);
 
-    *child = (struct child){ .killed_for = ENDING_COMPLETE, .observed = observed, .arg = arg };
-    spawn(child, command, task);
+    *child = (struct child){
+        .program_name = command->argv.items[0], .ended_for = ENDING_COMPLETE, .observed = observed, .arg = arg
+    };
+    child->spawn_error = program_start(&child->program, command, variables, input);
     if (child->spawn_error != 0) {
         child->ended = watch(loop, -1, 0, on_not_spawned, child, &(struct timeval){ 0 });
         return child;
     }
     child->ended = watch(loop, program->ended, EV_READ | EV_PERSIST, on_ended, child, NULL);
-    child->deadline = watch(loop, -1, 0, on_deadline, child, &timeout);
+    child->deadline = watch(loop, -1, 0, on_deadline, child, command->timeout < FOREVER ? &timeout : NULL);
     child->output.readable = watch(loop, program->output, EV_READ | EV_PERSIST, on_readable, child, NULL);
     child->errors.readable = watch(loop, program->errors, EV_READ | EV_PERSIST, on_readable, child, NULL);
     return child;
 }
 
+struct child *child_start(struct event_base *loop, const struct command *command, const struct task *task,
+                          observed_fn *observed, void *arg)
+{
+    const char *traceparent = traceparent_checked(task->traceparent);
+    char *variables[] = {
+        string_format("TASKWELL_ID=%s", task->id),
+        string_format("TASKWELL_TENANT=%s", task->tenant),
+        traceparent ? string_format("TRACEPARENT=%s", traceparent) : NULL,
+        NULL,
+    };
+    struct child *child = child_start_with(loop, command, variables, task->draft.payload, observed, arg);
+
+    for (char **variable = variables; *variable != NULL; variable++)
+        free(*variable);
+    return child;
+}
+
 void child_interrupt(struct child *child)
 {
-    kill_for(child, ENDING_INTERRUPTED);
+    end_for(child, ENDING_INTERRUPTED);
 }

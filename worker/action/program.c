@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -40,8 +41,9 @@ static bool open_output(int *ours, int *theirs)
 
 static bool open_wires(struct program *program, struct span input, int wires[static WIRES])
 {
-    if (pipe2(program->lifeline, O_CLOEXEC) != 0)
+    if (pipe2(program->lifeline, O_CLOEXEC) != 0 || pipe2(program->warning, O_CLOEXEC) != 0)
         return false;
+    wires[WIRE_WARNING] = program->warning[0];
     wires[WIRE_LIFELINE_READ] = program->lifeline[0];
     wires[WIRE_LIFELINE_WRITE] = program->lifeline[1];
     return open_input(input, &wires[WIRE_INPUT]) && open_output(&program->output, &wires[WIRE_OUTPUT]) &&
@@ -65,7 +67,8 @@ static int start_child(struct program *program, const struct command *command, c
 {
     char *path = search_path_find(command->argv.items[0]);
     struct words environment = environment_with(variables);
-    struct invocation invocation = { path, command->argv.items, environment.items };
+    struct invocation invocation = { path, command->argv.items,
+                                     command->at_home ? variables : environment.items, command->at_home };
 
     program->child = command->isolation == ISOLATION_SANDBOX
                          ? sandbox_spawn(&invocation, wires, command->hidden)
@@ -85,9 +88,10 @@ static int ask_spawner(const struct command *command, char *const variables[], c
 int program_start(struct program *program, const struct command *command, char *const variables[],
                   struct span input)
 {
-    int wires[WIRES] = { -1, -1, -1, -1, -1, -1 };
+    int wires[WIRES] = { -1, -1, -1, -1, -1, -1, -1 };
 
-    *program = (struct program){ command->isolation, -1, -1, -1, -1, -1, { -1, -1 }, { .error = EAGAIN } };
+    *program = (struct program){ command->isolation, -1, -1, -1, -1, -1, { -1, -1 }, { -1, -1 },
+                                 { .error = EAGAIN } };
     int error = !open_wires(program, input, wires)        ? errno
                 : command->isolation == ISOLATION_ACCOUNT ? ask_spawner(command, variables, wires)
                                                           : start_child(program, command, variables, wires);
@@ -102,10 +106,20 @@ int program_start(struct program *program, const struct command *command, char *
     return 0;
 }
 
+static void pull(int line)
+{
+    while (write(line, "", 1) < 0 && errno == EINTR)
+        continue;
+}
+
+void program_warn(const struct program *program)
+{
+    pull(program->warning[1]);
+}
+
 void program_kill(const struct program *program)
 {
-    while (write(program->lifeline[1], "", 1) < 0 && errno == EINTR)
-        continue;
+    pull(program->lifeline[1]);
 }
 
 static bool read_report(struct program *program)
@@ -115,7 +129,10 @@ static bool read_report(struct program *program)
 
 bool program_has_ended(struct program *program)
 {
-    return program->child > 0 || !read_report(program) || program->last_report.error != KEEPER_BEGUN;
+    while (poll(&(struct pollfd){ .fd = program->ended, .events = POLLIN }, 1, 0) == 1)
+        if (program->child > 0 || !read_report(program) || program->last_report.error != KEEPER_BEGUN)
+            return true; /* and again when next asked, since a keeper that has reported closes its pipe */
+    return false;
 }
 
 struct program_end program_reap(struct program *program, struct span errors)
@@ -144,12 +161,13 @@ void program_release(struct program *program)
         close_all(&program->ended, 1);
     close_all((int[]){ program->output, program->errors, program->report }, 3);
     close_all(program->lifeline, COUNT_OF(program->lifeline));
+    close_all(program->warning, COUNT_OF(program->warning));
 }
 
 void program_keep(const struct command *command, char *const variables[], const int wires[static WIRES],
                   uid_t user)
 {
     keeper_run(&(struct invocation){ search_path_find(command->argv.items[0]), command->argv.items,
-                                     environment_with(variables).items },
+                                     .environment = environment_with(variables).items },
                wires, user);
 }

@@ -1,7 +1,7 @@
 /* action/program.h - runs a command's program in a process group that cannot outlive this process.
  *
  * The program gets `input` on standard input, no other descriptor than the standard three, and no variable
- * but the ones given, PATH and LANG. */
+ * but the ones given, PATH and LANG. A command that is `at_home` gets just the ones given. */
 #pragma once
 
 #include "action/keeper.h"
@@ -12,7 +12,7 @@ struct program {
     pid_t child;        /* the program or its sandbox; -1 if a spawner started it */
     int ended;          /* readable when program_has_ended() is worth asking */
     int output, errors; /* non-blocking */
-    int report, lifeline[2];
+    int report, lifeline[2], warning[2];
     struct program_end last_report; /* EAGAIN until a keeper says more */
 };
 
@@ -20,10 +20,11 @@ struct program {
 int program_start(struct program *program, const struct command *command, char *const variables[],
                   struct span input);
 
-/* Kills the whole group, also if it is yet to start. */
+/* SIGTERM or SIGKILL for the whole group. After either, a program that is yet to start never does. */
+void program_warn(const struct program *program);
 void program_kill(const struct program *program);
 
-/* Each time that `ended` is readable. A program in a sandbox or with no keeper has then always ended. */
+/* Never waits. Must be asked each time that `ended` is readable. */
 bool program_has_ended(struct program *program);
 
 /* Once it has ended: kills the rest of its group. `errors` is what came on standard error. */

@@ -13,12 +13,12 @@
 #include "base/memory.h"
 
 /* The descriptor after the wires. It stays good when an upgrade replaces the file. */
-#define KEEPER_PATH "/proc/self/fd/6"
+#define KEEPER_PATH "/proc/self/fd/7"
 #define KEEPER_FLAG "--keep-command"
 #define SELF "/proc/self/exe"
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 
-_Static_assert(WIRES == 6, "KEEPER_PATH names the next descriptor");
+_Static_assert(WIRES == 7, "KEEPER_PATH names the next descriptor");
 
 #define ADD(argv, ...) add_all(argv, (const char *const[]){ __VA_ARGS__, NULL })
 
@@ -131,7 +131,8 @@ pid_t sandbox_spawn(const struct invocation *invocation, const int wires[static 
     ADD(&argv, KEEPER_PATH, KEEPER_FLAG, invocation->path);
     add_all(&argv, (const char *const *)invocation->argv);
 
-    pid_t pid = spawn_wrapper(&(struct invocation){ path, argv.items, invocation->environment }, wires, self);
+    pid_t pid = spawn_wrapper(
+        &(struct invocation){ path, argv.items, .environment = invocation->environment }, wires, self);
     int error = errno;
     close(self);
     words_free(&argv);
@@ -160,5 +161,6 @@ __attribute__((constructor)) static void become_keeper(int argc, char **argv)
         return;
     unsetenv("PWD"); /* bubblewrap's addition */
     unsetenv(LIBRARY_PATH);
-    keeper_run(&(struct invocation){ argv[2], argv + 3, environ }, (int[]){ 0, 1, 2, 3, 4, 5 }, SAME_USER);
+    keeper_run(&(struct invocation){ argv[2], argv + 3, .environment = environ },
+               (int[]){ 0, 1, 2, 3, 4, 5, 6 }, SAME_USER);
 }

@@ -21,19 +21,21 @@ struct launch {
     volatile int error; /* the child's last word, if it cannot become the program */
 };
 
-static bool arm(int end)
+static bool arm(int end, int signal)
 {
-    return fcntl(end, F_SETOWN, -getpid()) == 0 && fcntl(end, F_SETSIG, SIGKILL) == 0 &&
+    return fcntl(end, F_SETOWN, -getpid()) == 0 && fcntl(end, F_SETSIG, signal) == 0 &&
            fcntl(end, F_SETFL, O_ASYNC) == 0;
 }
 
-/* The holder may have died, or asked for the kill, before there was a group to get the signal. */
+/* The holder may have died, or asked for the end, before there was a group to get the signal. */
 static bool tie(const int wires[static WIRES])
 {
     struct pollfd too_late[] = { { .fd = wires[WIRE_LIFELINE_READ], .events = POLLIN },
+                                 { .fd = wires[WIRE_WARNING], .events = POLLIN },
                                  { .fd = wires[WIRE_REPORT] } };
 
-    return arm(wires[WIRE_LIFELINE_READ]) && arm(wires[WIRE_LIFELINE_WRITE]) &&
+    return arm(wires[WIRE_LIFELINE_READ], SIGKILL) && arm(wires[WIRE_LIFELINE_WRITE], SIGKILL) &&
+           arm(wires[WIRE_WARNING], SIGTERM) &&
            (poll(too_late, COUNT_OF(too_late), 0) == 0 || kill(0, SIGKILL) == 0);
 }
 
@@ -60,8 +62,9 @@ __attribute__((noreturn, noinline)) static void become_program(struct launch *la
         sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
     sigemptyset(&none);
     prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
-    if (setsid() > 0 && chdir("/") == 0 && (!launch->tied || tie(launch->fds)) &&
-        renumber(launch->fds, launch->passed) && (launch->user == SAME_USER || setuid(launch->user) == 0) &&
+    if (setsid() > 0 && (invocation->keeps_folder || chdir("/") == 0) &&
+        (!launch->tied || tie(launch->fds)) && renumber(launch->fds, launch->passed) &&
+        (launch->user == SAME_USER || setuid(launch->user) == 0) &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execve(invocation->path, invocation->argv, invocation->environment);
     launch->error = errno;

@@ -14,9 +14,11 @@ struct command {
     usec timeout;
     int64_t max_concurrent; /* 0 if not set */
     bool idempotent;
+    struct numbers retry_schedule;
 
     /* No settings: the master fills these in. */
     enum isolation isolation;
     const struct words *hidden; /* for the sandbox: the paths that it covers */
     int spawner;                /* for an account: the socket to this worker's spawner */
+    bool at_home; /* for `taskwell work`: it starts in our folder, and the caller gives all its variables */
 };

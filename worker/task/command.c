@@ -3,12 +3,11 @@
  * A run that was cut off may have had its effect, so only an idempotent command repeats without a person. */
 #include "task/command.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "base/utf8.h"
 #include "task/attempts.h"
 #include "task/kind.h"
+#include "task/run_end.h"
 
 /* A command that takes its worker down with it must not do so for ever. */
 enum { MAX_CRASHES = 5 };
@@ -21,6 +20,7 @@ struct history {
     bool cut_off;       /* the last run was, and no person has asked for another */
     bool restored;      /* the store may have lost a run or a cancel, and no person has decided since */
     int64_t crashes;
+    int64_t retries; /* waits of the retry_schedule that are used */
     int64_t rewinds; /* the task's, as last seen */
     struct attempts attempts;
 };
@@ -54,6 +54,7 @@ static struct history history_read(const char *progress, bool idempotent_today)
     json_integer(json_member(root, "running_since"), &history.running_since);
     json_integer(json_member(root, "skew"), &history.skew);
     json_integer(json_member(root, "crashes"), &history.crashes);
+    json_integer(json_member(root, "retries"), &history.retries);
     json_integer(json_member(root, "rewinds"), &history.rewinds);
     attempts_read(&history.attempts, root, "attempts");
     free(root);
@@ -74,6 +75,7 @@ static char *history_write(const struct history *history)
     put_unless_zero(&out, "running_since", history->running_since);
     put_unless_zero(&out, "skew", history->skew);
     put_unless_zero(&out, "crashes", history->crashes);
+    put_unless_zero(&out, "retries", history->retries);
     put_unless_zero(&out, "rewinds", history->rewinds);
     json_put_bool(&out, "idempotent", history->idempotent);
     if (history->cut_off)
@@ -93,11 +95,13 @@ static void note_run(struct history *history, const struct command *command, con
 }
 
 /* `end` is NULL if nobody saw it. */
-static void log_run(struct history *history, const struct task_event *end, const char *reason)
+static void log_run(struct history *history, const struct task_event *end, const char *reason,
+                    const char *message)
 {
     struct buffer *out = attempts_begin(&history->attempts, "run", history->running_since + history->skew);
 
     json_put_text(out, "reason", reason);
+    json_put_text(out, "message", message);
     if (end != NULL) {
         json_put_integer(out, "duration_ms", (end->now - history->running_since) / MILLISECOND);
         if (end->seen.ending == ENDING_COMPLETE)
@@ -107,9 +111,9 @@ static void log_run(struct history *history, const struct task_event *end, const
     history->running_since = history->skew = 0;
 }
 
-static void record_run(struct decision *decision, const char *reason)
+static void record_run(struct decision *decision, const char *reason, const char *message)
 {
-    log_run(&decision->history, decision->event, reason);
+    log_run(&decision->history, decision->event, reason, message);
 }
 
 static struct step park(enum state state, usec delay, const char *reason)
@@ -166,7 +170,7 @@ static void notice_crash(struct history *history)
 {
     if (history->running_since == 0)
         return;
-    log_run(history, NULL, "interrupted");
+    log_run(history, NULL, "interrupted", NULL);
     history->cut_off = true;
     history->crashes++;
 }
@@ -185,44 +189,36 @@ static struct step succeed_with_output(struct decision *decision)
 {
     struct buffer result = { 0 };
 
-    utf8_add_repaired(&result, decision->event->seen.output);
-    record_run(decision, result.size > COMMAND_MAX_RESULT ? "output_truncated" : NULL);
-    utf8_truncate(&result, COMMAND_MAX_RESULT);
+    record_run(decision, run_add_result(&result, &decision->event->seen) ? "output_truncated" : NULL, NULL);
     return step_succeed(buffer_take(&result));
 }
 
-/* Says how the run ended, then what the command had to say about it. */
-static struct step fail_with_errors(struct decision *decision, const char *code)
+static bool is_retried(const struct decision *decision)
+{
+    const struct history *history = &decision->history;
+
+    return history->retries < (int64_t)decision->command->retry_schedule.count &&
+           !decision->task->cancel_requested &&
+           (history->idempotent || !run_passed_limit(&decision->event->seen));
+}
+
+/* The task has no error while it is open, so the attempt keeps the message. */
+static struct step fail_or_retry(struct decision *decision, const char *code)
 {
     const struct observation *seen = &decision->event->seen;
-    struct span errors = seen->errors;
+    struct history *history = &decision->history;
     struct buffer message = { 0 };
 
     buffer_printf(&message, "command \"%s\" ", decision->task->draft.command);
-    if (seen->ending == ENDING_TIMED_OUT)
-        buffer_add_string(&message, "ran past its time-out");
-    else if (seen->ending == ENDING_TOO_LARGE)
-        buffer_printf(&message, "wrote more than %d MiB", COMMAND_MAX_WRITTEN >> 20);
-    else if (seen->ending == ENDING_NOT_SPAWNED)
-        buffer_add_string(&message, "could not be started");
-    else if (seen->status < 0)
-        buffer_printf(&message, "was killed by signal %d", -seen->status);
-    else
-        buffer_printf(&message, "exited with status %d", seen->status);
-
-    while (errors.size > 0 && errors.at[errors.size - 1] == '\n')
-        errors.size--;
-    if (errors.size > 0) {
-        buffer_add_string(&message, ": ");
-        utf8_add_repaired(&message, errors);
+    run_add_failure(&message, seen);
+    if (!is_retried(decision)) {
+        record_run(decision, code, NULL);
+        return step_fail(code, buffer_take(&message));
     }
-    record_run(decision, code);
-    return step_fail(code, buffer_take(&message));
-}
-
-static bool is_shortage(int error)
-{
-    return error == EAGAIN || error == EMFILE || error == ENFILE || error == ENOMEM;
+    record_run(decision, code, message.bytes);
+    buffer_free(&message);
+    history->cut_off |= run_passed_limit(seen);
+    return park(STATE_QUEUED, decision->command->retry_schedule.items[history->retries++], code);
 }
 
 static struct step after_run(struct decision *decision)
@@ -234,21 +230,21 @@ static struct step after_run(struct decision *decision)
     case ENDING_COMPLETE:
         if (seen->status == 0)
             return succeed_with_output(decision);
-        return fail_with_errors(decision, "command_failed");
+        return fail_or_retry(decision, "command_failed");
     case ENDING_TIMED_OUT:
-        return fail_with_errors(decision, "timed_out");
+        return fail_or_retry(decision, "timed_out");
     case ENDING_TOO_LARGE:
-        return fail_with_errors(decision, "too_large");
+        return fail_or_retry(decision, "too_large");
     case ENDING_NOT_SPAWNED:
-        if (!is_shortage(seen->status))
-            return fail_with_errors(decision, "not_started");
+        if (!run_lacked_resources(seen))
+            return fail_or_retry(decision, "not_started");
         decision->history.running_since = 0;
         return park(STATE_QUEUED, SECOND, "no_resources");
     case ENDING_WITHHELD:
         decision->history.running_since = 0;
         return cancelled ? cancel() : park(STATE_QUEUED, 0, NULL);
     case ENDING_INTERRUPTED:
-        record_run(decision, cancelled ? "cancelled" : "interrupted");
+        record_run(decision, cancelled ? "cancelled" : "interrupted", NULL);
         decision->history.cut_off = !cancelled;
         return run_if_safe(decision);
     case ENDING_DNS_FAILED:

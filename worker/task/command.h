@@ -1,5 +1,10 @@
-/* task/command.h - how much of a command's output is kept, and how much it may write. */
+/* task/command.h - how much of a command's output is kept, how much it may write, and how it is ended. */
 #pragma once
+
+#include "base/clock.h"
+
+/* From SIGTERM to SIGKILL. */
+#define COMMAND_NOTICE (5 * SECOND)
 
 enum {
     COMMAND_MAX_RESULT = 1 << 20,    /* the head of standard output */
