@@ -346,10 +346,9 @@ bool workers_is_replacing(const struct workers *workers)
 
 void workers_stop(struct workers *workers)
 {
-    const struct server_settings *server = &workers->setup->worker.settings->server;
-
     allow_for_absence(workers, clock_monotonic());
-    workers->stop_deadline = workers->tended_at + server->grace + server->db_timeout + STOP_MARGIN;
+    workers->stop_deadline =
+        workers->tended_at + worker_stop_limit(workers->setup->worker.settings) + STOP_MARGIN;
     for (unsigned entry = 0; entry < WORKERS_MAX; entry++)
         if (is_alive(&workers->members[entry]))
             workers->members[entry].role = ROLE_LEAVING;

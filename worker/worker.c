@@ -8,6 +8,7 @@
 #include "base/loop_priority.h"
 #include "base/memory.h"
 #include "run/runner.h"
+#include "task/command.h"
 
 #define HEARTBEAT (250 * MILLISECOND)
 #define DRAIN_CHECK (5 * MILLISECOND)
@@ -34,11 +35,16 @@ static void tick_every(struct worker *worker, usec period)
     event_add(worker->tick, &delay);
 }
 
+usec worker_stop_limit(const struct settings *settings)
+{
+    return settings->server.grace + (settings->catalog.command_count > 0 ? COMMAND_NOTICE : 0) +
+           settings->server.db_timeout;
+}
+
 static bool is_out_of_time(const struct worker *worker, usec now)
 {
-    const struct server_settings *server = &worker->setup->settings->server;
-
-    return worker->leaving == LEAVING_FOR_STOP && now >= worker->left_at + server->grace + server->db_timeout;
+    return worker->leaving == LEAVING_FOR_STOP &&
+           now >= worker->left_at + worker_stop_limit(worker->setup->settings);
 }
 
 static void on_tick(evutil_socket_t socket, short what, void *arg)

@@ -24,3 +24,6 @@ struct worker_setup {
 
 /* Call it in the child, with those three signals blocked. Returns the exit status. */
 int worker_run(const struct worker_setup *setup);
+
+/* The longest that a worker takes to stop. */
+usec worker_stop_limit(const struct settings *settings);

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/percent.h"
 
-enum { DESCRIPTORS_FOR_WORKER = 320, DESCRIPTORS_FOR_TASK = 4 };
+enum { DESCRIPTORS_FOR_WORKER = 320, DESCRIPTORS_FOR_TASK = 8 };
 
 static const struct route *find_route(enum http_method method, struct span path, struct span *segment)
 {

@@ -116,6 +116,7 @@ static const struct setting command[] = {
     { COMMAND(argv, ARGV), .required = true },
     { COMMAND(timeout, DURATION), .preset = "5m", .min = MILLISECOND, .max = 365 * DAY },
     { COMMAND(idempotent, SWITCH), .preset = "no" },
+    { COMMAND(retry_schedule, SCHEDULE), .max = 365 * DAY },
     { COMMAND(max_concurrent, COUNT), .min = 1, .max = 4096 },
     { COMMAND(user, TEXT) },
 };
