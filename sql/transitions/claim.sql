@@ -9,7 +9,7 @@ RETURNS TABLE (n integer, head timestamptz, notify_allowed boolean, id text, ten
                state text, request_id text, draft text, parent text, relation text, announces text, key text,
                traceparent text, progress text, cancel_requested boolean,
                doubtful boolean, fence integer, runs integer, rewinds integer, created_at timestamptz,
-               placed_at timestamptz, started_at timestamptz) LANGUAGE plpgsql AS $$
+               placed_at timestamptz, started_at timestamptz, deadline timestamptz, inputs text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     d taskwell.demand;
@@ -41,7 +41,7 @@ BEGIN
                    t.id, t.tenant, t.kind, t.target, 'Running', t.request_id, t.draft, t.parent,
                    t.relation::text, t.announces, t.key, t.traceparent, t.progress,
                    t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.created_at, t.placed_at,
-                   coalesce(t.started_at, now())
+                   coalesce(t.started_at, now()), t.deadline, CASE WHEN t.fills THEN taskwell.inputs(t.id, t.tenant) END
               FROM gone, LATERAL (SELECT * FROM taskwell.task t WHERE t.id = gone.id AND t.tenant = d.tenant
                                   OFFSET 0) t
              WHERE t.finished_at IS NULL

@@ -1,7 +1,7 @@
 -- Notes that a supplier's callback contradicts a finished task. Returns false if the task is gone, or has been
 -- retried since the caller read it.
 --
--- The lock waits for a retry that is being inserted. The new `placed_at` makes keep_parent() refuse one that was
+-- The lock waits for a retry that is being inserted. The new `placed_at` makes retry() refuse one that was
 -- decided on before this.
 CREATE OR REPLACE FUNCTION taskwell.contradict(task_id text, task_tenant text, made_at timestamptz, retried boolean)
 RETURNS boolean LANGUAGE plpgsql AS $$

@@ -13,6 +13,18 @@ $$;
 
 -- NOTIFY serializes commits, so it is used only while a worker sleeps. If none does, the shared lock keeps any
 -- from falling asleep until this transaction has ended.
+CREATE OR REPLACE FUNCTION taskwell.someone_sleeps()
+RETURNS boolean LANGUAGE sql AS $$
+    SELECT NOT pg_try_advisory_xact_lock_shared(taskwell.sleep_lock())
+$$;
+
+-- How a notification names a level, and where its new tasks begin.
+CREATE OR REPLACE FUNCTION taskwell.level_text(
+    stage smallint, priority smallint, head timestamptz, tenant text, kind text, target text)
+RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT concat_ws(' ', stage, priority, (extract(epoch FROM head) * 1000000)::bigint, tenant, kind, target)
+$$;
+
 CREATE OR REPLACE FUNCTION taskwell.enqueue(places taskwell.place[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -29,19 +41,26 @@ BEGIN
           FROM unnest(places) p WHERE NOT p.is_due;
     END IF;
 
-    IF NOT pg_try_advisory_xact_lock_shared(taskwell.sleep_lock()) THEN
+    IF taskwell.someone_sleeps() THEN
         -- A single task names its level, which saves a poll. To the second, so that repeats fold into one.
         PERFORM pg_notify('taskwell', CASE WHEN cardinality(places) = 1 AND due = 1
-            THEN concat_ws(' ', lone.stage, lone.priority, floor(date_part('epoch', lone.due_at))::bigint,
-                           lone.tenant, lone.kind, lone.target) ELSE '' END);
+            THEN taskwell.level_text(lone.stage, lone.priority, date_trunc('second', lone.due_at),
+                                     lone.tenant, lone.kind, lone.target) ELSE '' END);
     END IF;
 END
 $$;
 
 -- For a task whose record the caller has locked. Returns false if a worker has claimed it.
+-- A blocked task is only locked: save() leaves it blocked, and finish() takes it out.
 CREATE OR REPLACE FUNCTION taskwell.dequeue(t taskwell.task)
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
+    IF t.follows OR t.sequence IS NOT NULL THEN
+        PERFORM FROM taskwell.blocked q WHERE q.id = t.id AND q.tenant = t.tenant FOR UPDATE;
+        IF FOUND THEN
+            RETURN true;
+        END IF;
+    END IF;
     IF t.due_at IS NULL THEN
         RETURN t.state <> 'Running';
     END IF;

@@ -12,7 +12,7 @@ DECLARE
     passed timestamptz := coalesce(bookmark ->> 1, '-infinity');
     stretch record;
     looked integer := 0;
-    deleted integer;
+    loners tid[];
     total integer := 0;
 BEGIN
     WHILE owner IS NOT NULL AND total < most AND looked < 50 * most LOOP
@@ -25,10 +25,8 @@ BEGIN
                   FROM taskwell.task t
                  WHERE t.tenant COLLATE "POSIX" = owner AND t.created_at > passed AND t.created_at < cutoff
                  ORDER BY t.created_at FETCH FIRST (most) ROWS WITH TIES) t;
-        DELETE FROM taskwell.task t WHERE t.ctid = ANY (ARRAY(
-            SELECT t.ctid FROM taskwell.task t WHERE t.ctid = ANY (stretch.loners) FOR UPDATE SKIP LOCKED));
-        GET DIAGNOSTICS deleted = ROW_COUNT;
-        total := total + deleted
+        loners := ARRAY(SELECT t.ctid FROM taskwell.task t WHERE t.ctid = ANY (stretch.loners) FOR UPDATE SKIP LOCKED);
+        total := total + taskwell.delete_tasks(ARRAY(SELECT unnest(loners) EXCEPT SELECT taskwell.needed(loners, cutoff)))
                  + CASE WHEN stretch.roots IS NULL THEN 0 ELSE taskwell.delete_families(stretch.roots, cutoff) END;
 
         looked := looked + stretch.tasks + 1;
@@ -48,8 +46,6 @@ $$;
 -- tasks that was. They go together or not at all, so that no derived id is ever free while its parent is there.
 CREATE OR REPLACE FUNCTION taskwell.delete_families(roots tid[], cutoff timestamptz)
 RETURNS integer LANGUAGE plpgsql AS $$
-DECLARE
-    deleted integer;
 BEGIN
     roots := ARRAY(
         SELECT m.root FROM taskwell.families(roots) m LEFT JOIN LATERAL (
@@ -57,11 +53,47 @@ BEGIN
                   FOR UPDATE SKIP LOCKED) t ON true
          GROUP BY m.root HAVING count(t.locked) = count(*));
 
-    -- No retry can come now, since keep_parent() waits for those locks. But one may have come just before them.
-    DELETE FROM taskwell.task t WHERE t.ctid = ANY (ARRAY(
-        SELECT unnest(array_agg(m.place)) FROM taskwell.families(roots) m
-         GROUP BY m.root HAVING every((m.finished_at < cutoff) IS TRUE)));
-    GET DIAGNOSTICS deleted = ROW_COUNT;
+    -- No retry can come now, since retry() waits for those locks. But one may have come just before them.
+    RETURN taskwell.delete_tasks(ARRAY(
+        SELECT unnest(f.places) FROM (
+            SELECT array_agg(m.place) AS places FROM taskwell.families(roots) m
+             GROUP BY m.root HAVING every((m.finished_at < cutoff) IS TRUE)) f
+         WHERE NOT EXISTS (SELECT FROM taskwell.needed(f.places, cutoff))));
+END
+$$;
+
+-- Those of these locked tasks that a flow still needs: a parent of a task that is open or could be retried, and a task
+-- that ran because a stored one failed, since it makes that one's retry unsafe.
+CREATE OR REPLACE FUNCTION taskwell.needed(places tid[], cutoff timestamptz)
+RETURNS SETOF tid LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY
+    SELECT t.ctid FROM taskwell.task t WHERE t.ctid = ANY (places) AND (
+           EXISTS (SELECT FROM taskwell.dependency d, LATERAL (
+                          SELECT FROM taskwell.task c WHERE c.id = d.child AND c.tenant = d.tenant
+                             AND (c.finished_at IS NULL OR (c.state <> 'Succeeded' AND c.finished_at >= cutoff)) OFFSET 0) c
+                    WHERE d.parent = t.id AND d.tenant = t.tenant OFFSET 0)
+           OR (t.follows AND t.error_code IS DISTINCT FROM 'skipped' AND EXISTS (
+                  SELECT FROM taskwell.dependency d WHERE d.child = t.id AND d.tenant = t.tenant AND d.condition = 'failed'
+                  OFFSET 0)));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.delete_tasks(places tid[])
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    deleted integer;
+BEGIN
+    WITH gone AS (
+        DELETE FROM taskwell.task t WHERE t.ctid = ANY (places) RETURNING t.id, t.tenant, t.follows
+    ), untied AS (
+        DELETE FROM taskwell.dependency d WHERE d.ctid = ANY (ARRAY(
+            SELECT d.ctid FROM gone t, LATERAL (
+                SELECT d.ctid FROM taskwell.dependency d WHERE d.parent = t.id AND d.tenant = t.tenant
+                UNION ALL
+                SELECT d.ctid FROM taskwell.dependency d WHERE t.follows AND d.child = t.id AND d.tenant = t.tenant
+                OFFSET 0) d)))
+    SELECT count(*) INTO deleted FROM gone;
     RETURN deleted;
 END
 $$;

@@ -10,6 +10,8 @@ DECLARE
     steady CONSTANT timestamptz := taskwell.steady(expects);
     results taskwell.saved[];
     places taskwell.place[];
+    unslotted taskwell.place[]; -- of tasks that may still be blocked
+    expiries taskwell.expiry[];
     step taskwell.step;
 BEGIN
     WITH saved AS (
@@ -26,11 +28,21 @@ BEGIN
          WHERE taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant AND t.fence = s.fence
            AND t.placed_at = s.placed_at AND t.finished_at IS NULL AND NOT (s.state = 'Queued' AND t.cancel_requested)
         RETURNING (s.n, CASE WHEN s.delay_us = 0 THEN t.due_at END, s.state, t.fence, t.runs, t.cancel_requested,
-                   t.placed_at, NULL, now() + (t.due_at - steady))::taskwell.saved AS result,
+                   t.placed_at, NULL, now() + (t.due_at - steady), NULL)::taskwell.saved AS result,
                   (t.due_at, t.created_at, taskwell.stage(t.state, t.runs), t.priority, false, t.tenant, t.kind,
-                   t.target, t.id, t.reason, s.delay_us = 0)::taskwell.place AS place)
-    SELECT array_agg(result), array_agg(place) FILTER (WHERE (place).due_at IS NOT NULL) INTO results, places
-      FROM saved;
+                   t.target, t.id, t.reason, s.delay_us = 0)::taskwell.place AS place,
+                  s.started_at IS NULL AND (t.follows IS NOT NULL OR t.sequence IS NOT NULL) AS maybe_blocked,
+                  CASE WHEN s.state = 'Queued' THEN t.deadline END AS deadline)
+    SELECT array_agg(result), array_agg(place) FILTER (WHERE (place).due_at IS NOT NULL AND NOT maybe_blocked),
+           array_agg(place) FILTER (WHERE maybe_blocked),
+           array_agg((deadline, (place).tenant, (place).id)::taskwell.expiry) FILTER (WHERE deadline IS NOT NULL)
+      INTO results, places, unslotted, expiries FROM saved;
+    IF unslotted IS NOT NULL THEN
+        places := places || taskwell.keep_blocked(unslotted);
+    END IF;
+    IF expiries IS NOT NULL THEN
+        INSERT INTO taskwell.expiry SELECT * FROM unnest(expiries) ON CONFLICT DO NOTHING;
+    END IF;
     PERFORM taskwell.enqueue(places) WHERE places IS NOT NULL;
     RETURN QUERY SELECT * FROM unnest(results);
 
@@ -40,6 +52,24 @@ BEGIN
             RETURN QUERY SELECT * FROM taskwell.finish(ARRAY[step]); -- the fence passes over all the others
         END LOOP;
     END IF;
+END
+$$;
+
+-- A restore, a callback or a person may change a blocked task, but cannot let it go. Returns the places of the others.
+CREATE OR REPLACE FUNCTION taskwell.keep_blocked(places taskwell.place[])
+RETURNS taskwell.place[] LANGUAGE plpgsql AS $$
+DECLARE
+    place taskwell.place;
+    others taskwell.place[];
+BEGIN
+    FOREACH place IN ARRAY places LOOP
+        UPDATE taskwell.blocked b SET due_at = place.due_at, by_wall = place.by_wall, stage = place.stage, reason = place.reason
+         WHERE b.id = place.id AND b.tenant = place.tenant;
+        IF NOT FOUND AND place.due_at IS NOT NULL THEN
+            others := others || place;
+        END IF;
+    END LOOP;
+    RETURN others;
 END
 $$;
 

@@ -6,12 +6,17 @@ SELECT t.tenant, t.id, t.kind, t.target, t.order_id, t.labels, t.priority, t.req
        t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.rewinds_at_end, t.created_at, t.placed_at,
        t.started_at, t.finished_at, t.trouble, t.traceparent, t.contradicted,
        CASE WHEN claimed THEN 'Running' ELSE t.state::text END AS state,
-       CASE WHEN NOT claimed OR t.reason = 'restored' THEN t.reason END AS reason,
-       CASE WHEN claimed OR t.due_at IS NULL THEN NULL WHEN t.by_wall THEN t.due_at
+       CASE WHEN blocked AND t.state = 'Queued' THEN 'blocked' WHEN NOT claimed OR t.reason = 'restored' THEN t.reason
+       END AS reason,
+       CASE WHEN claimed OR t.due_at IS NULL OR (blocked AND t.state = 'Queued') THEN NULL WHEN t.by_wall THEN t.due_at
             ELSE t.due_at - (SELECT s.lost_us - s.gained_us FROM taskwell.store s WHERE s.one) * interval '1 us'
-       END AS next_run_at
+       END AS next_run_at,
+       t.deadline, t.follows, t.sequence, blocked
   FROM taskwell.task t, LATERAL (
-       SELECT t.due_at IS NOT NULL
+       SELECT t.finished_at IS NULL AND (t.follows IS NOT NULL OR t.sequence IS NOT NULL)
+          AND EXISTS (SELECT FROM taskwell.blocked q WHERE q.id = t.id AND q.tenant = t.tenant OFFSET 0) AS blocked
+       OFFSET 0) flow, LATERAL (
+       SELECT t.due_at IS NOT NULL AND NOT blocked
           AND NOT EXISTS (SELECT FROM taskwell.ready q
                            WHERE (q.tenant, q.kind, q.target, q.priority, q.due_at, q.id)
                                = (t.tenant, t.kind, t.target, t.priority, t.due_at, t.id)

@@ -26,3 +26,24 @@ BEGIN
              WHERE s.one AND s.rewinds > earlier AND taskwell.is_doubtful(of_kind, of_target));
 END
 $$;
+
+-- A JSON array of what holds a blocked task back: the parents that it still needs, and the task ahead of it in its
+-- sequence. NULL if it is not blocked.
+CREATE OR REPLACE FUNCTION taskwell.waiting_for(task_id text, task_tenant text)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT to_json(ARRAY(
+            SELECT a.stands_for FROM taskwell.awaited a
+             WHERE b.follows AND a.child = b.id AND a.tenant = b.tenant
+               AND taskwell.holds(a.condition, a.state) IS NOT TRUE
+            UNION
+            SELECT ahead FROM coalesce(
+                (SELECT o.id FROM taskwell.blocked o
+                  WHERE o.sequence = b.sequence AND o.tenant = b.tenant AND (o.submit, o.arrival) < (b.submit, b.arrival)
+                  ORDER BY o.submit DESC, o.arrival DESC LIMIT 1),
+                (SELECT h.id FROM taskwell.turn h WHERE h.sequence = b.sequence AND h.tenant = b.tenant)) ahead
+             WHERE ahead IS NOT NULL ORDER BY 1))
+          FROM taskwell.blocked b WHERE b.id = task_id AND b.tenant = task_tenant);
+END
+$$;

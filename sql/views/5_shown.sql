@@ -7,5 +7,6 @@ SELECT tenant, id, kind, target, request_id, draft, parent, relation, announces,
             THEN taskwell.opening_progress(id, tenant, placed_at, kind, target) ELSE progress END AS progress,
        rewinds_at_end IS NOT NULL AND taskwell.is_retried(id, tenant) AS retried,
        CASE WHEN rewinds_at_end IS NOT NULL THEN taskwell.rewind_since(rewinds_at_end, kind, target)
-       END AS rewind_since_end
+       END AS rewind_since_end,
+       deadline, CASE WHEN blocked THEN taskwell.waiting_for(id, tenant) END AS waiting_for
   FROM taskwell.standing;

@@ -110,8 +110,9 @@ STORY(api, the_console_is_served_under_a_strict_policy)
 static void check_parameters(const struct reply *description, const struct json *operation,
                              const struct route *route)
 {
-    static const char *const names[] = { "tenant", "when_full", "state", "kind",         "to",    "order_id",
-                                         "reason", "label",     "since", "needs_person", "limit", "cursor" };
+    static const char *const names[] = { "tenant",   "when_full", "state", "kind",  "to",
+                                         "order_id", "reason",    "label", "since", "needs_person",
+                                         "limit",    "cursor",    "atomic" };
     int described = 0, taken = 0;
 
     JSON_EACH (given, json_member(operation, "parameters")) {
@@ -141,8 +142,10 @@ STORY(api, the_description_matches_the_route_table)
         JSON_EACH (operation, path)
             described++;
     for (const struct route *route = routes; route->path != NULL; route++, described--) {
-        const struct json *operation =
-            json_member(json_member(paths, route->path), route->method == HTTP_GET ? "get" : "post");
+        static const char *const methods[] = {
+            [HTTP_GET] = "get", [HTTP_POST] = "post", [HTTP_PUT] = "put", [HTTP_DELETE] = "delete"
+        };
+        const struct json *operation = json_member(json_member(paths, route->path), methods[route->method]);
 
         cr_assert_not_null(operation, "%s is not described", route->path);
         cr_assert_eq(json_member(operation, "security") != NULL, route->audience == FOR_ANYONE, "%s",

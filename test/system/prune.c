@@ -38,7 +38,8 @@ STORY(prune, a_family_stays_while_one_of_it_is_being_retried)
 
     store(database, "VALUES ('a', 'x', 'Failed', 2, NULL), ('a~retry', 'x', 'Failed', 2, NULL),"
                     "('b', 'x', 'Failed', 2, NULL)");
-    sql(retrying, "BEGIN; SELECT taskwell.keep_parent('a~retry', 'x', '2020-01-01Z')");
+    sql(retrying,
+        "BEGIN; SELECT FROM taskwell.task WHERE id = 'a~retry' FOR NO KEY UPDATE"); /* as retry() does */
     assert_sql(database, "1", PRUNE(1000));
     store(retrying, "VALUES ('a~retry~retry', 'x', 'Unknown', NULL, NULL)");
     sql(retrying, "COMMIT");

@@ -18,6 +18,7 @@ struct item {
 
 struct batch {
     struct exchange *exchange;
+    bool atomic;
     size_t count;
     struct item items[];
 };
@@ -26,7 +27,7 @@ static void write_result(struct buffer *out, const struct item *item, const stru
 {
     const struct problem *problem = answer->problem;
 
-    buffer_add_char(out, '{');
+    json_open_element(out);
     json_put_text(out, "id", item->id);
     json_put_integer(out, "status", problem ? problem->status : answer->created ? 202 : 200);
     if (problem != NULL) {
@@ -37,20 +38,51 @@ static void write_result(struct buffer *out, const struct item *item, const stru
     buffer_add_char(out, '}');
 }
 
+/* The problem that an atomic batch is refused for, which is a conflict only if all are. */
+static const struct problem *gravest(const struct batch *batch, const struct answer *answers)
+{
+    const struct problem *found = NULL;
+
+    for (const struct item *item = batch->items; item < batch->items + batch->count; item++) {
+        const struct problem *problem = item->problem ? item->problem : answers ? (answers++)->problem : NULL;
+
+        if (problem != NULL && (found == NULL || (found->status == 409 && problem->status != 409)))
+            found = problem;
+    }
+    return found;
+}
+
+/* `answers` is NULL if an atomic batch never went to the store. */
 static void reply_with_results(const struct batch *batch, const struct answer *answers)
 {
+    static const struct problem innocent = { 424, "batch_refused", NULL,
+                                             "another draft of this atomic batch was refused" };
+    const struct problem *refusal = batch->atomic ? gravest(batch, answers) : NULL;
+    int status = refusal == NULL ? 200 : refusal->status == 409 ? 409 : 400;
     struct buffer *out = exchange_body(batch->exchange);
 
-    buffer_add_string(out, "{\"results\":[");
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct item *item = &batch->items[i];
+    if (refusal != NULL && refusal->status == 503) {
+        exchange_refuse(batch->exchange, refusal);
+        return;
+    }
+    buffer_add_char(out, '{');
+    if (refusal != NULL) {
+        json_put_integer(out, "status", status);
+        json_put_text(out, "code", refusal->code);
+        json_put_text(out, "detail", refusal->detail);
+    }
+    json_add_name(out, "results");
+    buffer_add_char(out, '[');
+    for (const struct item *item = batch->items; item < batch->items + batch->count; item++) {
+        struct answer answer =
+            item->problem || !answers ? (struct answer){ .problem = item->problem } : *answers++;
 
-        if (i > 0)
-            buffer_add_char(out, ',');
-        write_result(out, item, item->problem ? &(struct answer){ .problem = item->problem } : answers++);
+        if (refusal != NULL && answer.problem == NULL)
+            answer.problem = &innocent;
+        write_result(out, item, &answer);
     }
     buffer_add_string(out, "]}");
-    exchange_reply_json(batch->exchange, 200);
+    exchange_reply_json(batch->exchange, status);
 }
 
 static void on_stored(void *arg, const struct problem *problem, const struct answer *answers)
@@ -99,7 +131,6 @@ void handle_batch(struct exchange *exchange, const struct arguments *arguments)
     struct piece piece;
     size_t count = 0, valid = 0;
 
-    (void)arguments;
     if (!count_drafts(splitter.rest, &count, &piece.problem)) {
         exchange_refuse(exchange, &piece.problem);
         return;
@@ -107,6 +138,7 @@ void handle_batch(struct exchange *exchange, const struct arguments *arguments)
 
     struct batch *batch = memory_new(1, sizeof *batch + count * sizeof(struct item));
     batch->exchange = exchange;
+    batch->atomic = arguments->query.atomic;
     batch->count = count;
     for (struct item *item = batch->items; item < batch->items + count; item++) {
         struct task *task = splitter_next(&splitter, &piece) == SPLIT_DRAFT
@@ -122,5 +154,11 @@ void handle_batch(struct exchange *exchange, const struct arguments *arguments)
             *item->problem = piece.problem;
         }
     }
-    run_batch(exchange->api->intake, tasks, valid, on_stored, batch);
+    if (!batch->atomic || valid == count) {
+        run_batch(exchange->api->intake, tasks, valid, batch->atomic, on_stored, batch);
+        return;
+    }
+    while (valid > 0)
+        task_free(tasks[--valid]);
+    on_stored(batch, NULL, NULL);
 }

@@ -31,6 +31,12 @@ struct value {
     struct span raw;
 };
 
+static bool read_atomic(struct query *query, struct value value)
+{
+    query->atomic = strcmp(value.text, "true") == 0;
+    return query->atomic || strcmp(value.text, "false") == 0;
+}
+
 static bool read_when_full(struct query *query, struct value value)
 {
     query->queue_when_full = strcmp(value.text, "queue") == 0;
@@ -154,6 +160,7 @@ static const struct parameter {
 } parameters[] = {
     { "tenant", PARAMETERS_TENANT, .offset = offsetof(struct query, tenant) },
     { "when_full", PARAMETERS_WHEN_FULL, read_when_full, .expected = "queue or refuse" },
+    { "atomic", PARAMETERS_ATOMIC, read_atomic, .expected = "true or false" },
     { "state", PARAMETERS_FILTER, read_state,
       .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
     { "kind", PARAMETERS_FILTER, read_kind, .expected = KIND_NAMES },

@@ -7,11 +7,12 @@ enum parameters {
     PARAMETERS_TENANT = 1 << 0,
     PARAMETERS_WHEN_FULL = 1 << 1,
     PARAMETERS_FILTER = 1 << 2,
+    PARAMETERS_ATOMIC = 1 << 3,
 };
 
 struct query {
     const char *tenant;
-    bool queue_when_full;
+    bool queue_when_full, atomic;
     struct filter filter; /* without its tenant */
 
     struct buffer labels;

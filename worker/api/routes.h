@@ -31,6 +31,7 @@ route_handler handle_health, handle_readiness, handle_status;                   
 route_handler handle_suppliers, handle_pause_supplier, handle_resume_supplier;         /* suppliers.c */
 route_handler handle_pause_command, handle_resume_command;
 route_handler handle_callback;                /* callbacks.c */
+route_handler handle_flow, handle_sequences;  /* flows.c */
 route_handler handle_metrics;                 /* metrics.c */
 route_handler handle_openapi, handle_console; /* files.c */
 

@@ -96,14 +96,23 @@ static void read_row(struct run *run, const char *id,
 
 /* ---- acting */
 
+static bool is_overdue(const struct run *run)
+{
+    return run->task->deadline != 0 &&
+           task_is_overdue(run->task, store_event(run->runs->setup.means.store, EVENT_START).wall);
+}
+
 static void act(struct run *run, bool newly_cancelled)
 {
     const struct action *action = &run->step.action;
     const struct departure *departure = run->runs->setup.departure;
     bool ends_in_grace =
         action->type == ACTION_TIMER && clock_monotonic() + action->duration <= departure->grace_ends;
+    bool has_effect =
+        action->type == ACTION_CHILD || (action->type == ACTION_CALL && action->call == CALL_SEND);
 
-    if (newly_cancelled || (departure->why != LEAVING_NOT && !ends_in_grace))
+    if (newly_cancelled || (has_effect && is_overdue(run)) ||
+        (departure->why != LEAVING_NOT && !ends_in_grace))
         decide(run, EVENT_OBSERVED, &(struct observation){ .ending = ENDING_WITHHELD });
     else
         act_start(&run->act, action, run->task, run->intended_at);
@@ -294,9 +303,10 @@ static bool is_sound(const struct run *run, const struct start *start, struct pr
 
     if (!task->valid)
         return task_read_draft(task, problem);
-    if (!start->stray && (task->request_id != NULL || task->progress != NULL || task->rewinds != 0))
-        return true;
-    return permit_stored_task(catalog_of(run), task, start->notify_allowed, problem);
+    if ((start->stray || (task->request_id == NULL && task->progress == NULL && task->rewinds == 0)) &&
+        !permit_stored_task(catalog_of(run), task, start->notify_allowed, problem))
+        return false;
+    return task_fill(task, problem);
 }
 
 void run_begin(void *arg, const struct start *start)
@@ -332,6 +342,9 @@ void run_begin(void *arg, const struct start *start)
         commit(run);
     } else if (!is_sound(run, start, &problem)) {
         fail(run, "invalid_task", problem.detail);
+    } else if (!task->doubtful && is_overdue(run)) {
+        run->step = step_expire();
+        commit(run);
     } else if (task->announces != NULL) {
         read_announced(run);
     } else {

@@ -68,6 +68,16 @@ static void on_notified(void *arg, const char *payload)
         periodic_hurry(&poller->polling);
 }
 
+static void on_news(void *arg, const char *news)
+{
+    struct poller *poller = arg;
+
+    if (*news == '\0')
+        flows_expect(poller->setup.flows, 0);
+    else if (!notification_read(news, on_notified_level, poller))
+        periodic_hurry(&poller->polling);
+}
+
 /* Another worker may already have shared later news, unless the store has changed and counts anew. */
 static void take_roster(struct poller *poller, struct roster *roster)
 {
@@ -176,6 +186,8 @@ static void on_polled(void *arg, const struct problem *problem)
         periodic_hurry(&poller->sweeping);
         worker_entry_set_ready(poller->setup.segment, poller->setup.worker);
     }
+    flows_expect(poller->setup.flows, poller->poll.until_advance);
+    poller->found |= poller->poll.until_advance == 0;
     if (poller->poll.wait > 0)
         note_caught_up(poller);
     if (!poller->found && !poller->poll.sleeps)
@@ -241,6 +253,7 @@ struct poller *poller_new(const struct poller_setup *setup)
     periodic_init(&poller->sweeping, store_loop(setup->store), begin_sweep, poller);
     periodic_init(&poller->dozing, store_loop(setup->store), on_doze, poller);
     link_on_notify(setup->poll_link, on_notified, poller);
+    store_on_news(setup->store, on_news, poller);
     return poller;
 }
 

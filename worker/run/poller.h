@@ -5,8 +5,7 @@
  * then sweeps the whole queue, as the net beneath. */
 #pragma once
 
-#include "run/departure.h"
-#include "schedule/scheduler.h"
+#include "run/flows.h"
 
 struct poller_setup {
     struct store *store;
@@ -16,6 +15,7 @@ struct poller_setup {
     struct segment *segment;
     unsigned worker;
     const struct departure *departure;
+    struct flows *flows;
 };
 
 struct poller *poller_new(const struct poller_setup *setup);

@@ -21,7 +21,7 @@ static enum counted_outcome outcome_of(const struct task *task)
     return OUTCOMES;
 }
 
-void report_task(const struct reporter *reporter, const struct task *task)
+void report_outcome(const struct reporter *reporter, const struct task *task)
 {
     struct target *target = lane_table_target(reporter->lanes, task->kind, task->target);
     enum counted_outcome outcome = outcome_of(task);
@@ -38,6 +38,11 @@ void report_task(const struct reporter *reporter, const struct task *task)
         if (target != NULL)
             target->shared->counters.outcomes[outcome]++;
     }
+}
+
+void report_task(const struct reporter *reporter, const struct task *task)
+{
+    report_outcome(reporter, task);
     watches_notice(reporter->watches, task);
 }
 
@@ -49,8 +54,6 @@ void report_due(const struct reporter *reporter, const struct task *task, usec h
                                                             : STAGE_UNTRIED,
                                task->draft.priority };
 
-    if (state_is_terminal(task->state))
-        level = (struct level_key){ task->tenant, kind_deliver.name, task->draft.notify, STAGE_UNTRIED, 0 };
-    if (head != 0 && level.target != NULL)
+    if (head != 0)
         scheduler_expect(reporter->scheduler, &level, head, true);
 }

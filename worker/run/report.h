@@ -15,5 +15,8 @@ struct reporter {
 /* A commit has left the task in its present state, which is not Running. */
 void report_task(const struct reporter *reporter, const struct task *task);
 
-/* A commit has made the task, or its notice if it is finished, due at this place. 0 says that it has not. */
+/* Only the log and the metrics, for which the task needs no draft. */
+void report_outcome(const struct reporter *reporter, const struct task *task);
+
+/* A commit has made the task due at this place. 0 says that it has not. */
 void report_due(const struct reporter *reporter, const struct task *task, usec head);

@@ -257,7 +257,8 @@ static void retry(struct errand *errand)
         refuse(errand, &problem);
         return;
     }
-    run_submit_retry(errand->intake, &errand->request, successor, errand->task);
+    run_submit_retry(errand->intake, &errand->request, successor, errand->task,
+                     errand->amendment->resolution.force);
     errand->task = NULL;
     end(errand);
 }

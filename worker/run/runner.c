@@ -21,6 +21,7 @@ struct runner {
     struct reporter reporter;
     struct link *poll_link;
     struct caller *caller;
+    struct flows *flows;
     struct poller *poller;
     struct recovery *recovery;
     struct renewer *renewer;
@@ -87,9 +88,11 @@ static void start_periodic_work(struct runner *runner)
     const struct intake *intake = &runner->intake;
     const struct reporter *reporter = &runner->reporter;
 
+    runner->flows =
+        flows_new(&(struct flows_setup){ intake->store, intake->writer, reporter, &runner->departure });
     runner->poller = poller_new(&(struct poller_setup){ intake->store, runner->poll_link, intake->query_link,
                                                         reporter->scheduler, reporter->lanes, setup->segment,
-                                                        setup->worker, &runner->departure });
+                                                        setup->worker, &runner->departure, runner->flows });
     runner->recovery = recovery_new(&(struct recovery_setup){
         intake->store, runner->poll_link, setup->segment, setup->instance, reporter, runner->poller });
     runner->renewer = renewer_new(&(struct renewer_setup){
@@ -192,6 +195,7 @@ void runner_free(struct runner *runner)
     upkeep_free(runner->upkeep);
     recovery_free(runner->recovery);
     poller_free(runner->poller);
+    flows_free(runner->flows);
     runs_free(runner->intake.runs);
     watches_free(runner->reporter.watches);
     scheduler_free(runner->reporter.scheduler);

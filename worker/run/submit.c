@@ -25,10 +25,11 @@ static bool is_stored(const struct intake *intake, const struct newcomer *newcom
 
     if (newcomer->presence == PRESENCE_CREATED || newcomer->presence == PRESENCE_SAME)
         return true;
-    if (newcomer->presence == PRESENCE_CONFLICT) {
-        problem_set(problem, 409, "id_conflict", "task \"%s\" already exists with a different draft",
-                    newcomer->task->id);
-        return problem_hint(problem, "Repeat the original draft to get its result, or use a new id.");
+    if (newcomer->presence == PRESENCE_CONFLICT)
+        return task_explain_conflict(newcomer->task, problem);
+    if (newcomer->refusal != NULL) {
+        *problem = *newcomer->refusal;
+        return false;
     }
     switch (shortage) {
     case SHORT_OF_NOTHING:
@@ -50,6 +51,13 @@ static void note_queued(const struct intake *intake, const struct newcomer *newc
     report_due(intake->reporter, newcomer->task, newcomer->head);
 }
 
+static void newcomer_free(struct newcomer *newcomer)
+{
+    task_free(newcomer->task);
+    task_free(newcomer->existing);
+    free(newcomer->refusal);
+}
+
 /* ---- one task */
 
 struct submission {
@@ -59,13 +67,13 @@ struct submission {
     struct lane *lane;
     struct newcomer newcomer, *newcomers[1];
     struct task *parent;
+    bool forced;
     enum shortage shortage;
 };
 
 static void submission_free(struct submission *submission)
 {
-    task_free(submission->newcomer.task);
-    task_free(submission->newcomer.existing);
+    newcomer_free(&submission->newcomer);
     task_free(submission->parent);
     free(submission);
 }
@@ -79,10 +87,11 @@ static void refuse(struct submission *submission, const struct problem *problem)
 static struct write *prepare(struct submission *submission, enum write_type type,
                              void (*done)(struct write *, enum write_outcome, const struct problem *))
 {
-    submission->applicant.write = (struct write){ .type = type,
-                                                  .insert = { submission->newcomers, 1, submission->parent },
-                                                  .done = done,
-                                                  .arg = submission };
+    submission->applicant.write =
+        (struct write){ .type = type,
+                        .insert = { submission->newcomers, 1, submission->parent, submission->forced },
+                        .done = done,
+                        .arg = submission };
     return &submission->applicant.write;
 }
 
@@ -201,7 +210,7 @@ static void apply(struct submission *submission)
 }
 
 static void submit(const struct intake *intake, const struct task_request *request, struct task *task,
-                   enum when_full when_full, struct task *parent)
+                   enum when_full when_full, struct task *parent, bool forced)
 {
     struct submission *submission = memory_new(1, sizeof *submission);
     struct problem problem;
@@ -210,6 +219,7 @@ static void submit(const struct intake *intake, const struct task_request *reque
     submission->request = *request;
     submission->lane = lane_table_find(intake->reporter->lanes, task->tenant, task->kind, task->target);
     submission->parent = parent;
+    submission->forced = forced;
     submission->newcomer.task = task;
     submission->newcomers[0] = &submission->newcomer;
     submission->applicant.queues_when_full = when_full == WHEN_FULL_QUEUE;
@@ -220,7 +230,7 @@ static void submit(const struct intake *intake, const struct task_request *reque
         submission->lane == NULL || (*task->target != '\0' && intake->departure->why != LEAVING_NOT);
     if (!intake_has_room(intake, &problem))
         refuse(submission, &problem);
-    else if (task->draft.scheduled || parent != NULL || is_for_others)
+    else if (task->draft.scheduled || ties_may_block(&task->draft.ties) || parent != NULL || is_for_others)
         enqueue(submission);
     else
         apply(submission);
@@ -229,13 +239,13 @@ static void submit(const struct intake *intake, const struct task_request *reque
 void run_submit(const struct intake *intake, const struct task_request *request, struct task *task,
                 enum when_full when_full)
 {
-    submit(intake, request, task, when_full, NULL);
+    submit(intake, request, task, when_full, NULL, false);
 }
 
 void run_submit_retry(const struct intake *intake, const struct task_request *request, struct task *retry,
-                      struct task *parent)
+                      struct task *parent, bool forced)
 {
-    submit(intake, request, retry, WHEN_FULL_QUEUE, parent);
+    submit(intake, request, retry, WHEN_FULL_QUEUE, parent, forced);
 }
 
 /* ---- a batch */
@@ -245,6 +255,7 @@ struct batch_submission {
     batch_fn *answered;
     void *arg;
     struct write write;
+    bool atomic;
     size_t count, inserted; /* the queue had room for the first `inserted` */
     struct newcomer **chosen;
     struct newcomer newcomers[];
@@ -254,24 +265,34 @@ static void end_batch(struct batch_submission *batch, const struct problem *prob
                       const struct answer *answers)
 {
     batch->answered(batch->arg, problem, answers);
-    for (size_t i = 0; i < batch->count; i++) {
-        task_free(batch->newcomers[i].task);
-        task_free(batch->newcomers[i].existing);
-    }
+    for (size_t i = 0; i < batch->count; i++)
+        newcomer_free(&batch->newcomers[i]);
     free(batch->chosen);
     free(batch);
+}
+
+static bool has_refusal(const struct batch_submission *batch)
+{
+    size_t i = 0;
+
+    while (i < batch->count && batch->newcomers[i].refusal == NULL)
+        i++;
+    return i < batch->count;
 }
 
 static void answer_batch(struct batch_submission *batch)
 {
     struct answer *answers = memory_new(batch->count, sizeof *answers);
     struct problem *problems = memory_resize(NULL, batch->count, sizeof *problems);
+    bool is_refused = batch->atomic && has_refusal(batch);
 
     for (size_t i = 0; i < batch->count; i++) {
         enum shortage shortage = i < batch->inserted ? SHORT_OF_NOTHING : SHORT_OF_QUEUE;
 
-        answers[i].problem =
-            is_stored(batch->intake, &batch->newcomers[i], shortage, &problems[i]) ? NULL : &problems[i];
+        if (is_refused)
+            answers[i].problem = batch->newcomers[i].refusal;
+        else if (!is_stored(batch->intake, &batch->newcomers[i], shortage, &problems[i]))
+            answers[i].problem = &problems[i];
         answers[i].created = batch->newcomers[i].presence == PRESENCE_CREATED;
     }
     end_batch(batch, NULL, answers);
@@ -284,8 +305,10 @@ static void on_batch_written(struct write *write, enum write_outcome outcome, co
 /* Sends those of the first `count` that are not created yet. Returns false if there is none. */
 static bool write_batch(struct batch_submission *batch, enum write_type type, size_t count)
 {
-    batch->write =
-        (struct write){ .type = type, .insert = { batch->chosen }, .done = on_batch_written, .arg = batch };
+    batch->write = (struct write){ .type = type,
+                                   .insert = { batch->chosen, .atomic = batch->atomic },
+                                   .done = on_batch_written,
+                                   .arg = batch };
     for (size_t i = 0; i < count; i++)
         if (batch->newcomers[i].presence != PRESENCE_CREATED)
             batch->chosen[batch->write.insert.count++] = &batch->newcomers[i];
@@ -309,12 +332,13 @@ static void on_batch_written(struct write *write, enum write_outcome outcome, co
     for (size_t i = 0; write->type == WRITE_INSERT && i < batch->count; i++)
         if (batch->newcomers[i].presence == PRESENCE_CREATED)
             note_queued(batch->intake, &batch->newcomers[i]);
-    if (write->type == WRITE_PROBE || !write_batch(batch, WRITE_PROBE, batch->count))
+    if (write->type == WRITE_PROBE || (batch->atomic && has_refusal(batch)) ||
+        !write_batch(batch, WRITE_PROBE, batch->count))
         answer_batch(batch);
 }
 
-void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered,
-               void *arg)
+void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, bool atomic,
+               batch_fn *answered, void *arg)
 {
     struct batch_submission *batch = memory_new(1, sizeof *batch + count * sizeof *batch->newcomers);
     struct problem problem;
@@ -322,12 +346,15 @@ void run_batch(const struct intake *intake, struct task *const *tasks, size_t co
     batch->intake = intake;
     batch->answered = answered;
     batch->arg = arg;
+    batch->atomic = atomic;
     batch->count = count;
     batch->chosen = memory_new(count, sizeof(struct newcomer *));
     for (size_t i = 0; i < count; i++) {
         batch->newcomers[i].task = tasks[i];
         batch->inserted += queue_has_room(intake, i);
     }
+    if (atomic && batch->inserted < count)
+        batch->inserted = 0;
     if (!intake_has_room(intake, &problem))
         end_batch(batch, &problem, NULL);
     else if (!write_batch(batch, WRITE_INSERT, batch->inserted) && !write_batch(batch, WRITE_PROBE, count))

@@ -13,10 +13,11 @@ void run_submit(const struct intake *intake, const struct task_request *request,
 
 /* The same for a retry, which is queued. Also takes over its parent. */
 void run_submit_retry(const struct intake *intake, const struct task_request *request, struct task *retry,
-                      struct task *parent);
+                      struct task *parent, bool forced);
 
 /* Takes over the tasks, but not their array, and queues them in one transaction. There is an answer for each,
- * in order, and none has a `task`. If the whole batch failed, there is `problem` instead. */
+ * in order, and none has a `task`. If the whole batch failed, there is `problem` instead. If it is `atomic`
+ * and any answer has a problem, it has stored nothing. */
 typedef void batch_fn(void *arg, const struct problem *problem, const struct answer *answers);
-void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, batch_fn *answered,
-               void *arg);
+void run_batch(const struct intake *intake, struct task *const *tasks, size_t count, bool atomic,
+               batch_fn *answered, void *arg);

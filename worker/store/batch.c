@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "store/row.h"
+#include "store/newcomers.h"
 
 static bool is_save(const struct write *write)
 {
@@ -137,128 +137,46 @@ static void open_commit(struct batch *batch, const struct commit_context *contex
     add_inserts_openings(statement, batch);
 }
 
-/* ---- inserts */
+/* ---- inserts and probes */
 
-static int compare_key(const char *id, const char *tenant, const struct task *task)
+static struct inserts inserts_of(const struct batch *batch)
 {
-    int order = strcmp(id, task->id);
+    const struct write *write = TAILQ_FIRST(&batch->writes);
 
-    return order != 0 ? order : strcmp(tenant, task->tenant);
+    while (write->type != WRITE_INSERT)
+        write = TAILQ_NEXT(write, queue);
+    return (struct inserts){ (struct newcomer **)batch->numbered[WRITE_INSERT], batch->counts[WRITE_INSERT],
+                             &write->insert };
 }
 
-static int compare_newcomers(const void *left, const void *right)
+static void encode_inserts(struct batch *batch, const struct commit_context *context)
 {
-    const struct newcomer *one = *(void *const *)left, *other = *(void *const *)right;
-    int order = compare_key(one->task->id, one->task->tenant, other->task);
+    struct inserts inserts = inserts_of(batch);
 
-    return order != 0 ? order : (one->arrival > other->arrival) - (one->arrival < other->arrival);
+    batch->statements[WRITE_INSERT] = inserts_encode(&inserts, &batch->query, context->steady);
+    if (inserts_are_in_flow(&inserts))
+        batch->asks_news = query_add(&batch->query, "SELECT * FROM taskwell.news()");
 }
 
-/* The fields that few tasks have come last. */
-static void encode_newcomer(struct statement *statement, const struct newcomer *newcomer, size_t count)
+static void decode_inserts(struct batch *batch)
 {
-    const struct task *task = newcomer->task;
-    usec delay = task->draft.delay;
+    struct inserts inserts = inserts_of(batch);
 
-    statement_begin_row(statement);
-    statement_text(statement, task->id);
-    statement_text(statement, task->tenant);
-    statement_text(statement, task->kind);
-    statement_text(statement, task->target);
-    statement_text(statement, state_name(task->state));
-    statement_text(statement, task->source);
-    statement_text(statement, task->request_id);
-    statement_smallint(statement, task->draft.priority);
-    statement_moment(statement, task->draft.run_at);
-    /* A microsecond apart, so that one transaction's tasks leave the queue in the order they came. */
-    statement_bigint(statement, (usec)newcomer->arrival + (delay > 0 ? delay : 1 - (usec)count));
-    statement_text(statement, task->draft.order_id);
-    statement_text(statement, task->draft.notify);
-    statement_span(statement, task->draft.labels);
-    statement_text(statement, relation_name(task->relation));
-    statement_text(statement, task->parent);
-    statement_text(statement, task->announces);
-    statement_text(statement, task->key);
-    statement_text(statement, task->progress);
-    statement_text(statement, task->reason);
-    statement_integer(statement, task->rewinds);
-    statement_text(statement, task->traceparent);
-}
-
-static void keep_parents(struct batch *batch)
-{
-    const struct write *write = TAILQ_FIRST(&batch->writes); /* a retry is written apart */
-
-    if (write->type != WRITE_INSERT || write->insert.parent == NULL)
-        return;
-
-    struct statement *statement = query_add(&batch->query, "SELECT taskwell.keep_parent($1, $2, $3)");
-    statement_text(statement, write->insert.parent->id);
-    statement_text(statement, write->insert.parent->tenant);
-    statement_moment(statement, write->insert.parent->placed_at);
-}
-
-static void encode_inserts(struct batch *batch, struct statement *statement,
-                           const struct commit_context *context)
-{
-    size_t count = batch->counts[WRITE_INSERT];
-    bool queues = false;
-
-    qsort(batch->numbered[WRITE_INSERT], count, sizeof(void *), compare_newcomers);
-    for (size_t i = 0; i < count; i++)
-        queues |= ((struct newcomer *)batch->numbered[WRITE_INSERT][i])->task->state != STATE_RUNNING;
-    statement_bool(statement, queues);
-    statement_moment(statement, context->steady);
-    statement_begin_array(statement, ELEMENT_ROW);
-    for (size_t i = 0; i < count; i++)
-        encode_newcomer(statement, batch->numbered[WRITE_INSERT][i], count);
-}
-
-/* Of newcomers with one key, the first to arrive is the one that was inserted. */
-static void decode_insert(struct batch *batch, struct row *row)
-{
-    void **newcomers = batch->numbered[WRITE_INSERT];
-    const char *id = row_text(row), *tenant = row_text(row);
-    size_t low = 0;
-
-    for (size_t high = batch->counts[WRITE_INSERT] - 1; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (compare_key(id, tenant, ((struct newcomer *)newcomers[middle])->task) > 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-
-    struct newcomer *newcomer = newcomers[low];
-    newcomer->presence = PRESENCE_CREATED;
-    newcomer->head = row_moment(row);
-    row_update_task(row, newcomer->task);
+    inserts_decode(&inserts, batch->statements[WRITE_INSERT]->result);
+    ROW_EACH (row, batch->asks_news ? batch->asks_news->result : NULL)
+        words_add(&batch->news, span_of(row_text(&row)));
 }
 
 static void encode_probes(struct batch *batch, struct statement *statement,
                           const struct commit_context *context)
 {
     (void)context;
-    statement_begin_array(statement, ELEMENT_ROW);
-    for (size_t i = 0; i < batch->counts[WRITE_PROBE]; i++) {
-        const struct newcomer *newcomer = batch->numbered[WRITE_PROBE][i];
-
-        statement_begin_numbered_row(statement);
-        statement_text(statement, newcomer->task->id);
-        statement_text(statement, newcomer->task->tenant);
-        statement_text(statement, newcomer->task->source);
-        statement_text(statement, newcomer->task->parent);
-        statement_bool(statement, newcomer->brief);
-    }
+    probes_encode((struct newcomer **)batch->numbered[WRITE_PROBE], batch->counts[WRITE_PROBE], statement);
 }
 
 static void decode_probe(struct batch *batch, struct row *row)
 {
-    struct newcomer *newcomer = batch->numbered[WRITE_PROBE][row_number(row)];
-
-    newcomer->presence = row_bool(row) ? PRESENCE_SAME : PRESENCE_CONFLICT;
-    newcomer->existing = row_task(row);
+    probe_decode((struct newcomer **)batch->numbered[WRITE_PROBE], row);
 }
 
 /* ---- saves */
@@ -327,6 +245,12 @@ static void move_text(char **to, char **from)
 /* The store answers with how the task now stands. It does not echo the texts that it was given. */
 static void decode_step(struct batch *batch, struct row *row, enum write_type type)
 {
+    if (row_is_null(row)) {
+        row->column = PQfnumber(row->result, "news");
+        words_add(&batch->news, span_of(row_text(row)));
+        return;
+    }
+
     struct save *save = &((struct write *)batch->numbered[type][row_number(row)])->save;
     struct task *task = save->task;
     struct step *step = save->step;
@@ -431,7 +355,6 @@ static const struct {
     void (*encode)(struct batch *batch, struct statement *statement, const struct commit_context *context);
     void (*decode)(struct batch *batch, struct row *row);
 } transitions[WRITE_TYPES] = {
-    [WRITE_INSERT] = { "SELECT * FROM taskwell.insert(now(), $1, $2, $3)", encode_inserts, decode_insert },
     [WRITE_FINISH] = { "SELECT * FROM taskwell.finish($1)", encode_finishes, decode_finish },
     [WRITE_SAVE] = { "SELECT * FROM taskwell.save($1, $2)", encode_saves, decode_save },
     [WRITE_RESOLVE] = { "SELECT * FROM taskwell.resolve($1, $2)", encode_resolves, decode_resolve },
@@ -457,9 +380,10 @@ void batch_encode(struct batch *batch, const struct commit_context *context)
 {
     gather(batch, context);
     open_commit(batch, context);
-    keep_parents(batch);
     encode_routines(batch, context, true);
-    for (enum write_type type = 0; type < WRITE_TYPES; type++) {
+    if (batch->counts[WRITE_INSERT] > 0)
+        encode_inserts(batch, context);
+    for (enum write_type type = WRITE_FINISH; type < WRITE_TYPES; type++) {
         if (batch->counts[type] > 0) {
             batch->statements[type] = query_add(&batch->query, transitions[type].sql);
             transitions[type].encode(batch, batch->statements[type], context);
@@ -470,7 +394,9 @@ void batch_encode(struct batch *batch, const struct commit_context *context)
 
 void batch_decode(struct batch *batch)
 {
-    for (enum write_type type = 0; type < WRITE_TYPES; type++)
+    if (batch->counts[WRITE_INSERT] > 0)
+        decode_inserts(batch);
+    for (enum write_type type = WRITE_FINISH; type < WRITE_TYPES; type++)
         ROW_EACH (row, batch->counts[type] > 0 ? batch->statements[type]->result : NULL)
             transitions[type].decode(batch, &row);
     for (size_t i = 0; i < batch->call_count; i++)
@@ -490,5 +416,7 @@ void batch_clear(struct batch *batch)
         free(batch->calls[--batch->call_count].writes);
     free(batch->calls);
     batch->calls = NULL;
+    words_free(&batch->news);
+    batch->asks_news = NULL;
     batch->commit = 0;
 }

@@ -20,6 +20,9 @@ struct batch {
         size_t count;
     } * calls;
     size_t call_count;
+
+    struct statement *asks_news;
+    struct words news; /* for store_tell_news() */
 };
 
 /* Fills in the query. Its first statement reads the clock. */

@@ -57,12 +57,11 @@ static void decode_poll(struct transaction *transaction)
     struct poll *poll = (struct poll *)transaction;
     const struct statement *results = transaction->query.statements;
     struct row answer = { .result = results[POLL].result };
-    bool waits = !row_is_null(&answer);
-    usec wait = row_number(&answer);
 
     store_read_clock(transaction->store, results[CLOCK].result, transaction->query.sent_at);
-    poll->wait = waits ? wait : FOREVER;
+    poll->wait = row_duration(&answer);
     poll->notified = row_bool(&answer);
+    poll->until_advance = row_duration(&answer);
     decode_roster(poll, results[ROSTER].result);
     ROW_EACH (row, results[ARRIVALS].result) {
         if (!read_level(&row, poll->arrived, transaction->arg)) {
@@ -78,7 +77,8 @@ void store_poll(struct store *store, struct link *link, struct poll *poll)
 
     query_add(query, "SELECT * FROM taskwell.clock()");
 
-    struct statement *statement = query_add(query, "SELECT * FROM taskwell.poll($1, $2, $3, $4, $5)");
+    struct statement *statement =
+        query_add(query, "SELECT *, taskwell.until_advance() FROM taskwell.poll($1, $2, $3, $4, $5)");
     statement_moment(statement, steady_now(store_clock(store), clock_monotonic()));
     statement_moment(statement, poll->was_wall);
     statement_bigint(statement, poll->lookback);
@@ -98,16 +98,16 @@ bool notification_read(const char *payload, level_fn *arrived, void *arg)
         count++;
 
     /* Anyone may notify, so what it says is only taken if it could do no harm. */
-    long long stage = count == 6 ? strtoll(words[0], NULL, 10) : -1, priority = 0, second = 0;
+    long long stage = count == 6 ? strtoll(words[0], NULL, 10) : -1, priority = 0, head = 0;
     if (count == 6) {
         priority = strtoll(words[1], NULL, 10);
-        second = strtoll(words[2], NULL, 10);
+        head = strtoll(words[2], NULL, 10);
     }
     bool valid = rest == NULL && stage >= STAGE_UNTRIED && stage <= STAGE_IN_DOUBT && priority >= INT8_MIN &&
-                 priority <= INT8_MAX && second > 0 && second <= UINT32_MAX;
+                 priority <= INT8_MAX && head > 0 && head <= UINT32_MAX * SECOND;
     if (valid)
         arrived(arg, &(struct level_key){ words[3], words[4], words[5], (enum stage)stage, (int)priority },
-                second * SECOND, true);
+                head, true);
     free(copy);
     return valid;
 }

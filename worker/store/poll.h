@@ -28,6 +28,7 @@ struct poll {
     struct roster *roster; /* the caller's to free; NULL unless its version has changed */
     usec wait;             /* until the next task is due, or FOREVER */
     bool notified;
+    usec until_advance; /* see advance.sql; or FOREVER */
 };
 
 void store_poll(struct store *store, struct link *link, struct poll *poll);

@@ -57,6 +57,13 @@ usec row_moment(struct row *row)
     return moment_in(next_column(row));
 }
 
+usec row_duration(struct row *row)
+{
+    struct span bytes = next_column(row);
+
+    return bytes.at ? number_in(bytes) : FOREVER;
+}
+
 enum member_type { MEMBER_TEXT, MEMBER_MOMENT, MEMBER_INTEGER, MEMBER_FLAG, MEMBER_STATE, MEMBER_RELATION };
 
 #define COLUMN(column, member, type)                                                                         \

@@ -27,6 +27,7 @@ const char *row_text(struct row *row); /* borrowed from the result */
 int64_t row_number(struct row *row);   /* smallint, integer or bigint */
 bool row_bool(struct row *row);
 usec row_moment(struct row *row);
+usec row_duration(struct row *row); /* a bigint of microseconds; NULL gives FOREVER */
 
 /* Sets each member of the task that one of the remaining columns is named after. */
 void row_update_task(struct row *row, struct task *task);

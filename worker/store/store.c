@@ -13,6 +13,8 @@ struct store {
     unsigned demotions;
     struct steady clock;
     struct mark mark;
+    void (*heard)(void *arg, const char *news);
+    void *heard_arg;
 };
 
 struct store *store_new(const struct store_setup *setup)
@@ -47,6 +49,17 @@ usec store_timeout(const struct store *store)
 struct counters *store_counters(const struct store *store)
 {
     return counters_of(store->setup.segment);
+}
+
+void store_on_news(struct store *store, void (*heard)(void *arg, const char *news), void *arg)
+{
+    store->heard = heard;
+    store->heard_arg = arg;
+}
+
+void store_tell_news(struct store *store, const char *news)
+{
+    store->heard(store->heard_arg, news);
 }
 
 static void guard(const struct store *store, struct statement *statement, bool writes)

@@ -42,6 +42,11 @@ struct link_role {
 
 struct link *store_link(struct store *store, struct link_role role);
 
+/* A commit of this worker has left work to do, and says so as a notification would: see follow.sql. The
+ * listener must not write before it returns. */
+void store_on_news(struct store *store, void (*heard)(void *arg, const char *news), void *arg);
+void store_tell_news(struct store *store, const char *news);
+
 /* How many operations wait or are under way. */
 size_t store_load(const struct store *store);
 void store_count_load(struct store *store, int change);

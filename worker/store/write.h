@@ -23,9 +23,10 @@ enum presence { PRESENCE_ABSENT, PRESENCE_CREATED, PRESENCE_SAME, PRESENCE_CONFL
 struct newcomer {
     struct task *task; /* in the state that it is to have; brought up to date if it is created */
 
-    enum presence presence; /* an insert leaves a taken id ABSENT, for a probe to look at */
-    usec head;              /* its place in the queue, if it is due at once */
-    struct task *existing;  /* the caller's to free; only from a probe for one */
+    enum presence presence;  /* an insert leaves a taken id ABSENT, for a probe to look at */
+    usec head;               /* its place in the queue, if it is due at once */
+    struct task *existing;   /* the caller's to free; only from a probe for one */
+    struct problem *refusal; /* the caller's to free; why an insert left it ABSENT, if not for its id */
 
     size_t arrival; /* the store's own, like the next */
     bool brief;
@@ -35,7 +36,9 @@ struct newcomer {
 struct insert {
     struct newcomer **newcomers;
     size_t count;
-    const struct task *parent; /* which must still be there; may be NULL */
+    const struct task *parent; /* of a retry, which must still be there; else NULL */
+    bool forced;               /* a retry that may be unsafe */
+    bool atomic;               /* all are stored, or none */
     struct opening opening;    /* of a Running one */
 };
 
@@ -45,7 +48,7 @@ struct save {
     int32_t rewinds; /* of the store, when the task was read */
 
     bool saved; /* false if the task has changed hands or was cancelled */
-    usec head;  /* the place in the queue of the task or its notice, if that is due at once */
+    usec head;  /* the place in the queue of the task, if that is due at once */
 };
 
 struct cancel {

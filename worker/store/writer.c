@@ -13,6 +13,10 @@
 
 #define SHORT_LOCK_TIMEOUT (20 * MILLISECOND)
 
+/* A patient write lets go and tries again before PostgreSQL, after a second, would end a deadlock at a user's
+ * cost. */
+#define PATIENT_LOCK_TIMEOUT (500 * MILLISECOND)
+
 /* Writes that no slot bounds wait for the next transaction once this one is full. Each may bring a large row
  * back, so even a small one has its weight. */
 enum { BATCH_WEIGHT = 4 << 20, INSERT_WEIGHT = 4 << 10, READING_WEIGHT = 32 << 10 };
@@ -86,7 +90,7 @@ static void set_aside(struct channel *channel)
             count++;
     }
     bool culprit = role_of(channel) != SHARED && count == 1;
-    if (culprit && (role_of(channel) == PATIENT || query->fate != FATE_BLOCKED)) {
+    if (culprit && query->fate != FATE_BLOCKED) {
         answer_all(writer, writes, WRITE_FAILED, &query->problem);
         return;
     }
@@ -109,6 +113,8 @@ static void take_in_commit(struct channel *channel)
     store_read_clock(store, batch->query.statements[0].result, batch->query.sent_at);
     histogram_add(&store_counters(store)->commits, clock_monotonic() - batch->query.sent_at);
     batch_decode(batch);
+    for (size_t i = 0; i < batch->news.count; i++)
+        store_tell_news(store, batch->news.items[i]);
 }
 
 static void on_batch_done(struct query *query)
@@ -289,7 +295,7 @@ struct writer *writer_new(struct store *store)
     static const struct link_role roles[ROLES] = {
         [SHARED] = { "taskwell write", SHORT_LOCK_TIMEOUT, URGENT, GUARD_WRITES },
         [SIDE] = { "taskwell side", SHORT_LOCK_TIMEOUT, ORDINARY, GUARD_WRITES },
-        [PATIENT] = { "taskwell patient", 0, ORDINARY, GUARD_WRITES },
+        [PATIENT] = { "taskwell patient", PATIENT_LOCK_TIMEOUT, ORDINARY, GUARD_WRITES },
     };
     struct writer *writer = memory_new(1, sizeof *writer);
 

@@ -39,6 +39,11 @@ struct step step_fail(const char *code, char *message)
                           .error_message = message };
 }
 
+struct step step_expire(void)
+{
+    return step_fail("expired", string_copy("its deadline has passed"));
+}
+
 struct step step_refuse(const char *code, const char *message)
 {
     return (struct step){ .type = STEP_REFUSE, .error_code = code, .error_message = string_copy(message) };

@@ -166,6 +166,9 @@ struct step {
 struct step step_succeed(char *result);
 struct step step_fail(const char *code, char *message);
 
+/* For a task that is overdue, and not in doubt. */
+struct step step_expire(void);
+
 /* Copies the message. */
 struct step step_refuse(const char *code, const char *message);
 

@@ -98,6 +98,12 @@ bool task_is_safe_to_retry(const struct task *task, struct problem *problem)
     return problem_hint(problem, "Look in the supplier's records. To retry anyway, send {\"force\": true}.");
 }
 
+bool task_explain_conflict(const struct task *task, struct problem *problem)
+{
+    problem_set(problem, 409, "id_conflict", "task \"%s\" already exists with a different draft", task->id);
+    return problem_hint(problem, "Repeat the original draft to get its result, or use a new id.");
+}
+
 bool task_read_draft(struct task *task, struct problem *problem)
 {
     draft_free(&task->draft);

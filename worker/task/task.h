@@ -61,6 +61,9 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
 /* Whether its retry may be made without force. Else a 409 unsafe. */
 bool task_is_safe_to_retry(const struct task *task, struct problem *problem);
 
+/* The 409 for a task whose id another has. Returns false. */
+bool task_explain_conflict(const struct task *task, struct problem *problem);
+
 /* Fills in `draft` and `valid` from `source`, for a task that the store has read. */
 bool task_read_draft(struct task *task, struct problem *problem);
 

@@ -119,6 +119,8 @@ static struct step resend(struct delivery *delivery)
 
     if (delivery->task->cancel_requested)
         return step_refuse("not_possible", "the task was cancelled, so it is not sent again");
+    if (task_is_overdue(delivery->task, delivery->event->wall))
+        return step_refuse("not_possible", "its deadline has passed, so it is not sent again");
     if (delivery->supplier == NULL)
         return step_refuse("not_possible", LACKS_SUPPLIER);
     if (!round_can_send(delivery))

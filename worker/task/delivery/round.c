@@ -33,7 +33,8 @@ static bool has_sends_left(const struct delivery *delivery)
 
 static bool is_wanted(const struct delivery *delivery)
 {
-    return !delivery->task->cancel_requested && !delivery->record.withdrawn;
+    return !delivery->task->cancel_requested && !delivery->record.withdrawn &&
+           !task_is_overdue(delivery->task, delivery->event->wall);
 }
 
 /* Whether the old settings, should they come back, might let it go on by itself. */
@@ -84,6 +85,8 @@ static struct step next_step(struct delivery *delivery)
     if (delivery->record.withdrawn)
         return step_fail("withdrawn", string_format("the precheck of supplier \"%s\" withdrew the delivery",
                                                     delivery->supplier->name));
+    if (task_is_overdue(delivery->task, delivery->event->wall))
+        return step_expire();
     if (!round_can_send(delivery))
         return park_for_settings(delivery, "terms_changed");
     return has_sends_left(delivery) ? move_send(delivery) : park_after_round(delivery);

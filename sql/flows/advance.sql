@@ -1,0 +1,142 @@
+-- Does a bounded share of what is left for review, and ends the tasks that are skipped or past their deadline.
+-- Returns as much of each of those as the log needs, then its news(), and last how long it is until it has more to do.
+CREATE OR REPLACE FUNCTION taskwell.advance(lease_id bigint, commit_number bigint)
+RETURNS TABLE (news text, until_next bigint, id text, tenant text, kind text, target text, state text,
+               error_code text, request_id text) LANGUAGE plpgsql AS $$
+#variable_conflict use_column
+DECLARE
+    most CONSTANT integer := 400;
+    children taskwell.name[];
+    parents taskwell.bookmark[];
+    sequences taskwell.name[];
+    doomed taskwell.doom[];
+    steps taskwell.step[];
+BEGIN
+    WITH taken AS (
+        DELETE FROM taskwell.review r WHERE r.ctid = ANY (ARRAY(
+            SELECT r.ctid FROM taskwell.review r ORDER BY r.number LIMIT most FOR UPDATE SKIP LOCKED))
+        RETURNING r.*)
+    SELECT array_agg((r.child, r.tenant)::taskwell.name) FILTER (WHERE r.child IS NOT NULL),
+           array_agg((r.parent, r.tenant, r.passed)::taskwell.bookmark ORDER BY r.number) FILTER (WHERE r.parent IS NOT NULL),
+           array_agg((r.sequence, r.tenant)::taskwell.name) FILTER (WHERE r.sequence IS NOT NULL)
+      INTO children, parents, sequences FROM taken r;
+
+    IF parents IS NOT NULL THEN
+        children := children || taskwell.dependents(parents, most);
+    END IF;
+    IF children IS NOT NULL THEN
+        doomed := taskwell.weigh(children, true);
+    END IF;
+    IF doomed IS NOT NULL THEN
+        steps := taskwell.skips(doomed, most);
+    END IF;
+    IF sequences IS NOT NULL THEN
+        PERFORM taskwell.pass_turns(sequences);
+    END IF;
+    steps := steps || taskwell.expiries(most);
+    IF steps IS NOT NULL THEN
+        PERFORM taskwell.finish(steps);
+        INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants)
+        SELECT lease_id, commit_number, -1, now(), array_agg(s.id), array_agg(s.tenant) FROM unnest(steps) s;
+        RETURN QUERY
+        SELECT NULL, NULL::bigint, t.id, t.tenant, t.kind, t.target, t.state::text, t.error_code, t.request_id
+          FROM (SELECT DISTINCT s.id, s.tenant FROM unnest(steps) s) s
+          JOIN taskwell.task t ON taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant;
+    END IF;
+
+    FOR news IN SELECT * FROM taskwell.news() told WHERE told <> '' LOOP
+        RETURN NEXT;
+    END LOOP;
+    news := NULL;
+    until_next := taskwell.until_advance();
+    RETURN NEXT;
+END
+$$;
+
+-- How long it is until advance() has something to do, or NULL.
+CREATE OR REPLACE FUNCTION taskwell.until_advance()
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT least((SELECT 0 FROM taskwell.review r ORDER BY r.number LIMIT 1),
+                         (SELECT greatest(ceil(extract(epoch FROM x.deadline - clock_timestamp()) * 1000000), 0)::bigint
+                            FROM taskwell.expiry x ORDER BY x.deadline LIMIT 1)));
+END
+$$;
+
+-- The steps that skip these tasks, and up to `most` of those that needed them to succeed, and so on down.
+--
+-- One that is in doubt cannot be called Cancelled. It is let go with a cancel request: to be asked about, never sent.
+CREATE OR REPLACE FUNCTION taskwell.skips(doomed taskwell.doom[], most integer)
+RETURNS taskwell.step[] LANGUAGE plpgsql AS $$
+DECLARE
+    doom taskwell.doom;
+    task taskwell.task;
+    steps taskwell.step[];
+    busy taskwell.name[];
+BEGIN
+    FOR doom IN
+        WITH RECURSIVE below AS (
+            SELECT d.id COLLATE "C", d.tenant, d.cause COLLATE "C" FROM unnest(doomed) d
+            UNION
+            SELECT d.child, b.tenant, taskwell.doom_of(b.id, 'Cancelled') FROM below b, LATERAL (
+                SELECT d.child FROM taskwell.dependency d
+                 WHERE d.parent = taskwell.first_try(b.id) AND d.tenant = b.tenant AND d.stands_for = b.id
+                   AND d.condition = 'succeeded'
+                   AND EXISTS (SELECT FROM taskwell.blocked q WHERE q.id = b.id AND q.tenant = b.tenant AND q.stage < 2)
+                 LIMIT most) d)
+        SELECT DISTINCT ON (b.id, b.tenant) * FROM (SELECT * FROM below LIMIT cardinality(doomed) + most) b
+    LOOP
+        SELECT t.* INTO task FROM taskwell.blocked b, taskwell.task t
+         WHERE b.id = doom.id AND b.tenant = doom.tenant AND t.id = doom.id AND t.tenant = doom.tenant
+           FOR UPDATE OF b SKIP LOCKED FOR NO KEY UPDATE OF t SKIP LOCKED;
+        IF NOT FOUND THEN
+            busy := busy || (doom.id, doom.tenant)::taskwell.name;
+        ELSIF task.state = 'Queued' THEN
+            steps := steps || taskwell.last_step(task, 'Cancelled', 'skipped', doom.cause);
+        ELSE
+            UPDATE taskwell.task t SET cancel_requested = true WHERE t.id = doom.id AND t.tenant = doom.tenant;
+            PERFORM taskwell.stop_following(ARRAY[(doom.id, doom.tenant)::taskwell.name]);
+        END IF;
+    END LOOP;
+    IF busy IS NOT NULL THEN
+        PERFORM taskwell.review_children(busy);
+    END IF;
+    RETURN steps;
+END
+$$;
+
+-- Takes out of the queue up to `most` Queued tasks whose deadline has passed, and returns the steps that end them.
+-- It forgets any other, since save() notes the deadline again for a task that comes back.
+CREATE OR REPLACE FUNCTION taskwell.expiries(most integer)
+RETURNS taskwell.step[] LANGUAGE plpgsql AS $$
+DECLARE
+    due taskwell.expiry;
+    task taskwell.task;
+    steps taskwell.step[];
+BEGIN
+    FOR due IN SELECT * FROM taskwell.expiry x WHERE x.deadline <= now() ORDER BY x.deadline LIMIT most LOOP
+        SELECT * INTO task FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant
+           FOR NO KEY UPDATE SKIP LOCKED;
+        CONTINUE WHEN NOT FOUND AND EXISTS (SELECT FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant);
+        DELETE FROM taskwell.expiry x WHERE (x.deadline, x.tenant, x.id) = (due.deadline, due.tenant, due.id);
+        CONTINUE WHEN (task.state = 'Queued' AND task.deadline = due.deadline) IS NOT TRUE;
+        CONTINUE WHEN NOT taskwell.dequeue(task);
+        steps := steps || taskwell.last_step(task, 'Failed', 'expired', 'its deadline has passed');
+    END LOOP;
+    RETURN steps;
+END
+$$;
+
+-- The step that ends a task which has no slot, with an error.
+CREATE OR REPLACE FUNCTION taskwell.last_step(task taskwell.task, state text, code text, message text)
+RETURNS taskwell.step LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    step taskwell.step := taskwell.step_of(task);
+BEGIN
+    step.state := state;
+    step.reason := code;
+    step.error_code := code;
+    step.error_message := message;
+    RETURN step;
+END
+$$;

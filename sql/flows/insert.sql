@@ -1,0 +1,110 @@
+-- insert() for tasks that may have `after`, `sequence` or a deadline. Their `arrival` says in which order they came.
+-- Beside those that are new it returns, with a `refusal`, each that names a task which is neither stored nor comes
+-- before it.
+--
+-- The user's own transaction passes false for `weighs`. It then takes no lock that a worker would wait for, and leaves
+-- all decisions for review. `brief` leaves out `waiting_for`.
+CREATE OR REPLACE FUNCTION taskwell.insert_in_flow(
+    made_at timestamptz, expects timestamptz, tasks taskwell.new_task[], weighs boolean DEFAULT true,
+    brief boolean DEFAULT true)
+RETURNS SETOF taskwell.inserted LANGUAGE plpgsql AS $$
+DECLARE
+    drafts jsonb; -- by "tenant/id", the arrival and the `after` of the first to come
+    follows boolean;
+    link record;
+    refused taskwell.inserted;
+    new taskwell.inserted[];
+    children taskwell.name[];
+    sequences taskwell.name[];
+BEGIN
+    SELECT jsonb_object_agg(t.tenant || '/' || t.id, jsonb_build_array(coalesce(t.arrival, 0), t.after::jsonb)
+                            ORDER BY t.arrival DESC), bool_or(t.after IS NOT NULL)
+      INTO drafts, follows FROM unnest(tasks) t;
+
+    IF follows THEN -- the lock keeps retention away, and nothing else
+        FOR link IN SELECT t.id, t.tenant, coalesce(t.arrival, 0) AS arrival, named
+                      FROM unnest(tasks) t, json_object_keys(t.after::json) named
+                     WHERE NOT EXISTS (SELECT FROM taskwell.task p WHERE p.id = named AND p.tenant = t.tenant FOR KEY SHARE)
+                     ORDER BY t.arrival LOOP
+            CONTINUE WHEN (drafts -> (link.tenant || '/' || link.named) -> 0)::integer < link.arrival;
+            CONTINUE WHEN (drafts -> (link.tenant || '/' || link.id) -> 0)::integer IS DISTINCT FROM link.arrival;
+            drafts := drafts - (link.tenant || '/' || link.id);
+            refused.refusal := 'invalid_task';
+            refused.detail := format('field "after" names the task %s, which does not exist', to_json(link.named));
+            refused.arrival := link.arrival;
+            refused.id := link.id;
+            refused.tenant := link.tenant;
+            RETURN NEXT refused;
+        END LOOP;
+        IF refused.id IS NOT NULL THEN
+            tasks := ARRAY(SELECT t FROM unnest(tasks) t WHERE drafts ? (t.tenant || '/' || t.id));
+        END IF;
+    END IF;
+
+    WITH stored AS MATERIALIZED (
+        SELECT i.*, (drafts -> (i.tenant || '/' || i.id) -> 0)::integer AS arrival,
+               nullif(drafts -> (i.tenant || '/' || i.id) -> 1, 'null') AS after
+          FROM taskwell.insert(made_at, true, expects, tasks) i
+    ), blocked AS (
+        INSERT INTO taskwell.blocked (submit, arrival, follows, sequence, due_at, created_at, stage, priority, by_wall,
+                                      tenant, kind, target, id, reason)
+        SELECT (SELECT nextval('taskwell.submit_number')), s.arrival, s.after IS NOT NULL, s.sequence,
+               (s.blocked).due_at, made_at, (s.blocked).stage, (s.blocked).priority, (s.blocked).by_wall, s.tenant,
+               (s.blocked).kind, (s.blocked).target, s.id, (s.blocked).reason
+          FROM stored s WHERE (s.blocked).id IS NOT NULL
+    ), dependencies AS (
+        INSERT INTO taskwell.dependency (condition, parent, tenant, child, named, stands_for)
+        SELECT a.value::taskwell.condition, taskwell.first_try(a.key), s.tenant, s.id, a.key,
+               taskwell.latest_try(a.key, s.tenant)
+          FROM stored s, jsonb_each_text(s.after) a
+    ), expiries AS (
+        INSERT INTO taskwell.expiry (deadline, tenant, id)
+        SELECT s.deadline, s.tenant, s.id FROM stored s WHERE s.deadline IS NOT NULL AND s.started_at IS NULL
+            ON CONFLICT DO NOTHING)
+    SELECT array_agg((NULL, NULL, NULL, s.id, s.tenant, s.head, made_at, now(), s.started_at, s.next_run_at, s.deadline,
+                      NULL)::taskwell.inserted),
+           array_agg((s.id, s.tenant)::taskwell.name) FILTER (WHERE s.after IS NOT NULL),
+           array_agg((s.sequence, s.tenant)::taskwell.name) FILTER (WHERE s.after IS NULL AND s.sequence IS NOT NULL)
+      INTO new, children, sequences FROM stored s;
+
+    IF children IS NOT NULL THEN
+        PERFORM CASE WHEN weighs THEN taskwell.weigh_quietly(children, true) ELSE taskwell.review_children(children) END;
+    END IF;
+    IF sequences IS NOT NULL THEN
+        PERFORM CASE WHEN weighs THEN taskwell.pass_turns(sequences) ELSE taskwell.review_sequences(sequences) END;
+    END IF;
+    RETURN QUERY
+    SELECT i.refusal, i.detail, i.arrival, i.id, i.tenant, i.head, i.created_at, i.placed_at, i.started_at,
+           CASE WHEN awaited IS NULL THEN i.next_run_at END, i.deadline, awaited
+      FROM unnest(new) i, LATERAL (
+           SELECT CASE WHEN NOT brief AND i.head IS NULL AND i.started_at IS NULL
+                       THEN taskwell.waiting_for(i.id, i.tenant) END AS awaited OFFSET 0) w;
+END
+$$;
+
+-- The same, but it stores nothing if any is refused, or has the id of a different task. It then returns only those.
+CREATE OR REPLACE FUNCTION taskwell.insert_all(expects timestamptz, tasks taskwell.new_task[])
+RETURNS SETOF taskwell.inserted LANGUAGE plpgsql AS $$
+DECLARE
+    results taskwell.inserted[];
+    refusals taskwell.inserted[];
+BEGIN
+    results := ARRAY(SELECT i FROM taskwell.insert_in_flow(now(), expects, tasks) i);
+    IF (SELECT count(*) FROM unnest(results) r WHERE r.refusal IS NULL) < cardinality(tasks) THEN
+        -- A draft that was refused may still repeat a stored task.
+        refusals := ARRAY(
+            SELECT r FROM unnest(results) r WHERE r.refusal IS NOT NULL
+               AND NOT EXISTS (SELECT FROM taskwell.task t WHERE t.id = r.id AND t.tenant = r.tenant OFFSET 0)
+            UNION ALL
+            SELECT ('id_conflict', NULL, d.arrival, d.id, d.tenant, NULL, NULL, NULL, NULL, NULL, NULL, NULL)::taskwell.inserted
+              FROM unnest(tasks) d JOIN taskwell.task t ON taskwell.same_id(t.id, d.id) AND t.tenant = d.tenant
+             WHERE NOT taskwell.same_draft(t.draft, d.draft));
+        IF refusals <> '{}' THEN
+            RAISE SQLSTATE 'TW100';
+        END IF;
+    END IF;
+    RETURN QUERY SELECT * FROM unnest(results);
+EXCEPTION WHEN SQLSTATE 'TW100' THEN
+    RETURN QUERY SELECT * FROM unnest(refusals);
+END
+$$;

@@ -1,0 +1,58 @@
+-- Lets the first blocked task of each of these sequences go, unless its last is still open or the first has parents
+-- to wait for. A task that commits late may have an earlier place than the open one, and then follows it.
+--
+-- One transaction at a time decides for a sequence, and any other leaves it for review. Sequences share 1,024 advisory
+-- locks, since PostgreSQL has room for only so many. Their class is "twsq" in ASCII.
+CREATE OR REPLACE FUNCTION taskwell.pass_turns(sequences taskwell.name[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    one taskwell.name;
+    own taskwell.name[];
+    busy taskwell.name[];
+    tasks taskwell.name[];
+BEGIN
+    FOREACH one IN ARRAY sequences LOOP
+        IF pg_try_advisory_xact_lock(x'74777371'::integer, hashtext(one.tenant || one.name) & 1023) THEN
+            own := own || one;
+        ELSE
+            busy := busy || one;
+        END IF;
+    END LOOP;
+
+    WITH vacant AS MATERIALIZED (
+        SELECT s.name, s.tenant, last.ctid, next.id, next.created_at
+          FROM (SELECT DISTINCT * FROM unnest(own)) s
+          LEFT JOIN LATERAL (SELECT h.ctid, h.id, h.created_at FROM taskwell.turn h
+                              WHERE h.sequence = s.name AND h.tenant = s.tenant OFFSET 0) last ON true
+          LEFT JOIN LATERAL (SELECT b.id, b.created_at, b.follows FROM taskwell.blocked b
+                              WHERE b.sequence = s.name AND b.tenant = s.tenant
+                              ORDER BY b.submit, b.arrival LIMIT 1) next ON NOT next.follows
+         WHERE last.id IS NULL OR NOT EXISTS (
+               SELECT FROM taskwell.task t WHERE t.id = last.id AND t.tenant = s.tenant
+                  AND t.created_at = last.created_at AND t.finished_at IS NULL OFFSET 0)
+    ), idle AS (
+        DELETE FROM taskwell.turn h WHERE h.ctid = ANY (ARRAY(SELECT v.ctid FROM vacant v WHERE v.id IS NULL))
+    ), passed AS (
+        UPDATE taskwell.turn h SET id = v.id, created_at = v.created_at FROM vacant v
+         WHERE h.ctid = v.ctid AND v.id IS NOT NULL
+    ), begun AS (
+        INSERT INTO taskwell.turn (sequence, tenant, id, created_at)
+        SELECT v.name, v.tenant, v.id, v.created_at FROM vacant v WHERE v.ctid IS NULL AND v.id IS NOT NULL)
+    SELECT array_agg((v.id, v.tenant)::taskwell.name) INTO tasks FROM vacant v WHERE v.id IS NOT NULL;
+
+    IF tasks IS NOT NULL THEN
+        PERFORM taskwell.unblock(tasks);
+    END IF;
+    IF busy IS NOT NULL THEN
+        PERFORM taskwell.review_sequences(busy);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.review_sequences(sequences taskwell.name[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO taskwell.review (tenant, sequence) SELECT DISTINCT s.tenant, s.name FROM unnest(sequences) s;
+    PERFORM taskwell.call_for_review();
+END
+$$;
