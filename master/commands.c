@@ -8,12 +8,18 @@
 #include "master/pid_file.h"
 #include "master/postgres/postgres.h"
 #include "master/postgres/schema.h"
+#include "master/postgres/upgrade.h"
 #include "master/process.h"
 
 void command_complain(const char *prefix, const struct problem *problem)
 {
     report("%s%s", prefix, problem->detail);
     report_hint(problem->hint);
+}
+
+static void say_which_settings(const struct settings *settings)
+{
+    printf("settings: %s\n", settings->file ? settings->file : "no file");
 }
 
 static struct config *load_and_warn(const struct options *options, struct problem *problem)
@@ -72,17 +78,21 @@ static bool migrate_job(const void *arg, struct problem *problem)
     return true;
 }
 
+static bool refuse_store_in_use(struct problem *problem)
+{
+    problem_say(problem, "the private store is in use");
+    return problem_hint(problem, "Run `taskwell stop` first.");
+}
+
 static bool migrate_private_store(const struct server_settings *server, const struct account *account,
                                   enum past past, struct problem *problem)
 {
     pid_t master;
 
-    if (!pid_file_find(server->pid_file, &master, problem))
+    if (!pid_file_find(server, &master, problem))
         return false;
-    if (master != 0 && past != PAST_UNSAID) {
-        problem_say(problem, "the private store is in use");
-        return problem_hint(problem, "Run `taskwell stop` first.");
-    }
+    if (master != 0 && past != PAST_UNSAID)
+        return refuse_store_in_use(problem);
     if (master != 0) {
         puts("the private store is in use, and each start brings its schema up to date");
         return true;
@@ -90,7 +100,8 @@ static bool migrate_private_store(const struct server_settings *server, const st
     struct state_dir *state_dir = state_dir_enter(server->state_dir, problem);
     struct postgres *postgres =
         state_dir
-            ? postgres_open(&(struct postgres_setup){ state_dir, account, server->workers, false }, problem)
+            ? postgres_open(&(struct postgres_setup){ state_dir, account, server->workers, STORE_LASTING },
+                            problem)
             : NULL;
     bool done =
         postgres != NULL &&
@@ -133,7 +144,47 @@ int command_migrate(const struct options *options, struct problem *problem)
 
     if (settings == NULL)
         return EXIT_FAILURE;
+    say_which_settings(settings);
+    if (settings->server.db_url == NULL)
+        printf("store:    private, in %s\n", settings->server.state_dir);
+
     bool done = migrate(&settings->server, past, problem);
+    settings_free(settings);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool upgrade(const struct server_settings *server, struct problem *problem)
+{
+    struct account account;
+    pid_t master;
+
+    if (server->db_url != NULL) {
+        problem_say(problem, "db_url is set, so there is no private store to upgrade");
+        return problem_hint(problem, "`taskwell migrate` upgrades the schema in your own database.");
+    }
+    if (!pid_file_find(server, &master, problem) || (master != 0 && !refuse_store_in_use(problem)) ||
+        !account_find(server, &account, problem))
+        return false;
+    process_block_signals();
+
+    struct state_dir *state_dir = state_dir_enter(server->state_dir, problem);
+    bool done = state_dir != NULL &&
+                upgrade_private_store(
+                    &(struct postgres_setup){ state_dir, &account, server->workers, STORE_LASTING }, problem);
+    state_dir_leave(state_dir);
+    account_free(&account);
+    return done;
+}
+
+int command_upgrade(const struct options *options, struct problem *problem)
+{
+    struct settings *settings = settings_load(options->flag_count, options->flags, problem);
+
+    if (settings == NULL)
+        return EXIT_FAILURE;
+    say_which_settings(settings);
+
+    bool done = upgrade(&settings->server, problem);
     settings_free(settings);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -145,6 +196,7 @@ int command_check(const struct options *options, struct problem *problem)
     if (config == NULL)
         return EXIT_FAILURE;
     const struct settings *settings = config->settings;
+    say_which_settings(settings);
     printf("the settings are good (tenants: %zu, suppliers: %zu, commands: %zu)\n",
            settings->catalog.open ? 0 : settings->catalog.tenant_count, settings->catalog.supplier_count,
            settings->catalog.command_count);

@@ -9,7 +9,7 @@ enum { EXIT_USAGE = 2, EXIT_NOT_RUNNING = 3 };
 typedef int command_fn(const struct options *options, struct problem *problem);
 
 /* commands.c */
-command_fn command_start, command_migrate, command_check;
+command_fn command_start, command_migrate, command_upgrade, command_check;
 
 /* control.c */
 command_fn command_stop, command_reload, command_status;

@@ -54,19 +54,25 @@ struct config *config_load(const struct options *options, struct problem *proble
     return complete(settings_load(options->flag_count, options->flags, problem), options, NULL, problem);
 }
 
-static void keep_text(const char *name, char **fresh, const char *running)
+static void note_kept(struct buffer *kept, const char *name)
+{
+    log_warn("SETTING_NEEDS_RESTART", "setting", name);
+    buffer_printf(kept, "%s%s", kept->size > 0 ? ", " : "", name);
+}
+
+static void keep_text(struct buffer *kept, const char *name, char **fresh, const char *running)
 {
     if (strcmp(*fresh ? *fresh : "", running ? running : "") == 0)
         return;
-    log_warn("SETTING_NEEDS_RESTART", "setting", name);
+    note_kept(kept, name);
     free(*fresh);
     *fresh = string_copy(running);
 }
 
-static void keep_number(const char *name, int64_t *fresh, int64_t running)
+static void keep_number(struct buffer *kept, const char *name, int64_t *fresh, int64_t running)
 {
     if (*fresh != running)
-        log_warn("SETTING_NEEDS_RESTART", "setting", name);
+        note_kept(kept, name);
     *fresh = running;
 }
 
@@ -75,23 +81,30 @@ struct config *config_reload(const struct options *options, const struct config 
 {
     const struct server_settings *old = &running->settings->server;
     struct settings *settings = settings_load(options->flag_count, options->flags, problem);
+    struct buffer kept = { 0 };
 
     if (settings == NULL)
         return NULL;
-    keep_text("listen", &settings->server.listen, old->listen);
-    keep_text("db_url", &settings->server.db_url, old->db_url);
-    keep_text("state_dir", &settings->server.state_dir, old->state_dir);
-    keep_text("pid_file", &settings->server.pid_file, old->pid_file);
-    keep_text("user", &settings->server.user, old->user);
-    keep_number("workers", &settings->server.workers, old->workers);
-    keep_number("max_active", &settings->server.max_active, old->max_active);
-    return complete(settings, options, &running->account, problem);
+    keep_text(&kept, "listen", &settings->server.listen, old->listen);
+    keep_text(&kept, "db_url", &settings->server.db_url, old->db_url);
+    keep_text(&kept, "state_dir", &settings->server.state_dir, old->state_dir);
+    keep_text(&kept, "pid_file", &settings->server.pid_file, old->pid_file);
+    keep_text(&kept, "user", &settings->server.user, old->user);
+    keep_number(&kept, "workers", &settings->server.workers, old->workers);
+    keep_number(&kept, "max_active", &settings->server.max_active, old->max_active);
+
+    struct config *config = complete(settings, options, &running->account, problem);
+    if (config != NULL)
+        config->needs_restart = string_copy(kept.bytes);
+    buffer_free(&kept);
+    return config;
 }
 
 void config_free(struct config *config)
 {
     if (config == NULL)
         return;
+    free(config->needs_restart);
     SSL_CTX_free(config->tls);
     isolation_free(&config->isolation);
     account_free(&config->account);

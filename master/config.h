@@ -19,13 +19,14 @@ struct config {
     struct account account;
     struct isolation_plan isolation;
     SSL_CTX *tls;
+    char *needs_restart;    /* after a reload: the settings that it could not change, or NULL */
     struct problem warning; /* its `code` is NULL if there is none */
 };
 
 /* Both return NULL on failure. */
 struct config *config_load(const struct options *options, struct problem *problem);
 
-/* What needs a restart is carried over from `running`, and the log names it if it differs. */
+/* What needs a restart is carried over from `running`, and is named if it differs. */
 struct config *config_reload(const struct options *options, const struct config *running,
                              struct problem *problem);
 

@@ -35,7 +35,7 @@ static int control(const struct options *options, control_fn *act, struct proble
 
     struct target target = { .server = &settings->server, .handle = -1 };
     int status = EXIT_FAILURE;
-    if (pid_file_find(target.server->pid_file, &target.pid, problem)) {
+    if (pid_file_find(target.server, &target.pid, problem)) {
         if (target.pid != 0)
             target.handle = pidfd_open(target.pid, 0);
         status = act(&target, problem);
@@ -84,13 +84,16 @@ static int stop(const struct target *target, struct problem *problem)
     return EXIT_SUCCESS;
 }
 
-/* The daemon's line about its last reload, as a string to free. Empty if there was none. */
-static char *last_reload(const struct target *target)
+/* The status line that begins with the label, as a string to free. Empty if there is none. */
+static char *status_line(const struct target *target, const char *label)
 {
     char *status = pid_file_status(target->server->pid_file);
-    const char *line = strstr(status, "\n" DAEMON_RELOAD_LINE);
-    char *copy = line ? span_copy((struct span){ line + 1, strcspn(line + 1, "\n") }) : string_copy("");
+    struct span rest = span_of(status), line = span_cut(&rest, '\n');
 
+    while (rest.at != NULL && string_after(line.at, label) == NULL)
+        line = span_cut(&rest, '\n');
+
+    char *copy = span_copy(line);
     free(status);
     return copy;
 }
@@ -99,7 +102,7 @@ static bool await_reload(const struct target *target, const char *before, struct
 {
     for (usec deadline = clock_monotonic() + RELOAD_PATIENCE;
          clock_monotonic() < deadline && !has_ended(target);) {
-        char *line = last_reload(target);
+        char *line = status_line(target, DAEMON_RELOAD_LINE);
         bool news = *line != '\0' && strcmp(line, before) != 0;
         bool failed = news && string_after(line, DAEMON_RELOAD_FAILED) != NULL;
 
@@ -120,13 +123,21 @@ static int reload(const struct target *target, struct problem *problem)
         problem_say(problem, "not running (no daemon holds %s)", target->server->pid_file);
         return EXIT_FAILURE;
     }
-    char *before = last_reload(target);
+    char *before = status_line(target, DAEMON_RELOAD_LINE);
     bool done = send_signal(target, SIGHUP, problem) && await_reload(target, before, problem);
 
     free(before);
-    if (done)
+    if (!done)
+        return EXIT_FAILURE;
+
+    char *kept = status_line(target, DAEMON_RESTART_LINE);
+    if (*kept == '\0')
         puts("taskwell has reloaded its settings");
-    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+    else
+        printf("taskwell has reloaded its settings, but a restart is needed for %s\n",
+               kept + strlen(DAEMON_RESTART_LINE));
+    free(kept);
+    return EXIT_SUCCESS;
 }
 
 static int status(const struct target *target, struct problem *problem)

@@ -23,9 +23,6 @@
 #define ROUND (100 * MILLISECOND)
 #define RELOAD_ROUND (5 * MILLISECOND)
 
-/* Beyond two for each worker, for those that reloads have replaced and that still have a task. */
-enum { SPARE_ENTRIES = 28 };
-
 struct daemon {
     const struct options *options;
     struct config *config;
@@ -56,13 +53,6 @@ static bool open_log(struct daemon *daemon, const struct server_settings *server
     return true;
 }
 
-static bool migrate_job(const void *db_url, struct problem *problem)
-{
-    bool changed;
-
-    return schema_migrate(db_url, PAST_UNSAID, &changed, problem);
-}
-
 static bool check_job(const void *db_url, struct problem *problem)
 {
     return schema_check(db_url, problem);
@@ -77,10 +67,10 @@ static bool open_store(struct daemon *daemon, struct problem *problem)
         return process_run_as(&config->account, check_job, server->db_url, problem);
 
     struct postgres_setup setup = { daemon->state_dir, &config->account, server->workers,
-                                    daemon->options->ephemeral };
+                                    daemon->options->ephemeral ? STORE_EPHEMERAL : STORE_LASTING };
     daemon->postgres = postgres_open(&setup, problem);
     return daemon->postgres != NULL &&
-           process_run_as(&config->account, migrate_job, postgres_url(daemon->postgres), problem);
+           schema_migrate_as(&config->account, postgres_url(daemon->postgres), PAST_UNSAID, problem);
 }
 
 /* Workers that are forked from now on get the current config. */
@@ -102,7 +92,7 @@ static bool start_workers(struct daemon *daemon, struct problem *problem)
 {
     const struct server_settings *server = &daemon->config->settings->server;
     struct segment *segment =
-        segment_create(2 * (unsigned)server->workers + SPARE_ENTRIES, (unsigned)server->max_active);
+        segment_create(workers_most(daemon->listeners.count), (unsigned)server->max_active);
     usec deadline = clock_monotonic() + STARTUP_PATIENCE;
 
     if (segment == NULL)
@@ -142,16 +132,26 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+/* The settings judge `listen` by its text. But a name may resolve anywhere, and a reload does not move the
+ * address that we hold. */
+static bool is_guarded(const struct daemon *daemon, const struct config *config, struct problem *problem)
+{
+    return !config->settings->catalog.open || daemon->listeners.loopback ||
+           problem_say(problem, "no tenant is configured, and address \"%s\" %s", daemon->listeners.address,
+                       daemon->workers ? "stays in use until a restart" : "is not on loopback");
+}
+
 static bool set_up(struct daemon *daemon, struct problem *problem)
 {
     const struct server_settings *server = &daemon->config->settings->server;
 
     raise_descriptor_limit();
     return (daemon->state_dir = state_dir_enter(server->state_dir, problem)) != NULL &&
-           (daemon->pid_file = pid_file_create(server->pid_file, problem)) != NULL &&
+           (daemon->pid_file = pid_file_create(server->pid_file, daemon->state_dir, problem)) != NULL &&
            open_log(daemon, server, problem) &&
            listeners_open(&daemon->listeners, server->listen, (size_t)server->workers, problem) &&
-           open_store(daemon, problem) && start_workers(daemon, problem);
+           is_guarded(daemon, daemon->config, problem) && open_store(daemon, problem) &&
+           start_workers(daemon, problem);
 }
 
 /* The store goes after the workers that use it, and the PID file after everything that `stop` waits for. */
@@ -188,6 +188,8 @@ static void publish_status(const struct daemon *daemon, const char *reload_label
     if (daemon->postgres != NULL)
         postgres_describe(daemon->postgres, &text);
     add_line(&lines, "store:    ", daemon->postgres ? text.bytes : "db_url");
+    if (config->needs_restart != NULL)
+        add_line(&lines, DAEMON_RESTART_LINE, config->needs_restart);
     if (reload_label != NULL) {
         buffer_truncate(&text, 0);
         buffer_printf(&text, "%s, at ", reload_note);
@@ -199,12 +201,12 @@ static void publish_status(const struct daemon *daemon, const char *reload_label
     buffer_free(&lines);
 }
 
-/* A file that drops its tenants and moves to loopback is good, but the address that we hold does not move. */
-static bool stays_guarded(const struct daemon *daemon, const struct config *config, struct problem *problem)
+static bool has_room(const struct daemon *daemon, struct problem *problem)
 {
-    return !config->settings->catalog.open || daemon->listeners.loopback ||
-           problem_say(problem, "no tenant is configured, and address \"%s\" stays in use until a restart",
-                       daemon->listeners.address);
+    return workers_can_replace(daemon->workers) ||
+           problem_say(
+               problem,
+               "too many workers of earlier reloads still have tasks; try again once some have ended");
 }
 
 static void reload(struct daemon *daemon)
@@ -212,7 +214,7 @@ static void reload(struct daemon *daemon)
     struct problem problem;
     struct config *config = config_reload(daemon->options, daemon->config, &problem);
 
-    if (config == NULL || !stays_guarded(daemon, config, &problem) ||
+    if (config == NULL || !has_room(daemon, &problem) || !is_guarded(daemon, config, &problem) ||
         !open_log(daemon, &config->settings->server, &problem)) {
         log_error("RELOAD_FAILED", "error", problem.detail, "hint", problem.hint);
         publish_status(daemon, DAEMON_RELOAD_FAILED, problem.detail);
@@ -252,6 +254,7 @@ static void serve(struct daemon *daemon)
             stopping = true;
         }
         workers_tend(daemon->workers);
+        pid_file_tend(daemon->pid_file);
         if (daemon->postgres != NULL)
             postgres_tend(daemon->postgres);
         if (daemon->reloading && !workers_is_replacing(daemon->workers)) {

@@ -14,7 +14,7 @@
 
 char *file_tail(int folder, const char *path)
 {
-    char bytes[8192];
+    char bytes[FILE_TAIL_SIZE];
     ssize_t size = 0;
     int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 

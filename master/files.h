@@ -5,6 +5,8 @@
 
 #include "base/problem.h"
 
+enum { FILE_TAIL_SIZE = 8192 };
+
 /* The file's last few KiB, as a string to free. Empty if it cannot be read. `folder` is as for openat(). */
 char *file_tail(int folder, const char *path);
 

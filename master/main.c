@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "base/version.h"
 #include "master/cli/cli.h"
 #include "master/commands.h"
+#include "master/installed.h"
 
 static const struct daemon_command {
     const char *name;
@@ -20,6 +22,7 @@ static const struct daemon_command {
     { "status", command_status, "say where the daemon runs, or exit 3" },
     { "migrate", command_migrate, "create or upgrade the schema in the database" },
     { "check", command_check, "validate the settings" },
+    { "upgrade", command_upgrade, "move the private store to the newest PostgreSQL that is installed" },
 };
 
 static void print_overview(FILE *out)
@@ -110,11 +113,19 @@ static void fill_standard_descriptors(void)
             open("/dev/null", O_RDWR);
 }
 
+/* A file that is there but closed to us is an error later, and no reason to go on without settings. */
+static void default_to_installed_settings(void)
+{
+    if (access(installed_settings, F_OK) == 0 || errno != ENOENT)
+        setenv("TASK_CONFIG", installed_settings, false);
+}
+
 int main(int argc, char **argv)
 {
     struct problem problem;
 
     fill_standard_descriptors();
+    default_to_installed_settings();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -105,6 +105,24 @@ void state_dir_leave(struct state_dir *state_dir)
     free(state_dir);
 }
 
+bool state_dir_note_pid_file(const struct state_dir *state_dir, const char *pid_file)
+{
+    return ftruncate(state_dir->lock, 0) == 0 && pwrite(state_dir->lock, pid_file, strlen(pid_file), 0) > 0;
+}
+
+pid_t state_dir_master(const char *path, const char *pid_file)
+{
+    char *lock = string_format("%s/" LOCK_FILE, path), *noted = file_tail(AT_FDCWD, lock);
+    int fd = strcmp(noted, pid_file) == 0 ? open(lock, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    pid_t master = fd >= 0 ? file_locker(fd) : 0;
+
+    if (fd >= 0)
+        close(fd);
+    free(noted);
+    free(lock);
+    return master;
+}
+
 int64_t state_dir_next_lease(struct state_dir *state_dir)
 {
     struct timespec uptime;

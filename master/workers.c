@@ -20,6 +20,9 @@
 #define SUCCESSOR_PATIENCE SECOND /* for it to reach the store, which may be down */
 #define STOP_MARGIN (5 * SECOND)
 
+/* Beyond two for each listener, for workers that reloads have replaced and that still have a task. */
+enum { SPARE_ENTRIES = 28 };
+
 enum role {
     ROLE_NONE,
     ROLE_SERVING,
@@ -51,6 +54,11 @@ struct workers {
 static bool is_alive(const struct member *member)
 {
     return member->role != ROLE_NONE && member->role != ROLE_DEAD;
+}
+
+unsigned workers_most(size_t listeners)
+{
+    return 2 * (unsigned)listeners + SPARE_ENTRIES;
 }
 
 struct workers *workers_new(const struct workers_setup *setup)
@@ -329,6 +337,12 @@ static unsigned count_in(const struct workers *workers, enum role role)
     for (unsigned entry = 0; entry < WORKERS_MAX; entry++)
         count += workers->members[entry].role == role;
     return count;
+}
+
+bool workers_can_replace(const struct workers *workers)
+{
+    return WORKERS_MAX - count_in(workers, ROLE_NONE) + workers->position_count <=
+           workers_most(workers->position_count);
 }
 
 void workers_replace(struct workers *workers)

@@ -14,6 +14,9 @@ struct workers_setup {
     const struct listeners *listeners;
 };
 
+/* For shared memory: how many workers there may be at once, with those that reloads have replaced. */
+unsigned workers_most(size_t listeners);
+
 /* Borrows the setup, and reads it at each fork. Forks nothing yet. */
 struct workers *workers_new(const struct workers_setup *setup);
 
@@ -25,6 +28,9 @@ void workers_tend(struct workers *workers);
 
 /* Each listener has a worker that has served with the store in reach. */
 bool workers_is_ready(const struct workers *workers);
+
+/* Whether the workers of earlier reloads, which still have tasks, leave room for a new set. */
+bool workers_can_replace(const struct workers *workers);
 
 /* Forks new workers. Each old one is told to retire once its successor can serve. */
 void workers_replace(struct workers *workers);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -17,7 +16,7 @@
 
 #define LOG_FILE "postgres.log"
 
-enum { FOLDER_FD = 3, LOCK_FD = 4, FIRST_SPARE_FD = 5 };
+enum { FOLDER_FD = 3, LOCK_FD = 4, OTHER_FD = 5, FIRST_SPARE_FD = 6 };
 
 /* Written once, so that the owner can change them. */
 static const char tuning[] = "\n# Set by taskwell, for many small commits.\n"
@@ -29,10 +28,7 @@ static const char tuning[] = "\n# Set by taskwell, for many small commits.\n"
                              "jit = off\n"
                              "autovacuum_naptime = 10s\n"
                              "autovacuum_vacuum_cost_limit = 1000\n"
-                             "log_checkpoints = off\n"
-                             "# These two keep payloads out of the log.\n"
-                             "log_min_error_statement = panic\n"
-                             "log_error_verbosity = terse\n";
+                             "log_checkpoints = off\n";
 
 /* For rm and chown, which are safe in a tree that another user can write to. */
 static bool run_tool(const char *const argv[])
@@ -50,29 +46,13 @@ static void remove_tree(const char *path)
         run_tool((const char *[]){ "/bin/rm", "-rf", "--", path, NULL });
 }
 
-/* Debian keeps each major version apart and off PATH. A new store gets the newest. */
-static char *find_programs(const char *version)
-{
-    char *pattern =
-        string_format("/usr/lib/postgresql/%.*s/bin/postgres", (int)strcspn(version, "\n"), version);
-    const char *newest = "postgres";
-    glob_t found;
-
-    glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        if (i == 0 || strverscmp(found.gl_pathv[i], newest) > 0)
-            newest = found.gl_pathv[i];
-    char *programs = span_copy((struct span){ newest, strlen(newest) - strlen("postgres") });
-    globfree(&found);
-    free(pattern);
-    return programs;
-}
-
-static _Noreturn void execute(const struct cluster *cluster, int log, const char *argv[])
+static _Noreturn void execute(const struct cluster *cluster, int log, const char *argv[],
+                              const struct cluster *other)
 {
     const char *environment[] = { "PATH=/usr/local/bin:/usr/bin:/bin", "LC_ALL=C", "TZ=UTC", NULL };
     int folder = fcntl(cluster->folder, F_DUPFD, FIRST_SPARE_FD);
     int lock = fcntl(cluster->setup.state_dir->lock, F_DUPFD, FIRST_SPARE_FD);
+    int other_folder = other ? fcntl(other->folder, F_DUPFD, FIRST_SPARE_FD) : -1;
     sigset_t none;
 
     /* A session of its own keeps a terminal's Ctrl-C from stopping it before the workers have finished. */
@@ -81,18 +61,19 @@ static _Noreturn void execute(const struct cluster *cluster, int log, const char
     dup2(log, STDERR_FILENO);
     dup2(folder, FOLDER_FD);
     dup2(lock, LOCK_FD);
-    closefrom(FIRST_SPARE_FD);
+    closefrom(dup2(other_folder, OTHER_FD) < 0 ? OTHER_FD : FIRST_SPARE_FD);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    argv[0] = string_format("%s%s", cluster->programs, argv[0]); /* by which it finds its other files */
+    if (*argv[0] != '/') /* by its whole path it finds its other files */
+        argv[0] = string_format("%s%s", cluster->programs.folder, argv[0]);
     if (chdir("/") == 0)
-        execvpe(argv[0], (char *const *)argv, (char *const *)environment);
-    dprintf(STDERR_FILENO, "error: could not run %s (is PostgreSQL installed?): %s\n", argv[0],
-            strerror(errno));
+        execve(argv[0], (char *const *)argv, (char *const *)environment);
+    dprintf(STDERR_FILENO, "error: could not run %s as user %u: %s\n", argv[0], geteuid(), strerror(errno));
     _exit(127);
 }
 
-pid_t cluster_spawn(const struct cluster *cluster, const struct account *account, const char *argv[])
+pid_t cluster_spawn(const struct cluster *cluster, const struct account *account, const char *argv[],
+                    const struct cluster *other)
 {
     int log = openat(cluster->setup.state_dir->folder, LOG_FILE,
                      O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
@@ -102,7 +83,7 @@ pid_t cluster_spawn(const struct cluster *cluster, const struct account *account
     /* SIGINT is a fast shutdown. Its checkpoint spares the next start a long recovery. */
     pid_t child = process_fork(account, SIGINT);
     if (child == 0)
-        execute(cluster, log, argv);
+        execute(cluster, log, argv, other);
     close(log);
     return child;
 }
@@ -114,7 +95,7 @@ bool cluster_blame(const struct cluster *cluster, const char *program, int statu
 
     for (const char *line; (line = strsep(&rest, "\n")) != NULL;)
         if (strstr(line, "FATAL:") || strstr(line, "PANIC:") || strstr(line, "error:") ||
-            strstr(line, "initdb: could"))
+            strstr(line, "ERROR:") || strstr(line, "initdb: could"))
             cause = line;
     problem_say(problem, "%s of the private store ended with %s: %s", program, PROCESS_ENDING(status), cause);
     free(log);
@@ -137,11 +118,11 @@ static bool run_initdb(const struct cluster *cluster, const struct account *make
                            "--encoding=UTF8",
                            "--no-locale",
                            "--no-instructions",
-                           cluster->setup.ephemeral ? "--no-sync" : NULL,
+                           cluster->setup.purpose == STORE_EPHEMERAL ? "--no-sync" : NULL,
                            NULL };
     int status;
 
-    if (!process_finish(cluster_spawn(cluster, maker, argv), &status, problem))
+    if (!process_finish(cluster_spawn(cluster, maker, argv, NULL), &status, problem))
         return false;
     if (status != 0)
         return cluster_blame(cluster, "initdb", status, problem);
@@ -198,10 +179,15 @@ static bool fill_as_stand_in(struct cluster *cluster, const char *path, struct p
 static bool create(struct cluster *cluster, struct problem *problem)
 {
     const struct account *owner = cluster->setup.account;
-    char *workshop = string_format("%s.new", cluster->path), *draft = string_format("%s/data", workshop);
 
+    cluster->programs = cluster->setup.purpose == STORE_SUCCESSOR ? programs_newest() : programs_usual();
+    if (cluster->programs.folder == NULL) {
+        problem_say(problem, "PostgreSQL is neither in /usr/lib/postgresql nor on PATH");
+        return problem_hint(problem, "Install it, or name your own database with --db-url.");
+    }
+
+    char *workshop = string_format("%s.new", cluster->path), *draft = string_format("%s/data", workshop);
     remove_tree(workshop);
-    cluster->programs = find_programs("*");
     bool made = (mkdir(workshop, 0700) == 0 || unusable(cluster, problem)) &&
                 (owner->listed || geteuid() != 0 ? fill(cluster, draft, owner, problem)
                                                  : fill_as_stand_in(cluster, draft, problem)) &&
@@ -236,6 +222,25 @@ static bool take_from(const struct cluster *cluster, uid_t owner, struct problem
     return problem_hint(problem, "Leave `user` unset or name its owner, or hand it over with chown -R.");
 }
 
+static bool find_programs(struct cluster *cluster, struct problem *problem)
+{
+    char *noted = file_tail(cluster->folder, "PG_VERSION");
+    int version = (int)strtol(noted, NULL, 10);
+
+    free(noted);
+    if (version <= 0)
+        return problem_say(problem, "the private store \"%s\" has no readable PG_VERSION", cluster->path);
+    cluster->programs = programs_of_version(version);
+    if (cluster->programs.folder != NULL)
+        return true;
+    problem_say(
+        problem,
+        "the private store \"%s\" needs PostgreSQL %d, which is neither in /usr/lib/postgresql nor on PATH",
+        cluster->path, version);
+    return problem_hint(
+        problem, "Install that version again. `taskwell upgrade` then moves the store to a newer one.");
+}
+
 static bool reuse(struct cluster *cluster, struct problem *problem)
 {
     struct stat status;
@@ -244,23 +249,26 @@ static bool reuse(struct cluster *cluster, struct problem *problem)
         return unusable(cluster, problem);
     if (status.st_uid != cluster->setup.account->uid && !take_from(cluster, status.st_uid, problem))
         return false;
-    char *version = file_tail(cluster->folder, "PG_VERSION");
-    cluster->programs = find_programs(version);
-    free(version);
     remove_stale_locks(cluster);
-    return true;
+    return find_programs(cluster, problem);
 }
 
 bool cluster_open(struct cluster *cluster, const struct postgres_setup *setup, struct problem *problem)
 {
-    char *throwaway = string_format("%s/ephemeral", setup->state_dir->path);
+    static const char *const names[] = {
+        [STORE_LASTING] = "postgres", [STORE_EPHEMERAL] = "ephemeral", [STORE_SUCCESSOR] = "postgres.next"
+    };
 
-    remove_tree(throwaway); /* a killed daemon may have left it */
+    /* A killed daemon or upgrade may have left them. */
+    for (enum store_purpose purpose = STORE_EPHEMERAL; purpose <= STORE_SUCCESSOR; purpose++) {
+        char *leftover = string_format("%s/%s", setup->state_dir->path, names[purpose]);
+
+        remove_tree(leftover);
+        free(leftover);
+    }
     *cluster = (struct cluster){ .setup = *setup, .owner = account_copy(setup->account), .folder = -1 };
     cluster->setup.account = &cluster->owner;
-    cluster->path =
-        setup->ephemeral ? string_copy(throwaway) : string_format("%s/postgres", setup->state_dir->path);
-    free(throwaway);
+    cluster->path = string_format("%s/%s", setup->state_dir->path, names[setup->purpose]);
 
     if (setup->account->uid == 0) {
         problem_say(problem, "the private PostgreSQL cannot run as root");
@@ -276,9 +284,9 @@ void cluster_close(struct cluster *cluster)
 {
     if (cluster->folder >= 0)
         close(cluster->folder);
-    if (cluster->setup.ephemeral)
+    if (cluster->setup.purpose != STORE_LASTING)
         remove_tree(cluster->path);
     account_free(&cluster->owner);
     free(cluster->path);
-    free(cluster->programs);
+    free(cluster->programs.folder);
 }

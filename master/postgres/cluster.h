@@ -2,27 +2,31 @@
 #pragma once
 
 #include "master/postgres/postgres.h"
+#include "master/postgres/programs.h"
 
 #define CLUSTER_ROLE "taskwell"
 #define CLUSTER_DATABASE "postgres"
 
-/* The data folder, as the programs see it. */
+/* The data folder, as the programs see it, and that of a second cluster. */
 #define CLUSTER_PATH "/proc/self/fd/3"
+#define CLUSTER_OTHER_PATH "/proc/self/fd/5"
 
 struct cluster {
     struct postgres_setup setup;
     struct account owner; /* a copy, since a reload frees the original */
     char *path;
     int folder;
-    char *programs; /* their folder with its final slash, or empty if they are on PATH */
+    struct programs programs;
 };
 
 /* Runs initdb if need be. `cluster` is for cluster_close() even after a failure. */
 bool cluster_open(struct cluster *cluster, const struct postgres_setup *setup, struct problem *problem);
 void cluster_close(struct cluster *cluster);
 
-/* Like fork(), but returns only in the master. The program's output goes to postgres.log. */
-pid_t cluster_spawn(const struct cluster *cluster, const struct account *account, const char *argv[]);
+/* Like fork(), but returns only in the master. The program is PostgreSQL's unless it has a whole path, and
+ * its output goes to postgres.log. `other` may be NULL. */
+pid_t cluster_spawn(const struct cluster *cluster, const struct account *account, const char *argv[],
+                    const struct cluster *other);
 
 /* Says that the program ended, in its own last words. Returns false. */
 bool cluster_blame(const struct cluster *cluster, const char *program, int status, struct problem *problem);

@@ -40,10 +40,13 @@ static bool start_server(struct postgres *postgres)
                            "--listen_addresses=",
                            "--port=5432",
                            "--cluster_name=taskwell",
-                           setup->ephemeral ? "--fsync=off" : "--fsync=on",
+                           setup->purpose == STORE_EPHEMERAL ? "--fsync=off" : "--fsync=on",
+                           "--dynamic_shared_memory_type=mmap", /* systemd's RemoveIPC empties /dev/shm */
+                           "--log_min_error_statement=panic",   /* these two keep payloads out of the log */
+                           "--log_error_verbosity=terse",
                            connections,
                            NULL };
-    pid_t server = cluster_spawn(&postgres->cluster, setup->account, argv);
+    pid_t server = cluster_spawn(&postgres->cluster, setup->account, argv, NULL);
 
     free(connections);
     postgres->throttle.started_at = clock_monotonic();
@@ -85,12 +88,8 @@ static void forget_libpq_variables(void)
     PQconninfoFree(options);
 }
 
-static bool start(struct postgres *postgres, struct problem *problem)
+bool postgres_launch(struct postgres *postgres, struct problem *problem)
 {
-    postgres->url = string_format("host=/proc/self/fd/%d port=5432 user=" CLUSTER_ROLE
-                                  " dbname=" CLUSTER_DATABASE " connect_timeout=5",
-                                  postgres->cluster.folder);
-    forget_libpq_variables();
     if (!start_server(postgres))
         return problem_say(problem, "could not start the private PostgreSQL: %s", strerror(errno));
     return await_server(postgres, problem);
@@ -100,8 +99,14 @@ struct postgres *postgres_open(const struct postgres_setup *setup, struct proble
 {
     struct postgres *postgres = memory_new(1, sizeof *postgres);
 
-    if (cluster_open(&postgres->cluster, setup, problem) && start(postgres, problem))
-        return postgres;
+    if (cluster_open(&postgres->cluster, setup, problem)) {
+        postgres->url = string_format("host=/proc/self/fd/%d port=5432 user=" CLUSTER_ROLE
+                                      " dbname=" CLUSTER_DATABASE " connect_timeout=5",
+                                      postgres->cluster.folder);
+        forget_libpq_variables();
+        if (postgres_launch(postgres, problem))
+            return postgres;
+    }
     postgres_close(postgres);
     return NULL;
 }
@@ -119,17 +124,27 @@ static void end_server(struct postgres *postgres, int signal)
         process_await_signal(SECOND);
 }
 
+void postgres_halt(struct postgres *postgres)
+{
+    if (postgres->cluster.setup.purpose != STORE_EPHEMERAL)
+        end_server(postgres, SIGINT);
+    end_server(postgres, SIGQUIT); /* with no checkpoint, which loses nothing that was committed */
+    end_server(postgres, SIGKILL);
+}
+
 void postgres_close(struct postgres *postgres)
 {
     if (postgres == NULL)
         return;
-    if (!postgres->cluster.setup.ephemeral)
-        end_server(postgres, SIGINT);
-    end_server(postgres, SIGQUIT); /* with no checkpoint, which loses nothing that was committed */
-    end_server(postgres, SIGKILL);
+    postgres_halt(postgres);
     cluster_close(&postgres->cluster);
     free(postgres->url);
     free(postgres);
+}
+
+const struct cluster *postgres_cluster(const struct postgres *postgres)
+{
+    return &postgres->cluster;
 }
 
 const char *postgres_url(const struct postgres *postgres)

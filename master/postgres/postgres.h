@@ -8,16 +8,28 @@
 #include "master/account.h"
 #include "master/state_dir.h"
 
+enum store_purpose {
+    STORE_LASTING,
+    STORE_EPHEMERAL, /* new, empty, not durable, and removed at the end */
+    STORE_SUCCESSOR, /* new, empty, of the newest PostgreSQL, and removed at the end unless it was moved away
+                      */
+};
+
 struct postgres_setup {
     const struct state_dir *state_dir;
     const struct account *account;
     int64_t workers;
-    bool ephemeral; /* a new, empty store that is not durable and is removed at the end */
+    enum store_purpose purpose;
 };
 
 /* Creates the store on first use. Returns once it takes connections, or NULL. */
 struct postgres *postgres_open(const struct postgres_setup *setup, struct problem *problem);
 void postgres_close(struct postgres *postgres);
+
+/* For an upgrade. The server may be stopped, and started again, while the files stay open. */
+const struct cluster *postgres_cluster(const struct postgres *postgres);
+void postgres_halt(struct postgres *postgres);
+bool postgres_launch(struct postgres *postgres, struct problem *problem);
 
 /* Good in this process and its children. */
 const char *postgres_url(const struct postgres *postgres);

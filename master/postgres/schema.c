@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
+#include "master/process.h"
 
 #define MIGRATIONS "sql/migrations/"
 #define VIEWS "sql/views/"
@@ -208,8 +209,11 @@ static bool install(const struct session *session)
 
 static bool tell_past(const struct session *session, enum past past)
 {
-    return past == PAST_UNSAID ||
-           run(session, past == PAST_REWOUND ? "sql/schema/rewound.sql" : "sql/schema/nothing_lost.sql");
+    static const char *const files[] = { [PAST_NOTHING_LOST] = "sql/schema/nothing_lost.sql",
+                                         [PAST_REWOUND] = "sql/schema/rewound.sql",
+                                         [PAST_AS_FOUND] = "sql/schema/as_found.sql" };
+
+    return past == PAST_UNSAID || run(session, files[past]);
 }
 
 /* A long migration says how far it is. */
@@ -242,6 +246,25 @@ bool schema_migrate(const char *db_url, enum past past, bool *changed, struct pr
     }
     end_session(&session);
     return good;
+}
+
+struct migration {
+    const char *db_url;
+    enum past past;
+};
+
+static bool migrate_job(const void *arg, struct problem *problem)
+{
+    const struct migration *migration = arg;
+    bool changed;
+
+    return schema_migrate(migration->db_url, migration->past, &changed, problem);
+}
+
+bool schema_migrate_as(const struct account *account, const char *db_url, enum past past,
+                       struct problem *problem)
+{
+    return process_run_as(account, migrate_job, &(struct migration){ db_url, past }, problem);
 }
 
 bool schema_check(const char *db_url, struct problem *problem)

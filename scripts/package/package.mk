@@ -11,8 +11,13 @@ INSTALLED := bin/taskwell bin/taskwell-stub share/man/man1/taskwell.1 share/bash
 
 .PHONY: install uninstall deb
 
+# The program is linked once more, with the place of its settings.
 install: all
-	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/taskwell $(BUILD)/taskwell-stub
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(LINK_FLAGS) -DINSTALLED_SETTINGS='"$(SYSCONFDIR)/taskwell/taskwell.ini"' \
+		-o '$(DESTDIR)$(PREFIX)/bin/taskwell' master/installed.c $(BUILD)/obj/master/main.o $(BUILD)/libtaskwell.a $(LDLIBS)
+	chmod 755 '$(DESTDIR)$(PREFIX)/bin/taskwell'
+	install -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/taskwell-stub
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man1' scripts/package/taskwell.1
 	install -D -m 644 scripts/package/taskwell.bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/taskwell'
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/taskwell' $(wildcard *.md) scripts/example.ini \

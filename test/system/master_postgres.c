@@ -77,6 +77,64 @@ STORY(private_store, it_comes_back_from_a_crash_of_its_own_or_of_everything)
     await_state(daemon, "b", "Succeeded");
 }
 
+STORY(private_store, it_keeps_nothing_in_dev_shm_and_no_payload_in_its_log)
+{
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1");
+
+    daemon_launch(daemon);
+    pid_t postmaster = postmaster_in(text("%s/postgres", daemon->state_dir));
+    cr_assert_not(contains(file_read(text("/proc/%d/maps", postmaster)), "/dev/shm/"));
+    cr_assert_str_eq(psql(daemon, "SHOW log_min_error_statement; SHOW log_error_verbosity"),
+                     "panic\nterse\n");
+}
+
+/* Puts programs on PATH that call themselves version 99, and are the usual ones. */
+static void install_postgres_99(void)
+{
+    static const char *const programs[] = { "initdb", "pg_dumpall", "psql", "vacuumdb", "postgres" };
+
+    cr_assert_eq(mkdir(scratch("99"), 0755), 0);
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        scratch_file(text("99/%s", programs[i]),
+                     text("#!/bin/sh\n[ \"$1\" = -V ] && exec echo 'postgres (PostgreSQL) 99.1'\n"
+                          "[ -e \"$0.broken\" ] && echo 'ERROR: broken' && exit 1\nexec %s \"$@\"\n",
+                          postgres_program(programs[i])));
+    setenv("PATH", text("%s:%s", scratch("99"), getenv("PATH")), true);
+}
+
+/* scripts/package/try-upgrades does it between real versions. */
+STORY(private_store, an_upgrade_moves_it_whole_or_not_at_all)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1\n[supplier.acme]\n%s", stub->supplier);
+    const char *folder = text("%s/postgres", daemon->state_dir);
+
+    assert_contains(taskwell("upgrade", "--config", daemon->config).err, "has no private store");
+    daemon_launch(daemon);
+    assert_status(post(daemon, "/suppliers/acme/pause", NULL), 200);
+    accept_task(daemon, "{'id': 'a', " ORDER_FOR("acme") "}");
+    psql(daemon, "ALTER SYSTEM SET work_mem = '7MB'");
+    assert_contains(taskwell("upgrade", "--config", daemon->config).err, "in use");
+    daemon_stop(daemon);
+
+    install_postgres_99();
+    const char *broken = scratch_file("99/psql.broken", "");
+    assert_contains(taskwell("upgrade", "--config", daemon->config).err, "ERROR: broken");
+    cr_assert_str_empty(run_program(ARGS("find", daemon->state_dir, "-name", "postgres.[0-9n]*"), NULL).out);
+    cr_assert_eq(unlink(broken), 0);
+    assert_contains(taskwell("upgrade", "--config", daemon->config).out, "now on PostgreSQL 99");
+
+    daemon_launch(daemon);
+    cr_assert_str_eq(psql(daemon, "SHOW work_mem"), "7MB\n");
+    assert_status(post(daemon, "/suppliers/acme/resume", NULL), 200);
+    await_state(daemon, "a", "Succeeded");
+    cr_assert_eq(logged(daemon, "STORE_REWOUND"), 0);
+    daemon_stop(daemon);
+
+    assert_exit(run_program(ARGS("tee", text("%s/PG_VERSION", folder)), "9\n"), 0);
+    assert_contains(taskwell("start", "--config", daemon->config).err, "needs PostgreSQL 9,");
+}
+
 STORY(private_store, an_ephemeral_one_touches_no_database_and_is_gone_at_exit)
 {
     struct daemon *daemon = daemon_prepare(database_new(), "workers = 1");
