@@ -108,6 +108,101 @@ STORY(http, a_client_that_expects_100_continue_gets_it)
     assert_status(http_on(socket, .path = "/tasks/a"), 200);
 }
 
+STORY(http, a_chunk_size_line_is_refused_at_a_small_limit_and_a_body_without_lines_is_not)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    const char *draft = quoted(text("{'id': 'a', 'text': '%s'}", repeated("f", 50000)));
+    const char *chunked = "POST /tasks HTTP/1.1\r\ntransfer-encoding:  Chunked\r\n\r\n";
+    int socket = socket_to(daemon->port);
+
+    socket_say(socket, text("%s%zx\r\n%s\r\n0\r\nX: y\r\n\r\n", chunked, strlen(draft), draft));
+    assert_status(http_read(socket), 202);
+    assert_status(http_on(socket, .path = "/tasks", .body = draft), 200);
+    socket_say(socket, text("%s1\r\n{\r\n%s", chunked, repeated("0", 1100)));
+    struct reply *reply = http_read(socket);
+    assert_problem(reply, 400, "invalid_request");
+    assert_contains(at(reply, "/detail"), "chunk-size line");
+}
+
+STORY(http, a_body_in_another_encoding_is_refused_by_name)
+{
+    static const struct {
+        const char *headers, *body;
+        size_t size;
+        const char *words;
+    } cases[] = {
+        { "Content-Encoding: gzip", "\x1f\x8b\x08", 3, "send it uncompressed" },
+        { NULL, "\x1f\x8b\x08", 3, "gzip" },
+        { NULL, "\xff\xfe{\0}\0", 6, "UTF-16" },
+        { NULL, "{\0}\0", 4, "UTF-16" },
+        { NULL, "\0{\0}", 4, "UTF-16" },
+        { NULL, "{\"id\": \"a\", \"text\": \"caf\xe9\"}", 0, "UTF-8" },
+        { NULL, "id=a&text=x", 0, "URL-encoded form" },
+        { NULL, "%7B%22id%22%3A%22a%22%7D", 0, "URL-encoded form" },
+        { NULL, "------x\r\nContent-Disposition: form-data", 0, "multipart" },
+    };
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct reply *reply = http(daemon, .path = "/tasks", .headers = cases[i].headers,
+                                   .body = cases[i].body, .size = cases[i].size);
+        assert_status(reply, 400);
+        assert_contains(at(reply, "/detail"), cases[i].words);
+    }
+    assert_status(http(daemon, .path = "/tasks", .headers = "Content-Encoding: identity",
+                       .body = quoted("\xef\xbb\xbf{'id': 'a', 'text': 'x'}")),
+                  202);
+}
+
+STORY(http, names_times_and_health_checks_work_as_people_write_them)
+{
+    struct stub *stub = stub_start();
+    struct daemon *daemon =
+        daemon_start("workers = 1\n[supplier.shop]\nurl = HTTP://Shop.localhost:%d/orders", stub->port);
+
+    accept_task(daemon, "{'id': 'a', " ORDER_FOR("shop") "}");
+    await_state(daemon, "a", "Succeeded");
+    assert_status(http(daemon, .path = "/status", .headers = "Host: tasks.LOCALHOST:1"), 200);
+    assert_status(http(daemon, .method = "OPTIONS", .path = "/readyz"), 200);
+    assert_status(http(daemon, .method = "OPTIONS", .path = "/tasks"), 405);
+
+    accept_task(daemon, "{'id': 'b', 'text': 'x', 'run_at': '2100-01-02T03:04:05+0000'}");
+    sql(daemon->database,
+        "SELECT taskwell.submit('{\"id\": \"c\", \"text\": \"x\", \"run_at\": \"2100-01-02 05:04:05+02\"}')");
+    assert_at(get(daemon, "/tasks/b"), "/next_run_at", "2100-01-02T03:04:05.000000Z");
+    assert_at(get(daemon, "/tasks/c"), "/next_run_at", "2100-01-02T03:04:05.000000Z");
+}
+
+STORY(http, the_manuals_proxy_recipe_keeps_any_id_whole)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    struct daemon front = { .port = free_port() };
+    const char *script = "sed -n '/^```nginx/,/^```$/{/```/d; s/127.0.0.1:8080/127.0.0.1:'$1'/; "
+                         "s/listen .*;/listen 127.0.0.1:'$2';/; /ssl_/d; p}' \"$0\"";
+    struct outcome recipe = run_program(
+        ARGS("sh", "-c", script, "docs/operations.md", text("%d", daemon->port), text("%d", front.port)),
+        NULL);
+    const char *settings = text("daemon off; master_process off; pid pid; events {}\n"
+                                "http { access_log off; client_body_temp_path t; proxy_temp_path t; "
+                                "fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;\n%s}",
+                                recipe.out);
+    int probe;
+
+    process_start(ARGS("/usr/sbin/nginx", "-e", "stderr", "-p", scratch(""), "-c",
+                       scratch_file("nginx.conf", settings)),
+                  scratch("nginx.log"));
+    eventually((probe = socket_try(front.port)) >= 0);
+    close(probe);
+    assert_status(post(&front, "/taskwell/tasks", "{'id': 'inv/2027//7 %?', 'text': 'x'}"), 202);
+    assert_at(
+        http(&front, .path = "/taskwell/tasks/inv%2F2027%2F%2F7%20%25%3F", .headers = "Prefer: wait=20"),
+        "/state", "Succeeded");
+    cr_assert_eq(count_at(get(&front, "/taskwell/tasks?state=Failed"), "/tasks"), 0);
+    assert_status(http(&front, .path = "/taskwell/batch", .body = text("[%s]", repeated(" ", 2 << 20))), 200);
+    assert_exit(taskwell("get", "inv/2027//7 %?", "--url", text("http://127.0.0.1:%d/taskwell", front.port)),
+                0);
+}
+
 STORY(http, request_ids_are_taken_or_made)
 {
     struct daemon *daemon = daemon_start("workers = 1");

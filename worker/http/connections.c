@@ -32,6 +32,8 @@ static const usec time_limits[PHASE_COUNT] = {
 static const struct problem too_slow = { 408, "request_timeout", NULL,
                                          "the request took over 30 s to arrive" };
 static const struct problem too_large = { 413, "too_large", NULL, "the request is larger than any may be" };
+static const struct problem long_line = { 400, "invalid_request", NULL,
+                                          "a chunk-size line is over 1 KiB long" };
 static const struct problem no_room = { 503, "overloaded", NULL, "too many requests are arriving at once" };
 
 struct connections {
@@ -155,11 +157,25 @@ static void keep_to_budget(struct connections *all, const struct connection *spa
         dismiss(connection, &no_room);
 }
 
+static void watch_chunks(struct connection *connection, struct evbuffer *input, size_t added)
+{
+    struct evbuffer_ptr at;
+    struct evbuffer_iovec part;
+
+    evbuffer_ptr_set(input, &at, evbuffer_get_length(input) - added, EVBUFFER_PTR_SET);
+    for (; added > 0 && evbuffer_peek(input, -1, &at, &part, 1) > 0; added -= part.iov_len) {
+        connection->has_long_chunk_line |=
+            !chunk_watch_feed(&connection->chunks, (struct span){ part.iov_base, part.iov_len });
+        evbuffer_ptr_set(input, &at, part.iov_len, EVBUFFER_PTR_ADD);
+    }
+}
+
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *arg)
 {
     struct connection *connection = arg;
 
-    (void)input;
+    if (change->n_added > 0)
+        watch_chunks(connection, input, change->n_added);
     if (connection->phase == PHASE_IDLE)
         enter(connection, PHASE_RECEIVING, 0);
     if (connection->phase != PHASE_RECEIVING)
@@ -167,8 +183,9 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     hold(connection, change->n_added + (change->n_deleted && connection->held < LINES_COST ? LINE_COST : 0));
     keep_to_budget(connection->all, connection);
 
-    /* evhttp's own limits miss a chunk-size line that never ends. */
-    if (connection->held > connection->all->limits.request_size + LINES_COST) {
+    /* evhttp's own limits miss the lines between chunks. */
+    if (connection->has_long_chunk_line ||
+        connection->held > connection->all->limits.request_size + LINES_COST) {
         bufferevent_disable(connection->stream, EV_READ);
         enter(connection, PHASE_FLOODING, 0);
         event_active(connection->all->tend, 0, 0);
@@ -246,7 +263,7 @@ static void on_tend(int fd, short what, void *arg)
     EACH_IN (newcomer, all, PHASE_NEW)
         adopt(newcomer);
     EACH_IN (flooder, all, PHASE_FLOODING)
-        dismiss(flooder, &too_large);
+        dismiss(flooder, flooder->has_long_chunk_line ? &long_line : &too_large);
     while (all->count > all->limits.count && (connection = slowest(all, 0, NULL)) != NULL)
         release(connection);
     if (all->paused && all->listener != NULL)

@@ -9,6 +9,7 @@
 #include <sys/queue.h>
 
 #include "base/clock.h"
+#include "http/chunks.h"
 #include "http/request.h"
 
 struct event_base;
@@ -42,6 +43,8 @@ struct connection {
     struct bufferevent *stream;
     struct evhttp_connection *http;  /* NULL once evhttp has let go of it */
     struct evbuffer_cb_entry *meter; /* counts what comes in */
+    struct chunk_watch chunks;
+    bool has_long_chunk_line;
     struct event *watch;
     bool just_read; /* `watch` is about to report bytes that evhttp has already taken */
 };

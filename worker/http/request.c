@@ -29,6 +29,8 @@ static enum http_method method_of(const struct evhttp_request *parsed)
         return HTTP_PUT;
     case EVHTTP_REQ_DELETE:
         return HTTP_DELETE;
+    case EVHTTP_REQ_OPTIONS:
+        return HTTP_OPTIONS;
     default:
         return HTTP_OTHER;
     }
@@ -50,6 +52,17 @@ static const char *take_once(const char **place, const char *value)
     return NULL;
 }
 
+/* Any other value is taken for a mistake, such as the name of a character set. */
+static bool is_compression(const char *encoding)
+{
+    static const char *const names[] = { "gzip", "x-gzip", "deflate", "br", "zstd", "compress" };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(encoding, names[i]) == 0)
+            return true;
+    return false;
+}
+
 /* Returns the fault, if the header has one. */
 static const char *take_header(struct http_request *request, struct framing *framing, const char *name,
                                const char *value)
@@ -66,6 +79,8 @@ static const char *take_header(struct http_request *request, struct framing *fra
         return take_once(&framing->encoding, value);
     if (strcasecmp(name, "Origin") == 0)
         return take_once(&request->origin, value);
+    if (strcasecmp(name, "Content-Encoding") == 0 && request->body.size > 0 && is_compression(value))
+        return "Content-Encoding says that the body is compressed; send it uncompressed";
 
     if (strcasecmp(name, "X-Request-Id") == 0)
         request->request_id = value;
@@ -125,7 +140,7 @@ void http_request_read(struct http_request *request, struct evhttp_request *pars
 
     /* evhttp leaves the body of a method that it does not know unread. */
     request->last =
-        request->fault != NULL || request->method == HTTP_OTHER || !wants_more(request, framing.connection);
+        request->fault != NULL || request->method >= HTTP_OTHER || !wants_more(request, framing.connection);
 }
 
 const char *http_request_header(const struct http_request *request, const char *name)

@@ -6,7 +6,8 @@
 struct evhttp_request;
 struct evkeyvalq;
 
-enum http_method { HTTP_GET, HTTP_HEAD, HTTP_POST, HTTP_PUT, HTTP_DELETE, HTTP_OTHER };
+/* Routes have the methods before HTTP_OTHER. */
+enum http_method { HTTP_GET, HTTP_HEAD, HTTP_POST, HTTP_PUT, HTTP_DELETE, HTTP_OTHER, HTTP_OPTIONS };
 
 /* Good until it is replied to. Strings are the client's raw bytes, and absent headers are NULL. */
 struct http_request {
@@ -17,7 +18,7 @@ struct http_request {
     struct span body;        /* only until the handler returns */
     const struct evkeyvalq *headers;
 
-    const char *fault; /* why it must be refused: another parser might read these bytes differently */
+    const char *fault; /* why it must be refused, as when another parser might read it differently */
     bool excess;       /* it is large, and unanswered requests already hold all the memory that they may */
     bool last;         /* the connection closes after the reply */
     bool http_1_0;
