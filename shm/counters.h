@@ -39,6 +39,7 @@ struct counters {
     atomic_llong worker_deaths, takeovers;
     atomic_llong outcomes[OUTCOMES];
     struct histogram commits;
+    atomic_bool disk_is_full; /* the database's: from a write that found it so, until a probe finds room */
 
     /* Counted in the store now and then, over all daemons. `queued` is also kept up in between. */
     atomic_llong queued, unknown, needs_person;

@@ -25,13 +25,14 @@ RETURNS timestamptz LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 DECLARE
     p CONSTANT text[] := regexp_match(value,
         '^([0-9]{4})-([0-9]{2})-([0-9]{2})[Tt ]([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9]|60)(?:[.]([0-9]+))?'
-        '(?:[Zz]|([-+])([01][0-9]|2[0-3]):([0-5][0-9]))$');
+        '(?:[Zz]|([-+])([01][0-9]|2[0-3])(?::?([0-5][0-9]))?)$');
     moment timestamptz;
 BEGIN
     moment := (make_date(p[1]::integer, p[2]::integer, p[3]::integer)
                + make_interval(hours => p[4]::integer, mins => p[5]::integer, secs => p[6]::integer)
                + rpad(coalesce(p[7], ''), 6, '0')::integer * interval '1 us'
-               - coalesce(make_interval(hours => (p[8] || p[9])::integer, mins => (p[8] || p[10])::integer), '0'))
+               - coalesce(make_interval(hours => (p[8] || p[9])::integer,
+                                        mins => (p[8] || coalesce(p[10], '0'))::integer), '0'))
               AT TIME ZONE 'UTC';
     RETURN CASE WHEN moment < '10000-01-01Z' THEN moment END;
 EXCEPTION WHEN data_exception THEN

@@ -21,6 +21,15 @@ static const struct route *find_route(enum http_method method, struct span path,
     return NULL;
 }
 
+/* HAProxy checks health with OPTIONS. */
+static enum http_method method_meant(const struct http_request *request, struct span path)
+{
+    bool is_check =
+        request->method == HTTP_OPTIONS && (span_is(path, "/readyz") || span_is(path, "/healthz"));
+
+    return is_check || request->method == HTTP_HEAD ? HTTP_GET : request->method;
+}
+
 static bool explain_no_route(struct exchange *exchange, struct span path, struct problem *problem)
 {
     static const char *const names[HTTP_OTHER] = {
@@ -79,8 +88,7 @@ static bool dispatch(struct exchange *exchange, struct arguments *arguments, str
     if (!access_check_site(api->setup.settings, request->host, request->origin, problem))
         return false;
 
-    const struct route *route =
-        find_route(request->method == HTTP_HEAD ? HTTP_GET : request->method, uri.path, &segment);
+    const struct route *route = find_route(method_meant(request, uri.path), uri.path, &segment);
     if (route == NULL)
         return explain_no_route(exchange, uri.path, problem);
     if (route->audience != FOR_ANYONE && !authorize(exchange, route, uri.query, &arguments->query, problem))

@@ -22,11 +22,12 @@ void handle_readiness(struct exchange *exchange, const struct arguments *argumen
 {
     static const struct problem stopping = { 503, "stopping", NULL, "the daemon is stopping" };
     static const struct problem cut_off = { 503, "store_unavailable", NULL, "the database is out of reach" };
+    static const struct problem full = { 503, "store_unavailable", NULL, "the database's disk is full" };
 
     if (exchange->api->stopping)
         exchange_refuse(exchange, &stopping);
     else if (!runner_is_ready(exchange->api->setup.runner))
-        exchange_refuse(exchange, &cut_off);
+        exchange_refuse(exchange, exchange->api->counters->disk_is_full ? &full : &cut_off);
     else
         handle_health(exchange, arguments);
 }

@@ -85,12 +85,34 @@ static struct json *read_values(const struct json_outline *outline)
     return root;
 }
 
+/* What a text that is no JSON was probably meant as, or NULL. */
+static const char *other_format(struct span text)
+{
+    char start[32] = "";
+
+    if (text.size < 2)
+        return NULL;
+    memcpy(start, text.at, text.size < sizeof start ? text.size : sizeof start - 1);
+    if (string_after(start, "\x1f\x8b") != NULL)
+        return "is compressed with gzip";
+    if (!start[0] || !start[1] || string_after(start, "\xff\xfe") || string_after(start, "\xfe\xff"))
+        return "looks like UTF-16, and must be UTF-8";
+    if (string_after(start, "--") != NULL && isgraph((unsigned char)start[2]))
+        return "looks like a multipart form";
+    if (strncasecmp(start, "%7B", 3) == 0 || start[strspn(start, "abcdefghijklmnopqrstuvwxyz_")] == '=')
+        return "looks like a URL-encoded form";
+    return NULL;
+}
+
 struct json *json_parse_wrapped(struct span text, unsigned levels, unsigned wrappers, struct problem *problem)
 {
     struct json_outline outline;
     bool valid = json_check(text, levels, JSON_MAX_DEPTH + wrappers, &outline, problem);
     struct json *root = valid ? read_values(&outline) : NULL;
+    const char *format = valid ? NULL : other_format(text);
 
+    if (format != NULL)
+        problem_set(problem, problem->status, problem->code, "invalid JSON: the text %s", format);
     buffer_free(&outline.closed);
     return root;
 }

@@ -111,8 +111,16 @@ static bool read_offset(struct span text, usec *offset)
     *offset = 0;
     if (span_is(text, "Z") || span_is(text, "z"))
         return true;
-    if (text.size != 6 || (text.at[0] != '+' && text.at[0] != '-') ||
-        !read_hours_and_minutes(span_after(text, 1), offset))
+
+    /* Beside RFC 3339's +01:00, strftime() writes +0100 and PostgreSQL +01. */
+    char clock[] = "00:00";
+    if ((text.size != 3 && text.size != 5 && (text.size != 6 || text.at[3] != ':')) ||
+        (text.at[0] != '+' && text.at[0] != '-'))
+        return false;
+    memcpy(clock, text.at + 1, 2);
+    if (text.size > 3)
+        memcpy(clock + 3, text.at + text.size - 2, 2);
+    if (!read_hours_and_minutes(span_of(clock), offset))
         return false;
     if (text.at[0] == '-')
         *offset = -*offset;

@@ -8,6 +8,6 @@
 bool duration_parse(struct span text, usec *duration);
 void duration_write(struct buffer *out, usec duration);
 
-/* RFC 3339. Written in UTC with six decimals, without quotes. */
+/* RFC 3339, also with an offset such as +0100 or +01. Written in UTC with six decimals, without quotes. */
 bool moment_parse(struct span text, usec *moment);
 void moment_write(struct buffer *out, usec moment);

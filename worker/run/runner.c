@@ -143,7 +143,8 @@ bool runner_knows_tenant(const struct runner *runner, const char *name)
 
 bool runner_is_ready(const struct runner *runner)
 {
-    return renewer_is_in_touch(runner->renewer) && runner->departure.why != LEAVING_FOR_STOP;
+    return renewer_is_in_touch(runner->renewer) && runner->departure.why != LEAVING_FOR_STOP &&
+           !counters_of(runner->setup.segment)->disk_is_full;
 }
 
 void runner_beat(struct runner *runner)
@@ -168,6 +169,8 @@ bool runner_drain(struct runner *runner)
     struct watches *watches = runner->reporter.watches;
 
     runs_wind_down(runs);
+    if (runner->departure.why == LEAVING_FOR_RELOAD)
+        store_shrink_links(runner->intake.store);
     if (runner->departure.why == LEAVING_FOR_STOP && runs_count(runs) == 0)
         watches_end_all(watches);
     return runs_count(runs) == 0 && watches_count(watches) == 0 &&

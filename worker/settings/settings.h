@@ -44,5 +44,5 @@ void settings_each_secret(const struct settings *settings, void (*visit)(void *a
 /* Calls secret_refresh() on every secret. */
 void settings_refresh_secrets(const struct settings *settings);
 
-/* `localhost`, or a loopback address. An IPv6 address may be in brackets. */
+/* `localhost`, a name under it, or a loopback address. An IPv6 address may be in brackets. */
 bool host_is_loopback(struct span host);

@@ -16,9 +16,10 @@ bool host_is_loopback(struct span host)
 {
     bool bracketed = host.size >= 2 && host.at[0] == '[';
     char *name = span_copy(bracketed ? (struct span){ host.at + 1, host.size - 2 } : host);
+    const char *dot = strrchr(name, '.');
     struct in_addr four;
     struct in6_addr six;
-    bool loopback = strcasecmp(name, "localhost") == 0 ||
+    bool loopback = strcasecmp(dot ? dot + 1 : name, "localhost") == 0 ||
                     (inet_pton(AF_INET, name, &four) == 1 && ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET) ||
                     (inet_pton(AF_INET6, name, &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
 

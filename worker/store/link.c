@@ -28,6 +28,7 @@ struct awaited {
 
 struct link {
     struct link_setup setup;
+    LIST_ENTRY(link) in_group;
     TAILQ_HEAD(, query) waiting;
     struct event *alarm, *readable, *writable;
     usec alarm_at; /* FOREVER while it is not set */
@@ -148,13 +149,14 @@ static void note_error(struct link *link, const PGresult *result)
     enum fate fate = fate_of_error(state);
     char *cause = string_format("%s (SQLSTATE %s)", fate == FATE_REFUSED ? "bad data" : message, state);
     set_fate(link->flying, fate, cause);
+    link->flying->met_full_disk = strcmp(state, "53100") == 0;
     if (fate != FATE_BLOCKED && string_after(state, OUR_REFUSALS) == NULL)
         log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
     free(cause);
 
     /* A read-only server, one in recovery, or prepared statements that a migration or a restore has outdated.
      */
-    *link->setup.demotions += strstr("25006 55000 0A000 XX000", state) != NULL;
+    link->setup.group->demotions += strstr("25006 55000 0A000 XX000", state) != NULL;
 }
 
 static void take_result(struct link *link, PGresult *result)
@@ -179,7 +181,8 @@ static void take_result(struct link *link, PGresult *result)
 static void end_transaction(struct link *link)
 {
     if (link->flying->fate == FATE_COMMITTED && !link->configured) {
-        link->configured = row_bool(&(struct row){ .result = link->configure.result });
+        link->configured =
+            !link->setup.group->is_pooling && row_bool(&(struct row){ .result = link->configure.result });
         link->after_break = false;
     }
     land(link);
@@ -306,6 +309,7 @@ static void launch(struct link *link, struct query *query)
     link->flying = query;
     link->awaited_count = link->answered_count = 0;
     query->fate = FATE_COMMITTED;
+    query->met_full_disk = false;
     query->sent_at = clock_monotonic();
     query->deadline =
         query->sent_at + (query->is_patient ? LONGEST_PATIENCE : link->setup.timeout + COMMIT_ALLOWANCE);
@@ -337,7 +341,7 @@ static void on_notice(void *arg, const PGresult *notice)
 static void adopt(struct link *link, PGconn *connection)
 {
     link->connection = connection;
-    link->demotions = *link->setup.demotions;
+    link->demotions = link->setup.group->demotions;
     PQsetnonblocking(connection, true);
     PQenterPipelineMode(connection);
     PQsetNoticeReceiver(connection, on_notice, link);
@@ -395,6 +399,45 @@ static bool is_resting(const struct link *link)
     return link->connection == NULL && link->dial < 0 && clock_monotonic() < link->redial_at;
 }
 
+static bool is_idle(const struct link *link)
+{
+    return link->connection != NULL && link->flying == NULL && TAILQ_EMPTY(&link->waiting);
+}
+
+static bool is_outdated(const struct link *link)
+{
+    return link->demotions != link->setup.group->demotions;
+}
+
+/* A pooled connection is configured with each transaction, so it can serve any link. */
+static void borrow_connection(struct link *link)
+{
+    struct link *lender;
+
+    LIST_FOREACH (lender, &link->setup.group->links, in_group) {
+        if (is_idle(lender) && !is_outdated(lender)) {
+            PGconn *connection = lender->connection;
+
+            lender->connection = NULL;
+            disconnect(lender);
+            adopt(link, connection);
+            return;
+        }
+    }
+}
+
+void link_group_shrink(struct link_group *group)
+{
+    struct link *link;
+    size_t kept = 0;
+
+    group->demotions += !group->is_pooling; /* the old sessions have prepared statements, and may listen */
+    group->is_pooling = true;
+    LIST_FOREACH (link, &group->links, in_group)
+        if (is_idle(link) && (is_outdated(link) || kept++ > 0))
+            disconnect(link);
+}
+
 /* Never calls back. */
 static void advance(struct link *link)
 {
@@ -402,8 +445,10 @@ static void advance(struct link *link)
 
     if (next == NULL)
         return;
-    if (link->connection != NULL && link->flying == NULL && link->demotions != *link->setup.demotions)
+    if (link->connection != NULL && link->flying == NULL && is_outdated(link))
         disconnect(link); /* to look for the new primary */
+    if (link->connection == NULL && link->dial < 0 && link->setup.group->is_pooling)
+        borrow_connection(link);
     if (link->connection != NULL && link->flying == NULL) {
         launch(link, next);
         return;
@@ -412,7 +457,8 @@ static void advance(struct link *link)
     if (link->connection != NULL || link->dial >= 0 || is_resting(link))
         return;
 
-    link->dial = dial_start(link->setup.url, link->setup.name);
+    link->dial =
+        dial_start(link->setup.url, link->setup.group->is_pooling ? "taskwell replaced" : link->setup.name);
     if (link->dial < 0) {
         dial_failed(link, "the worker is out of descriptors or threads");
         return;
@@ -447,6 +493,7 @@ struct link *link_new(struct link_setup setup)
     *link = (struct link){ .setup = setup, .dial = -1, .alarm_at = FOREVER };
     link->no_timeout.sql = "SELECT set_config('statement_timeout', '0', true)";
     TAILQ_INIT(&link->waiting);
+    LIST_INSERT_HEAD(&setup.group->links, link, in_group);
     link->alarm = memory_require(evtimer_new(setup.loop, on_alarm, link));
     link->readable = memory_require(event_new(setup.loop, -1, 0, on_readable, link));
     link->writable = memory_require(event_new(setup.loop, -1, 0, on_writable, link));
@@ -473,6 +520,7 @@ void link_free(struct link *link)
     fail_waiting(link, FOREVER, link->trouble);
     if (link->dial >= 0)
         PQfinish(dial_finish(link->dial));
+    LIST_REMOVE(link, in_group);
     statement_free(&link->configure);
     statement_free(&link->guard);
     statement_free(&link->no_timeout);

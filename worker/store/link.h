@@ -35,6 +35,7 @@ struct query {
     /* For `done`. The statements have their results only if it committed; else the problem is a 503. */
     enum fate fate;
     struct problem problem;
+    bool met_full_disk;
     usec sent_at; /* monotonic */
 
     usec deadline;
@@ -49,6 +50,17 @@ void query_clear(struct query *query);
 /* The 503 that every failure of the store comes to. */
 void problem_unavailable(struct problem *problem, const char *cause);
 
+/* What one worker's links share. Starts out zeroed. */
+struct link_group {
+    LIST_HEAD(, link) links;
+    unsigned demotions; /* raised when one finds that all should connect anew */
+    bool is_pooling;
+};
+
+/* For a worker that a reload has replaced, of which there may be many. From now on its links pass idle
+ * connections among themselves. Each call closes all the idle ones but one. */
+void link_group_shrink(struct link_group *group);
+
 struct link_setup {
     struct event_base *loop;
     const char *url;
@@ -56,7 +68,7 @@ struct link_setup {
     usec timeout;      /* for waiting its turn, and again for each statement */
     usec lock_timeout; /* 0 for none */
     enum loop_priority priority;
-    unsigned *demotions; /* shared by links: raised when one finds that all should connect anew */
+    struct link_group *group;
 
     /* Fills in a statement that has to succeed before any other is run on a server's session. May be NULL. */
     void (*guard)(void *arg, struct statement *statement);

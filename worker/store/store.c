@@ -10,7 +10,7 @@
 struct store {
     struct store_setup setup;
     size_t load;
-    unsigned demotions;
+    struct link_group links;
     struct steady clock;
     struct mark mark;
     void (*heard)(void *arg, const char *news);
@@ -88,12 +88,17 @@ struct link *store_link(struct store *store, struct link_role role)
         .timeout = store_timeout(store),
         .lock_timeout = role.lock_timeout,
         .priority = role.priority,
-        .demotions = &store->demotions,
+        .group = &store->links,
         .guard = role.guard == GUARD_NOTHING  ? NULL
                  : role.guard == GUARD_WRITES ? guard_writes
                                               : guard_reads,
         .guard_arg = store,
     });
+}
+
+void store_shrink_links(struct store *store)
+{
+    link_group_shrink(&store->links);
 }
 
 size_t store_load(const struct store *store)

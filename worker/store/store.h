@@ -47,6 +47,9 @@ struct link *store_link(struct store *store, struct link_role role);
 void store_on_news(struct store *store, void (*heard)(void *arg, const char *news), void *arg);
 void store_tell_news(struct store *store, const char *news);
 
+/* See link_group_shrink(). */
+void store_shrink_links(struct store *store);
+
 /* How many operations wait or are under way. */
 size_t store_load(const struct store *store);
 void store_count_load(struct store *store, int change);

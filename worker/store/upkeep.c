@@ -14,11 +14,16 @@ static void decode_counts(struct transaction *transaction)
     counters->unknown = row_number(&row);
     counters->needs_person = row_number(&row);
     counters->oldest_due_age = row_number(&row);
+    if (transaction->query.count > 1 &&
+        row_bool(&(struct row){ .result = transaction->query.statements[1].result }))
+        counters->disk_is_full = false;
 }
 
 void store_count_open(struct store *store, struct link *link, struct transaction *transaction)
 {
     query_add(transaction_begin(transaction, store, decode_counts), "SELECT * FROM taskwell.count_open()");
+    if (store_counters(store)->disk_is_full)
+        query_add(&transaction->query, "SELECT taskwell.has_room()");
     link_send(link, &transaction->query);
 }
 

@@ -133,6 +133,8 @@ static void on_batch_done(struct query *query)
         set_aside(channel);
         break;
     case FATE_UNAVAILABLE:
+        if (query->met_full_disk)
+            store_counters(writer->store)->disk_is_full = true;
         answer_all(writer, &batch->writes, WRITE_FAILED, &query->problem);
         break;
     case FATE_IN_DOUBT:
