@@ -119,9 +119,11 @@ BEGIN
            FOR NO KEY UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND AND EXISTS (SELECT FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant);
         DELETE FROM taskwell.expiry x WHERE (x.deadline, x.tenant, x.id) = (due.deadline, due.tenant, due.id);
-        CONTINUE WHEN (task.state = 'Queued' AND task.deadline = due.deadline) IS NOT TRUE;
+        CONTINUE WHEN (task.state = 'Queued' AND (task.deadline = due.deadline OR (due.refusal IS NOT NULL AND task.runs = 0)))
+                      IS NOT TRUE;
         CONTINUE WHEN NOT taskwell.dequeue(task);
-        steps := steps || taskwell.last_step(task, 'Failed', 'expired', 'its deadline has passed');
+        steps := steps || taskwell.last_step(task, 'Failed', CASE WHEN due.refusal IS NULL THEN 'expired' ELSE 'invalid_task' END,
+                                             coalesce(due.refusal, 'its deadline has passed'));
     END LOOP;
     RETURN steps;
 END

@@ -1,5 +1,5 @@
--- Makes ready what has become due, and says how long it is until more does. `was_wall` is what the caller's clock
--- showed before a step back: what was due by then stays due.
+-- Makes the ticks and readies the tasks that are due, and says how long it is until more are. `was_wall` is what the
+-- caller's clock showed before a step back: what was due by then stays due.
 --
 -- `notified` says that any task that is queued from now on will be notified: see enqueue(). The caller offers to
 -- hold the lock for that if it `sleeps`. A pooler would lose both, and a prepared transaction cannot notify.
@@ -11,6 +11,9 @@ DECLARE
     direct CONSTANT boolean := current_setting('taskwell.pooled') = 'false';
     listening CONSTANT boolean := direct AND EXISTS (SELECT FROM pg_listening_channels());
     holds boolean := current_setting('taskwell.sleeps', true) IS NOT DISTINCT FROM 'yes';
+    wall CONSTANT timestamptz := greatest(now(), was_wall);
+    lookback CONSTANT interval := nullif(lookback_us, 0) * interval '1 us';
+    until_tick interval;
 BEGIN
     notified := false;
     IF listening AND listens AND sleeps THEN
@@ -26,7 +29,7 @@ BEGIN
     ELSIF direct AND listens AND NOT listening AND current_setting('max_prepared_transactions') = '0' THEN
         LISTEN taskwell; -- it takes effect only with the commit
     END IF;
-    wait_us := extract(epoch FROM taskwell.promote(taskwell.steady(expects), greatest(now(), was_wall),
-                                                   nullif(lookback_us, 0) * interval '1 us')) * 1000000;
+    until_tick := taskwell.tick(expects, wall, lookback);
+    wait_us := extract(epoch FROM least(until_tick, taskwell.promote(taskwell.steady(expects), wall, lookback))) * 1000000;
 END
 $$;

@@ -1,6 +1,6 @@
 -- What daemons have had in their settings. A task that any of them allowed waits for one that still does, while
 -- a draft from SQL that none ever allowed is a mistake.
-CREATE OR REPLACE FUNCTION taskwell.register(targets taskwell.target[], permissions taskwell.permission[])
+CREATE OR REPLACE FUNCTION taskwell.register(instance text, targets taskwell.target[], permissions taskwell.permission[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO taskwell.target AS known (kind, name, doubtful)
@@ -13,7 +13,13 @@ BEGIN
     IF FOUND THEN
         UPDATE taskwell.store SET roster = roster + 1 WHERE one;
     END IF;
+    PERFORM taskwell.note_allowances(instance, targets, permissions);
 END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.fits_pattern(name text, pattern text)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT name LIKE replace(replace(pattern, '_', '!_'), '*', '%') ESCAPE '!'
 $$;
 
 CREATE OR REPLACE FUNCTION taskwell.was_allowed(of_tenant text, of_kind text, of_target text)
@@ -22,7 +28,7 @@ BEGIN
     RETURN EXISTS (
         SELECT FROM taskwell.target t, taskwell.permission p
          WHERE t.kind = of_kind AND t.name = of_target AND p.tenant = of_tenant AND p.kind = of_kind
-           AND of_target LIKE replace(replace(p.pattern, '_', '!_'), '*', '%') ESCAPE '!');
+           AND taskwell.fits_pattern(of_target, p.pattern));
 END
 $$;
 

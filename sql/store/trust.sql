@@ -33,7 +33,9 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.rewind(cause text, rewinds_seen integer)
 RETURNS void LANGUAGE sql AS $$
     SELECT taskwell.vouch();
-    UPDATE taskwell.store SET rewinds = greatest(rewinds, rewinds_seen) + 1, rewound_by = cause WHERE one
+    UPDATE taskwell.store SET rewinds = greatest(rewinds, rewinds_seen) + 1, rewound_by = cause,
+           rewound_at = greatest(rewound_at, clock_timestamp())
+     WHERE one
 $$;
 
 CREATE OR REPLACE FUNCTION taskwell.whereabouts(s taskwell.store)

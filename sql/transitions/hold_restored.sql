@@ -37,7 +37,7 @@ BEGIN
     PERFORM taskwell.save(NULL, steps);
 
     UPDATE taskwell.store s SET rewound_by = NULL WHERE s.one;
-    IF EXISTS (SELECT FROM taskwell.task) THEN
+    IF EXISTS (SELECT FROM taskwell.task) OR EXISTS (SELECT FROM taskwell.schedule) THEN
         RETURN NEXT;
     END IF;
 END

@@ -35,7 +35,7 @@ BEGIN
                   CASE WHEN s.state = 'Queued' THEN t.deadline END AS deadline)
     SELECT array_agg(result), array_agg(place) FILTER (WHERE (place).due_at IS NOT NULL AND NOT maybe_blocked),
            array_agg(place) FILTER (WHERE maybe_blocked),
-           array_agg((deadline, (place).tenant, (place).id)::taskwell.expiry) FILTER (WHERE deadline IS NOT NULL)
+           array_agg((deadline, (place).tenant, (place).id, NULL)::taskwell.expiry) FILTER (WHERE deadline IS NOT NULL)
       INTO results, places, unslotted, expiries FROM saved;
     IF unslotted IS NOT NULL THEN
         places := places || taskwell.keep_blocked(unslotted);

@@ -30,8 +30,10 @@ STORY(access, every_route_but_the_public_ones_needs_a_token)
     const char *public = "";
 
     for (const struct route *route = routes; route->path != NULL; route++) {
-        struct reply *reply =
-            http(daemon, .method = route->method == HTTP_GET ? "GET" : "POST", .path = route->path);
+        static const char *const methods[] = {
+            [HTTP_GET] = "GET", [HTTP_POST] = "POST", [HTTP_PUT] = "PUT", [HTTP_DELETE] = "DELETE"
+        };
+        struct reply *reply = http(daemon, .method = methods[route->method], .path = route->path);
 
         if (reply->status != 401)
         public = text("%s %s", public, route->path);

@@ -110,9 +110,9 @@ STORY(api, the_console_is_served_under_a_strict_policy)
 static void check_parameters(const struct reply *description, const struct json *operation,
                              const struct route *route)
 {
-    static const char *const names[] = { "tenant",   "when_full", "state", "kind",  "to",
-                                         "order_id", "reason",    "label", "since", "needs_person",
-                                         "limit",    "cursor",    "atomic" };
+    static const char *const names[] = { "tenant",   "when_full", "state",  "kind",  "to",
+                                         "order_id", "reason",    "label",  "since", "needs_person",
+                                         "limit",    "cursor",    "atomic", "from" };
     int described = 0, taken = 0;
 
     JSON_EACH (given, json_member(operation, "parameters")) {

@@ -55,20 +55,31 @@ static bool read_kind(struct query *query, struct value value)
     return kind_named(span_of(value.text)) != NULL;
 }
 
-static bool read_since(struct query *query, struct value value)
+static bool read_moment(struct value value, usec *moment)
 {
     /* The `+` of an offset that was typed into a URL has become a space. */
     size_t size = strlen(value.text);
 
     if (size > 6 && value.text[size - 6] == ' ')
         value.text[size - 6] = '+';
-    return moment_parse(span_of(value.text), &query->filter.since);
+    return moment_parse(span_of(value.text), moment);
+}
+
+static bool read_since(struct query *query, struct value value)
+{
+    return read_moment(value, &query->filter.since);
 }
 
 static bool read_needs_person(struct query *query, struct value value)
 {
     query->filter.needs_person = true;
     return strcmp(value.text, "true") == 0;
+}
+
+static bool read_from(struct query *query, struct value value)
+{
+    query->has_from = true;
+    return read_moment(value, &query->from);
 }
 
 static bool read_limit(struct query *query, struct value value)
@@ -161,6 +172,7 @@ static const struct parameter {
     { "tenant", PARAMETERS_TENANT, .offset = offsetof(struct query, tenant) },
     { "when_full", PARAMETERS_WHEN_FULL, read_when_full, .expected = "queue or refuse" },
     { "atomic", PARAMETERS_ATOMIC, read_atomic, .expected = "true or false" },
+    { "from", PARAMETERS_FROM, read_from, .expected = "an RFC 3339 time such as 2030-01-31T09:00:00Z" },
     { "state", PARAMETERS_FILTER, read_state,
       .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
     { "kind", PARAMETERS_FILTER, read_kind, .expected = KIND_NAMES },
@@ -170,8 +182,9 @@ static const struct parameter {
     { "label", PARAMETERS_FILTER, read_label, .expected = "KEY:VALUE, for up to 32 different keys" },
     { "since", PARAMETERS_FILTER, read_since, .expected = "an RFC 3339 time such as 2030-01-31T09:00:00Z" },
     { "needs_person", PARAMETERS_FILTER, read_needs_person, .expected = "true, or left out" },
-    { "limit", PARAMETERS_FILTER, read_limit, .expected = "a number from 1 to 1000" },
-    { "cursor", PARAMETERS_FILTER, read_cursor, .expected = "the \"next\" of an earlier page" },
+    { "limit", PARAMETERS_FILTER | PARAMETERS_PAGE, read_limit, .expected = "a number from 1 to 1000" },
+    { "cursor", PARAMETERS_FILTER | PARAMETERS_PAGE, read_cursor,
+      .expected = "the \"next\" of an earlier page" },
 };
 
 static const struct parameter *parameter_named(struct span name, unsigned allowed)

@@ -8,11 +8,15 @@ enum parameters {
     PARAMETERS_WHEN_FULL = 1 << 1,
     PARAMETERS_FILTER = 1 << 2,
     PARAMETERS_ATOMIC = 1 << 3,
+    PARAMETERS_PAGE = 1 << 4, /* of a filter, only `limit` and `cursor` */
+    PARAMETERS_FROM = 1 << 5,
 };
 
 struct query {
     const char *tenant;
     bool queue_when_full, atomic;
+    bool has_from;
+    usec from;
     struct filter filter; /* without its tenant */
 
     struct buffer labels;

@@ -30,6 +30,8 @@ route_handler handle_list, handle_summary;                                      
 route_handler handle_health, handle_readiness, handle_status;                          /* status.c */
 route_handler handle_suppliers, handle_pause_supplier, handle_resume_supplier;         /* suppliers.c */
 route_handler handle_pause_command, handle_resume_command;
+route_handler handle_put_schedule, handle_read_schedule, handle_list_schedules; /* tick_rules.c */
+route_handler handle_delete_schedule, handle_pause_schedule, handle_resume_schedule;
 route_handler handle_callback;                /* callbacks.c */
 route_handler handle_flow, handle_sequences;  /* flows.c */
 route_handler handle_metrics;                 /* metrics.c */

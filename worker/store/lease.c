@@ -55,11 +55,12 @@ static void add_permissions(struct statement *statement, const struct catalog *c
             add_permission(statement, tenant, kind, catalog->suppliers[i].name);
 }
 
-static void add_registration(struct query *query, const struct task_event *event)
+static void add_registration(struct query *query, const char *instance, const struct task_event *event)
 {
     const struct catalog *catalog = event->catalog;
-    struct statement *statement = query_add(query, "SELECT taskwell.register($1, $2)");
+    struct statement *statement = query_add(query, "SELECT taskwell.register($1, $2, $3)");
 
+    statement_text(statement, instance);
     statement_begin_array(statement, ELEMENT_ROW);
     for (const struct kind *const *kind = kinds; *kind != NULL; kind++)
         for (size_t i = 0; kind_target(*kind, catalog, i) != NULL; i++)
@@ -154,7 +155,7 @@ void store_renew(struct store *store, struct link *link, struct renewal *renewal
     if (renewal->registers) {
         struct task_event event = store_event(store, EVENT_START);
 
-        add_registration(query, &event);
+        add_registration(query, renewal->instance, &event);
     }
     renewal->renewed = false;
     link_send(link, query);
