@@ -1,4 +1,4 @@
--- The script for wrk, with one thread. Its arguments are MODE PREFIX PATH LIMIT SIZE PRIORITY.
+-- The script for wrk, with one thread. Its arguments are MODE PREFIX PATH LIMIT SIZE PRIORITY SEQUENCES.
 --
 --   echo, command   post the tasks PREFIX-2, PREFIX-3, ... (wrk builds the first request only to check it)
 --   deliver         likewise, with SIZE more bytes in each payload
@@ -6,6 +6,7 @@
 --   cancel          posts to PATH, whose %s is each of those ids in turn
 --   status          gets PATH, whose %s is a random one of those ids up to PREFIX-SIZE
 --
+-- Unless SEQUENCES is 0, the tasks go to that many sequences in turn.
 -- It stops after LIMIT replies, unless that is 0. The last line printed is a summary in JSON.
 
 -- luacheck: std luajit, read globals wrk, globals init request response done
@@ -65,20 +66,25 @@ function init(args)
         return json_post:format(id, #body, body)
     end
 
+    local sequences = tonumber(args[7])
+    local function in_sequence(draft)
+        return sequences == 0 and draft or '{"sequence":"s' .. n % sequences .. '",' .. draft:sub(2)
+    end
+
     local function submitting(draft)
         if args[6] ~= "0" then
             draft = '{"priority":' .. args[6] .. "," .. draft:sub(2)
         end
         return function()
             local id = next_id()
-            return post(id, draft:format(id, n, n, note))
+            return post(id, in_sequence(draft:format(id, n, n, note)))
         end
     end
 
     local function batch()
         local drafts = {}
         for i = 1, size do
-            drafts[i] = ECHO:format(next_id())
+            drafts[i] = in_sequence(ECHO:format(next_id()))
         end
         return post(prefix .. n, table.concat(drafts, "\n"))
     end

@@ -19,7 +19,7 @@ HELP = {
     "pad": "random letters that wrk adds to the payload of each delivery",
     "waiters": "polls: long polls at once",
     "tasks": "memory: tasks to watch it over. listing: tasks in the store",
-    "queued": "paused: tasks that wait for the paused supplier",
+    "queued": "paused, blocked: tasks that wait",
     "finished": "history, migration: tasks in the store",
     "lanes": "lanes: lanes that each hold a task for tomorrow",
     "hold": "snapshot: seconds of load with the snapshot open",

@@ -18,6 +18,7 @@ class Load:
     limit: int = 0
     size: int = 0
     priority: int = 0
+    sequences: int = 0
     reconnects: bool = False  # for every request
 
 
@@ -39,6 +40,7 @@ def apply(load: Load, address: Address, path: str, prefix: str) -> Replies:
     argv = ["wrk", "-t1", f"-c{load.connections}", f"-d{load.seconds}s", "--timeout=30s"]
     argv += [f"-s{BENCH}/load.lua", *(f"-H{name}: {value}" for name, value in headers.items()), address.url]
     argv += ["--", load.mode, prefix, path, str(load.limit), str(load.size), str(load.priority)]
+    argv += [str(load.sequences)]
     line = ""
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as wrk:
         try:
