@@ -15,11 +15,15 @@ DECLARE
     refused taskwell.inserted;
     new taskwell.inserted[];
     children taskwell.name[];
+    places taskwell.place[];
+    one taskwell.inserted;
     sequences taskwell.name[];
+    busy integer[];
 BEGIN
     SELECT jsonb_object_agg(t.tenant || '/' || t.id, jsonb_build_array(coalesce(t.arrival, 0), t.after::jsonb)
-                            ORDER BY t.arrival DESC), bool_or(t.after IS NOT NULL)
-      INTO drafts, follows FROM unnest(tasks) t;
+                            ORDER BY t.arrival DESC), bool_or(t.after IS NOT NULL),
+           array_agg((t.sequence, t.tenant)::taskwell.name) FILTER (WHERE t.sequence IS NOT NULL)
+      INTO drafts, follows, sequences FROM unnest(tasks) t;
 
     IF follows THEN -- the lock keeps retention away, and nothing else
         FOR link IN SELECT t.id, t.tenant, coalesce(t.arrival, 0) AS arrival, named
@@ -41,44 +45,63 @@ BEGIN
         END IF;
     END IF;
 
-    WITH stored AS MATERIALIZED (
+    IF weighs AND sequences IS NOT NULL THEN
+        busy := taskwell.lock_sequences(sequences);
+    END IF;
+
+    -- One that finds its sequence idle takes the turn at once. Any other will be handed it by the one ahead.
+    WITH stored AS (
         SELECT i.*, (drafts -> (i.tenant || '/' || i.id) -> 0)::integer AS arrival,
                nullif(drafts -> (i.tenant || '/' || i.id) -> 1, 'null') AS after
           FROM taskwell.insert(made_at, true, expects, tasks) i
+    ), judged AS MATERIALIZED (
+        SELECT s.*, weighs AND s.sequence IS NOT NULL AND s.after IS NULL AND s.is_first
+                    AND taskwell.lock_of(s.sequence, s.tenant) <> ALL (busy)
+                    AND NOT EXISTS (SELECT FROM taskwell.turn h WHERE h.sequence = s.sequence AND h.tenant = s.tenant OFFSET 0)
+                    AND NOT EXISTS (SELECT FROM taskwell.blocked b WHERE b.sequence = s.sequence AND b.tenant = s.tenant OFFSET 0)
+                    AS goes
+          FROM (SELECT s.*, row_number() OVER (PARTITION BY s.sequence COLLATE "C", s.tenant COLLATE "C" ORDER BY s.arrival) = 1
+                            AS is_first FROM stored s) s
+    ), turns AS (
+        INSERT INTO taskwell.turn (sequence, tenant, id, created_at) SELECT s.sequence, s.tenant, s.id, made_at FROM judged s WHERE s.goes
     ), blocked AS (
         INSERT INTO taskwell.blocked (submit, arrival, follows, sequence, due_at, created_at, stage, priority, by_wall,
                                       tenant, kind, target, id, reason)
         SELECT (SELECT nextval('taskwell.submit_number')), s.arrival, s.after IS NOT NULL, s.sequence,
                (s.blocked).due_at, made_at, (s.blocked).stage, (s.blocked).priority, (s.blocked).by_wall, s.tenant,
                (s.blocked).kind, (s.blocked).target, s.id, (s.blocked).reason
-          FROM stored s WHERE (s.blocked).id IS NOT NULL
+          FROM judged s WHERE (s.blocked).id IS NOT NULL AND NOT s.goes
     ), dependencies AS (
         INSERT INTO taskwell.dependency (condition, parent, tenant, child, named, stands_for)
         SELECT a.value::taskwell.condition, taskwell.first_try(a.key), s.tenant, s.id, a.key,
                taskwell.latest_try(a.key, s.tenant)
-          FROM stored s, jsonb_each_text(s.after) a
+          FROM judged s, jsonb_each_text(s.after) a WHERE s.after IS NOT NULL
     ), expiries AS (
         INSERT INTO taskwell.expiry (deadline, tenant, id)
-        SELECT s.deadline, s.tenant, s.id FROM stored s WHERE s.deadline IS NOT NULL AND s.started_at IS NULL
+        SELECT s.deadline, s.tenant, s.id FROM judged s WHERE s.deadline IS NOT NULL AND s.started_at IS NULL
             ON CONFLICT DO NOTHING)
     SELECT array_agg((NULL, NULL, NULL, s.id, s.tenant, s.head, made_at, now(), s.started_at, s.next_run_at, s.deadline,
-                      NULL)::taskwell.inserted),
+                      CASE WHEN (s.blocked).id IS NOT NULL AND NOT s.goes THEN '[]' END)::taskwell.inserted),
            array_agg((s.id, s.tenant)::taskwell.name) FILTER (WHERE s.after IS NOT NULL),
-           array_agg((s.sequence, s.tenant)::taskwell.name) FILTER (WHERE s.after IS NULL AND s.sequence IS NOT NULL)
-      INTO new, children, sequences FROM stored s;
+           array_agg(s.blocked) FILTER (WHERE s.goes)
+      INTO new, children, places FROM judged s;
 
+    IF places IS NOT NULL THEN
+        PERFORM taskwell.enqueue(places);
+    END IF;
     IF children IS NOT NULL THEN
         PERFORM CASE WHEN weighs THEN taskwell.weigh_quietly(children, true) ELSE taskwell.review_children(children) END;
     END IF;
-    IF sequences IS NOT NULL THEN
-        PERFORM CASE WHEN weighs THEN taskwell.pass_turns(sequences) ELSE taskwell.review_sequences(sequences) END;
+    IF NOT weighs AND sequences IS NOT NULL AND new IS NOT NULL THEN
+        PERFORM taskwell.review_sequences(sequences);
     END IF;
-    RETURN QUERY
-    SELECT i.refusal, i.detail, i.arrival, i.id, i.tenant, i.head, i.created_at, i.placed_at, i.started_at,
-           CASE WHEN awaited IS NULL THEN i.next_run_at END, i.deadline, awaited
-      FROM unnest(new) i, LATERAL (
-           SELECT CASE WHEN NOT brief AND i.head IS NULL AND i.started_at IS NULL
-                       THEN taskwell.waiting_for(i.id, i.tenant) END AS awaited OFFSET 0) w;
+    FOREACH one IN ARRAY coalesce(new, '{}') LOOP
+        IF one.waiting_for IS NOT NULL AND NOT brief THEN
+            one.waiting_for := taskwell.waiting_for(one.id, one.tenant);
+            one.next_run_at := CASE WHEN one.waiting_for IS NULL THEN one.next_run_at END;
+        END IF;
+        RETURN NEXT one;
+    END LOOP;
 END
 $$;
 

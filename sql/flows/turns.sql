@@ -1,27 +1,42 @@
+-- Sequences share 1,024 advisory locks, since PostgreSQL has room for only so many.
+CREATE OR REPLACE FUNCTION taskwell.lock_of(sequence text, tenant text)
+RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT hashtext(tenant || sequence) & 1023
+$$;
+
+-- One transaction at a time decides for a sequence. This leaves for review those that another holds, and returns their
+-- locks. The locks' class is "twsq" in ASCII.
+CREATE OR REPLACE FUNCTION taskwell.lock_sequences(sequences taskwell.name[])
+RETURNS integer[] LANGUAGE plpgsql AS $$
+DECLARE
+    one taskwell.name;
+    busy taskwell.name[];
+    locks integer[] := '{}';
+BEGIN
+    FOREACH one IN ARRAY sequences LOOP
+        IF NOT pg_try_advisory_xact_lock(x'74777371'::integer, taskwell.lock_of(one.name, one.tenant)) THEN
+            busy := busy || one;
+            locks := locks || taskwell.lock_of(one.name, one.tenant);
+        END IF;
+    END LOOP;
+    IF busy IS NOT NULL THEN
+        PERFORM taskwell.review_sequences(busy);
+    END IF;
+    RETURN locks;
+END
+$$;
+
 -- Lets the first blocked task of each of these sequences go, unless its last is still open or the first has parents
 -- to wait for. A task that commits late may have an earlier place than the open one, and then follows it.
---
--- One transaction at a time decides for a sequence, and any other leaves it for review. Sequences share 1,024 advisory
--- locks, since PostgreSQL has room for only so many. Their class is "twsq" in ASCII.
 CREATE OR REPLACE FUNCTION taskwell.pass_turns(sequences taskwell.name[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    one taskwell.name;
-    own taskwell.name[];
-    busy taskwell.name[];
+    busy CONSTANT integer[] := taskwell.lock_sequences(sequences);
     tasks taskwell.name[];
 BEGIN
-    FOREACH one IN ARRAY sequences LOOP
-        IF pg_try_advisory_xact_lock(x'74777371'::integer, hashtext(one.tenant || one.name) & 1023) THEN
-            own := own || one;
-        ELSE
-            busy := busy || one;
-        END IF;
-    END LOOP;
-
     WITH vacant AS MATERIALIZED (
         SELECT s.name, s.tenant, last.ctid, next.id, next.created_at
-          FROM (SELECT DISTINCT * FROM unnest(own)) s
+          FROM (SELECT DISTINCT s.* FROM unnest(sequences) s WHERE taskwell.lock_of(s.name, s.tenant) <> ALL (busy)) s
           LEFT JOIN LATERAL (SELECT h.ctid, h.id, h.created_at FROM taskwell.turn h
                               WHERE h.sequence = s.name AND h.tenant = s.tenant OFFSET 0) last ON true
           LEFT JOIN LATERAL (SELECT b.id, b.created_at, b.follows FROM taskwell.blocked b
@@ -42,9 +57,6 @@ BEGIN
 
     IF tasks IS NOT NULL THEN
         PERFORM taskwell.unblock(tasks);
-    END IF;
-    IF busy IS NOT NULL THEN
-        PERFORM taskwell.review_sequences(busy);
     END IF;
 END
 $$;
