@@ -1,108 +1,144 @@
--- The ids of the newest `wanted` tasks that pass a filter and come after the cursor; NULL matches anything.
---
--- `served` lists the lanes that the caller has settings for, as "kind/target". An Unknown task of any other
--- needs a person, since nobody will ask about it.
+-- The newest `wanted` tasks that pass a filter, of one tenant or of all.
+CREATE OR REPLACE FUNCTION taskwell.find(f taskwell.filter, wanted integer)
+RETURNS TABLE (tenant text, id text, created_at timestamptz) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    tenants CONSTANT text[] := CASE WHEN f.tenant IS NULL THEN taskwell.tenants_with_tasks() ELSE ARRAY[f.tenant] END;
+    own taskwell.filter;
+    filters taskwell.filter[];
+BEGIN
+    f.since := coalesce(f.since, '-infinity');
+    f.cursor_at := coalesce(f.cursor_at, 'infinity');
+    f.needs_person := coalesce(f.needs_person, false);
+    f.state := coalesce(f.state, CASE WHEN f.needs_person THEN 'Unknown'::taskwell.state
+                                      WHEN f.reason = 'blocked' THEN 'Queued' END);
+    own := f;
+    FOREACH own.tenant IN ARRAY tenants LOOP
+        -- A tenant further down the order may have a task with the cursor's own id and time.
+        own.cursor_id := f.cursor_id || CASE WHEN own.tenant COLLATE "C" < f.cursor_tenant THEN chr(1) ELSE '' END;
+        filters := filters || own;
+    END LOOP;
+    RETURN QUERY
+    SELECT o.tenant, m.id, m.created_at
+      FROM generate_subscripts(filters, 1) i, LATERAL (SELECT (filters[i]).tenant) o,
+           LATERAL (SELECT * FROM taskwell.find_of_tenant(filters[i], wanted)) m
+     ORDER BY m.created_at DESC, m.id COLLATE "C" DESC, o.tenant COLLATE "C" DESC LIMIT wanted;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.tenants_with_tasks()
+RETURNS text[] LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE seen (tenant) AS (
+        SELECT '' COLLATE "POSIX"
+        UNION ALL
+        SELECT (SELECT min(t.tenant COLLATE "POSIX") FROM taskwell.task t WHERE t.tenant COLLATE "POSIX" > s.tenant)
+          FROM seen s WHERE s.tenant IS NOT NULL)
+    SELECT ARRAY(SELECT tenant FROM seen WHERE tenant <> '')
+$$;
+
+-- At least the newest `wanted` of one tenant's matches, in any order.
 --
 -- There are two ways. A walk goes back in time along an index of a tenant, a lane or a troubled state, until the
 -- page is full: that is quick if matches are common. A gathering takes all matches from an index that is not in the
--- order of time, or from the queue, and sorts them: that is quick if they are few. Where both are possible, a short
--- walk comes first, then a gathering that gives up if it finds too many, and then a walk to the end.
+-- order of time, or from the queue: that is quick if they are few. Where both are possible, a short walk comes
+-- first, then a gathering that gives up if it finds too many, and then a walk to the end.
 --
--- Each statement is planned for the filter at hand, so the conditions that it does not use fall away.
-CREATE OR REPLACE FUNCTION taskwell.find(
-    of_tenant text, in_state taskwell.state, of_kind text, to_supplier text, of_order text, for_reason text,
-    with_labels jsonb, since timestamptz, needs_person boolean, served text[], cursor_at timestamptz,
-    cursor_id text, wanted integer)
-RETURNS text[] LANGUAGE plpgsql STABLE
+-- Each statement is planned for the filter at hand.
+CREATE OR REPLACE FUNCTION taskwell.find_of_tenant(f taskwell.filter, wanted integer)
+RETURNS SETOF taskwell.match LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = on SET enable_sort = off SET work_mem = '32MB' AS $$
 DECLARE
-    short_walk CONSTANT integer := 4000 + 10 * wanted;
-    too_many CONSTANT integer := 20000;
-    tagged CONSTANT boolean := of_order IS NOT NULL OR with_labels IS NOT NULL;
-    in_trouble taskwell.state;
-    walking boolean := true;
-    horizon timestamptz; -- where the short walk ends; NULL for any other
-    among text[];        -- what a gathering has to look at, if the queue or the leases can tell
-    ids text[];
+    short_walk CONSTANT integer := 4000 + least(10 * wanted, 10000);
+    too_many CONSTANT integer := 20000 + wanted;
+    tagged CONSTANT boolean := num_nonnulls(f.order_id, f.labels, f.parent) > 0;
+    in_trouble CONSTANT taskwell.state := taskwell.trouble_sought(f);
+    horizon timestamptz; -- where the short walk ends
+    among text[];        -- what a gathering has to look at, if another table can tell
+    matches taskwell.match[];
 BEGIN
-    since := coalesce(since, '-infinity');
-    cursor_at := coalesce(cursor_at, 'infinity');
-    in_state := coalesce(in_state, CASE WHEN needs_person THEN 'Unknown'::taskwell.state END);
-    in_trouble := taskwell.trouble(nullif(in_state, 'Running')::text, for_reason);
-
-    IF in_state = 'Running' THEN
-        walking := false;
-        among := ARRAY(SELECT t.id FROM taskwell.holding t WHERE t.tenant = of_tenant);
-    ELSIF tagged OR in_state = 'Queued' OR (for_reason IS NOT NULL AND in_trouble IS NULL)
-          OR (of_kind IS NOT NULL AND to_supplier IS NULL AND in_trouble IS NULL) THEN
+    IF f.state <= 'Unknown' AND f.finished_since IS NOT NULL THEN
+        RETURN;
+    ELSIF f.state = 'Running' THEN
+        among := ARRAY(SELECT t.id FROM taskwell.holding t WHERE t.tenant = f.tenant);
+    ELSIF tagged OR f.after IS NOT NULL OR f.state = 'Queued' OR (f.reason <> 'none' AND in_trouble IS NULL)
+          OR (f.kind IS NOT NULL AND f.target IS NULL AND in_trouble IS NULL) THEN
         SELECT t.created_at INTO horizon FROM taskwell.task t
-         WHERE t.tenant COLLATE "POSIX" = of_tenant AND t.created_at BETWEEN since AND cursor_at
+         WHERE t.tenant COLLATE "POSIX" = f.tenant AND t.created_at BETWEEN f.since AND f.cursor_at
            AND CASE WHEN in_trouble IS NOT NULL THEN t.trouble = in_trouble
-                    WHEN to_supplier IS NOT NULL
-                    THEN t.kind COLLATE "POSIX" = 'deliver' AND t.target COLLATE "POSIX" = to_supplier
+                    WHEN f.target IS NOT NULL
+                    THEN t.kind COLLATE "POSIX" = f.target_kind AND t.target COLLATE "POSIX" = f.target
                     ELSE true END
          ORDER BY t.created_at DESC OFFSET short_walk LIMIT 1;
     END IF;
 
-    LOOP
-        SELECT array_agg(match.id ORDER BY match.created_at DESC, match.id DESC) INTO ids FROM (
-            SELECT t.id, t.created_at FROM taskwell.task t
-             WHERE CASE WHEN walking OR (among IS NULL AND NOT tagged)
-                        THEN t.tenant COLLATE "POSIX" = of_tenant
-                             AND t.created_at BETWEEN coalesce(horizon, since) AND cursor_at
-                        -- In this form no index can tempt the planner away from the right one.
-                        ELSE (t.tenant = of_tenant AND t.created_at BETWEEN since AND cursor_at) IS TRUE END
-               AND (cursor_id IS NULL OR t.created_at < cursor_at OR t.id < cursor_id)
-               AND (among IS NULL OR t.id = ANY (among))
-               AND (of_kind IS NULL OR t.kind COLLATE "POSIX" = of_kind)
-               AND (to_supplier IS NULL
-                    OR (t.kind COLLATE "POSIX" = 'deliver' AND t.target COLLATE "POSIX" = to_supplier))
-               AND (of_order IS NULL OR t.order_id = of_order)
-               AND (with_labels IS NULL OR t.labels @> with_labels)
-               AND (for_reason IS NULL OR (t.reason = for_reason AND t.trouble IS NOT NULL))
-               AND CASE WHEN in_trouble IS NOT NULL THEN t.trouble = in_trouble
-                        WHEN in_state <> 'Running' THEN t.state = in_state ELSE true END
-               AND (NOT needs_person
-                    OR (in_state = 'Unknown' AND (t.due_at IS NULL OR t.reason = 'not_configured'
-                                                  OR t.kind || '/' || t.target <> ALL (served))))
-               -- A claimed task's record keeps the state and reason with which it waited: see `standing`.
-               AND CASE WHEN in_state IN ('Queued', 'Unknown') OR for_reason <> 'restored'
-                        THEN t.due_at IS NULL OR (t.id, t.placed_at) NOT IN (
-                                 SELECT c.id, c.placed_at FROM taskwell.listed c WHERE c.tenant = of_tenant)
-                        ELSE true END
-             ORDER BY CASE WHEN walking THEN t.created_at END DESC, CASE WHEN walking THEN t.id END DESC
-             LIMIT CASE WHEN walking THEN wanted WHEN among IS NULL THEN too_many END) match;
-
-        IF horizon IS NOT NULL AND coalesce(cardinality(ids), 0) < wanted THEN
-            walking := false;
-            horizon := NULL;
-            -- The queue knows no labels or order ids, so with those it helps only if it is short.
-            IF in_state = 'Queued'
-               AND (NOT tagged OR NOT EXISTS (SELECT FROM (SELECT FROM taskwell.waiting OFFSET short_walk) q)) THEN
-                among := taskwell.find_queued(of_tenant, of_kind, to_supplier, for_reason, since, cursor_at,
-                                              cursor_id, CASE WHEN NOT tagged THEN wanted END);
-            END IF;
-        ELSIF NOT walking AND among IS NULL AND cardinality(ids) = too_many THEN
-            walking := true;
-        ELSE
-            RETURN ids[:wanted];
+    IF among IS NULL THEN
+        matches := taskwell.walk(f, coalesce(horizon, f.since), wanted);
+        IF horizon IS NULL OR cardinality(matches) = wanted THEN
+            RETURN QUERY SELECT * FROM unnest(matches);
+            RETURN;
         END IF;
-    END LOOP;
+        IF f.after IS NOT NULL THEN
+            among := ARRAY(SELECT d.child FROM taskwell.dependency d
+                            WHERE d.parent = taskwell.first_try(f.after) AND d.tenant = f.tenant);
+        ELSIF f.state = 'Queued' AND NOT tagged AND f.account IS NULL THEN
+            among := taskwell.find_queued(f, wanted);
+        -- The queue knows no labels or order ids, so with those it helps only if it is short.
+        ELSIF f.state = 'Queued' AND NOT EXISTS (SELECT FROM (SELECT FROM taskwell.waiting OFFSET short_walk) q) THEN
+            among := taskwell.find_queued(f, NULL);
+        END IF;
+    END IF;
+
+    IF among IS NOT NULL THEN
+        matches := ARRAY(SELECT (t.id, t.created_at)::taskwell.match FROM taskwell.matching(f) t
+                          WHERE t.id = ANY (among));
+    ELSIF tagged OR f.finished_since IS NULL THEN
+        matches := ARRAY(SELECT (t.id, t.created_at)::taskwell.match FROM taskwell.matching(f) t
+                          WHERE tagged OR (t.tenant COLLATE "POSIX" = f.tenant
+                                           AND t.created_at BETWEEN f.since AND f.cursor_at)
+                          LIMIT too_many);
+    END IF;
+    IF among IS NULL AND (cardinality(matches) = too_many OR (NOT tagged AND f.finished_since IS NOT NULL)) THEN
+        matches := taskwell.walk(f, f.since, wanted);
+    END IF;
+    RETURN QUERY SELECT * FROM unnest(matches);
 END
 $$;
 
--- The same for Queued tasks, as far as the queue can tell. It reads the whole queue.
-CREATE OR REPLACE FUNCTION taskwell.find_queued(
-    of_tenant text, of_kind text, to_supplier text, for_reason text, since timestamptz, cursor_at timestamptz,
-    cursor_id text, wanted integer)
+-- The newest `wanted` matches that were created at `horizon` or later. It needs its caller's planner settings.
+CREATE OR REPLACE FUNCTION taskwell.walk(f taskwell.filter, horizon timestamptz, wanted integer)
+RETURNS taskwell.match[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- Of the tasks that were created before this, only late ones can have finished since.
+    recent CONSTANT timestamptz := greatest(horizon, f.finished_since - taskwell.lateness());
+    matches taskwell.match[];
+BEGIN
+    matches := ARRAY(
+        SELECT (t.id, t.created_at)::taskwell.match FROM taskwell.matching(f) t
+         WHERE t.tenant COLLATE "POSIX" = f.tenant AND t.created_at BETWEEN recent AND f.cursor_at
+         ORDER BY t.created_at DESC, t.id DESC LIMIT wanted);
+    IF recent = horizon OR cardinality(matches) = wanted THEN
+        RETURN matches;
+    END IF;
+    RETURN matches || ARRAY(
+        SELECT (t.id, t.created_at)::taskwell.match
+          FROM unnest(taskwell.late_seconds(f.tenant, f.finished_since, horizon, least(recent, f.cursor_at))) s (at),
+               LATERAL (SELECT t.id, t.created_at FROM taskwell.matching(f) t
+                         WHERE t.tenant COLLATE "POSIX" = f.tenant AND t.created_at >= greatest(s.at, horizon)
+                           AND t.created_at < least(s.at + interval '1 s', recent)
+                         ORDER BY t.created_at DESC, t.id DESC OFFSET 0) t
+         LIMIT wanted - cardinality(matches));
+END
+$$;
+
+-- The ids of the newest Queued matches, as far as the queue can tell. It reads the whole queue.
+CREATE OR REPLACE FUNCTION taskwell.find_queued(f taskwell.filter, wanted integer)
 RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(
         SELECT q.id FROM taskwell.waiting q
-         WHERE (to_supplier IS NULL OR (q.target = to_supplier AND q.kind = 'deliver'))
-           AND (of_kind IS NULL OR q.kind = of_kind) AND (for_reason IS NULL OR q.reason = for_reason)
-           AND (q.tenant = of_tenant AND q.stage < 2 AND q.created_at BETWEEN since AND cursor_at
-                AND (cursor_id IS NULL OR q.created_at < cursor_at OR q.id < cursor_id)) IS TRUE
+         WHERE (f.target IS NULL OR (q.target = f.target AND q.kind = f.target_kind))
+           AND (f.kind IS NULL OR q.kind = f.kind) AND (f.reason IS NULL OR coalesce(q.reason, 'none') = f.reason)
+           AND (q.tenant = f.tenant AND q.stage < 2 AND q.created_at BETWEEN f.since AND f.cursor_at
+                AND (f.cursor_id IS NULL OR q.created_at < f.cursor_at OR q.id < f.cursor_id)) IS TRUE
          ORDER BY q.created_at DESC, q.id DESC LIMIT wanted);
 END
 $$;

@@ -18,6 +18,33 @@ static void order(const struct daemon *daemon, const char *id, const char *to, c
         id, to, id, id, more);
 }
 
+STORY(api_list, dependents_children_and_tasks_that_finished_long_after_they_were_made)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    accept_task(daemon, "{'id': 'old', 'text': 'x', 'delay': '1h'}");
+    accept_task(daemon, "{'id': 'other', 'text': 'x', 'delay': '1h'}");
+    accept_task(daemon, "{'id': 'next', 'text': 'x', 'after': ['old']}");
+    cr_assert_str_eq(ids_of(get(daemon, "/tasks?reason=blocked")), "next");
+    cr_assert_str_eq(ids_of(get(daemon, "/tasks?state=Queued&reason=none")), "other old");
+
+    sql(daemon->database,
+        "UPDATE taskwell.task SET created_at = created_at - interval '9 days' WHERE id = 'old'");
+    const char *since = at(cancel(daemon, "old"), "/finished_at");
+    await_state(daemon, "next", "Cancelled");
+    assert_status(post(daemon, "/tasks/old/retry", NULL), 202);
+    cr_assert_str_eq(ids_of(get(daemon, "/tasks?state=Cancelled&finished_since=%s", since)), "next old");
+    cr_assert_str_eq(ids_of(get(daemon, "/tasks?after=old~retry")), "next");
+    cr_assert_str_eq(ids_of(get(daemon, "/tasks?parent=old")), "old~retry");
+    assert_problem(get(daemon, "/tasks?to=a&queue=b"), 400, "invalid_request");
+
+    sql(daemon->database, "SELECT taskwell.prune_late_finishes('infinity', 9)");
+    assert_sql(daemon->database, "1", "SELECT count(*) FROM taskwell.late_finish");
+    sql(daemon->database,
+        "DELETE FROM taskwell.task WHERE id = 'old'; SELECT taskwell.prune_late_finishes('infinity', 9)");
+    assert_sql(daemon->database, "0", "SELECT count(*) FROM taskwell.late_finish");
+}
+
 STORY(api_list, every_filter_and_the_summary)
 {
     struct stub *stub = stub_start();

@@ -20,7 +20,8 @@ static void fill(struct database *database, int count)
         "         ELSE (ARRAY['echo', 'deliver', 'deliver', 'command'])[1 + n %% 4] END,"
         "    (ARRAY['', 'a', 'b', 'a'])[1 + n %% 4], '{}', '2020-01-01Z'::timestamptz + n / 37 * interval '1 "
         "s',"
-        "    now(), CASE WHEN state >= 'Succeeded' THEN now() END,"
+        "    now(), CASE WHEN state >= 'Succeeded' THEN '2020-01-01Z'::timestamptz"
+        "        + (n / 37 + CASE WHEN n %% 11 = 0 THEN 1000 ELSE n %% 5 END) * interval '1 s' END,"
         "    CASE WHEN state = 'Queued' OR (state = 'Unknown' AND n %% 3 = 0) THEN '2999-01-01'::date END, "
         "state,"
         "    CASE WHEN n < 200 AND n %% 5 = 0 THEN 'early'"
@@ -32,6 +33,9 @@ static void fill(struct database *database, int count)
         "    'Unknown', 'Failed', 'Cancelled'])[n %% 7], 'Succeeded')::taskwell.state AS state) s;"
         "UPDATE taskwell.task SET trouble = taskwell.trouble(state::text, reason) WHERE reason IS NOT NULL"
         "    OR state <> 'Succeeded';"
+        "INSERT INTO taskwell.late_finish SELECT DISTINCT date_trunc('minute', finished_at), created_at, "
+        "tenant"
+        "    FROM taskwell.task WHERE finished_at > created_at + taskwell.lateness();"
         "SELECT taskwell.enqueue(array_agg((due_at, created_at, taskwell.stage(state, runs), priority, "
         "by_wall,"
         "    tenant, kind, target, id, reason, tenant = 'default' AND kind = 'deliver' AND target = 'a'"
@@ -73,6 +77,11 @@ static void assert_listed(const struct daemon *daemon, const char *query, const 
                                "created_at DESC, id DESC LIMIT %d",
                                condition, limit * pages);
     cr_assert(same(listed, expected), "%s gave:\n%.300s\nand not:\n%.300s", query, listed, expected);
+    if (limit > 1)
+        assert_at(get(daemon, "/tasks?limit=1&count=true&%s", query), "/count",
+                  sql(daemon->database,
+                      "SELECT least(count(*), 10000) FROM taskwell.tasks WHERE tenant = 'default' AND %s",
+                      condition));
 }
 
 STORY(listing, every_filter_pages_through_exactly_its_tasks)
@@ -97,6 +106,12 @@ STORY(listing, every_filter_pages_through_exactly_its_tasks)
           "state = 'Unknown' AND (next_run_at IS NULL OR kind = 'command' OR target = 'b')" },
         { "needs_person=true&state=Failed", "false" },
         { "since=2020-01-01T00:00:30Z", "created_at >= '2020-01-01T00:00:30Z'" },
+        { "finished_since=2020-01-01T00:00:50Z", "finished_at >= '2020-01-01T00:00:50Z'" },
+        { "finished_since=2020-01-01T00:17:00Z&state=Failed&since=2020-01-01T00:00:10Z",
+          "finished_at >= '2020-01-01T00:17:00Z' AND state = 'Failed'" },
+        { "finished_since=2020-01-01T00:00:50Z&state=Queued", "false" },
+        { "command=a", "kind = 'command'" },
+        { "state=Unknown&reason=none", "state = 'Unknown' AND reason IS NULL" },
         { "order_id=o480", "order_id = 'o480'" },
         { "order_id=bulk&state=Failed", "order_id = 'bulk' AND state = 'Failed'" },
         { "label=shop:7", "labels ->> 'shop' = '7'" },
@@ -123,6 +138,8 @@ STORY(listing, old_matches_are_gathered_or_found_by_walking_on)
         { "label=shop:7&to=a", "labels ->> 'shop' = '7' AND kind = 'deliver' AND target = 'a'" },
         { "order_id=bulk", "order_id = 'bulk'" },
         { "kind=fail", "kind = 'fail'" },
+        { "kind=fail&finished_since=2020-01-01T00:15:00Z",
+          "kind = 'fail' AND finished_at > '2020-01-01T00:15Z'" },
         { "reason=early", "reason = 'early'" },
         { "state=Queued", "state = 'Queued'" },
         { "state=Queued&to=b", "state = 'Queued' AND target = 'b'" },
@@ -138,6 +155,28 @@ STORY(listing, old_matches_are_gathered_or_found_by_walking_on)
         assert_listed(daemon, filters[i][0], filters[i][1], 20, 3);
 }
 
+STORY(listing, an_admin_pages_through_all_tenants_whose_tasks_may_share_an_id_and_a_time)
+{
+    struct daemon *daemon = start();
+    const char *cursor = "", *seen = "";
+
+    sql(daemon->database,
+        "SELECT taskwell.submit(json_build_object('id', id, 'text', 'x', 'delay', '1h'), tenant)"
+        " FROM unnest('{a, b}'::text[]) id, unnest('{default, other}'::text[]) tenant;"
+        "UPDATE taskwell.task SET created_at = now()");
+    for (int i = 0; i < 4; i++) {
+        struct reply *page = get(daemon, "/tasks?tenant=*&limit=1&count=true%s", cursor);
+
+        assert_at(page, "/count", "4");
+        seen = text("%s %s/%s", seen, at(page, "/tasks/0/tenant"), at(page, "/tasks/0/id"));
+        cursor = text("&cursor=%s", at(page, "/next"));
+    }
+    cr_assert_str_eq(text("%s %s", seen, cursor), " other/b default/b other/a default/a &cursor=null");
+    assert_at(get(daemon, "/summary?tenant=*"), "/open/1",
+              quoted("{'tenant':'other','kind':'echo','state':'Queued','count':2,'needs_person':0,'"
+                     "configured':false}"));
+}
+
 STORY(listing, the_summary_counts_what_the_view_shows)
 {
     struct daemon *daemon = start();
@@ -147,9 +186,9 @@ STORY(listing, the_summary_counts_what_the_view_shows)
     assert_sql(
         daemon->database,
         sql(daemon->database,
-            "SELECT kind, coalesce(target, '') COLLATE \"C\", state, reason, count(*),"
+            "SELECT tenant, kind, coalesce(target, '') COLLATE \"C\", state, reason, count(*),"
             "    count(*) FILTER (WHERE state = 'Unknown' AND next_run_at IS NULL) FROM taskwell.tasks "
-            "WHERE tenant = 'default' AND finished_at IS NULL GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4"),
+            "WHERE tenant = 'default' AND finished_at IS NULL GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5"),
         "SELECT * FROM taskwell.summary('default')");
     assert_sql(daemon->database,
                sql(daemon->database, "SELECT count(*) FROM taskwell.tasks WHERE finished_at IS NULL"),

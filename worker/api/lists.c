@@ -1,8 +1,20 @@
 /* api/lists.c - the requests about many tasks. */
+#include <sys/param.h>
+
 #include "api/routes.h"
+#include "api/tally.h"
 #include "base/json.h"
 #include "run/requests.h"
-#include "schedule/lane.h"
+
+static void write_task(struct buffer *out, const struct exchange *exchange, const struct task *task)
+{
+    task_write_under(out, task, TASK_WHOLE, &exchange->api->setup.settings->catalog);
+    if (exchange->all_tenants) {
+        buffer_truncate(out, out->size - 1);
+        json_put_text(out, "tenant", task->tenant);
+        buffer_add_char(out, '}');
+    }
+}
 
 static void on_page(void *arg, const struct problem *problem, const struct page *page)
 {
@@ -17,17 +29,24 @@ static void on_page(void *arg, const struct problem *problem, const struct page 
     for (size_t i = 0; i < page->count; i++) {
         if (i > 0)
             buffer_add_char(out, ',');
-        task_write_under(out, page->tasks[i], TASK_WHOLE, &exchange->api->setup.settings->catalog);
+        write_task(out, exchange, page->tasks[i]);
     }
     if (page->more && page->count > 0) {
         const struct task *last = page->tasks[page->count - 1];
 
         buffer_add_string(out, "],\"next\":\"");
         cursor_write(out, last->created_at, last->id);
-        buffer_add_string(out, "\"}");
+        if (exchange->all_tenants)
+            cursor_add_tenant(out, last->tenant);
+        buffer_add_char(out, '"');
     } else {
-        buffer_add_string(out, "],\"next\":null}");
+        buffer_add_string(out, "],\"next\":null");
     }
+    if (page->matches >= 0)
+        json_put_integer(out, "count", MIN(page->matches, FILTER_MAX_COUNT));
+    if (page->matches > FILTER_MAX_COUNT)
+        json_put_bool(out, "count_capped", true);
+    buffer_add_char(out, '}');
     exchange_reply_json(exchange, 200);
 }
 
@@ -35,27 +54,25 @@ void handle_list(struct exchange *exchange, const struct arguments *arguments)
 {
     struct filter filter = arguments->query.filter;
 
-    filter.tenant = exchange->tenant;
+    filter.tenant = exchange_scope(exchange);
     run_list(exchange->api->intake, &filter, on_page, exchange);
 }
 
 static void write_tally(struct buffer *out, const struct exchange *exchange, const struct tally *tally)
 {
-    const struct kind *kind = kind_named(span_of(tally->kind));
-    bool configured = lane_table_find(runner_lanes(exchange->api->setup.runner), exchange->tenant,
-                                      tally->kind, tally->target) != NULL &&
-                      !span_is(span_of(tally->reason), REASON_NOT_CONFIGURED);
+    const struct catalog *catalog = &exchange->api->setup.settings->catalog;
+    const char *word = filter_target_word(tally->kind);
 
     buffer_add_char(out, '{');
+    json_put_text(out, "tenant", exchange->all_tenants ? tally->tenant : NULL);
     json_put_text(out, "kind", tally->kind);
     if (*tally->target != '\0')
-        json_put_text(out, kind != NULL && kind->target == TARGET_COMMAND ? "command" : "to", tally->target);
+        json_put_text(out, word ? word : "to", tally->target);
     json_put_text(out, "state", state_name(tally->state));
     json_put_text(out, "reason", tally->reason);
     json_put_integer(out, "count", tally->count);
-    json_put_integer(out, "needs_person",
-                     !configured && tally->state == STATE_UNKNOWN ? tally->count : tally->needs_person);
-    if (!configured)
+    json_put_integer(out, "needs_person", tally_needs_person(tally, catalog));
+    if (!tally_is_configured(tally, catalog))
         json_put_bool(out, "configured", false);
     buffer_add_char(out, '}');
 }
@@ -82,5 +99,5 @@ static void on_summary(void *arg, const struct problem *problem, const struct ta
 void handle_summary(struct exchange *exchange, const struct arguments *arguments)
 {
     (void)arguments;
-    run_summary(exchange->api->intake, exchange->tenant, on_summary, exchange);
+    run_summary(exchange->api->intake, exchange_scope(exchange), on_summary, exchange);
 }

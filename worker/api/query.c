@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -29,6 +30,7 @@ static bool read_count(struct span text, int64_t *count)
 struct value {
     char *text;
     struct span raw;
+    const char *name;
 };
 
 static bool read_atomic(struct query *query, struct value value)
@@ -55,6 +57,15 @@ static bool read_kind(struct query *query, struct value value)
     return kind_named(span_of(value.text)) != NULL;
 }
 
+static bool read_target(struct query *query, struct value value)
+{
+    if (query->filter.target != NULL)
+        return false;
+    query->filter.target = value.text;
+    query->filter.target_kind = filter_target_kind(value.name);
+    return true;
+}
+
 static bool read_moment(struct value value, usec *moment)
 {
     /* The `+` of an offset that was typed into a URL has become a space. */
@@ -68,6 +79,25 @@ static bool read_moment(struct value value, usec *moment)
 static bool read_since(struct query *query, struct value value)
 {
     return read_moment(value, &query->filter.since);
+}
+
+static bool read_finished_since(struct query *query, struct value value)
+{
+    if (!read_moment(value, &query->filter.finished_since))
+        return false;
+    query->filter.finished_since = MAX(query->filter.finished_since, 1); /* 0 would match open tasks too */
+    return true;
+}
+
+static bool read_counts(struct query *query, struct value value)
+{
+    query->filter.counts = strcmp(value.text, "true") == 0;
+    return query->filter.counts || strcmp(value.text, "false") == 0;
+}
+
+static bool read_first(struct query *query, struct value value)
+{
+    return read_count(span_of(value.text), &query->first);
 }
 
 static bool read_needs_person(struct query *query, struct value value)
@@ -103,24 +133,43 @@ void cursor_write(struct buffer *out, usec created_at, const char *id)
     buffer_free(&place);
 }
 
-static bool read_cursor(struct query *query, struct value value)
+void cursor_add_tenant(struct buffer *out, const char *tenant)
+{
+    buffer_add_char(out, '.');
+    buffer_add_hex(out, tenant, strlen(tenant));
+}
+
+/* In place. False unless the bytes are text. */
+static bool decode_hex(char *text)
 {
     size_t size = 0;
 
-    for (const char *digits = value.text; *digits != '\0'; digits += 2) {
+    for (const char *digits = text; *digits != '\0'; digits += 2) {
         int byte = hex_byte(digits);
 
         if (byte < 0)
             return false;
-        value.text[size++] = (char)byte;
+        text[size++] = (char)byte;
     }
-    value.text[size] = '\0';
+    text[size] = '\0';
+    return utf8_is_text((struct span){ text, size });
+}
 
-    struct span id = { value.text, size };
+static bool read_cursor(struct query *query, struct value value)
+{
+    char *tenant = strchr(value.text, '.');
+
+    if (tenant != NULL)
+        *tenant++ = '\0';
+    if (!decode_hex(value.text) || (tenant != NULL && !decode_hex(tenant)))
+        return false;
+    query->filter.before_tenant = tenant;
+
+    struct span id = span_of(value.text);
     struct span created_at = span_cut(&id, ':');
     query->filter.before_id = id.at;
     return read_count(created_at, &query->filter.before_created_at) && query->filter.before_created_at > 0 &&
-           id.size > 0 && utf8_is_text(id);
+           id.size > 0;
 }
 
 /* Whether the labels so far leave room for one with this key. */
@@ -162,6 +211,9 @@ static bool read_label(struct query *query, struct value value)
     return true;
 }
 
+#define A_TIME "an RFC 3339 time such as 2030-01-31T09:00:00Z"
+#define ONE_TARGET "the only one of to, command, queue and endpoint"
+
 static const struct parameter {
     const char *name;
     enum parameters group;
@@ -176,15 +228,25 @@ static const struct parameter {
     { "state", PARAMETERS_FILTER, read_state,
       .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
     { "kind", PARAMETERS_FILTER, read_kind, .expected = KIND_NAMES },
-    { "to", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.to) },
+    { "to", PARAMETERS_FILTER, read_target, .expected = ONE_TARGET },
+    { "command", PARAMETERS_FILTER, read_target, .expected = ONE_TARGET },
+    { "queue", PARAMETERS_FILTER, read_target, .expected = ONE_TARGET },
+    { "endpoint", PARAMETERS_FILTER, read_target, .expected = ONE_TARGET },
+    { "account", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.account) },
+    { "after", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.after) },
+    { "parent", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.parent) },
     { "order_id", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.order_id) },
     { "reason", PARAMETERS_FILTER, .offset = offsetof(struct query, filter.reason) },
     { "label", PARAMETERS_FILTER, read_label, .expected = "KEY:VALUE, for up to 32 different keys" },
-    { "since", PARAMETERS_FILTER, read_since, .expected = "an RFC 3339 time such as 2030-01-31T09:00:00Z" },
+    { "since", PARAMETERS_FILTER, read_since, .expected = A_TIME },
+    { "finished_since", PARAMETERS_FILTER, read_finished_since, .expected = A_TIME },
     { "needs_person", PARAMETERS_FILTER, read_needs_person, .expected = "true, or left out" },
+    { "count", PARAMETERS_FILTER, read_counts, .expected = "true or false" },
     { "limit", PARAMETERS_FILTER | PARAMETERS_PAGE, read_limit, .expected = "a number from 1 to 1000" },
     { "cursor", PARAMETERS_FILTER | PARAMETERS_PAGE, read_cursor,
       .expected = "the \"next\" of an earlier page" },
+    { "group", PARAMETERS_BULK_PAGE, .offset = offsetof(struct query, group) },
+    { "first", PARAMETERS_BULK_PAGE, read_first, .expected = "the \"next\" of an earlier page" },
 };
 
 static const struct parameter *parameter_named(struct span name, unsigned allowed)
@@ -198,6 +260,15 @@ static const struct parameter *parameter_named(struct span name, unsigned allowe
 bool query_takes(struct span name, unsigned allowed)
 {
     return parameter_named(name, allowed) != NULL;
+}
+
+size_t query_count_taken(unsigned allowed)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        count += (parameters[i].group & allowed) != 0;
+    return count;
 }
 
 static bool refuse_unknown(struct span name, unsigned allowed, struct problem *problem)
@@ -227,7 +298,7 @@ static bool read_value(struct query *query, const struct parameter *parameter, s
         return INVALID(problem, "query parameter \"%s\" is not percent-encoded UTF-8", parameter->name);
     if (parameter->read == NULL)
         memcpy((char *)query + parameter->offset, &place, sizeof place);
-    else if (!parameter->read(query, (struct value){ place, raw }))
+    else if (!parameter->read(query, (struct value){ place, raw, parameter->name }))
         return INVALID(problem, "query parameter \"%s\" is \"%.*s\", but must be %s", parameter->name,
                        quoted_size(raw), raw.at, parameter->expected);
     return true;
@@ -258,6 +329,9 @@ bool query_parse(struct query *query, struct span text, unsigned allowed, struct
         if (!read_value(query, parameter, raw, query->values + (raw.at - text.at), problem))
             return false;
     }
+    query->all_tenants = (allowed & PARAMETERS_ALL_TENANTS) && span_is(span_of(query->tenant), "*");
+    if (query->all_tenants)
+        query->tenant = NULL;
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/access.h"
+#include "api/health.h"
 #include "api/routes.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -92,14 +93,50 @@ static void write_suppliers(struct buffer *out, const struct api_setup *setup, c
             continue;
 
         struct target_view view = target_view(target, setup->segment);
+        enum standing sends = health_of(target, setup->segment, PURPOSE_SEND);
         json_open_element(out);
         json_put_text(out, "name", target->name);
         json_put_integer(out, "active", view.active);
         json_put_integer(out, "max_concurrent",
                          target->plan.limit ? target->plan.limit : slots - plan_reserve(slots));
         json_put_bool(out, "paused", view.paused);
-        json_put_bool(out, "down", view.down[PURPOSE_SEND]);
+        json_put_bool(out, "down", sends == STANDING_DOWN);
+        if (sends == STANDING_UNKNOWN)
+            json_put_bool(out, "was_down", true);
+        json_put_bool(out, "can_query", target->supplier->query_url != NULL);
         buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_commands(struct buffer *out, const struct api_setup *setup, const char *only)
+{
+    size_t count;
+    const struct target *targets = lane_table_targets(runner_lanes(setup->runner), &count);
+
+    open_array(out, "commands");
+    for (const struct target *target = targets; target < targets + count; target++) {
+        if (target->kind->target != TARGET_COMMAND ||
+            (only != NULL && catalog_command_for(&setup->settings->catalog, only, target->name) == NULL))
+            continue;
+
+        struct target_view view = target_view(target, setup->segment);
+        json_open_element(out);
+        json_put_text(out, "name", target->name);
+        json_put_integer(out, "active", view.active);
+        json_put_bool(out, "paused", view.paused);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_tenants(struct buffer *out, const struct catalog *catalog)
+{
+    open_array(out, "tenants");
+    for (size_t i = 0; i < catalog->tenant_count; i++) {
+        if (i > 0)
+            buffer_add_char(out, ',');
+        json_add_string(out, span_of(catalog->tenants[i].name));
     }
     buffer_add_char(out, ']');
 }
@@ -125,11 +162,16 @@ void handle_status(struct exchange *exchange, const struct arguments *arguments)
     (void)arguments;
     buffer_add_char(out, '{');
     json_put_text(out, "version", TASKWELL_VERSION);
+    json_put_text(out, "tenant", exchange->caller->name);
+    json_put_bool(out, "admin", only == NULL);
     write_slots(out, setup, only);
     write_workers(out, setup->segment);
     write_suppliers(out, setup, only);
-    if (only == NULL)
+    write_commands(out, setup, only);
+    if (only == NULL) {
+        write_tenants(out, &setup->settings->catalog);
         write_totals(out, exchange->api->counters);
+    }
     buffer_add_char(out, '}');
     exchange_reply_json(exchange, 200);
 }

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "api/access.h"
+#include "api/health.h"
 #include "api/routes.h"
+#include "api/tally.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -24,21 +26,68 @@ static void write_supplier(struct buffer *out, struct segment *segment, const st
                            const struct open_tasks *open)
 {
     struct target_view view = target_view(target, segment);
+    enum standing sends = health_of(target, segment, PURPOSE_SEND);
+    enum standing queries = health_of(target, segment, PURPOSE_QUERY);
+    bool is_forgotten = (sends == STANDING_UNKNOWN || queries == STANDING_UNKNOWN) &&
+                        sends != STANDING_DOWN && queries != STANDING_DOWN;
 
     json_open_element(out);
     json_put_text(out, "name", target->name);
     json_put_text(out, "contract", target->supplier->contract == CONTRACT_ORDER ? "order" : "webhook");
     json_put_bool(out, "paused", view.paused);
+    json_put_bool(out, "can_query", target->supplier->query_url != NULL);
     json_add_name(out, "health");
     buffer_add_char(out, '{');
-    json_put_text(out, "sends", view.down[PURPOSE_SEND] ? "down" : "up");
-    json_put_text(out, "queries", view.down[PURPOSE_QUERY] ? "down" : "up");
-    json_put_bool(out, "ailing", view.ailing);
+    json_put_text(out, "sends", standing_name(sends));
+    json_put_text(out, "queries", standing_name(queries));
+    json_put_bool(out, "ailing", view.ailing && !is_forgotten);
     buffer_add_char(out, '}');
     json_put_integer(out, "active", view.active);
     json_put_integer(out, "open", open->count);
     json_put_integer(out, "needs_person", open->needs_person);
     buffer_add_char(out, '}');
+}
+
+static bool is_shown(const struct inquiry *inquiry, const char *supplier)
+{
+    const struct catalog *catalog = &inquiry->exchange->api->setup.settings->catalog;
+
+    return inquiry->is_for_all ? catalog_supplier(catalog, supplier)
+                               : catalog_supplier_for(catalog, inquiry->exchange->tenant, supplier);
+}
+
+static int compare_targets(const void *one, const void *other)
+{
+    return strcmp(((const struct tally *)one)->target, ((const struct tally *)other)->target);
+}
+
+/* Those that have open tasks, and that the settings no longer have or allow. */
+static void write_missing(struct buffer *out, const struct inquiry *inquiry, const struct tally *tallies,
+                          size_t tally_count)
+{
+    struct tally *missing = memory_new(tally_count + 1, sizeof *missing);
+    struct open_tasks open = { 0 };
+    size_t count = 0;
+
+    for (const struct tally *tally = tallies; tally < tallies + tally_count; tally++)
+        if (strcmp(tally->kind, kind_deliver.name) == 0 && !is_shown(inquiry, tally->target))
+            missing[count++] = *tally;
+    qsort(missing, count, sizeof *missing, compare_targets);
+    for (size_t i = 0; i < count; i++) {
+        open.count += missing[i].count;
+        open.needs_person +=
+            tally_needs_person(&missing[i], &inquiry->exchange->api->setup.settings->catalog);
+        if (i + 1 < count && compare_targets(&missing[i], &missing[i + 1]) == 0)
+            continue;
+        json_open_element(out);
+        json_put_text(out, "name", missing[i].target);
+        json_put_bool(out, "configured", false);
+        json_put_integer(out, "open", open.count);
+        json_put_integer(out, "needs_person", open.needs_person);
+        buffer_add_char(out, '}');
+        open = (struct open_tasks){ 0 };
+    }
+    free(missing);
 }
 
 static void reply_with_suppliers(const struct inquiry *inquiry, const struct tally *tallies,
@@ -57,15 +106,14 @@ static void reply_with_suppliers(const struct inquiry *inquiry, const struct tal
 
         if (target != NULL) {
             open[target - targets].count += tally->count;
-            open[target - targets].needs_person += tally->needs_person;
+            open[target - targets].needs_person += tally_needs_person(tally, &setup->settings->catalog);
         }
     }
     buffer_add_string(out, "{\"suppliers\":[");
     for (size_t i = 0; i < count; i++)
-        if (targets[i].supplier != NULL &&
-            (inquiry->is_for_all ||
-             catalog_supplier_for(&setup->settings->catalog, exchange->tenant, targets[i].name)))
+        if (targets[i].supplier != NULL && is_shown(inquiry, targets[i].name))
             write_supplier(out, setup->segment, &targets[i], &open[i]);
+    write_missing(out, inquiry, tallies, tally_count);
     buffer_add_string(out, "]}");
     free(open);
     exchange_reply_json(exchange, 200);

@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "store/row.h"
 #include "store/store.h"
-#include "task/kind.h"
-#include "task/permit.h"
 
 enum { PAGE_BYTES = 4 << 20 }; /* a page ends with the task that passes this */
 
@@ -38,7 +36,7 @@ static void on_listed(struct query *query)
 {
     struct listing *listing = query->arg;
     const struct problem *problem = query->fate == FATE_COMMITTED ? NULL : &query->problem;
-    struct page page = { 0 };
+    struct page page = { .matches = -1 };
 
     if (problem == NULL) {
         page.tasks = memory_new((size_t)PQntuples(query->statements[0].result), sizeof(struct task *));
@@ -47,6 +45,8 @@ static void on_listed(struct query *query)
             page.more = page.tasks[page.count] == NULL;
             page.count += !page.more;
         }
+        if (query->count > 1)
+            page.matches = row_number(&(struct row){ .result = query->statements[1].result });
     }
     listing->page_answered(listing->arg, problem, &page);
     for (size_t i = 0; i < page.count; i++)
@@ -55,48 +55,24 @@ static void on_listed(struct query *query)
     listing_free(listing);
 }
 
-/* The tenant's lanes that these settings can run, as far as their tasks can be Unknown. */
-static void add_served(struct statement *statement, const struct catalog *catalog,
-                       const struct filter *filter)
-{
-    statement_begin_array(statement, ELEMENT_TEXT);
-    for (const struct kind *const *kind = kinds; filter->needs_person && *kind != NULL; kind++) {
-        const char *target;
-
-        for (size_t i = 0; (target = kind_target(*kind, catalog, i)) != NULL; i++) {
-            char *lane = string_format("%s/%s", (*kind)->name, target);
-
-            if (permit_lane(catalog, filter->tenant, *kind, target))
-                statement_text(statement, lane);
-            free(lane);
-        }
-    }
-    statement_end_array(statement);
-}
-
 void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered,
                 void *arg)
 {
     struct listing *listing = listing_new(store, on_listed, arg);
-    struct statement *statement = query_add(
-        &listing->query,
-        "SELECT * FROM taskwell.list($1, $2, $3, $4, $5, $6, $7::jsonb, $8, $9, $10, $11, $12, $13, $14)");
+    char *members = filter_write(filter, store_event(store, EVENT_START).catalog);
+    struct statement *statement =
+        query_add(&listing->query, "SELECT * FROM taskwell.list(taskwell.filter_of($1), $2, $3)");
 
     listing->page_answered = answered;
-    statement_text(statement, filter->tenant);
-    statement_text(statement, filter->state);
-    statement_text(statement, filter->kind);
-    statement_text(statement, filter->to);
-    statement_text(statement, filter->order_id);
-    statement_text(statement, filter->reason);
-    statement_text(statement, filter->labels);
-    statement_moment(statement, filter->since);
-    statement_bool(statement, filter->needs_person);
-    add_served(statement, store_event(store, EVENT_START).catalog, filter);
-    statement_moment(statement, filter->before_created_at);
-    statement_text(statement, filter->before_id);
+    statement_text(statement, members);
     statement_integer(statement, filter->limit);
     statement_bigint(statement, PAGE_BYTES);
+    if (filter->counts) {
+        statement = query_add(&listing->query, "SELECT taskwell.count_matches(taskwell.filter_of($1), $2)");
+        statement_text(statement, members);
+        statement_integer(statement, FILTER_MAX_COUNT + 1);
+    }
+    free(members);
     link_send(link, &listing->query);
 }
 
@@ -112,6 +88,7 @@ static void on_summed(struct query *query)
         ROW_EACH (row, query->statements[0].result) {
             struct tally *tally = &tallies[count++];
 
+            tally->tenant = row_text(&row);
             tally->kind = row_text(&row);
             tally->target = row_text(&row);
             state_parse(span_of(row_text(&row)), &tally->state);

@@ -11,15 +11,16 @@ struct page {
     struct task **tasks; /* newest first; fewer than the limit if they are large */
     size_t count;
     bool more;
+    int64_t matches; /* on all pages, up to one more than FILTER_MAX_COUNT; -1 if they were not counted */
 };
 
 typedef void page_fn(void *arg, const struct problem *problem, const struct page *page);
 void store_list(struct store *store, struct link *link, const struct filter *filter, page_fn *answered,
                 void *arg);
 
-/* The open tasks of one kind, target, state and reason. */
+/* The open tasks of one tenant, kind, target, state and reason. */
 struct tally {
-    const char *kind, *target, *reason;
+    const char *tenant, *kind, *target, *reason;
     enum state state;
     int64_t count, needs_person;
 };
