@@ -3,6 +3,7 @@
 -- 40% are echo tasks and the rest go to 40 suppliers, some far busier than others. About 74% succeeded, 17%
 -- are queued (one supplier's newest among them), and the rest failed, were cancelled or are Unknown.
 -- Labels range from half of all tasks down to one. They came in batches of up to 1,000 with one creation time.
+-- One in a hundred finished up to five days after that.
 SELECT setseed(0.5);
 
 INSERT INTO taskwell.task (id, tenant, kind, target, draft, created_at, placed_at, finished_at, due_at, state,
@@ -14,7 +15,8 @@ SELECT 't' || n, 'default', CASE WHEN supplier IS NULL THEN 'echo' ELSE 'deliver
            'to', supplier, 'order_id', order_id, 'labels', labels,
            'payload', CASE WHEN supplier IS NOT NULL THEN json_build_object('sku', md5(n::text)) END))::text,
        created_at, created_at,
-       CASE WHEN state IN ('Succeeded', 'Failed', 'Cancelled') THEN created_at END,
+       CASE WHEN state IN ('Succeeded', 'Failed', 'Cancelled')
+            THEN least(now(), created_at + CASE WHEN n % 100 = 1 THEN n % 7200 ELSE 0 END * interval '1 minute') END,
        CASE WHEN state = 'Queued' OR (state = 'Unknown' AND n % 3 > 0) THEN now() + interval '1 day' END,
        state::taskwell.state,
        reason, taskwell.trouble(state, reason),
@@ -44,3 +46,7 @@ SELECT 't' || n, 'default', CASE WHEN supplier IS NULL THEN 'echo' ELSE 'deliver
 INSERT INTO taskwell.later (due_at, created_at, stage, priority, by_wall, tenant, kind, target, id, reason)
 SELECT due_at, created_at, taskwell.stage(state, runs), priority, by_wall, tenant, kind, target, id, reason
   FROM taskwell.task WHERE due_at IS NOT NULL;
+
+INSERT INTO taskwell.late_finish
+SELECT DISTINCT date_trunc('minute', finished_at), date_trunc('second', created_at), tenant
+  FROM taskwell.task WHERE finished_at > created_at + taskwell.lateness();

@@ -17,12 +17,15 @@ BEGIN
         RETURNING s.n, s.state, t.fence, t.runs, t.cancel_requested, t.placed_at,
                   CASE WHEN t.notify IS NOT NULL OR t.sequence IS NOT NULL OR t.deadline IS NOT NULL OR t.follows OR t.followed
                        THEN (t.id, t.tenant, t.created_at, t.notify, t.request_id, t.traceparent, t.sequence, t.deadline,
-                             t.followed, s.started_at IS NULL)::taskwell.ending END AS ending)
+                             t.followed, s.started_at IS NULL)::taskwell.ending END AS ending,
+                  CASE WHEN t.created_at < now() - taskwell.lateness()
+                       THEN (now(), t.created_at, t.tenant)::taskwell.late_finish END AS late)
     SELECT e.n, NULL::timestamptz, e.state, e.fence, e.runs, e.cancel_requested, e.placed_at, now(), NULL::timestamptz,
            NULL::text
       FROM ended e
     UNION ALL
     SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-           taskwell.follow(nullif(ARRAY(SELECT e.ending FROM ended e WHERE (e.ending).id IS NOT NULL), '{}'));
+           taskwell.follow(nullif(ARRAY(SELECT e.ending FROM ended e WHERE (e.ending).id IS NOT NULL), '{}'))
+     WHERE taskwell.note_late_finishes(nullif(ARRAY(SELECT e.late FROM ended e WHERE e.late IS NOT NULL), '{}')) IS NULL;
 END
 $$;

@@ -37,6 +37,7 @@ BEGIN
              ORDER BY t.tenant COLLATE "POSIX" LIMIT 1;
         END IF;
     END LOOP;
+    PERFORM taskwell.prune_late_finishes(cutoff, most);
     PERFORM set_config('taskwell.pruned_to', json_build_array(owner, passed)::text, false);
     RETURN total;
 END

@@ -17,11 +17,7 @@ BEGIN
     refused.detail := taskwell.doom_of_retry(retry);
     IF refused.detail IS NULL AND NOT forced THEN
         refused.refusal := 'unsafe';
-        SELECT format('task %s runs if %s fails, and may have undone it', to_json(t.id), to_json(d.named))
-          INTO refused.detail
-          FROM taskwell.dependency d JOIN taskwell.task t ON taskwell.same_id(t.id, d.child) AND t.tenant = d.tenant
-         WHERE d.parent = taskwell.first_try(retry.parent) AND d.tenant = retry.tenant AND d.condition = 'failed'
-           AND t.error_code IS DISTINCT FROM 'skipped' LIMIT 1;
+        refused.detail := taskwell.compensation_of(retry.parent, retry.tenant);
     END IF;
     IF refused.detail IS NULL THEN
         RETURN QUERY SELECT * FROM taskwell.insert_in_flow(now(), expects, retries, brief => false);
@@ -30,6 +26,18 @@ BEGIN
         refused.tenant := retry.tenant;
         RETURN NEXT refused;
     END IF;
+END
+$$;
+
+-- Why a task's retry is unsafe within its flow, or NULL.
+CREATE OR REPLACE FUNCTION taskwell.compensation_of(task_id text, task_tenant text)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT format('task %s runs if %s fails, and may have undone it', to_json(t.id), to_json(d.named))
+          FROM taskwell.dependency d JOIN taskwell.task t ON taskwell.same_id(t.id, d.child) AND t.tenant = d.tenant
+         WHERE d.parent = taskwell.first_try(task_id) AND d.tenant = task_tenant AND d.condition = 'failed'
+           AND t.error_code IS DISTINCT FROM 'skipped' LIMIT 1);
 END
 $$;
 

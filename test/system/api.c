@@ -58,8 +58,10 @@ STORY(api, status_and_metrics_tell_the_same_story)
     assert_at(status, "/active", "2");
     assert_at(status, "/max_active", "2");
     cr_assert(count_at(status, "/workers") == 2 && count_at(status, "/slots") == 2);
-    assert_at(status, "/suppliers",
-              quoted("[{'name':'acme','active':0,'max_concurrent':2,'paused':false,'down':false}]"));
+    assert_at(
+        status, "/suppliers",
+        quoted(
+            "[{'name':'acme','active':0,'max_concurrent':2,'paused':false,'down':false,'can_query':true}]"));
     assert_at(status, "/finished", quoted("{'succeeded':1,'failed':1,'cancelled':0,'unknown':0}"));
 
     const char *metrics = get(daemon, "/metrics")->body;
@@ -110,10 +112,7 @@ STORY(api, the_console_is_served_under_a_strict_policy)
 static void check_parameters(const struct reply *description, const struct json *operation,
                              const struct route *route)
 {
-    static const char *const names[] = { "tenant",   "when_full", "state",  "kind",  "to",
-                                         "order_id", "reason",    "label",  "since", "needs_person",
-                                         "limit",    "cursor",    "atomic", "from" };
-    int described = 0, taken = 0;
+    size_t described = 0;
 
     JSON_EACH (given, json_member(operation, "parameters")) {
         const char *reference = keep(json_text(json_member(given, "$ref")));
@@ -125,9 +124,8 @@ static void check_parameters(const struct reply *description, const struct json 
             described++;
         }
     }
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        taken += query_takes(span_of(names[i]), route->parameters);
-    cr_assert_eq(described, taken, "%s takes a parameter that is not described", route->path);
+    cr_assert_eq(described, query_count_taken(route->parameters),
+                 "%s takes a parameter that is not described", route->path);
 }
 
 STORY(api, the_description_matches_the_route_table)

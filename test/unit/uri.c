@@ -70,7 +70,7 @@ Test(target, reads_every_parameter)
 
     cr_assert_str_eq(query.filter.state, "Unknown");
     cr_assert_str_eq(query.filter.kind, "deliver");
-    cr_assert_str_eq(query.filter.to, "acme");
+    cr_assert_str_eq(query.filter.target, "acme");
     cr_assert_str_eq(query.filter.order_id, "A 1+");
     cr_assert_str_eq(query.filter.reason, "http_503");
     cr_assert_str_eq(query.tenant, "shop");
@@ -95,9 +95,11 @@ Test(target, a_cursor_leads_back_to_its_task)
 
     buffer_add_string(&text, "cursor=");
     cursor_write(&text, 1800000000123456, "a:b &é~retry");
+    cursor_add_tenant(&text, "a.b");
     struct query query = parsed(text.bytes);
     cr_assert_eq(query.filter.before_created_at, 1800000000123456);
     cr_assert_str_eq(query.filter.before_id, "a:b &é~retry");
+    cr_assert_str_eq(query.filter.before_tenant, "a.b");
     query_free(&query);
     buffer_free(&text);
 }

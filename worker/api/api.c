@@ -66,6 +66,10 @@ static bool authorize(struct exchange *exchange, const struct route *route, stru
                            exchange->caller->name, route->path);
     if (!query_parse(query, query_text, route->parameters, problem))
         return false;
+    if (query->all_tenants && !access_is_admin(settings, exchange->caller))
+        return problem_set(problem, 403, "not_allowed",
+                           "tenant \"%s\" is no admin, and cannot see all tenants", exchange->caller->name);
+    exchange->all_tenants = query->all_tenants;
 
     bool may_be_removed = query->tenant != NULL && !route->makes_tasks &&
                           runner_knows_tenant(exchange->api->setup.runner, query->tenant);

@@ -48,6 +48,11 @@ struct exchange *exchange_new(struct api *api, struct http_request *request)
     return exchange;
 }
 
+const char *exchange_scope(const struct exchange *exchange)
+{
+    return exchange->all_tenants ? NULL : exchange->tenant;
+}
+
 struct buffer *exchange_body(struct exchange *exchange)
 {
     return &exchange->api->body;

@@ -26,6 +26,7 @@ struct exchange {
     struct http_request *request;
     const struct tenant *caller;      /* NULL on a public route */
     char tenant[TENANT_NAME_MAX + 1]; /* whose tasks are meant; the settings may lack it */
+    bool all_tenants;                 /* an admin means everyone's instead */
     const char *request_id;
     char made_id[25];
 };
@@ -37,6 +38,9 @@ struct arguments {
 };
 
 struct exchange *exchange_new(struct api *api, struct http_request *request);
+
+/* The tenant whose tasks are meant, or NULL for all. */
+const char *exchange_scope(const struct exchange *exchange);
 
 /* Both are empty between replies. Fill them just before replying. */
 struct buffer *exchange_body(struct exchange *exchange);

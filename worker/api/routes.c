@@ -1,18 +1,26 @@
 #include "api/routes.h"
 
 enum { TENANT = PARAMETERS_TENANT, WHEN_FULL = PARAMETERS_WHEN_FULL, FILTER = PARAMETERS_FILTER };
+enum { TENANTS = PARAMETERS_TENANT | PARAMETERS_ALL_TENANTS };
 
 const struct route routes[] = {
     { HTTP_POST, "/tasks", handle_submit, FOR_TENANTS, TENANT | WHEN_FULL, true },
     { HTTP_GET, "/tasks/{id}", handle_read, FOR_TENANTS, TENANT, false },
-    { HTTP_GET, "/tasks", handle_list, FOR_TENANTS, TENANT | FILTER, false },
+    { HTTP_GET, "/tasks", handle_list, FOR_TENANTS, TENANTS | FILTER, false },
     { HTTP_POST, "/tasks/{id}/cancel", handle_cancel, FOR_TENANTS, TENANT, false },
     { HTTP_POST, "/tasks/{id}/resolve", handle_resolve, FOR_TENANTS, TENANT, false },
     { HTTP_POST, "/tasks/{id}/retry", handle_retry, FOR_TENANTS, TENANT, true },
     { HTTP_GET, "/tasks/{id}/flow", handle_flow, FOR_TENANTS, TENANT, false },
     { HTTP_GET, "/sequences", handle_sequences, FOR_TENANTS, TENANT, false },
     { HTTP_POST, "/batch", handle_batch, FOR_TENANTS, TENANT | PARAMETERS_ATOMIC, true },
-    { HTTP_GET, "/summary", handle_summary, FOR_TENANTS, TENANT, false },
+    { HTTP_GET, "/summary", handle_summary, FOR_TENANTS, TENANTS, false },
+    { HTTP_POST, "/bulk", handle_plan_bulk, FOR_TENANTS, TENANTS | FILTER, false },
+    { HTTP_GET, "/bulk", handle_list_bulks, FOR_TENANTS, TENANTS, false },
+    { HTTP_GET, "/bulk/{id}", handle_read_bulk, FOR_TENANTS, TENANTS, false },
+    { HTTP_GET, "/bulk/{id}/tasks", handle_list_bulk_tasks, FOR_TENANTS, TENANTS | PARAMETERS_BULK_PAGE,
+      false },
+    { HTTP_POST, "/bulk/{id}/start", handle_start_bulk, FOR_TENANTS, TENANTS, false },
+    { HTTP_POST, "/bulk/{id}/stop", handle_stop_bulk, FOR_TENANTS, TENANTS, false },
     { HTTP_GET, "/status", handle_status, FOR_TENANTS, TENANT, false },
     { HTTP_GET, "/suppliers", handle_suppliers, FOR_TENANTS, TENANT, false },
     { HTTP_POST, "/suppliers/{name}/pause", handle_pause_supplier, FOR_ADMINS, 0, false },

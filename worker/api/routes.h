@@ -27,8 +27,10 @@ extern const struct route routes[];
 route_handler handle_submit, handle_read, handle_cancel, handle_resolve, handle_retry; /* tasks.c */
 route_handler handle_batch;                                                            /* batch.c */
 route_handler handle_list, handle_summary;                                             /* lists.c */
-route_handler handle_health, handle_readiness, handle_status;                          /* status.c */
-route_handler handle_suppliers, handle_pause_supplier, handle_resume_supplier;         /* suppliers.c */
+route_handler handle_plan_bulk, handle_start_bulk, handle_stop_bulk;                   /* bulk.c */
+route_handler handle_list_bulks, handle_read_bulk, handle_list_bulk_tasks;
+route_handler handle_health, handle_readiness, handle_status;                  /* status.c */
+route_handler handle_suppliers, handle_pause_supplier, handle_resume_supplier; /* suppliers.c */
 route_handler handle_pause_command, handle_resume_command;
 route_handler handle_put_schedule, handle_read_schedule, handle_list_schedules; /* tick_rules.c */
 route_handler handle_delete_schedule, handle_pause_schedule, handle_resume_schedule;

@@ -11,6 +11,7 @@ struct intake {
     struct reader *reader;
     struct link *query_link;
     struct runs *runs;
+    struct bulk_driver *bulk_driver;
     const struct reporter *reporter; /* which also has the lanes, the scheduler and the watches */
     const struct departure *departure;
 };

@@ -6,6 +6,7 @@
 #include "action/call.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "run/bulk.h"
 #include "run/intake.h"
 #include "run/renewer.h"
 #include "run/upkeep.h"
@@ -101,6 +102,7 @@ static void start_periodic_work(struct runner *runner)
     runner->upkeep =
         upkeep_new(&(struct upkeep_setup){ intake->store, intake->query_link, intake->reader, intake->runs,
                                            &runner->departure, setup->settings->server.retention });
+    runner->intake.bulk_driver = bulk_driver_new(intake, setup->lease);
 }
 
 struct runner *runner_new(const struct runner_setup *setup)
@@ -195,6 +197,7 @@ void runner_free(struct runner *runner)
     writer_free(runner->intake.writer);
     reader_free(runner->intake.reader);
 
+    bulk_driver_free(runner->intake.bulk_driver);
     upkeep_free(runner->upkeep);
     recovery_free(runner->recovery);
     poller_free(runner->poller);

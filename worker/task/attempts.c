@@ -98,10 +98,10 @@ struct buffer *attempts_begin(struct attempts *attempts, const char *action, use
 
 static const char *why_stale(const struct attempts *attempts, const struct resolution *resolution)
 {
+    if ((!resolution->has_attempt || resolution->in_bulk) && resolution->force && attempts->forced_resend)
+        return "the task has had a forced resend, so force now needs the number of its latest attempt";
     if (!resolution->has_attempt)
-        return resolution->force && attempts->forced_resend
-                   ? "the task has had a forced resend, so force now needs the number of its latest attempt"
-                   : NULL;
+        return NULL;
     if (resolution->attempt < attempts->last_move)
         return "the task was sent, run, acknowledged or resolved after that attempt; look at it again";
     return resolution->attempt > attempts->count ? "the task has no such attempt; look at it again" : NULL;

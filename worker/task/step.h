@@ -98,6 +98,7 @@ struct resolution {
     bool force;
     bool has_attempt;
     int64_t attempt; /* the highest number that the person has seen */
+    bool in_bulk;    /* the number was noted for them, and they have not read the attempts */
 };
 
 enum event_type {

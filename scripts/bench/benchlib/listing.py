@@ -27,6 +27,11 @@ FILTERS = [
     "label=region:eu&label=customer:77",
     "state=Succeeded&to=s0", "state=Failed&to=s39&reason=read_timeout&since=OLD",
     "state=Unknown&label=shop:7", "needs_person=true&to=s3&label=region:us", "kind=echo&label=customer:77",
+    "finished_since=RECENT", "finished_since=RECENT&state=Failed&count=true", "finished_since=OLD&state=Failed",
+    "finished_since=RECENT&to=s39", "command=none", "queue=none", "endpoint=none", "account=none", "after=t1",
+    "parent=t1", "reason=blocked", "tenant=*", "tenant=*&state=Unknown",
+    "count=true", "count=true&state=Failed", "count=true&state=Queued", "count=true&state=Succeeded",
+    "count=true&to=s39", "count=true&label=shop:7", "count=true&needs_person=true",
     "limit=50" + DEEP, "state=Failed" + DEEP, "to=s39" + DEEP, "label=shop:7" + DEEP,
 ]
 

@@ -115,7 +115,8 @@ static struct step refuse_blind_force(const char *risk)
 
 static struct step resend(struct delivery *delivery)
 {
-    bool force = delivery->event->resolution.force, blind = !delivery->event->resolution.has_attempt;
+    const struct resolution *resolution = &delivery->event->resolution;
+    bool force = resolution->force, blind = !resolution->has_attempt || resolution->in_bulk;
 
     if (delivery->task->cancel_requested)
         return step_refuse("not_possible", "the task was cancelled, so it is not sent again");
