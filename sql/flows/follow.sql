@@ -1,12 +1,14 @@
--- All that follows when tasks end: their notices, their dependents and the next of their sequences. Returns news().
+-- All that follows when tasks end: their notices, their dependents, the next of their sequences, and the note that
+-- they were late. Returns news().
 CREATE OR REPLACE FUNCTION taskwell.follow(endings taskwell.ending[])
-RETURNS SETOF text LANGUAGE plpgsql STRICT AS $$
+RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     weighed_at_once CONSTANT integer := 200; -- more would hold up the others that share this commit
     e taskwell.ending;
     notices taskwell.new_task[];
     parents taskwell.bookmark[];
     sequences taskwell.name[];
+    late taskwell.late_finish[];
     maybe_blocked boolean := false;
     had_deadline boolean := false;
 BEGIN
@@ -20,10 +22,16 @@ BEGIN
         IF e.sequence IS NOT NULL THEN
             sequences := sequences || (e.sequence, e.tenant)::taskwell.name;
         END IF;
+        IF e.created_at < now() - taskwell.lateness() THEN
+            late := late || (now(), e.created_at, e.tenant)::taskwell.late_finish;
+        END IF;
         maybe_blocked := maybe_blocked OR e.maybe_blocked;
         had_deadline := had_deadline OR e.deadline IS NOT NULL;
     END LOOP;
 
+    IF late IS NOT NULL THEN
+        PERFORM taskwell.note_late_finishes(late);
+    END IF;
     IF maybe_blocked THEN
         DELETE FROM taskwell.blocked b USING unnest(endings) k WHERE taskwell.same_id(b.id, k.id) AND b.tenant = k.tenant;
     END IF;

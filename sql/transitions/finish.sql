@@ -2,9 +2,12 @@
 -- that has changed hands. After the tasks' rows come any with `news`: see follow().
 CREATE OR REPLACE FUNCTION taskwell.finish(steps taskwell.step[])
 RETURNS SETOF taskwell.saved LANGUAGE plpgsql AS $$
+DECLARE
+    late_before CONSTANT timestamptz := now() - taskwell.lateness();
+    ended record;
+    endings taskwell.ending[];
 BEGIN
-    RETURN QUERY
-    WITH ended AS (
+    FOR ended IN
         UPDATE taskwell.task t
            SET state = s.state::taskwell.state, finished_at = now(), due_at = NULL, fence = t.fence + 1,
                runs = t.runs + (s.started_at IS NOT NULL)::integer, started_at = coalesce(t.started_at, s.started_at),
@@ -14,18 +17,21 @@ BEGIN
           FROM unnest(steps) s
          WHERE taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant AND t.fence = s.fence AND t.placed_at = s.placed_at
            AND t.finished_at IS NULL
-        RETURNING s.n, s.state, t.fence, t.runs, t.cancel_requested, t.placed_at,
-                  CASE WHEN t.notify IS NOT NULL OR t.sequence IS NOT NULL OR t.deadline IS NOT NULL OR t.follows OR t.followed
+        RETURNING (s.n, NULL, s.state, t.fence, t.runs, t.cancel_requested, t.placed_at, t.finished_at, NULL, NULL
+                  )::taskwell.saved AS saved,
+                  CASE WHEN num_nonnulls(t.notify, t.sequence, t.deadline, t.follows, t.followed) > 0
+                            OR t.created_at < late_before
                        THEN (t.id, t.tenant, t.created_at, t.notify, t.request_id, t.traceparent, t.sequence, t.deadline,
-                             t.followed, s.started_at IS NULL)::taskwell.ending END AS ending,
-                  CASE WHEN t.created_at < now() - taskwell.lateness()
-                       THEN (now(), t.created_at, t.tenant)::taskwell.late_finish END AS late)
-    SELECT e.n, NULL::timestamptz, e.state, e.fence, e.runs, e.cancel_requested, e.placed_at, now(), NULL::timestamptz,
-           NULL::text
-      FROM ended e
-    UNION ALL
-    SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-           taskwell.follow(nullif(ARRAY(SELECT e.ending FROM ended e WHERE (e.ending).id IS NOT NULL), '{}'))
-     WHERE taskwell.note_late_finishes(nullif(ARRAY(SELECT e.late FROM ended e WHERE e.late IS NOT NULL), '{}')) IS NULL;
+                             t.followed, s.started_at IS NULL AND num_nonnulls(t.sequence, t.follows) > 0)::taskwell.ending END AS ending
+    LOOP
+        RETURN NEXT ended.saved;
+        IF ended.ending IS DISTINCT FROM NULL THEN
+            endings := endings || ended.ending;
+        END IF;
+    END LOOP;
+    IF endings IS NOT NULL THEN
+        RETURN QUERY SELECT NULL::integer, NULL::timestamptz, NULL, NULL::integer, NULL::integer, NULL::boolean,
+                            NULL::timestamptz, NULL::timestamptz, NULL::timestamptz, taskwell.follow(endings);
+    END IF;
 END
 $$;
