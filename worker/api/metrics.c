@@ -1,9 +1,11 @@
 /* api/metrics.c - the figures in shared memory, in Prometheus's text format. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "api/routes.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "base/version.h"
 #include "schedule/lane.h"
 #include "shm/slots.h"
@@ -159,6 +161,64 @@ static void write_targets(struct buffer *out, const struct api_setup *setup)
     }
 }
 
+/* Tenants and queues from SQL may have any name. */
+static void add_label(struct buffer *out, const char *name, const char *value)
+{
+    struct buffer text = { 0 };
+
+    utf8_add_repaired(&text, span_of(value));
+    buffer_printf(out, "%s=\"", name);
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.bytes[i];
+
+        if (byte == '"' || byte == '\\' || byte == '\n')
+            buffer_add_char(out, '\\');
+        buffer_add(out, byte == '\n' ? "n" : &byte, 1);
+    }
+    buffer_add_char(out, '"');
+    buffer_free(&text);
+}
+
+/* `state` may be NULL. */
+static void write_queue_sample(struct buffer *out, const char *name, const struct counted_queue *queue,
+                               const char *state, double value)
+{
+    buffer_printf(out, "taskwell_%s{", name);
+    add_label(out, "tenant", queue->tenant);
+    add_label(out, ",queue", queue->name);
+    if (state != NULL)
+        add_label(out, ",state", state);
+    buffer_printf(out, "} %.15g\n", value);
+}
+
+static void write_queues(struct buffer *out, const struct api *api)
+{
+    segment_lock(api->setup.segment);
+    const struct counted_queues counted = api->counters->queues;
+    segment_unlock(api->setup.segment);
+
+    const struct counted_queue *queue, *end = counted.items + MIN(counted.count, QUEUES_COUNTED);
+    describe(out, "queue_jobs", "gauge", "Open jobs of the fullest queues. The ready are among the queued.");
+    for (queue = counted.items; queue < end; queue++) {
+        write_queue_sample(out, "queue_jobs", queue, "queued", (double)queue->figures.queued);
+        write_queue_sample(out, "queue_jobs", queue, "ready", (double)queue->figures.ready);
+        write_queue_sample(out, "queue_jobs", queue, "running", (double)queue->figures.running);
+        write_queue_sample(out, "queue_jobs", queue, "unknown", (double)queue->figures.unknown);
+    }
+    describe(out, "queue_oldest_job_age_seconds", "gauge",
+             "How long a queue's oldest ready job has been due.");
+    for (queue = counted.items; queue < end; queue++)
+        write_queue_sample(out, "queue_oldest_job_age_seconds", queue, NULL,
+                           seconds(queue->figures.oldest_age));
+    describe(out, "queue_workers", "gauge",
+             "Workers that hold a queue's jobs, or have asked for some lately.");
+    for (queue = counted.items; queue < end; queue++)
+        write_queue_sample(out, "queue_workers", queue, NULL, (double)queue->figures.workers);
+    describe(out, "queue_paused", "gauge", "1 while a queue is paused.");
+    for (queue = counted.items; queue < end; queue++)
+        write_queue_sample(out, "queue_paused", queue, NULL, queue->figures.paused);
+}
+
 void handle_metrics(struct exchange *exchange, const struct arguments *arguments)
 {
     struct buffer *out = exchange_body(exchange);
@@ -167,5 +227,6 @@ void handle_metrics(struct exchange *exchange, const struct arguments *arguments
     write_requests(out, exchange->api->counters);
     write_daemon(out, exchange->api);
     write_targets(out, &exchange->api->setup);
+    write_queues(out, exchange->api);
     exchange_reply(exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
 }

@@ -1,0 +1,207 @@
+-- Hands jobs to users' workers.
+
+-- The levels of a queue that hold jobs to take. That takes as long as there are dead rows among them.
+CREATE OR REPLACE FUNCTION taskwell.queue_levels(of_tenant text, of_queue text)
+RETURNS taskwell.job_level[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    level taskwell.job_level := (0, 0, -32768, NULL);
+    levels taskwell.job_level[] := '{}';
+BEGIN
+    LOOP
+        SELECT 0, q.stage, q.priority, q.due_at INTO level FROM taskwell.ready q
+         WHERE q.tenant = of_tenant AND q.kind = 'job' AND q.target = of_queue AND q.stage < 2
+           AND (q.stage, q.priority) >= (level.stage, (level.priority + 1)::smallint)
+         ORDER BY q.stage, q.priority, q.due_at LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        levels := levels || level;
+    END LOOP;
+    RETURN levels;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.note_taker(k taskwell.take)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM taskwell.taker w
+      WHERE w.tenant = k.tenant AND w.queue = k.queue AND w.name = k.worker
+        AND w.seen_at BETWEEN now() - interval '5 s' AND now() + interval '5 s';
+    IF NOT FOUND AND pg_try_advisory_xact_lock(hashtextextended(k.tenant || '/' || k.queue || '/' || k.worker, 1)) THEN
+        INSERT INTO taskwell.taker VALUES (k.tenant, k.queue, k.worker, now())
+            ON CONFLICT (tenant, queue, name) DO UPDATE SET seen_at = now();
+    END IF;
+END
+$$;
+
+-- Makes this request the only one under its take's id. False if a later one has come while it waited.
+CREATE OR REPLACE FUNCTION taskwell.own_take(k taskwell.take)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended(k.tenant || '/' || k.queue || '/' || k.name, 2));
+    DELETE FROM taskwell.waiting_take w
+     WHERE w.take = k.name AND w.tenant = k.tenant AND w.queue = k.queue AND (k.is_first_try OR w.token = k.token);
+    RETURN FOUND OR k.is_first_try;
+END
+$$;
+
+-- Serves each take from the `known` levels with its `n`, or if it `looks_far`, from all that its queue has. Each
+-- row says `what` it is:
+--   job, again  a job that the take now holds, or held already
+--   level       one that may have more, from `head` on
+--   served      the levels not named are empty. `amount` is how long a far look took, in microseconds
+--   replaced    a later request has the take's id
+-- A take gets no row if those before it have filled the answer.
+CREATE OR REPLACE FUNCTION taskwell.take_jobs(
+    expects timestamptz, most_bytes bigint, takes taskwell.take[], known taskwell.job_level[])
+RETURNS TABLE (n integer, what text, stage smallint, priority smallint, head timestamptz, amount bigint,
+               token bigint, notify_allowed boolean, inputs text, task taskwell.job) LANGUAGE plpgsql AS $$
+#variable_conflict use_column
+DECLARE
+    lease_time CONSTANT bigint := taskwell.lease_time(taskwell.steady(expects));
+    k taskwell.take;
+    levels taskwell.job_level[];
+    level taskwell.job_level;
+    job record;
+    places tid[];
+    ids text[];
+    fences integer[];
+    placings timestamptz[];
+    missing integer;
+    began timestamptz;
+    far_us bigint;
+    bytes bigint := 0;
+BEGIN
+    FOREACH k IN ARRAY takes LOOP
+        EXIT WHEN bytes >= most_bytes;
+        n := k.n;
+        task := NULL;
+        inputs := NULL;
+        IF k.is_first_try THEN
+            PERFORM taskwell.note_taker(k);
+        END IF;
+        IF k.repeatable AND NOT taskwell.own_take(k) THEN
+            what := 'replaced';
+            RETURN NEXT;
+            CONTINUE;
+        END IF;
+
+        IF k.repeatable AND k.is_first_try THEN
+            what := 'again';
+            FOR job IN
+                WITH again AS (
+                    UPDATE taskwell.held h SET known = true, ends_us = lease_time + h.lease_us
+                     WHERE h.take = k.name AND (h.tenant = k.tenant AND h.queue = k.queue) IS TRUE
+                    RETURNING h.id, h.token, h.lease_us)
+                SELECT h.token, h.lease_us, t AS task
+                  FROM again h, LATERAL (SELECT * FROM taskwell.job t WHERE t.id = h.id AND t.tenant = k.tenant OFFSET 0) t
+            LOOP
+                token := job.token;
+                amount := job.lease_us;
+                task := job.task;
+                inputs := CASE WHEN task.follows THEN taskwell.inputs(task.id, task.tenant) END;
+                notify_allowed := task.request_id IS NULL AND taskwell.may_notify(task.id, task.tenant);
+                bytes := bytes + octet_length(task.draft) + coalesce(octet_length(inputs), 0);
+                RETURN NEXT;
+            END LOOP;
+            CONTINUE WHEN FOUND;
+        END IF;
+
+        far_us := NULL;
+        IF EXISTS (SELECT FROM taskwell.paused_queue p WHERE p.tenant = k.tenant AND p.name = k.queue) THEN
+            levels := '{}';
+        ELSIF k.looks_far THEN
+            began := clock_timestamp();
+            levels := taskwell.queue_levels(k.tenant, k.queue);
+            far_us := date_part('epoch', clock_timestamp() - began) * 1e6;
+        ELSE
+            levels := ARRAY(SELECT l FROM unnest(known) l WHERE l.n = k.n);
+        END IF;
+
+        missing := k.wanted;
+        token := k.token;
+        amount := k.lease_us;
+        FOR level IN SELECT * FROM unnest(levels) l ORDER BY l.priority DESC, l.head LOOP
+            head := level.head;
+            IF missing > 0 AND bytes < most_bytes THEN
+                what := 'job';
+                places := '{}';
+                ids := '{}';
+                fences := '{}';
+                placings := '{}';
+                FOR job IN
+                    SELECT q.ctid AS place, q.due_at, t AS task
+                      FROM taskwell.ready q,
+                           LATERAL (SELECT * FROM taskwell.job t WHERE t.id = q.id AND t.tenant = k.tenant OFFSET 0) t
+                     WHERE (q.tenant, q.kind, q.target, q.stage, q.priority)
+                         = (k.tenant, 'job', k.queue, level.stage, level.priority) AND q.due_at >= level.head
+                       AND t.state = 'Queued' AND (t.deadline <= now()) IS NOT TRUE
+                     ORDER BY q.due_at LIMIT missing FOR UPDATE OF q SKIP LOCKED
+                LOOP
+                    task := job.task;
+                    head := job.due_at;
+                    inputs := CASE WHEN task.follows THEN taskwell.inputs(task.id, task.tenant) END;
+                    notify_allowed := task.request_id IS NULL AND taskwell.may_notify(task.id, task.tenant);
+                    places := places || job.place;
+                    ids := ids || task.id;
+                    fences := fences || task.fence;
+                    placings := placings || task.placed_at;
+                    bytes := bytes + octet_length(task.draft) + coalesce(octet_length(inputs), 0);
+                    RETURN NEXT;
+                    EXIT WHEN bytes >= most_bytes;
+                END LOOP;
+                task := NULL;
+                inputs := NULL;
+                CONTINUE WHEN NOT FOUND;
+
+                DELETE FROM taskwell.ready q WHERE q.ctid = ANY (places);
+                INSERT INTO taskwell.held (token, lease_us, ends_us, taken_at, placed_at, fence, known, id, tenant,
+                                           queue, take, worker, run)
+                SELECT k.token, k.lease_us, lease_time + k.lease_us, now(), j.placed_at, j.fence, false, j.id,
+                       k.tenant, k.queue, k.name, k.worker, k.run
+                  FROM unnest(ids, fences, placings) j (id, fence, placed_at);
+                missing := missing - cardinality(ids);
+                CONTINUE WHEN missing > 0 AND bytes < most_bytes;
+            END IF;
+            what := 'level';
+            stage := level.stage;
+            priority := level.priority;
+            RETURN NEXT;
+        END LOOP;
+
+        IF k.repeatable AND k.waits AND missing = k.wanted THEN
+            INSERT INTO taskwell.waiting_take VALUES (k.name, k.tenant, k.queue, k.token, now());
+        END IF;
+        what := 'served';
+        amount := far_us;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+-- Whether some daemon has allowed the task's `notify`.
+CREATE OR REPLACE FUNCTION taskwell.may_notify(task_id text, task_tenant text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT t.notify IS NOT NULL AND taskwell.was_allowed(t.tenant, 'deliver', t.notify)
+              FROM taskwell.task t WHERE t.id = task_id AND t.tenant = task_tenant);
+END
+$$;
+
+-- Puts back in the queue, as never begun, jobs that no reply has told a worker of. With no `id`, that is all those
+-- of the take. Returns each that has ended instead, since it was cancelled or is past its deadline.
+CREATE OR REPLACE FUNCTION taskwell.give_back(expects timestamptz, jobs taskwell.unsent[])
+RETURNS SETOF taskwell.shown LANGUAGE plpgsql AS $$
+DECLARE
+    steps taskwell.step[];
+BEGIN
+    WITH gone AS (
+        DELETE FROM taskwell.held h USING unnest(jobs) j
+         WHERE h.take = ANY (ARRAY[j.take])
+           AND (h.tenant = j.tenant AND h.token = j.token AND h.id = coalesce(j.id, h.id) AND NOT h.known) IS TRUE
+        RETURNING h.id, h.tenant)
+    SELECT array_agg(taskwell.step_of(t)) INTO steps
+      FROM gone JOIN taskwell.task t ON taskwell.same_id(t.id, gone.id) AND t.tenant = gone.tenant;
+    PERFORM taskwell.save(expects, steps) WHERE steps IS NOT NULL;
+    RETURN QUERY SELECT t.* FROM unnest(steps) s JOIN taskwell.shown t ON taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant
+                  WHERE t.finished_at IS NOT NULL;
+END
+$$;

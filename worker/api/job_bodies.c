@@ -1,0 +1,234 @@
+#include "api/job_bodies.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json_mend.h"
+#include "base/memory.h"
+#include "base/times.h"
+#include "base/utf8.h"
+
+#define INVALID(problem, ...) problem_set(problem, 400, "invalid_request", __VA_ARGS__)
+
+enum { TAKE_MAX_SIZE = 16 << 10 };
+
+/* Puts each member that is not null at the place of its name. */
+static bool sort_members(const struct json *object, const char *const names[], size_t count,
+                         const struct json *values[], struct problem *problem)
+{
+    JSON_EACH (member, object) {
+        size_t place = 0;
+
+        while (place < count && !json_is_named(member, names[place]))
+            place++;
+        if (place == count || values[place] != NULL)
+            return INVALID(problem, "field %.*s is unknown or repeated", quoted_size(member->name),
+                           member->name.at);
+        values[place] = member->type == JSON_NULL ? NULL : member;
+    }
+    return true;
+}
+
+/* ---- a take */
+
+static bool read_most(const struct json *value, unsigned *most, struct problem *problem)
+{
+    int64_t number = 1;
+
+    if (value != NULL && (!json_integer(value, &number) || number < 1 || number > TAKE_MAX_JOBS))
+        return INVALID(problem, "field \"max\" must be a whole number from 1 to %d", TAKE_MAX_JOBS);
+    *most = (unsigned)number;
+    return true;
+}
+
+static bool read_lease(const struct json *value, usec *lease, struct problem *problem)
+{
+    char *text = json_text(value);
+    bool valid = value == NULL || duration_parse(text ? span_of(text) : value->raw, lease);
+
+    free(text);
+    return (valid && *lease >= SECOND && *lease <= HOUR) ||
+           INVALID(problem, "field \"lease\" must be a duration from \"1s\" to \"1h\"");
+}
+
+static bool read_name(const struct json *value, const char *field, char **name, struct problem *problem)
+{
+    struct span text = span_of(*name = json_text(value));
+
+    return value == NULL ||
+           (text.size > 0 && text.size <= TAKE_MAX_NAME && !utf8_is_blank(text) && !utf8_has_control(text)) ||
+           INVALID(problem, "field \"%s\" must be a string of 1 to %d bytes, with no control character",
+                   field, TAKE_MAX_NAME);
+}
+
+bool take_body_parse(struct take_body *take, struct span body, struct problem *problem)
+{
+    enum { MOST, LEASE, WORKER, ID, FIELDS };
+    static const char *const names[FIELDS] = { "max", "lease", "worker", "id" };
+    const struct json *values[FIELDS] = { NULL };
+
+    *take = (struct take_body){ .most = 1, .lease = 30 * SECOND };
+    if (body.size > TAKE_MAX_SIZE)
+        return problem_set(problem, 413, "too_large", "the body has %zu bytes, and the limit is %d KiB",
+                           body.size, TAKE_MAX_SIZE >> 10);
+    if (body.size == 0 || span_trim(body).size == 0)
+        return true;
+
+    struct json *root = json_parse(utf8_without_bom(body), 1, problem);
+    bool valid =
+        root != NULL &&
+        (root->type == JSON_OBJECT || INVALID(problem, "the body must be an object such as {\"max\": 10}")) &&
+        sort_members(root, names, FIELDS, values, problem) && read_most(values[MOST], &take->most, problem) &&
+        read_lease(values[LEASE], &take->lease, problem) &&
+        read_name(values[WORKER], "worker", &take->worker, problem) &&
+        read_name(values[ID], "id", &take->id, problem);
+    free(root);
+    return valid;
+}
+
+/* ---- reports */
+
+void job_report_free(struct job_report *report)
+{
+    free(report->token);
+    free(report->progress);
+    free(report->result);
+    free(report->message);
+    *report = (struct job_report){ 0 };
+}
+
+static bool read_state(const struct json *value, enum state *state, struct problem *problem)
+{
+    char *name = json_text(value);
+    bool valid = name != NULL && state_parse(span_of(name), state) &&
+                 (*state == STATE_RUNNING || state_is_terminal(*state));
+
+    free(name);
+    return valid ||
+           INVALID(problem,
+                   "field \"state\" must be \"Running\", \"Succeeded\", \"Failed\" or \"Cancelled\"");
+}
+
+static bool read_progress(const struct json *value, char **progress, struct problem *problem)
+{
+    if (value != NULL && value->raw.size > JOB_MAX_PROGRESS)
+        return problem_set(problem, 413, "too_large",
+                           "field \"progress\" has %zu bytes, and the limit is 1 KiB", value->raw.size);
+    *progress = value ? span_copy(value->raw) : NULL;
+    return true;
+}
+
+/* The work is done by now, so text that cannot be stored is repaired rather than refused. */
+static bool read_text(const struct json *value, const char *field, struct buffer *text,
+                      struct problem *problem)
+{
+    struct buffer decoded = { 0 };
+
+    if (value == NULL)
+        return true;
+    if (value->type != JSON_STRING)
+        return INVALID(problem, "field \"%s\" must be a string", field);
+    json_decode(&decoded, value->raw);
+    utf8_add_repaired(text, buffer_span(&decoded));
+    buffer_free(&decoded);
+    return true;
+}
+
+static bool read_texts(const struct json *result, const struct json *message, struct job_report *report,
+                       struct problem *problem)
+{
+    struct buffer result_text = { 0 }, message_text = { 0 };
+    bool valid = read_text(result, "result", &result_text, problem) &&
+                 read_text(message, "message", &message_text, problem) &&
+                 (result_text.size <= JOB_MAX_RESULT ||
+                  problem_set(problem, 413, "too_large",
+                              "field \"result\" has %zu bytes, and the limit is 1 MiB", result_text.size)) &&
+                 (result == NULL || report->state == STATE_SUCCEEDED ||
+                  INVALID(problem, "field \"result\" belongs only to the state \"Succeeded\""));
+
+    utf8_truncate(&message_text, JOB_MAX_MESSAGE);
+    report->result = result ? buffer_take(&result_text) : NULL;
+    report->message = message_text.size > 0 ? buffer_take(&message_text) : NULL;
+    buffer_free(&message_text);
+    return valid;
+}
+
+static bool read_report(const struct json *object, const char *id, struct job_report *report,
+                        struct problem *problem)
+{
+    enum { ID, TOKEN, STATE, RESULT, PROGRESS, MESSAGE, RETRY, FIELDS };
+    static const char *const names[FIELDS] = { "id",       "token",   "state", "result",
+                                               "progress", "message", "retry" };
+    const struct json *values[FIELDS] = { NULL };
+
+    if (object->type != JSON_OBJECT)
+        return INVALID(problem, "a report must be an object");
+    if (!sort_members(object, names, FIELDS, values, problem))
+        return false;
+    if (id == NULL || strlen(id) > DRAFT_MAX_DERIVED_ID)
+        return INVALID(problem, "field \"id\" must be the id that the take gave");
+    if ((report->token = json_text(values[TOKEN])) == NULL)
+        return INVALID(problem, "field \"token\" must be the token that the take gave");
+    if (values[RETRY] != NULL && values[RETRY]->type != JSON_TRUE && values[RETRY]->type != JSON_FALSE)
+        return INVALID(problem, "field \"retry\" must be true or false");
+    report->forbids_retry = values[RETRY] != NULL && values[RETRY]->type == JSON_FALSE;
+    return read_state(values[STATE], &report->state, problem) &&
+           read_progress(values[PROGRESS], &report->progress, problem) &&
+           read_texts(values[RESULT], values[MESSAGE], report, problem);
+}
+
+static void pass_on(const struct json *object, report_fn *found, void *arg)
+{
+    char *id = object->type == JSON_OBJECT ? json_text(json_member(object, "id")) : NULL;
+    struct job_report report = { 0 };
+    struct problem problem;
+    bool valid = read_report(object, id, &report, &problem);
+
+    if (!valid)
+        job_report_free(&report);
+    found(arg, id, report, valid ? NULL : &problem);
+    free(id);
+}
+
+static bool pass_on_all(const struct json *root, report_fn *found, void *arg, struct problem *problem)
+{
+    static const char *const names[] = { "reports" };
+    const struct json *list = NULL;
+    size_t count = 0;
+
+    if (root->type == JSON_OBJECT && !sort_members(root, names, COUNT_OF(names), &list, problem))
+        return false;
+    if (list == NULL || list->type != JSON_ARRAY)
+        return INVALID(problem, "the body must be an object such as {\"reports\": [...]}");
+    JSON_EACH (report, list)
+        count++;
+    if (count > REPORTS_MAX)
+        return problem_set(problem, 413, "too_large", "there are %zu reports, and the limit is %d", count,
+                           REPORTS_MAX);
+    JSON_EACH (report, list)
+        pass_on(report, found, arg);
+    return true;
+}
+
+bool reports_parse(struct span body, report_fn *found, void *arg, struct problem *problem)
+{
+    enum { LEVELS = 3 }; /* the body, its list and a report */
+    struct buffer mended = { 0 };
+    struct problem ignored;
+
+    if (body.size > BATCH_MAX_SIZE)
+        return problem_set(problem, 413, "too_large", "the body has %zu bytes, and the limit is 16 MiB",
+                           body.size);
+    body = utf8_without_bom(body);
+
+    struct json *root = json_parse_wrapped(body, LEVELS, LEVELS, problem);
+    if (root == NULL) { /* one report's bad text must not spoil the others */
+        json_mend(&mended, body);
+        root = json_parse_wrapped(buffer_span(&mended), LEVELS, LEVELS, &ignored);
+    }
+
+    bool valid = root != NULL && pass_on_all(root, found, arg, problem);
+    free(root);
+    buffer_free(&mended);
+    return valid;
+}

@@ -1,0 +1,151 @@
+#include "run/jobs/returns.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "run/jobs/clerk.h"
+#include "store/writer.h"
+
+#define RETRY_PAUSE (100 * MILLISECOND)
+#define PATIENCE HOUR
+
+struct returns {
+    const struct intake *intake;
+    struct poller *poller;
+    LIST_HEAD(, parcel) all;
+};
+
+/* Either a take's jobs to give back, or one job to fail. */
+struct parcel {
+    struct returns *returns;
+    struct giving_back giving;
+    int64_t commit; /* that took them */
+    struct docket docket;
+    struct job_case job;
+    struct words texts; /* that those borrow */
+    struct event *retry;
+    usec began_at;
+    LIST_ENTRY(parcel) all;
+};
+
+static const char *keep(struct parcel *parcel, const char *text)
+{
+    words_add(&parcel->texts, span_of(text));
+    return parcel->texts.items[parcel->texts.count - 1];
+}
+
+static void parcel_free(struct parcel *parcel)
+{
+    LIST_REMOVE(parcel, all);
+    event_free(parcel->retry);
+    words_free(&parcel->giving.ids);
+    words_free(&parcel->texts);
+    free(parcel->job.problem);
+    free(parcel);
+}
+
+static void try_later(struct parcel *parcel)
+{
+    struct timeval pause = clock_timeval(RETRY_PAUSE);
+
+    if (clock_monotonic() - parcel->began_at < PATIENCE)
+        evtimer_add(parcel->retry, &pause);
+    else
+        parcel_free(parcel);
+}
+
+static void on_done(void *arg, const struct problem *problem)
+{
+    if (problem != NULL)
+        try_later(arg);
+    else
+        parcel_free(arg);
+}
+
+static void on_given_back(struct write *write, enum write_outcome outcome, const struct problem *problem)
+{
+    if (outcome == WRITE_COMMITTED)
+        poller_hurry(((struct parcel *)write->arg)->returns->poller);
+    on_done(write->arg, problem);
+}
+
+static void on_ended(void *arg, const struct task *task)
+{
+    report_task(((struct parcel *)arg)->returns->intake->reporter, task);
+}
+
+static void send_parcel(struct parcel *parcel)
+{
+    const struct intake *intake = parcel->returns->intake;
+
+    if (intake->departure->closing)
+        return;
+    if (parcel->docket.count > 0)
+        clerk_take_on(intake->clerk, &parcel->docket);
+    else if (numbers_have(writer_unanswered(intake->writer), parcel->commit)) /* it may land even now */
+        try_later(parcel);
+    else
+        scheduler_write(intake->reporter->scheduler, giving_back_write(&parcel->giving));
+}
+
+static void on_retry(evutil_socket_t socket, short what, void *arg)
+{
+    (void)socket, (void)what;
+    send_parcel(arg);
+}
+
+static struct parcel *parcel_new(struct returns *returns)
+{
+    struct parcel *parcel = memory_new(1, sizeof *parcel);
+
+    parcel->returns = returns;
+    parcel->retry = memory_require(evtimer_new(store_loop(returns->intake->store), on_retry, parcel));
+    parcel->began_at = clock_monotonic();
+    LIST_INSERT_HEAD(&returns->all, parcel, all);
+    return parcel;
+}
+
+void returns_give_back(struct returns *returns, const struct taking *taking, size_t first)
+{
+    struct parcel *parcel = parcel_new(returns);
+
+    parcel->commit = taking->write.commit;
+    parcel->giving = (struct giving_back){ .write = { .done = on_given_back, .arg = parcel },
+                                           .tenant = keep(parcel, taking->tenant),
+                                           .name = keep(parcel, taking->name),
+                                           .token = taking->token,
+                                           .ended = on_ended };
+    for (size_t i = first; first > 0 && i < taking->count; i++)
+        words_add(&parcel->giving.ids, span_of(taking->jobs[i].task->id));
+    send_parcel(parcel);
+}
+
+void returns_fail(struct returns *returns, const struct task *task, const char *fault)
+{
+    struct parcel *parcel = parcel_new(returns);
+
+    parcel->job = (struct job_case){ .key = { keep(parcel, task->tenant), keep(parcel, task->id) },
+                                     .event = JOB_WITHHELD,
+                                     .fault = keep(parcel, fault) };
+    parcel->docket = (struct docket){ .cases = &parcel->job, .count = 1, .done = on_done, .arg = parcel };
+    send_parcel(parcel);
+}
+
+struct returns *returns_new(const struct intake *intake, struct poller *poller)
+{
+    struct returns *returns = memory_new(1, sizeof *returns);
+
+    returns->intake = intake;
+    returns->poller = poller;
+    return returns;
+}
+
+void returns_free(struct returns *returns)
+{
+    for (struct parcel *parcel = LIST_FIRST(&returns->all), *next; parcel != NULL; parcel = next) {
+        next = LIST_NEXT(parcel, all);
+        parcel_free(parcel);
+    }
+    free(returns);
+}

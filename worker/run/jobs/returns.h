@@ -1,0 +1,16 @@
+/* run/jobs/returns.h - undoes a take for jobs that no reply carries, so that they do not wait for their lease
+ * to end. Should that fail for long, or the worker end first, they lapse. */
+#pragma once
+
+#include "run/intake.h"
+#include "run/poller.h"
+#include "store/jobs/take.h"
+
+struct returns *returns_new(const struct intake *intake, struct poller *poller);
+void returns_free(struct returns *returns); /* after the writer and the clerk */
+
+/* Puts back in the queue the take's jobs from this one on. With 0, its commit need not have been answered. */
+void returns_give_back(struct returns *returns, const struct taking *taking, size_t first);
+
+/* Fails a taken job as invalid_task. */
+void returns_fail(struct returns *returns, const struct task *task, const char *fault);

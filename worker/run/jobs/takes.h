@@ -1,0 +1,35 @@
+/* run/jobs/takes.h - serves takes, and holds the empty ones until a job comes.
+ *
+ * A take that waits costs nothing. News of a queue wakes one of its takes, and each that leaves jobs behind
+ * wakes two more. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/problem.h"
+
+struct intake;
+struct poller;
+
+struct take_request {
+    const char *tenant, *queue, *worker;
+    const char *id; /* NULL if it cannot be repeated */
+    unsigned most;
+    usec lease, wait;
+
+    /* Called exactly once, and never before takes_begin() has returned. `jobs` is a JSON array, unless there
+     * is a problem. */
+    void (*answered)(void *arg, const struct problem *problem, struct span jobs);
+    void *arg;
+};
+
+struct takes *takes_new(const struct intake *intake, struct poller *poller);
+
+/* Answers those that wait, and lets no more wait. Call it before the writer is freed, and free them after. */
+void takes_end_waits(struct takes *takes);
+void takes_free(struct takes *takes);
+
+/* Copies the request's strings. What it returns lasts until the answer. */
+struct take *takes_begin(struct takes *takes, const struct take_request *request);
+
+/* Its caller has hung up, and is to get no job. It may be answered at once. */
+void take_abandon(struct take *take);

@@ -1,0 +1,26 @@
+/* store/jobs/move.h - the write that commits what was decided about jobs. */
+#pragma once
+
+#include "store/write.h"
+#include "task/job/job.h"
+
+struct store;
+
+struct job_key {
+    const char *tenant, *id;
+};
+
+struct job_save {
+    struct save save; /* a renewal leaves its task as it is */
+    struct job_step step;
+};
+
+/* See move_jobs(). */
+struct job_moves {
+    struct write write; /* first; the caller sets its `done` and `arg` */
+    struct store *store;
+    struct job_save **saves;
+    size_t count;
+};
+
+struct write *job_moves_write(struct job_moves *moves);

@@ -1,0 +1,28 @@
+#include "store/jobs/read.h"
+
+#include "store/row.h"
+
+enum { READ_MAX_BYTES = 16 << 20 };
+
+static void decode_reading(struct transaction *transaction)
+{
+    ROW_EACH (row, transaction->query.statements[0].result)
+        ((struct job_reading *)transaction)->found(transaction->arg, row_task(&row));
+}
+
+void store_read_jobs(struct store *store, struct link *link, struct job_reading *reading,
+                     const struct job_key *keys, size_t count)
+{
+    struct query *query = transaction_begin(&reading->transaction, store, decode_reading);
+    struct statement *statement = query_add(query, "SELECT * FROM taskwell.read_jobs($1, $2, $3)");
+
+    statement_begin_array(statement, ELEMENT_TEXT);
+    for (size_t i = 0; i < count; i++)
+        statement_text(statement, keys[i].id);
+    statement_begin_array(statement, ELEMENT_TEXT);
+    for (size_t i = 0; i < count; i++)
+        statement_text(statement, keys[i].tenant);
+    statement_end_array(statement);
+    statement_bigint(statement, READ_MAX_BYTES);
+    link_send(link, query);
+}
