@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/steady.h"
+#include "shm/queues.h"
 #include "shm/segment.h"
 
 enum { HISTOGRAM_BOUNDS = 16, COUNTED_STATUSES = 600, COUNTED_REFUSALS = 8 };
@@ -43,8 +44,9 @@ struct counters {
 
     /* Counted in the store now and then, over all daemons. `queued` is also kept up in between. */
     atomic_llong queued, unknown, needs_person;
-    atomic_llong oldest_due_age; /* microseconds */
-    atomic_llong next_count;     /* monotonic; whoever moves it on does the counting */
+    atomic_llong oldest_due_age;  /* microseconds */
+    atomic_llong next_count;      /* monotonic; whoever moves it on does the counting */
+    struct counted_queues queues; /* under the lock */
 
     struct steady
         clock; /* under the lock: for the next worker, so that no step passes unseen between the two */

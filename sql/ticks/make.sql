@@ -94,7 +94,8 @@ DECLARE
     new taskwell.new_task := taskwell.read_draft(
         array_to_string(s.pieces, to_json(taskwell.tick_id(s.name, tick))::text), s.tenant);
 BEGIN
-    IF tick <= store.rewound_at AND taskwell.is_doubtful(new.kind, new.target) THEN
+    IF tick <= store.rewound_at AND taskwell.is_doubtful(new.kind, new.target)
+       AND NOT taskwell.is_idempotent_job(new.kind, new.draft) THEN
         new.state := 'Unknown';
         new.reason := 'restored';
         new.rewinds := store.rewinds;

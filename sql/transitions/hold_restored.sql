@@ -21,10 +21,12 @@ BEGIN
 
     held := 0;
     FOR task IN SELECT * FROM taskwell.task t
-                 WHERE CASE WHEN t.finished_at IS NULL THEN taskwell.is_doubtful(t.kind, t.target) END LOOP
+                 WHERE CASE WHEN t.finished_at IS NULL THEN taskwell.is_doubtful(t.kind, t.target)
+                            AND NOT taskwell.is_idempotent_job(t.kind, t.draft) END LOOP
         PERFORM taskwell.dequeue(task);
         UPDATE taskwell.task t SET rewinds = rewind WHERE t.id = task.id AND t.tenant = task.tenant;
         step := taskwell.step_of(task);
+        step.progress := taskwell.revoke(task);
         step.state := 'Unknown';
         step.reason := 'restored';
         steps := steps || step;

@@ -32,6 +32,9 @@ BEGIN
         SELECT i.detail INTO refusal FROM taskwell.insert_in_flow(made_at, NULL, ARRAY[new], weighs => false) i;
     END IF;
     IF FOUND AND refusal IS NULL THEN
+        IF new.kind = 'job' THEN -- nobody may ever take it
+            INSERT INTO taskwell.unchecked VALUES (new.id, new.tenant) ON CONFLICT DO NOTHING;
+        END IF;
         RETURN true;
     END IF;
 

@@ -1,5 +1,5 @@
 -- The tasks that hold a slot, with the commit that took them. That commit's `openings` stand for a progress that
--- the record lacks.
+-- the record lacks. The jobs that users' workers hold are here too, with no commit.
 CREATE OR REPLACE VIEW taskwell.listed AS
 SELECT c.lease, c.number, c.made_at, c.openings, taken.id COLLATE "C", taken.tenant COLLATE "C",
        coalesce(taken.placed_at, c.made_at) AS placed_at, taken.placed_at IS NULL AS inserted
@@ -9,7 +9,9 @@ SELECT c.lease, c.number, c.made_at, c.openings, taken.id COLLATE "C", taken.ten
                 SELECT * FROM taskwell.lease_commit c
                  WHERE c.lease = l.id AND c.number = ANY (l.held) AND c.number < l.oldest_open) c,
        unnest(c.ids, c.tenants, c.placed) taken (id, tenant, placed_at)
- WHERE l.ended_at IS NULL OR l.ended_at > now() - interval '1 day'; -- a dead worker's commit may land late
+ WHERE l.ended_at IS NULL OR l.ended_at > now() - interval '1 day' -- a dead worker's commit may land late
+UNION ALL
+SELECT NULL, NULL, h.taken_at, NULL, h.id, h.tenant, h.placed_at, false FROM taskwell.held h;
 
 CREATE OR REPLACE VIEW taskwell.holding AS
 SELECT listed.lease, listed.number, listed.made_at, listed.openings, t.*

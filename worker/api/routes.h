@@ -18,7 +18,7 @@ struct route {
     route_handler *handle;
     enum audience audience;
     unsigned parameters; /* of enum parameters */
-    bool makes_tasks;    /* so a stopping daemon refuses it */
+    bool makes_tasks;    /* or runs, so a stopping daemon refuses it */
 };
 
 /* The last has no path. */
@@ -34,6 +34,8 @@ route_handler handle_suppliers, handle_pause_supplier, handle_resume_supplier; /
 route_handler handle_pause_command, handle_resume_command;
 route_handler handle_put_schedule, handle_read_schedule, handle_list_schedules; /* tick_rules.c */
 route_handler handle_delete_schedule, handle_pause_schedule, handle_resume_schedule;
+route_handler handle_take, handle_report, handle_queues; /* queues.c */
+route_handler handle_pause_queue, handle_resume_queue;
 route_handler handle_callback;                /* callbacks.c */
 route_handler handle_flow, handle_sequences;  /* flows.c */
 route_handler handle_metrics;                 /* metrics.c */

@@ -12,6 +12,8 @@ struct intake {
     struct link *query_link;
     struct runs *runs;
     struct bulk_driver *bulk_driver;
+    struct clerk *clerk;
+    struct takes *takes;
     const struct reporter *reporter; /* which also has the lanes, the scheduler and the watches */
     const struct departure *departure;
 };

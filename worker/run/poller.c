@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "run/periodic.h"
 #include "store/poll.h"
+#include "task/job/job.h"
 
 #define QUICK_PAUSE (10 * MILLISECOND)
 #define WAKEFUL_PAUSE (50 * MILLISECOND)
@@ -24,7 +25,7 @@ struct poller {
     struct sweep sweep;
     bool starts_over, is_first, found, dozes;
     struct roster *roster;
-    usec last_poll_took;
+    usec last_poll_took, listens_until;
     usec caught_up_at, looks_far_at; /* when nothing was left due; when a poll next has no `lookback` */
     usec lost;                       /* the clock's steps back, as of the last poll */
 
@@ -46,7 +47,8 @@ static void on_notified_level(void *arg, const struct level_key *level, usec hea
 {
     struct poller *poller = arg;
 
-    if (lane_table_find(poller->setup.lanes, level->tenant, level->kind, level->target) != NULL)
+    if (job_is_in_queue(level->kind, level->target) ||
+        lane_table_find(poller->setup.lanes, level->tenant, level->kind, level->target) != NULL)
         scheduler_expect(poller->setup.scheduler, level, head, allowed);
     else
         periodic_hurry(&poller->polling);
@@ -138,7 +140,8 @@ static void begin_poll(void *arg)
             ? 0
             : poller->polling.began_at - poller->caught_up_at + SECOND;
     poller->starts_over = poller->found = false;
-    poll->listens = poller->setup.departure->why == LEAVING_NOT && is_newest_worker(poller);
+    poll->listens = poller->setup.departure->why == LEAVING_NOT &&
+                    (poller->polling.began_at < poller->listens_until || is_newest_worker(poller));
     poll->sleeps = !poller->is_noisy;
     store_poll(poller->setup.store, poller->setup.poll_link, poll);
 }
@@ -229,6 +232,18 @@ static void on_swept(void *arg, const struct problem *problem)
 bool poller_knows_tenant(const struct poller *poller, const char *name)
 {
     return poller->roster != NULL && words_have(&poller->roster->tenants, span_of(name));
+}
+
+bool poller_leads(const struct poller *poller)
+{
+    return poller->setup.departure->why == LEAVING_NOT && is_newest_worker(poller);
+}
+
+void poller_listen_until(struct poller *poller, usec time)
+{
+    poller->listens_until = MAX(poller->listens_until, time);
+    if (!poller->poll.listens && poller->poll.snapshot != NULL)
+        periodic_hurry(&poller->polling);
 }
 
 void poller_hurry(struct poller *poller)

@@ -1,6 +1,7 @@
 #include "run/report.h"
 
 #include "base/log.h"
+#include "task/job/job.h"
 
 /* OUTCOMES for a task that has none. */
 static enum counted_outcome outcome_of(const struct task *task)
@@ -23,7 +24,8 @@ static enum counted_outcome outcome_of(const struct task *task)
 
 void report_outcome(const struct reporter *reporter, const struct task *task)
 {
-    struct target *target = lane_table_target(reporter->lanes, task->kind, task->target);
+    struct target *target = lane_table_target(reporter->lanes, task->kind,
+                                              job_is_in_queue(task->kind, task->target) ? "" : task->target);
     enum counted_outcome outcome = outcome_of(task);
 
     if (state_is_terminal(task->state))

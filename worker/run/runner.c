@@ -8,6 +8,9 @@
 #include "base/memory.h"
 #include "run/bulk.h"
 #include "run/intake.h"
+#include "run/jobs/clerk.h"
+#include "run/jobs/takes.h"
+#include "run/jobs/warden.h"
 #include "run/renewer.h"
 #include "run/upkeep.h"
 #include "store/read.h"
@@ -27,6 +30,7 @@ struct runner {
     struct recovery *recovery;
     struct renewer *renewer;
     struct upkeep *upkeep;
+    struct warden *warden;
     struct event *wakeup;
 };
 
@@ -105,6 +109,13 @@ static void start_periodic_work(struct runner *runner)
     runner->intake.bulk_driver = bulk_driver_new(intake, setup->lease);
 }
 
+static void prepare_for_jobs(struct runner *runner)
+{
+    runner->intake.clerk = clerk_new(&runner->intake);
+    runner->intake.takes = takes_new(&runner->intake, runner->poller);
+    runner->warden = warden_new(&runner->intake, runner->poll_link, runner->poller);
+}
+
 struct runner *runner_new(const struct runner_setup *setup)
 {
     struct lane_table *lanes = lane_table_new(&setup->settings->catalog, setup->segment, setup->lease);
@@ -121,6 +132,7 @@ struct runner *runner_new(const struct runner_setup *setup)
     connect_to_store(runner);
     prepare_for_tasks(runner, lanes);
     start_periodic_work(runner);
+    prepare_for_jobs(runner);
     runner->wakeup = memory_require(event_new(setup->loop, wakeup_fd(setup->segment, setup->worker),
                                               EV_READ | EV_PERSIST, on_wakeup, runner));
     event_priority_set(runner->wakeup, URGENT);
@@ -161,6 +173,7 @@ void runner_leave(struct runner *runner, enum leaving why)
     runner->departure.why = why;
     runner->departure.grace_ends = clock_monotonic() + runner->setup.settings->server.grace;
     scheduler_leave(runner->reporter.scheduler);
+    takes_end_waits(runner->intake.takes);
     poller_hurry(runner->poller);
     runs_wind_down(runner->intake.runs);
 }
@@ -190,6 +203,7 @@ void runner_free(struct runner *runner)
     runner->departure.closing = true;
     event_free(runner->wakeup);
     scheduler_close(runner->reporter.scheduler);
+    takes_end_waits(runner->intake.takes);
     watches_end_all(runner->reporter.watches);
     renewer_free(runner->renewer);
     link_free(runner->poll_link);
@@ -198,6 +212,9 @@ void runner_free(struct runner *runner)
     reader_free(runner->intake.reader);
 
     bulk_driver_free(runner->intake.bulk_driver);
+    clerk_free(runner->intake.clerk);
+    takes_free(runner->intake.takes);
+    warden_free(runner->warden);
     upkeep_free(runner->upkeep);
     recovery_free(runner->recovery);
     poller_free(runner->poller);

@@ -23,6 +23,8 @@ struct scheduler {
     struct waiting_room room;
     struct levels levels;
     struct allotment allotment;
+    divert_fn *divert;
+    void *divert_arg;
     bool open, leaving, busy;
     size_t levels_passed; /* weighed since the last commit */
     usec committed_at;
@@ -256,8 +258,15 @@ size_t scheduler_applicants(const struct scheduler *scheduler)
 
 void scheduler_expect(struct scheduler *scheduler, const struct level_key *level, usec head, bool allowed)
 {
-    if (levels_add(&scheduler->levels, level, head, allowed))
+    if (!scheduler->divert(scheduler->divert_arg, level, head) &&
+        levels_add(&scheduler->levels, level, head, allowed))
         scheduler_review(scheduler);
+}
+
+void scheduler_divert(struct scheduler *scheduler, divert_fn *divert, void *arg)
+{
+    scheduler->divert = divert;
+    scheduler->divert_arg = arg;
 }
 
 bool scheduler_has_levels(const struct scheduler *scheduler)

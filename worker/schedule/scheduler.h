@@ -41,6 +41,10 @@ size_t scheduler_applicants(const struct scheduler *scheduler);
 /* The level has ready tasks, none of them before `head`; see levels_add(). */
 void scheduler_expect(struct scheduler *scheduler, const struct level_key *level, usec head, bool allowed);
 
+/* Shows such news first to another, who returns true if the level's tasks need no slot. */
+typedef bool divert_fn(void *arg, const struct level_key *level, usec head);
+void scheduler_divert(struct scheduler *scheduler, divert_fn *divert, void *arg);
+
 /* Those that their target holds back do not count. */
 bool scheduler_has_levels(const struct scheduler *scheduler);
 

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "store/newcomers.h"
+#include "store/save.h"
 
 static bool is_save(const struct write *write)
 {
@@ -181,38 +182,13 @@ static void decode_probe(struct batch *batch, struct row *row)
 
 /* ---- saves */
 
-static const char *reason_after(const struct step *step)
-{
-    return step_state(step) == STATE_SUCCEEDED ? NULL : step_reason(step);
-}
-
 static void encode_steps(struct batch *batch, struct statement *statement,
                          const struct commit_context *context, enum write_type type)
 {
     statement_begin_array(statement, ELEMENT_ROW);
-    for (size_t i = 0; i < batch->counts[type]; i++) {
-        struct save *save = &((struct write *)batch->numbered[type][i])->save;
-        const struct task *task = save->task;
-        const struct step *step = save->step;
-
-        save->saved = false;
-        statement_begin_numbered_row(statement);
-        statement_text(statement, task->id);
-        statement_text(statement, task->tenant);
-        statement_moment(statement, task->placed_at);
-        /* A rewind may have brought back a fence that the task has had before. */
-        statement_integer(statement, save->rewinds == context->rewinds ? task->fence : -1);
-        statement_text(statement, state_name(step_state(step)));
-        statement_moment(statement, type == WRITE_RESOLVE ? 0 : task->started_at);
-        statement_text(statement, step->progress ? step->progress : task->progress);
-        statement_text(statement, step->result);
-        statement_text(statement, step->error_code);
-        statement_text(statement, step->error_message);
-        statement_text(statement, reason_after(step));
-        statement_bool(statement, step->doubtful);
-        statement_duration(statement, step->type == STEP_PARK ? step->delay : FOREVER);
-        statement_text(statement, step->key);
-    }
+    for (size_t i = 0; i < batch->counts[type]; i++)
+        save_encode(statement, &((struct write *)batch->numbered[type][i])->save, type != WRITE_RESOLVE,
+                    context);
 }
 
 static void encode_finishes(struct batch *batch, struct statement *statement,
@@ -235,38 +211,14 @@ static void encode_resolves(struct batch *batch, struct statement *statement,
     encode_steps(batch, statement, context, WRITE_RESOLVE);
 }
 
-static void move_text(char **to, char **from)
-{
-    free(*to);
-    *to = *from;
-    *from = NULL;
-}
-
-/* The store answers with how the task now stands. It does not echo the texts that it was given. */
 static void decode_step(struct batch *batch, struct row *row, enum write_type type)
 {
-    if (row_is_null(row)) {
-        row->column = PQfnumber(row->result, "news");
-        words_add(&batch->news, span_of(row_text(row)));
-        return;
-    }
+    const char *news = saved_news(row);
 
-    struct save *save = &((struct write *)batch->numbered[type][row_number(row)])->save;
-    struct task *task = save->task;
-    struct step *step = save->step;
-
-    save->saved = true;
-    save->head = row_moment(row);
-    row_update_task(row, task);
-    task->doubtful = step->doubtful;
-    if (step->progress != NULL)
-        move_text(&task->progress, &step->progress);
-    if (step->key != NULL)
-        move_text(&task->key, &step->key);
-    move_text(&task->result, &step->result);
-    move_text(&task->error_message, &step->error_message);
-    move_text(&task->error_code, &(char *){ string_copy(step->error_code) });
-    move_text(&task->reason, &(char *){ string_copy(reason_after(step)) });
+    if (news != NULL)
+        words_add(&batch->news, span_of(news));
+    else
+        save_decode(row, &((struct write *)batch->numbered[type][row_number(row)])->save);
 }
 
 static void decode_finish(struct batch *batch, struct row *row)

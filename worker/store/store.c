@@ -46,6 +46,11 @@ usec store_timeout(const struct store *store)
     return store->setup.settings->server.db_timeout;
 }
 
+struct segment *store_segment(const struct store *store)
+{
+    return store->setup.segment;
+}
+
 struct counters *store_counters(const struct store *store)
 {
     return counters_of(store->setup.segment);

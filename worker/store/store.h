@@ -28,6 +28,7 @@ void store_free(struct store *store);
 
 struct event_base *store_loop(const struct store *store);
 usec store_timeout(const struct store *store);
+struct segment *store_segment(const struct store *store);
 struct counters *store_counters(const struct store *store);
 
 /* Unless it is to judge the store itself, a link runs nothing on a store that may have gone back in time. */

@@ -1,6 +1,7 @@
 #include "task/kind.h"
 
-const struct kind *const kinds[] = { &kind_echo, &kind_fail, &kind_wait, &kind_deliver, &kind_command, NULL };
+const struct kind *const kinds[] = { &kind_echo,    &kind_fail, &kind_wait, &kind_deliver,
+                                     &kind_command, &kind_job,  NULL };
 
 const struct kind *kind_named(struct span name)
 {

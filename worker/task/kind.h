@@ -19,7 +19,7 @@ enum field {
     FIELD_ACCOUNT = 1 << 11,
 };
 
-/* What a kind's tasks need beside a slot. Only with a target can they have an outside effect. */
+/* What a kind's tasks need of the settings. A job needs nothing of them, and no slot either. */
 enum target_type { TARGET_NONE, TARGET_SUPPLIER, TARGET_COMMAND };
 
 /* What becomes of a task that has no progress, should its worker vanish in its first slot. */
@@ -57,10 +57,10 @@ struct kind {
     void (*bequeath)(const struct task *task, struct task *retry);
 };
 
-extern const struct kind kind_echo, kind_fail, kind_wait, kind_deliver, kind_command;
+extern const struct kind kind_echo, kind_fail, kind_wait, kind_deliver, kind_command, kind_job;
 
 /* Ends with NULL. The text names the same, for messages. */
-#define KIND_NAMES "echo, fail, wait, deliver or command"
+#define KIND_NAMES "echo, fail, wait, deliver, command or job"
 extern const struct kind *const kinds[];
 
 const struct kind *kind_named(struct span name);

@@ -76,7 +76,7 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
         if (retry->announces != NULL && retry->key == NULL) /* before a run gives it a payload */
             digest_key(retry->key = memory_new(KEY_DIGITS + 1, 1),
                        &(struct task){ .tenant = retry->tenant, .id = id, .draft = retry->draft });
-        if ((retry->rewinds = task->rewind_since_end) != 0) {
+        if (!task->draft.idempotent && (retry->rewinds = task->rewind_since_end) != 0) {
             free(retry->reason);
             retry->reason = string_copy("restored");
             retry->state = STATE_UNKNOWN;
