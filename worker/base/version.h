@@ -1,3 +1,3 @@
 #pragma once
 
-#define TASKWELL_VERSION "0.2.0"
+#define TASKWELL_VERSION "0.3.0"
