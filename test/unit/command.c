@@ -319,6 +319,14 @@ Test(command, a_second_run_takes_force_and_is_recorded)
     cr_assert(runs());
 }
 
+Test(command, past_its_deadline_one_in_doubt_is_not_run_again)
+{
+    crash();
+    task->deadline = DAY;
+    decide(RESOLVE_RESEND, .force = true);
+    cr_assert(is_refused("not_possible"));
+}
+
 Test(command, a_person_confirms_or_abandons)
 {
     crash();

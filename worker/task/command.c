@@ -263,6 +263,8 @@ static struct step resend(struct decision *decision)
 
     if (decision->task->cancel_requested)
         return step_refuse("not_possible", "a cancel was requested; confirm or abandon the task");
+    if (task_is_overdue(decision->task, decision->event->wall))
+        return step_refuse("not_possible", "its deadline has passed; confirm or abandon the task");
     if (decision->command == NULL)
         return step_refuse("not_possible", "this daemon's settings do not let the tenant run the command");
     if (!may_repeat(decision) && !decision->event->resolution.force)
