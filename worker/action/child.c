@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ struct child {
     struct event *ended, *deadline;
     struct stream output, errors;
     size_t written;
+    bool relays_errors;
     enum ending ended_for; /* ENDING_COMPLETE until we warn it */
     int spawn_error;
     observed_fn *observed;
@@ -62,6 +64,8 @@ static bool read_chunk(struct child *child, struct stream *stream)
             event_del(stream->readable);
         return false;
     }
+    if (stream == &child->errors && child->relays_errors)
+        fwrite(chunk, 1, (size_t)size, stderr);
     if (stream == &child->errors)
         keep_tail(&stream->kept, chunk, (size_t)size);
     else if (stream->kept.size <= COMMAND_MAX_RESULT) /* a little more shows the kind that there was more */
@@ -166,9 +170,11 @@ struct child *child_start_with(struct event_base *loop, const struct command *co
     const struct program *program = &child->program;
     struct timeval timeout = clock_timeval(command->timeout);
 
-    *child = (struct child){
-        .program_name = command->argv.items[0], .ended_for = ENDING_COMPLETE, .observed = observed, .arg = arg
-    };
+    *child = (struct child){ .program_name = command->argv.items[0],
+                             .relays_errors = command->at_home,
+                             .ended_for = ENDING_COMPLETE,
+                             .observed = observed,
+                             .arg = arg };
     child->spawn_error = program_start(&child->program, command, variables, input);
     if (child->spawn_error != 0) {
         child->ended = watch(loop, -1, 0, on_not_spawned, child, &(struct timeval){ 0 });

@@ -20,5 +20,8 @@ struct command {
     enum isolation isolation;
     const struct words *hidden; /* for the sandbox: the paths that it covers */
     int spawner;                /* for an account: the socket to this worker's spawner */
-    bool at_home; /* for `taskwell work`: it starts in our folder, and the caller gives all its variables */
+
+    /* For `taskwell work`: it starts in our folder, the caller gives all its variables, and what it writes on
+     * standard error is copied to ours. */
+    bool at_home;
 };

@@ -1,0 +1,7 @@
+/* support/lossy.h - a way to a daemon on which the first reply to every request is lost. */
+#pragma once
+
+#include "test/support/daemon.h"
+
+/* Returns its URL. The daemon does what is asked each time, but never waits. One to a test. */
+const char *lossy_url(const struct daemon *daemon);
