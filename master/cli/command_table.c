@@ -127,6 +127,18 @@ const struct client_command task_commands[] = {
         .examples = "  taskwell resume acme\n",
     },
     {
+        .name = "work",
+        .arguments = "QUEUE -- PROGRAM [ARGS]",
+        .purpose = "run a program for each job of a queue",
+        .run = cli_work,
+        .flags = FLAGS(FLAGS_BETWEEN(CONCURRENCY, RUN_TIMEOUT)),
+        .details =
+            "The program gets the payload on standard input, and the job's id in TASKWELL_ID. If it exits\n"
+            "with 0, its output is the result. The worker waits for a daemon that is away. On SIGTERM or\n"
+            "SIGINT it finishes the jobs that it has, and a second signal cuts them off.\n",
+        .examples = "  taskwell work mail --concurrency 8 -- ./send-mail --from shop@example.com\n",
+    },
+    {
         .name = "try",
         .arguments = "SUPPLIER",
         .purpose = "place a real order, to see whether a supplier's settings fit",

@@ -24,3 +24,4 @@ cli_command_fn cli_get, cli_list, cli_summary, cli_suppliers; /* read.c */
 cli_command_fn cli_cancel, cli_resolve, cli_retry;            /* actions.c */
 cli_command_fn cli_pause, cli_resume;                         /* pause.c */
 cli_command_fn cli_try;                                       /* try/try.c */
+cli_command_fn cli_work;                                      /* work/work.c */

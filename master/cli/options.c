@@ -60,6 +60,10 @@ static const struct {
     [FLAG_DRY_RUN] = { "--dry-run", .help = "check or preview, and change nothing" },
     [FLAG_WAIT] = { "--wait", .help = "wait until finished or Unknown; the exit status tells which" },
     [FLAG_TIMEOUT] = { "--timeout", "DURATION", .help = "as --wait, for at most this long" },
+    [FLAG_CONCURRENCY] = { "--concurrency", "N", .help = "how many jobs to run at once", .preset = "1" },
+    [FLAG_LEASE] = { "--lease", "DURATION", .help = "how long a job stays ours if we fall silent",
+                     .preset = "30s" },
+    [FLAG_RUN_TIMEOUT] = { "--timeout", "DURATION", .help = "end a run that lasts longer" },
     [FLAG_TWICE] = { "--twice",
                      .help = "send again under the same key, to see whether duplicates are removed" },
     [FLAG_CONFIG] = { "--config", "FILE", .help = "the settings file", .variable = "TASK_CONFIG" },
@@ -223,5 +227,8 @@ bool options_parse(struct cli_options *options, struct flag_set allowed, int cou
     return read_number(options, FLAG_LIMIT, 1, &options->limit, problem) &&
            read_number(options, FLAG_ATTEMPT, 0, &options->attempt, problem) &&
            read_duration(options, FLAG_TIMEOUT, &options->timeout, problem) &&
+           read_number(options, FLAG_CONCURRENCY, 1, &options->concurrency, problem) &&
+           read_duration(options, FLAG_LEASE, &options->lease, problem) &&
+           read_duration(options, FLAG_RUN_TIMEOUT, &options->timeout, problem) &&
            read_duration(options, FLAG_RETRY_FOR, &options->retry_for, problem);
 }

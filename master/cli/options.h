@@ -45,6 +45,9 @@ enum flag {
     FLAG_DRY_RUN,
     FLAG_WAIT,
     FLAG_TIMEOUT,
+    FLAG_CONCURRENCY,
+    FLAG_LEASE,
+    FLAG_RUN_TIMEOUT,
     FLAG_TWICE,
     FLAG_CONFIG,
 
@@ -101,6 +104,8 @@ struct cli_options {
 
     int64_t limit, attempt;  /* 0 if not given */
     usec timeout, retry_for; /* the first may be FOREVER */
+    int64_t concurrency;
+    usec lease;
 };
 
 /* The options start out zeroed but for `command`. Takes the flags in `allowed`, and reorders the words. */

@@ -21,6 +21,7 @@ struct remote {
     const struct cli_options *options;
     CURLM *multi;
     bool answered;
+    _Atomic bool interrupted;
 };
 
 /* One try at an errand. */
@@ -175,11 +176,19 @@ static void start(struct remote *remote, struct transfer *transfer, struct erran
     curl_multi_add_handle(remote->multi, curl);
 }
 
-static void run_transfers(CURLM *multi)
+void remote_set_interrupted(struct remote *remote, bool interrupted)
 {
+    remote->interrupted = interrupted;
+    if (interrupted)
+        curl_multi_wakeup(remote->multi);
+}
+
+static void run_transfers(const struct remote *remote)
+{
+    CURLM *multi = remote->multi;
     int running = 0, left = 0;
 
-    while (curl_multi_perform(multi, &running) == CURLM_OK && running > 0)
+    while (curl_multi_perform(multi, &running) == CURLM_OK && running > 0 && !remote->interrupted)
         curl_multi_poll(multi, NULL, 0, 1000, NULL);
     for (const CURLMsg *done; (done = curl_multi_info_read(multi, &left)) != NULL;) {
         char *transfer = NULL;
@@ -217,8 +226,8 @@ static bool had_no_effect(const struct errand *errand)
 static void read_reply(struct errand *errand, const char *url)
 {
     struct problem *problem = &errand->problem;
-    struct json *root =
-        json_parse_wrapped(buffer_span(&errand->bytes), REPLY_LEVELS, REPLY_WRAPPERS, problem);
+    struct json *root = json_parse_wrapped(
+        buffer_span(&errand->bytes), errand->levels ? errand->levels : REPLY_LEVELS, REPLY_WRAPPERS, problem);
 
     if (root != NULL && errand->status / 100 == 2) {
         errand->reply = root;
@@ -286,7 +295,7 @@ void remote_run(struct remote *remote, struct errand *errands, size_t count)
 
         for (size_t i = 0; i < started; i++)
             start(remote, &transfers[i], due[i]);
-        run_transfers(remote->multi);
+        run_transfers(remote);
         count = 0;
         for (size_t i = 0; i < started; i++)
             if (finish(remote, &transfers[i]))

@@ -12,6 +12,7 @@ struct errand {
     struct span body;   /* absent for a GET */
     usec wait;          /* for `Prefer: wait` */
     bool once;          /* doing it twice is not the same as doing it once */
+    unsigned levels;    /* of the reply to open, as for json_parse(); 0 for enough to show a task */
 
     struct json *reply;     /* NULL unless the request was granted */
     struct problem problem; /* why not; with no reply at all, a 503 `unreachable` */
@@ -38,6 +39,9 @@ void remote_free(struct remote *remote);
 /* Makes up to REMOTE_AT_ONCE errands together. Those that meet a 503 or a broken connection are tried again
  * for --retry-for, unless the daemon has never answered, or one that is `once` may have taken effect. */
 void remote_run(struct remote *remote, struct errand *errands, size_t count);
+
+/* Any thread may call this. While it is set, errands end as if their connection had broken. */
+void remote_set_interrupted(struct remote *remote, bool interrupted);
 
 /* Sleeps before another try at what has been refused since the monotonic `since`. False if it is too late. */
 bool remote_pause(const struct remote *remote, usec since);

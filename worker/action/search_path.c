@@ -7,9 +7,9 @@
 #include "base/text.h"
 
 /* Not execvp(), which would search the daemon's own PATH and hand files that it cannot run to a shell. */
-char *search_path_find(const char *program)
+char *search_path_find_in(const char *folders, const char *program)
 {
-    for (const char *folder = SEARCH_PATH; strchr(program, '/') == NULL && *folder != '\0';) {
+    for (const char *folder = folders; strchr(program, '/') == NULL && *folder != '\0';) {
         size_t size = strcspn(folder, ":");
         char *path = string_format("%.*s/%s", (int)size, folder, program);
 
@@ -19,4 +19,9 @@ char *search_path_find(const char *program)
         folder += size + (folder[size] == ':');
     }
     return string_copy(program);
+}
+
+char *search_path_find(const char *program)
+{
+    return search_path_find_in(SEARCH_PATH, program);
 }

@@ -5,3 +5,4 @@
 
 /* A string to free: the name itself if it has a slash, or is nowhere. */
 char *search_path_find(const char *program);
+char *search_path_find_in(const char *folders, const char *program);
