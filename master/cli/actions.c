@@ -8,45 +8,16 @@
 
 enum verdict cli_cancel(struct remote *remote, const struct cli_options *options)
 {
-    /* Queued ones first, or they would start in the slots that the running ones give up. */
-    static const char *const open[] = { "Queued", "Unknown", "Running", NULL };
-    struct change change = { .verb = "cancel", .suffix = "/cancel", .body = span_of(""), .states = open };
+    struct change change = { .verb = "cancel", .suffix = "/cancel", .body = span_of("") };
 
     return change_tasks(remote, options, &change, options->words, options->word_count);
 }
 
-/* Somebody decided against these tasks, so a filter takes them only if it names their reason. */
-static const char *why_not_retried(const struct json *task, const struct cli_options *options)
-{
-    static const struct {
-        const char *reason, *why;
-    } decided[] = {
-        { "rejected", "rejected by the supplier (--reason rejected takes them, as new orders)" },
-        { "withdrawn", "withdrawn (--reason withdrawn takes them)" },
-        { "abandoned", "abandoned by a person (--reason abandoned takes them)" },
-    };
-
-    if (json_member(task, "retried_as") != NULL)
-        return "retried already";
-    if (json_pointer(task, "/delivery/contradicted") != NULL)
-        return "contradicted by a callback (name it, with --force)";
-    for (size_t i = 0; i < COUNT_OF(decided); i++)
-        if (change_ended_as(task, decided[i].reason) &&
-            !span_is(span_of(options->value[FLAG_IF_REASON]), decided[i].reason))
-            return decided[i].why;
-    return NULL;
-}
-
 enum verdict cli_retry(struct remote *remote, const struct cli_options *options)
 {
-    /* Somebody meant to stop a Cancelled task, so those are taken only by name or by --state. */
-    static const char *const failed[] = { "Failed", NULL };
     struct change change = { .verb = "retry",
                              .suffix = "/retry",
-                             .body = span_of(options->value[FLAG_FORCE] ? "{\"force\":true}" : ""),
-                             .order = STRICTLY_OLDEST_FIRST,
-                             .states = failed,
-                             .why_left_out = why_not_retried };
+                             .body = span_of(options->value[FLAG_FORCE] ? "{\"force\":true}" : "") };
 
     return change_tasks(remote, options, &change, options->words, options->word_count);
 }
@@ -55,7 +26,7 @@ enum verdict cli_retry(struct remote *remote, const struct cli_options *options)
 static const struct change resolutions[] = {
     { .verb = "query" },
     { .verb = "confirm", .once = true },
-    { .verb = "resend", .once = true, .order = OLDEST_FIRST },
+    { .verb = "resend", .once = true },
     { .verb = "abandon", .once = true, .ends_as = "abandoned" },
     { .verb = "reject", .once = true, .ends_as = "rejected" },
 };
@@ -70,7 +41,6 @@ static const struct change *resolution_named(const char *word)
 
 enum verdict cli_resolve(struct remote *remote, const struct cli_options *options)
 {
-    static const char *const unknown[] = { "Unknown", NULL };
     const struct change *named = options->word_count > 0 ? resolution_named(options->words[0]) : NULL;
     struct buffer body = { 0 };
 
@@ -96,7 +66,6 @@ enum verdict cli_resolve(struct remote *remote, const struct cli_options *option
     struct change change = *named;
     change.suffix = "/resolve";
     change.body = buffer_span(&body);
-    change.states = unknown;
     enum verdict verdict =
         change_tasks(remote, options, &change, options->words + 1, options->word_count - 1);
     buffer_free(&body);

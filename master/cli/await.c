@@ -32,15 +32,35 @@ void await_task(struct remote *remote, const char *id, usec deadline, struct err
     }
 }
 
-void await_rest(struct remote *remote, const char *id, usec deadline, struct errand *errand)
+/* In short steps, since the daemon would go on waiting for a task that is queued again. */
+static void await_while(struct remote *remote, const char *id, usec deadline, struct errand *errand,
+                        bool (*holds)(const struct json *task))
 {
     await_task(remote, id, 0, errand);
-    while (json_is_text(json_member(errand->reply, "state"), "Running") &&
-           json_member(errand->reply, "delivery") != NULL && clock_monotonic() < deadline) {
+    while (holds(errand->reply) && clock_monotonic() < deadline) {
         errand_free(errand);
-        /* In short steps, since the daemon would go on waiting for a task that is queued again. */
         await_task(remote, id, MIN(deadline, clock_monotonic() + SECOND), errand);
     }
+}
+
+static bool is_calling(const struct json *task)
+{
+    return json_is_text(json_member(task, "state"), "Running") && json_member(task, "delivery") != NULL;
+}
+
+void await_rest(struct remote *remote, const char *id, usec deadline, struct errand *errand)
+{
+    await_while(remote, id, deadline, errand, is_calling);
+}
+
+static bool is_untried(const struct json *task)
+{
+    return is_under_way(task) && (is_calling(task) || json_pointer(task, "/delivery/attempts/0") == NULL);
+}
+
+void await_attempt(struct remote *remote, const char *id, usec deadline, struct errand *errand)
+{
+    await_while(remote, id, deadline, errand, is_untried);
 }
 
 enum verdict await_verdict(const struct json *task)

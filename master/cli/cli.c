@@ -13,6 +13,10 @@ static const struct topic {
     const char *name, *purpose;
     const struct client_command *actions;
 } topics[] = {
+    { "schedule", "list, put, pause or delete the schedules that make tasks", schedule_actions },
+    { "queue", "show or pause the queues of jobs", queue_actions },
+    { "endpoint", "manage the receivers of your customers' webhooks", endpoint_actions },
+    { "bulk", "see, stop or resume a change of many tasks", bulk_actions },
     { 0 },
 };
 
@@ -83,7 +87,7 @@ static enum verdict run(const struct client_command *command, const char *name, 
     if (*command->arguments == '\0' && options.word_count > 0)
         return report_usage(NULL, "%s does not take \"%s\"", name, options.words[0]);
     if (command->takes_a_name && options.word_count != 1)
-        return report_usage(NULL, "%s needs one name", name);
+        return report_usage(NULL, "%s takes exactly this: %s", name, command->arguments);
 
     struct remote *remote = remote_new(&options);
     enum verdict verdict = command->run(remote, &options);

@@ -12,7 +12,7 @@ const struct client_command task_commands[] = {
         .arguments = "[TEXT | --file FILE]",
         .purpose = "submit a task, or a file of them",
         .run = cli_submit,
-        .flags = FLAGS(DRAFT_FLAGS, FLAG(FILE), FLAG(DRY_RUN), WAIT_FLAGS),
+        .flags = FLAGS(DRAFT_FLAGS, FLAG(FILE), FLAG(ATOMIC), FLAG(DRY_RUN), WAIT_FLAGS),
         .details =
             "Submits one task, or every draft in a file or on standard input. A bad draft is named by\n"
             "its line and does not stop the others. Submitting a file twice makes no task twice.\n"
@@ -20,6 +20,8 @@ const struct client_command task_commands[] = {
         .examples =
             "  taskwell submit hello --wait\n"
             "  taskwell submit --id A-1 --to acme --order-id A-1 --payload '{\"order_id\": \"A-1\"}'\n"
+            "  taskwell submit --queue mail --payload '{\"to\": \"ada@example.com\"}' --after A-1\n"
+            "  taskwell submit --type order.paid --account cus_1 --payload '{\"order\": \"A-1\"}'\n"
             "  taskwell submit --file orders.jsonl --dry-run\n",
     },
     {
@@ -28,7 +30,9 @@ const struct client_command task_commands[] = {
         .purpose = "show a task and its attempts",
         .run = cli_get,
         .flags = FLAGS(WAIT_FLAGS),
-        .details = "Shows each task, with its calls to the supplier as a timeline.\n",
+        .details =
+            "Shows each task, with its attempts as a timeline. With it come the other tasks of its order,\n"
+            "the tasks that come after it, and an event's deliveries.\n",
         .examples = "  taskwell get A-1\n"
                     "  taskwell get A-1 --timeout 1m --json\n",
     },
@@ -37,10 +41,28 @@ const struct client_command task_commands[] = {
         .arguments = "[FILTERS]",
         .purpose = "list tasks, newest first",
         .run = cli_list,
-        .flags = FLAGS(LIST_FLAGS),
+        .flags = FLAGS(LIST_FLAGS, FLAG(ONLY_COUNT)),
         .details = "Lists the newest 50 tasks that pass every filter, or as many as --limit or --all say.\n",
         .examples = "  taskwell list --needs-person --to acme\n"
-                    "  taskwell list --state failed --since 2h --all --json\n",
+                    "  taskwell list --state failed --finished-since 1h --count\n",
+    },
+    {
+        .name = "flow",
+        .arguments = "ID",
+        .purpose = "draw the flow that a task belongs to",
+        .run = cli_flow,
+        .takes_a_name = true,
+        .details = "Draws the tasks that `after` connects with this one, each with its state. A task stands\n"
+                   "under the newest of those that it comes after.\n",
+        .examples = "  watch taskwell flow A-1\n",
+    },
+    {
+        .name = "sequences",
+        .arguments = "",
+        .purpose = "show the sequences that hold tasks back",
+        .run = cli_sequences,
+        .details = "Shows up to 100, the longest wait first, each with the task that the others wait for.\n",
+        .examples = "  taskwell sequences\n",
     },
     {
         .name = "summary",

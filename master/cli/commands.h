@@ -17,11 +17,14 @@ struct client_command {
 
 /* Each table ends with a zeroed row. */
 extern const struct client_command task_commands[]; /* command_table.c */
+extern const struct client_command schedule_actions[], queue_actions[], endpoint_actions[], bulk_actions[];
 
-cli_command_fn cli_submit;                                    /* submit.c */
-cli_command_fn cli_submit_file;                               /* load.c */
-cli_command_fn cli_get, cli_list, cli_summary, cli_suppliers; /* read.c */
-cli_command_fn cli_cancel, cli_resolve, cli_retry;            /* actions.c */
-cli_command_fn cli_pause, cli_resume;                         /* pause.c */
-cli_command_fn cli_try;                                       /* try/try.c */
-cli_command_fn cli_work;                                      /* work/work.c */
+cli_command_fn cli_submit;                           /* submit.c */
+cli_command_fn cli_submit_file;                      /* load.c */
+cli_command_fn cli_get;                              /* get.c */
+cli_command_fn cli_flow, cli_sequences;              /* flows.c */
+cli_command_fn cli_list, cli_summary, cli_suppliers; /* read.c */
+cli_command_fn cli_cancel, cli_resolve, cli_retry;   /* actions.c */
+cli_command_fn cli_pause, cli_resume;                /* pause.c */
+cli_command_fn cli_work;                             /* work/work.c */
+cli_command_fn cli_try;                              /* try/try.c */

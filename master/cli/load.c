@@ -16,6 +16,9 @@
 
 enum { READ_SIZE = 1 << 16, BATCH_GOOD_SIZE = 2 << 20, QUIET_INPUT_MS = 100 };
 
+/* Of a good draft in an atomic batch that was refused. */
+enum { STATUS_INNOCENT = 424 };
+
 /* Where a draft lies. */
 struct place {
     size_t start, size; /* in `drafts` */
@@ -33,11 +36,17 @@ struct load {
     struct buffer drafts;
     struct place places[BATCH_MAX_DRAFTS];
     size_t count;
+    size_t atomic_count, atomic_size; /* of all the drafts so far, for --atomic */
 
     FILE *awaited; /* for --wait: the ids of the stored tasks, one a line */
     int64_t fresh, known, refused;
     enum verdict verdict;
 };
+
+static bool is_atomic(const struct load *load)
+{
+    return load->options->value[FLAG_ATOMIC] != NULL;
+}
 
 static void note_refusal(struct load *load, const struct place *place, const struct problem *problem)
 {
@@ -80,6 +89,8 @@ static bool note_result(struct load *load, const struct place *place, const stru
     struct problem problem;
 
     json_integer(json_member(result, "status"), &status);
+    if (status == STATUS_INNOCENT)
+        return true;
     if (status / 100 == 2) {
         note_good(load, place, (int)status);
         return true;
@@ -132,8 +143,6 @@ static void stop_loading(struct load *load, const struct problem *problem)
                load->name);
     load->verdict =
         report_worse(load->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
-    while (load->count > 0)
-        free(load->places[--load->count].id);
 }
 
 /* Returns false if there is no point in going on. */
@@ -142,22 +151,25 @@ static bool send_batch(struct load *load)
     usec stuck_since = clock_monotonic();
     bool going = true;
 
-    while (load->count > 0) {
+    while (going && load->count > 0) {
         struct buffer body = { 0 };
         struct problem busy = { 0 };
         size_t sent = load->count;
 
         write_batch(&body, load);
         struct errand errand = { .body = buffer_span(&body) };
-        buffer_add_string(&errand.path, "/batch");
+        buffer_add_string(&errand.path, is_atomic(load) ? "/batch?atomic=true" : "/batch");
         remote_run(load->remote, &errand, 1);
-        if (errand.reply != NULL)
-            note_results(load, json_member(errand.reply, "results"), &busy);
+
+        const struct json *results = json_member(errand.reply ? errand.reply : errand.refusal, "results");
+        bool answered = errand.reply != NULL || results != NULL;
+        if (answered)
+            note_results(load, results, &busy);
         if (load->count < sent)
             stuck_since = clock_monotonic();
-        going = errand.reply != NULL && (load->count == 0 || remote_pause(load->remote, stuck_since));
+        going = answered && (load->count == 0 || remote_pause(load->remote, stuck_since));
         if (!going)
-            stop_loading(load, errand.reply ? &busy : &errand.problem);
+            stop_loading(load, answered ? &busy : &errand.problem);
         errand_free(&errand);
         buffer_free(&body);
     }
@@ -179,11 +191,25 @@ static void locate_in_file(struct place *place, struct problem *problem)
     problem_set(problem, problem->status, problem->code, "invalid JSON%s", rest + strcspn(rest, ":"));
 }
 
+static bool fits_one_batch(struct load *load, const struct piece *piece)
+{
+    load->atomic_size += piece->text.size + strlen(",");
+    if (++load->atomic_count <= BATCH_MAX_DRAFTS && load->atomic_size < BATCH_MAX_SIZE)
+        return true;
+    report("%s, line %" PRId64 ": --atomic takes at most 1,000 drafts and 16 MiB", load->name, piece->line);
+    load->verdict = VERDICT_REFUSED;
+    return false;
+}
+
 static bool take_draft(struct load *load, const struct piece *piece)
 {
     struct place place = { load->drafts.size, piece->text.size, piece->line, piece->last_line, NULL };
     struct draft draft;
     struct problem problem;
+
+    if (is_atomic(load) && !fits_one_batch(load, piece))
+        return false;
+
     bool valid = draft_parse(&draft, piece->text, DRAFT_NEW, &problem);
 
     place.id = draft.id;
@@ -198,7 +224,8 @@ static bool take_draft(struct load *load, const struct piece *piece)
         buffer_add_span(&load->drafts, piece->text);
     }
     draft_free(&draft);
-    return (load->count < BATCH_MAX_DRAFTS && load->drafts.size < BATCH_GOOD_SIZE) || send_batch(load);
+    return is_atomic(load) || (load->count < BATCH_MAX_DRAFTS && load->drafts.size < BATCH_GOOD_SIZE) ||
+           send_batch(load);
 }
 
 static bool read_more(struct load *load, int input, struct splitter *splitter)
@@ -206,15 +233,16 @@ static bool read_more(struct load *load, int input, struct splitter *splitter)
     char bytes[READ_SIZE];
 
     /* Drafts from a slow pipe do not wait for their batch to fill. */
-    if (load->count > 0 && poll(&(struct pollfd){ .fd = input, .events = POLLIN }, 1, QUIET_INPUT_MS) == 0 &&
-        !send_batch(load))
+    if (load->count > 0 && !is_atomic(load) &&
+        poll(&(struct pollfd){ .fd = input, .events = POLLIN }, 1, QUIET_INPUT_MS) == 0 && !send_batch(load))
         return false;
 
     ssize_t size = read(input, bytes, sizeof bytes);
     if (size < 0) {
         report("could not read %s: %s", load->name, strerror(errno));
         load->verdict = report_worse(load->verdict, VERDICT_REFUSED);
-        send_batch(load);
+        if (!is_atomic(load))
+            send_batch(load);
         return false;
     }
     load->has_bytes |= size > 0;
@@ -250,7 +278,7 @@ static bool load_all(struct load *load, int input)
                          &piece.problem);
     }
     buffer_free(&load->window);
-    return going && send_batch(load);
+    return going && ((is_atomic(load) && load->refused > 0) || send_batch(load));
 }
 
 static void show_totals(const struct load *load)
@@ -260,6 +288,9 @@ static void show_totals(const struct load *load)
     if (load->options->value[FLAG_DRY_RUN])
         printf("%" PRId64 " draft%s: %" PRId64 " valid, %" PRId64 " bad. Nothing was submitted.\n", total,
                plural(total), load->fresh, load->refused);
+    else if (is_atomic(load) && load->refused > 0)
+        printf("%" PRId64 " draft%s refused, so none was stored.\n", load->refused,
+               load->refused == 1 ? " was" : "s were");
     else
         printf("%" PRId64 " draft%s: %" PRId64 " new, %" PRId64 " there already, %" PRId64 " refused.\n",
                total, plural(total), load->fresh, load->known, load->refused);
@@ -315,12 +346,14 @@ static enum verdict load_from(struct remote *remote, const struct cli_options *o
     report_progress_end();
     if (!options->value[FLAG_JSON] && (whole || load->fresh + load->known > 0))
         show_totals(load);
-    if (waits && whole)
+    if (waits && whole && !(is_atomic(load) && load->refused > 0))
         await_all(load);
 
     enum verdict verdict = load->verdict;
     if (waits)
         fclose(load->awaited);
+    while (load->count > 0)
+        free(load->places[--load->count].id);
     buffer_free(&load->drafts);
     free(load);
     return verdict;

@@ -4,80 +4,9 @@
 #include <string.h>
 
 #include "base/flags.h"
+#include "base/memory.h"
 #include "base/times.h"
 #include "base/utf8.h"
-#include "task/kind.h"
-
-static const struct {
-    const char *name, *argument, *field, *help, *variable, *preset;
-} flags[FLAG_COUNT] = {
-    [FLAG_ID] = { "--id", "ID", .field = "id",
-                  .help = "the same id never makes a second task (default: a new id)" },
-    [FLAG_KIND] = { "--kind", "KIND", .field = "kind", .help = KIND_NAMES },
-    [FLAG_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliver the payload to this supplier" },
-    [FLAG_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "the order that is delivered" },
-    [FLAG_PARAM] = { "--param", "NAME=VALUE", .field = "params",
-                     .help = "fill {param.NAME} in the supplier's settings; may be repeated" },
-    [FLAG_COMMAND] = { "--command", "NAME", .field = "command", .help = "run this configured command" },
-    [FLAG_PAYLOAD] = { "--payload", "JSON", .field = "payload",
-                       .help = "sent, or given to the command, byte for byte" },
-    [FLAG_FOR] = { "--for", "DURATION", .field = "for", .help = "how long a wait task lasts" },
-    [FLAG_DELAY] = { "--delay", "DURATION", .field = "delay",
-                     .help = "start after this, such as 30s, 5m or 2h" },
-    [FLAG_RUN_AT] = { "--run-at", "TIME", .field = "run_at", .help = "start at this RFC 3339 time" },
-    [FLAG_PRIORITY] = { "--priority", "N", .field = "priority",
-                        .help = "-100 to 100; the highest starts first" },
-    [FLAG_NOTIFY] = { "--notify", "SUPPLIER", .field = "notify",
-                      .help = "send the finished task to this webhook" },
-    [FLAG_TRACEPARENT] = { "--traceparent", "TEXT", .field = "traceparent",
-                           .help = "the W3C trace that its calls and commands belong to" },
-    [FLAG_LABEL] = { "--label", "KEY:VALUE", .field = "labels", .help = "add a label; may be repeated" },
-
-    [FLAG_IF_STATE] = { "--state", "STATE", .field = "state",
-                        .help = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
-    [FLAG_IF_KIND] = { "--kind", "KIND", .field = "kind", .help = KIND_NAMES },
-    [FLAG_IF_TO] = { "--to", "SUPPLIER", .field = "to", .help = "deliveries to this supplier" },
-    [FLAG_IF_ORDER_ID] = { "--order-id", "ID", .field = "order_id", .help = "deliveries of this order" },
-    [FLAG_IF_REASON] = { "--reason", "REASON", .field = "reason", .help = "as `taskwell summary` shows it" },
-    [FLAG_IF_SINCE] = { "--since", "WHEN", .field = "since",
-                        .help = "created since an RFC 3339 time, or in the last 2h, 7d..." },
-    [FLAG_IF_NEEDS_PERSON] = { "--needs-person", .field = "needs_person",
-                               .help = "Unknown, and taskwell will not ask again" },
-    [FLAG_IF_LABEL] = { "--label", "KEY:VALUE", .field = "label",
-                        .help = "with this label; may be repeated" },
-
-    [FLAG_FILE] = { "--file", "FILE", .help = "drafts as JSON or JSON Lines; - is standard input" },
-    [FLAG_LIMIT] = { "--limit", "N", .help = "only N tasks: the newest, or for retry and resend the oldest" },
-    [FLAG_ALL] = { "--all", .help = "every task that the command applies to" },
-    [FLAG_REFERENCE] = { "--reference", "TEXT", .field = "reference",
-                         .help = "the supplier's own number for the order" },
-    [FLAG_NOTE] = { "--note", "TEXT", .field = "note", .help = "why; kept with the task" },
-    [FLAG_FORCE] = { "--force", .field = "force",
-                     .help = "resend, abandon, reject or retry even where that is unsafe" },
-    [FLAG_ATTEMPT] = { "--attempt", "N", .help = "the highest attempt number that you have seen in `get`" },
-    [FLAG_OF_SUPPLIER] = { "--supplier", .help = "the name is a supplier's" },
-    [FLAG_OF_COMMAND] = { "--command", .help = "the name is a command's" },
-    [FLAG_DRY_RUN] = { "--dry-run", .help = "check or preview, and change nothing" },
-    [FLAG_WAIT] = { "--wait", .help = "wait until finished or Unknown; the exit status tells which" },
-    [FLAG_TIMEOUT] = { "--timeout", "DURATION", .help = "as --wait, for at most this long" },
-    [FLAG_CONCURRENCY] = { "--concurrency", "N", .help = "how many jobs to run at once", .preset = "1" },
-    [FLAG_LEASE] = { "--lease", "DURATION", .help = "how long a job stays ours if we fall silent",
-                     .preset = "30s" },
-    [FLAG_RUN_TIMEOUT] = { "--timeout", "DURATION", .help = "end a run that lasts longer" },
-    [FLAG_TWICE] = { "--twice",
-                     .help = "send again under the same key, to see whether duplicates are removed" },
-    [FLAG_CONFIG] = { "--config", "FILE", .help = "the settings file", .variable = "TASK_CONFIG" },
-
-    [FLAG_JSON] = { "--json", .help = "print one JSON object a line" },
-    [FLAG_URL] = { "--url", "URL", .help = "the daemon", .variable = "TASK_URL",
-                   .preset = "http://127.0.0.1:8080" },
-    [FLAG_CA_FILE] = { "--ca-file", "FILE", .help = "the certificates to trust for HTTPS",
-                       .variable = "TASK_CA_FILE" },
-    [FLAG_TENANT] = { "--tenant", "NAME", .help = "act for this tenant; needs an admin's token" },
-    [FLAG_RETRY_FOR] = { "--retry-for", "DURATION", .help = "how long to try a busy daemon",
-                         .preset = "30s" },
-    [FLAG_HELP] = { "--help", .help = "show this" },
-};
 
 void flag_set_add(struct flag_set *set, const struct flag_range *list)
 {
@@ -97,14 +26,27 @@ bool options_have(const struct cli_options *options, const struct flag_range *li
     return false;
 }
 
-const char *options_field(enum flag flag)
+static bool read_moment(const struct cli_options *options, enum flag flag, usec *moment)
 {
-    return flags[flag].field;
+    usec ago = 0;
+
+    if (!duration_parse(span_of(options->value[flag]), &ago))
+        return moment_parse(span_of(options->value[flag]), moment);
+    *moment = options->began_at - ago;
+    return true;
 }
 
-const char *options_name(enum flag flag)
+usec options_moment(const struct cli_options *options, enum flag flag)
 {
-    return flags[flag].name;
+    usec moment = 0;
+
+    read_moment(options, flag, &moment);
+    return moment;
+}
+
+bool options_are_for_all_tenants(const struct cli_options *options)
+{
+    return span_is(span_of(options->value[FLAG_TENANT]), "*");
 }
 
 static const char *heading_of(enum flag flag)
@@ -123,28 +65,67 @@ void options_print(FILE *out, struct flag_set set)
             heading = heading_of(flag);
             fprintf(out, "\n%s:\n", heading);
         }
-        int width =
-            fprintf(out, "  %s %s", flags[flag].name, flags[flag].argument ? flags[flag].argument : "");
-        fprintf(out, "%*s%s", 28 - width, "", flags[flag].help);
-        if (flags[flag].variable != NULL)
-            fprintf(out, " [%s]", flags[flag].variable);
-        if (flags[flag].preset != NULL)
-            fprintf(out, " (default: %s)", flags[flag].preset);
+        int width = fprintf(out, "  %s %s", flag_table[flag].name,
+                            flag_table[flag].argument ? flag_table[flag].argument : "");
+        fprintf(out, "%*s%s", 28 - width, "", flag_table[flag].help);
+        if (flag_table[flag].variable != NULL)
+            fprintf(out, " [%s]", flag_table[flag].variable);
+        if (flag_table[flag].preset != NULL)
+            fprintf(out, " (default: %s)", flag_table[flag].preset);
         fputc('\n', out);
     }
 }
 
-/* `mark` is where the text divides, or NULL. */
-static bool add_pair(struct pairs *pairs, enum flag flag, const char *text, const char *mark,
-                     struct problem *problem)
+/* An id may have colons of its own. */
+static struct pair cut_condition(const char *text)
 {
-    const char *noun = flags[flag].name + strlen("--");
+    static const char *const conditions[] = { "succeeded", "failed", "finished" };
+    size_t size = strlen(text);
 
-    if (mark == NULL)
-        return problem_say(problem, "%s \"%s\" is not %s", noun, text, flags[flag].argument);
-    if (pairs->count == OPTIONS_MAX_PAIRS)
-        return problem_say(problem, "there are more than %d %ss", OPTIONS_MAX_PAIRS, noun);
-    pairs->items[pairs->count++] = (struct pair){ { text, (size_t)(mark - text) }, span_of(mark + 1) };
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        size_t mark = size - strlen(conditions[i]) - 1;
+
+        if (mark < size && (text[mark] == ':' || text[mark] == '=') &&
+            strcmp(text + mark + 1, conditions[i]) == 0)
+            return (struct pair){ .key = { text, mark }, span_of(conditions[i]) };
+    }
+    return (struct pair){ .key = { text, size }, span_of(conditions[0]) };
+}
+
+/* At the first of the marks that the text has. The key is absent if it has none. */
+static struct pair cut_pair(const char *text, const char *const marks[])
+{
+    for (; *marks != NULL; marks++) {
+        const char *mark = strstr(text, *marks);
+
+        if (mark != NULL)
+            return (struct pair){ .key = { text, (size_t)(mark - text) }, span_of(mark + strlen(*marks)) };
+    }
+    return (struct pair){ 0 };
+}
+
+static struct pair read_pair(enum flag flag, const char *text)
+{
+    if (flag == FLAG_AFTER)
+        return cut_condition(text);
+    if (flag == FLAG_IF_LABEL) /* as the console prints it */
+        return cut_pair(text, (const char *const[]){ ": ", ":", "=", NULL });
+    if (flag == FLAG_PARAM)
+        return cut_pair(text, (const char *const[]){ text[strcspn(text, "=:")] == ':' ? ":" : "=", NULL });
+    return cut_pair(text, (const char *const[]){ flag == FLAG_FILL ? "=" : ":", "=", NULL });
+}
+
+static bool add_pair(struct cli_options *options, enum flag flag, const char *text, struct problem *problem)
+{
+    struct pair pair = read_pair(flag, text);
+
+    if (pair.key.at == NULL)
+        return problem_say(problem, "%s \"%s\" is not %s", flag_table[flag].name + strlen("--"), text,
+                           flag_table[flag].argument);
+    if (options->pair_count == OPTIONS_MAX_PAIRS)
+        return problem_say(problem, "%s is given too often", flag_table[flag].name);
+    pair.flag = flag;
+    options->pairs[options->pair_count++] = pair;
     return true;
 }
 
@@ -161,23 +142,24 @@ static bool take_flag(void *arg, int found, char *word, struct problem *problem)
                            word);
 
     enum flag flag = found == FLAG_IS_UNKNOWN ? FLAG_HELP : (enum flag)found;
-    const char *value = flags[flag].argument ? word : "true";
+    const char *value = flag_table[flag].argument ? word : "true";
 
     /* An unset shell variable must not widen a filter. */
     if (value == NULL || value[0] == '\0')
-        return problem_say(problem, "%s needs a value: %s", flags[flag].name, flags[flag].argument);
-    if (flags[flag].field != NULL && !utf8_is_text(span_of(value)))
-        return problem_say(problem, "%s \"%s\" is not UTF-8", flags[flag].name, value);
+        return problem_say(problem, "%s needs a value: %s", flag_table[flag].name, flag_table[flag].argument);
+    if (flag_table[flag].field != NULL && !utf8_is_text(span_of(value)))
+        return problem_say(problem, "%s \"%s\" is not UTF-8", flag_table[flag].name, value);
 
     bool repeated = options->given.has[flag];
     options->given.has[flag] = true;
     options->value[flag] = value;
-    if (flag == FLAG_LABEL || flag == FLAG_IF_LABEL)
-        return add_pair(&options->labels, flag, value,
-                        strchr(value, ':') ? strchr(value, ':') : strchr(value, '='), problem);
-    if (flag == FLAG_PARAM)
-        return add_pair(&options->params, flag, value, strpbrk(value, "=:"), problem);
-    return !repeated || problem_say(problem, "%s is given twice", flags[flag].name);
+    if (flag_table[flag].form >= FORM_PAIRS)
+        return add_pair(options, flag, value, problem);
+    if (flag_table[flag].form == FORM_WHEN && !read_moment(options, flag, &(usec){ 0 }))
+        return problem_say(
+            problem, "%s \"%s\" is neither a time such as 2027-01-31T09:00:00Z nor a duration such as 2h",
+            flag_table[flag].name, value);
+    return !repeated || problem_say(problem, "%s is given twice", flag_table[flag].name);
 }
 
 static bool read_duration(const struct cli_options *options, enum flag flag, usec *duration,
@@ -186,7 +168,7 @@ static bool read_duration(const struct cli_options *options, enum flag flag, use
     const char *text = options->value[flag];
 
     return text == NULL || duration_parse(span_of(text), duration) ||
-           problem_say(problem, "%s \"%s\" is not a duration such as 30s or 5m", flags[flag].name, text);
+           problem_say(problem, "%s \"%s\" is not a duration such as 30s or 5m", flag_table[flag].name, text);
 }
 
 static bool read_number(const struct cli_options *options, enum flag flag, int least, int64_t *number,
@@ -199,7 +181,7 @@ static bool read_number(const struct cli_options *options, enum flag flag, int l
         return true;
     *number = strtoll(text, &end, 10);
     return (*end == '\0' && *number >= least) ||
-           problem_say(problem, "%s \"%s\" is not a whole number of %d or more", flags[flag].name, text,
+           problem_say(problem, "%s \"%s\" is not a whole number of %d or more", flag_table[flag].name, text,
                        least);
 }
 
@@ -210,17 +192,19 @@ bool options_parse(struct cli_options *options, struct flag_set allowed, int cou
 
     options->words = words;
     options->timeout = FOREVER;
+    options->began_at = clock_wall();
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
         if (allowed.has[flag])
-            *next++ =
-                (struct option){ flags[flag].name + strlen("--"),
-                                 flags[flag].argument ? required_argument : no_argument, NULL, (int)flag };
+            *next++ = (struct option){ flag_table[flag].name + strlen("--"),
+                                       flag_table[flag].argument ? required_argument : no_argument, NULL,
+                                       (int)flag };
     if (!flags_parse(known, count, words, take_flag, options, problem))
         return false;
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
-        const char *variable = flags[flag].variable ? getenv(flags[flag].variable) : NULL;
+        const char *variable = flag_table[flag].variable ? getenv(flag_table[flag].variable) : NULL;
         if (options->value[flag] == NULL)
-            options->value[flag] = variable != NULL && variable[0] != '\0' ? variable : flags[flag].preset;
+            options->value[flag] =
+                variable != NULL && variable[0] != '\0' ? variable : flag_table[flag].preset;
     }
     if (options->value[FLAG_TIMEOUT] != NULL)
         options->value[FLAG_WAIT] = "true";

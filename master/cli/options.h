@@ -1,65 +1,11 @@
-/* master/cli/options.h - the client's flags. One table feeds the parser and --help. */
+/* master/cli/options.h - reads a client command's flags, and lists them for --help. */
 #pragma once
 
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/problem.h"
-
-enum flag {
-    /* The fields of a draft. */
-    FLAG_ID,
-    FLAG_KIND,
-    FLAG_TO,
-    FLAG_ORDER_ID,
-    FLAG_PARAM,
-    FLAG_COMMAND,
-    FLAG_PAYLOAD,
-    FLAG_FOR,
-    FLAG_DELAY,
-    FLAG_RUN_AT,
-    FLAG_PRIORITY,
-    FLAG_NOTIFY,
-    FLAG_TRACEPARENT,
-    FLAG_LABEL,
-
-    /* Filters. */
-    FLAG_IF_STATE,
-    FLAG_IF_KIND,
-    FLAG_IF_TO,
-    FLAG_IF_ORDER_ID,
-    FLAG_IF_REASON,
-    FLAG_IF_SINCE,
-    FLAG_IF_NEEDS_PERSON,
-    FLAG_IF_LABEL,
-
-    FLAG_FILE,
-    FLAG_LIMIT,
-    FLAG_ALL,
-    FLAG_REFERENCE,
-    FLAG_NOTE,
-    FLAG_FORCE,
-    FLAG_ATTEMPT,
-    FLAG_OF_SUPPLIER,
-    FLAG_OF_COMMAND,
-    FLAG_DRY_RUN,
-    FLAG_WAIT,
-    FLAG_TIMEOUT,
-    FLAG_CONCURRENCY,
-    FLAG_LEASE,
-    FLAG_RUN_TIMEOUT,
-    FLAG_TWICE,
-    FLAG_CONFIG,
-
-    /* Every command that calls a daemon has these. */
-    FLAG_JSON,
-    FLAG_URL,
-    FLAG_CA_FILE,
-    FLAG_TENANT,
-    FLAG_RETRY_FOR,
-    FLAG_HELP,
-    FLAG_COUNT
-};
+#include "master/cli/flag_table.h"
 
 struct flag_range {
     enum flag first, end;
@@ -83,14 +29,11 @@ struct flag_set {
 /* The list may be NULL. */
 void flag_set_add(struct flag_set *set, const struct flag_range *list);
 
-enum { OPTIONS_MAX_PAIRS = 32 };
+enum { OPTIONS_MAX_PAIRS = 300 };
 
-/* What a flag that may be repeated has gathered. */
-struct pairs {
-    struct pair {
-        struct span key, value;
-    } items[OPTIONS_MAX_PAIRS];
-    size_t count;
+struct pair {
+    enum flag flag;
+    struct span key, value; /* the value is NUL-terminated */
 };
 
 /* Borrows argv and the environment. */
@@ -98,10 +41,12 @@ struct cli_options {
     const char *command;
     struct flag_set given;
     const char *value[FLAG_COUNT]; /* NULL if not given; "true" for a switch */
-    struct pairs labels, params;
+    struct pair pairs[OPTIONS_MAX_PAIRS];
+    size_t pair_count;
     char **words; /* the arguments that are not flags */
     size_t word_count;
 
+    usec began_at;           /* by the wall clock */
     int64_t limit, attempt;  /* 0 if not given */
     usec timeout, retry_for; /* the first may be FOREVER */
     int64_t concurrency;
@@ -117,8 +62,7 @@ bool options_have(const struct cli_options *options, const struct flag_range *li
 
 void options_print(FILE *out, struct flag_set set);
 
-/* What the API calls the field or filter. */
-const char *options_field(enum flag flag);
+/* The value of a flag of FORM_WHEN that was given. */
+usec options_moment(const struct cli_options *options, enum flag flag);
 
-/* As it is typed, with its dashes. */
-const char *options_name(enum flag flag);
+bool options_are_for_all_tenants(const struct cli_options *options);

@@ -1,4 +1,4 @@
-/* master/cli/pages.h - walks the tasks that the filter flags select, newest first, a page at a time. */
+/* master/cli/pages.h - walks what the filter flags select, a page at a time. */
 #pragma once
 
 #include "master/cli/remote.h"
@@ -7,18 +7,20 @@
 struct pages {
     struct remote *remote;
     const struct cli_options *options;
-    const char *state; /* unless --state names one; may be NULL */
-    int64_t room;      /* for more tasks */
+    const char *collection; /* such as "tasks": its path, and its array in a reply */
+    int64_t room;           /* for more items */
 
     struct errand errand;
     bool begun;
-    bool more; /* there are tasks beyond those returned */
+    bool more; /* there are items beyond those returned */
 };
 
-/* Whether --state and --since make sense. */
+/* Whether --state makes sense. */
 bool pages_check(const struct cli_options *options, struct problem *problem);
 
-/* The next array of tasks, good until the next call. NULL at the end, and then `failure` is set if a request
- * failed. */
+void pages_add_filters(struct errand *errand, const struct cli_options *options);
+
+/* The next array, good until the next call. NULL at the end, and then `failure` is set if a request failed.
+ */
 const struct json *pages_next(struct pages *pages, const struct problem **failure);
 void pages_free(struct pages *pages);

@@ -33,8 +33,11 @@ static enum verdict set_pause(struct remote *remote, const struct cli_options *o
         sort = "command";
         ask(remote, options, sort, &errand);
     }
-    if (either && errand.problem.status == 404)
+    if (either && errand.problem.status == 404) {
         problem_set(&errand.problem, 404, "not_found", "no supplier or command is called \"%.100s\"", name);
+        problem_hint(&errand.problem,
+                     "Queues, schedules and endpoints have their own, as in `taskwell queue pause`.");
+    }
 
     const struct json *paused = json_member(errand.reply, "paused");
     if (errand.reply == NULL) {

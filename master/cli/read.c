@@ -1,37 +1,35 @@
-/* master/cli/read.c - get, list, summary and suppliers. */
+/* master/cli/read.c - list, summary and suppliers. */
 #include <stdlib.h>
 
 #include "base/lists.h"
-#include "master/cli/await.h"
 #include "master/cli/commands.h"
 #include "master/cli/pages.h"
 #include "master/cli/reasons.h"
 #include "master/cli/show.h"
-#include "task/filter.h"
+#include "master/cli/task_view.h"
 
-enum verdict cli_get(struct remote *remote, const struct cli_options *options)
+static enum verdict show_count(struct remote *remote, const struct cli_options *options)
 {
-    usec deadline = await_deadline(options);
-    enum verdict verdict = VERDICT_DONE;
+    struct errand errand = { 0 };
+    struct buffer line = { 0 };
 
-    if (options->word_count == 0)
-        return report_usage("See `taskwell list` for the ids.", "get needs a task's id");
-    for (size_t i = 0; i < options->word_count && verdict != VERDICT_UNAVAILABLE; i++) {
-        struct errand errand = { 0 };
+    buffer_add_string(&errand.path, "/tasks?limit=1&count=true");
+    pages_add_filters(&errand, options);
+    remote_run(remote, &errand, 1);
 
-        await_task(remote, options->words[i], deadline, &errand);
-        if (errand.reply == NULL) {
-            verdict = report_worse(verdict, report_problem(&errand.problem));
-        } else if (options->value[FLAG_JSON]) {
-            show_json(errand.reply->raw);
-        } else {
-            fputs(i > 0 ? "\n" : "", stdout);
-            show_task(errand.reply);
-        }
-        if (errand.reply != NULL && options->value[FLAG_WAIT])
-            verdict = report_worse(verdict, await_verdict(errand.reply));
-        errand_free(&errand);
-    }
+    enum verdict verdict = errand.reply ? VERDICT_DONE : report_problem(&errand.problem);
+    const struct json *count = json_member(errand.reply, "count");
+    bool capped = show_is_true(json_member(errand.reply, "count_capped"));
+    buffer_add_char(&line, '{');
+    json_put_integer(&line, "count", show_number(count));
+    json_put_bool(&line, "count_capped", capped);
+    buffer_add_char(&line, '}');
+    if (errand.reply != NULL && options->value[FLAG_JSON])
+        show_json(buffer_span(&line));
+    else if (errand.reply != NULL)
+        show_sentence("", count, capped ? " or more" : "");
+    buffer_free(&line);
+    errand_free(&errand);
     return verdict;
 }
 
@@ -40,51 +38,8 @@ enum verdict cli_list(struct remote *remote, const struct cli_options *options)
     if (options->word_count > 0)
         return report_usage("Filter with flags such as --state, or read one task with `taskwell get ID`.",
                             "list does not take \"%s\"", options->words[0]);
-
-    int64_t limit = options->limit             ? options->limit
-                    : options->value[FLAG_ALL] ? INT64_MAX
-                                               : FILTER_USUAL_LIMIT;
-    struct pages pages = { .remote = remote, .options = options, .room = limit };
-    struct table table = show_task_table();
-    const struct problem *failure = NULL;
-
-    for (const struct json *tasks; (tasks = pages_next(&pages, &failure)) != NULL;) {
-        JSON_EACH (task, tasks) {
-            if (options->value[FLAG_JSON])
-                show_json(task->raw);
-            else
-                show_task_row(&table, task);
-        }
-        if (!options->value[FLAG_JSON] && pages.room < limit)
-            table_print(&table);
-    }
-
-    enum verdict verdict = failure ? report_problem(failure) : VERDICT_DONE;
-    if (pages.more && options->limit == 0)
-        report("these are the newest %d; --all or --limit shows more", FILTER_USUAL_LIMIT);
-    if (failure == NULL && pages.room == limit && !options->value[FLAG_JSON])
-        puts("No task matches.");
-    buffer_free(&table.cells);
-    pages_free(&pages);
-    return verdict;
-}
-
-static enum verdict read_and_show(struct remote *remote, const struct cli_options *options, const char *path,
-                                  void (*show)(const struct json *reply))
-{
-    struct errand errand = { 0 };
-    enum verdict verdict = VERDICT_DONE;
-
-    buffer_add_string(&errand.path, path);
-    remote_run(remote, &errand, 1);
-    if (errand.reply == NULL)
-        verdict = report_problem(&errand.problem);
-    else if (options->value[FLAG_JSON])
-        show_json(errand.reply->raw);
-    else
-        show(errand.reply);
-    errand_free(&errand);
-    return verdict;
+    return options->value[FLAG_ONLY_COUNT] ? show_count(remote, options)
+                                           : ask_for_list(remote, options, view_of_tasks(options));
 }
 
 /* Says once what each reason among the groups means. */
@@ -117,13 +72,18 @@ static void show_summary(const struct json *reply)
         puts("No task is open.");
         return;
     }
-    struct table table = table_headed(
-        (const char *const[]){ "KIND", "TO", "STATE", "REASON", "TASKS", "NEED A PERSON", "", NULL });
+
+    static const char *const headings[] = { "TENANT", "KIND",          "TO", "STATE", "REASON",
+                                            "TASKS",  "NEED A PERSON", "",   NULL };
+    bool of_all = json_member(json_first(open), "tenant") != NULL;
+    struct table table = table_headed(headings + !of_all);
     JSON_EACH (group, open) {
         const struct json *configured = json_member(group, "configured");
 
+        if (of_all)
+            show_cell(&table, group, "/tenant");
         show_cell(&table, group, "/kind");
-        show_cell(&table, group, "/to", "/command");
+        show_cell(&table, group, "/to", "/command", "/queue", "/endpoint");
         show_cell(&table, group, "/state");
         show_cell(&table, group, "/reason");
         show_cell(&table, group, "/count");
@@ -137,12 +97,7 @@ static void show_summary(const struct json *reply)
 
 enum verdict cli_summary(struct remote *remote, const struct cli_options *options)
 {
-    return read_and_show(remote, options, "/summary", show_summary);
-}
-
-static const char *yes_or_no(const struct json *value)
-{
-    return value != NULL && value->type == JSON_TRUE ? "yes" : "no";
+    return ask_for(remote, options, "/summary", show_summary);
 }
 
 static void show_suppliers(const struct json *reply)
@@ -158,11 +113,14 @@ static void show_suppliers(const struct json *reply)
                                             "ACTIVE", "OPEN", "NEED A PERSON", NULL });
     JSON_EACH (supplier, suppliers) {
         show_cell(&table, supplier, "/name");
-        show_cell(&table, supplier, "/contract");
-        table_add(&table, yes_or_no(json_member(supplier, "paused")));
+        if (json_member(supplier, "contract") != NULL)
+            show_cell(&table, supplier, "/contract");
+        else
+            table_add(&table, "not configured");
+        show_cell_as(&table, json_member(supplier, "paused"), AS_YES_NO);
         show_cell(&table, supplier, "/health/sends");
         show_cell(&table, supplier, "/health/queries");
-        table_add(&table, yes_or_no(json_pointer(supplier, "/health/ailing")));
+        show_cell_as(&table, json_pointer(supplier, "/health/ailing"), AS_YES_NO);
         show_cell(&table, supplier, "/active");
         show_cell(&table, supplier, "/open");
         show_cell(&table, supplier, "/needs_person");
@@ -172,5 +130,5 @@ static void show_suppliers(const struct json *reply)
 
 enum verdict cli_suppliers(struct remote *remote, const struct cli_options *options)
 {
-    return read_and_show(remote, options, "/suppliers", show_suppliers);
+    return ask_for(remote, options, "/suppliers", show_suppliers);
 }

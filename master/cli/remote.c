@@ -48,11 +48,16 @@ static void add_query(struct buffer *url, const char *name, struct span value)
     add_escaped(url, value);
 }
 
+void errand_about_one_of(struct errand *errand, const char *collection, const char *name, const char *suffix)
+{
+    buffer_printf(&errand->path, "/%s/", collection);
+    add_escaped(&errand->path, span_of(name));
+    buffer_add_string(&errand->path, suffix);
+}
+
 void errand_about(struct errand *errand, const char *id, const char *suffix)
 {
-    buffer_add_string(&errand->path, "/tasks/");
-    add_escaped(&errand->path, span_of(id));
-    buffer_add_string(&errand->path, suffix);
+    errand_about_one_of(errand, "tasks", id, suffix);
 }
 
 void errand_add_query(struct errand *errand, const char *name, struct span value)
@@ -60,12 +65,20 @@ void errand_add_query(struct errand *errand, const char *name, struct span value
     add_query(&errand->path, name, value);
 }
 
+void errand_add_pair(struct errand *errand, const char *name, struct span key, struct span value)
+{
+    add_query(&errand->path, name, key);
+    buffer_add_char(&errand->path, ':');
+    add_escaped(&errand->path, value);
+}
+
 static void forget_reply(struct errand *errand)
 {
     free(errand->reply);
+    free(errand->refusal);
     free(errand->code);
     free(errand->hint);
-    errand->reply = NULL;
+    errand->reply = errand->refusal = NULL;
     errand->code = errand->hint = NULL;
     buffer_free(&errand->bytes);
 }
@@ -133,14 +146,15 @@ static void set_headers(struct transfer *transfer)
 
 static void set_url(struct transfer *transfer, const struct cli_options *options)
 {
+    const char *tenant = transfer->errand->tenant ? transfer->errand->tenant : options->value[FLAG_TENANT];
     struct buffer url = { 0 };
 
     buffer_add_string(&url, options->value[FLAG_URL]);
     if (url.bytes[url.size - 1] == '/')
         buffer_truncate(&url, url.size - 1);
     buffer_add_span(&url, buffer_span(&transfer->errand->path));
-    if (options->value[FLAG_TENANT] != NULL)
-        add_query(&url, "tenant", span_of(options->value[FLAG_TENANT]));
+    if (tenant != NULL)
+        add_query(&url, "tenant", span_of(tenant));
     curl_easy_setopt(transfer->curl, CURLOPT_URL, url.bytes);
     buffer_free(&url);
 }
@@ -167,6 +181,7 @@ static void start(struct remote *remote, struct transfer *transfer, struct erran
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)errand->body.size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, errand->body.at);
     }
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, errand->method);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &errand->bytes);
     curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
@@ -244,8 +259,8 @@ static void read_reply(struct errand *errand, const char *url)
                     url, errand->status);
     }
     errand->doubtful |= !had_no_effect(errand);
+    errand->refusal = root;
     free(detail);
-    free(root);
 }
 
 /* Returns whether another try is both safe and worth it. */

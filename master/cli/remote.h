@@ -9,12 +9,15 @@ enum { REMOTE_AT_ONCE = 32 };
 /* One request and its reply. The caller fills in the first part. */
 struct errand {
     struct buffer path; /* with its query */
+    const char *method; /* NULL for a GET or a POST */
+    const char *tenant; /* in place of --tenant; may be NULL */
     struct span body;   /* absent for a GET */
     usec wait;          /* for `Prefer: wait` */
     bool once;          /* doing it twice is not the same as doing it once */
     unsigned levels;    /* of the reply to open, as for json_parse(); 0 for enough to show a task */
 
     struct json *reply;     /* NULL unless the request was granted */
+    struct json *refusal;   /* the body of any other reply, if that is JSON */
     struct problem problem; /* why not; with no reply at all, a 503 `unreachable` */
     int status;
     bool doubtful; /* a try without a clear answer may have taken effect */
@@ -25,7 +28,14 @@ struct errand {
 
 /* Starts a zeroed errand for /tasks/ID, followed by `suffix`. */
 void errand_about(struct errand *errand, const char *id, const char *suffix);
+
+/* The same for /COLLECTION/NAME. */
+void errand_about_one_of(struct errand *errand, const char *collection, const char *name, const char *suffix);
+
 void errand_add_query(struct errand *errand, const char *name, struct span value);
+
+/* As KEY:VALUE, so that a colon in the key can be told from the one after it. */
+void errand_add_pair(struct errand *errand, const char *name, struct span key, struct span value);
 
 /* Leaves it zeroed. */
 void errand_free(struct errand *errand);

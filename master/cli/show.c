@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/memory.h"
 #include "base/times.h"
 #include "base/utf8.h"
 #include "master/cli/reasons.h"
@@ -45,7 +44,7 @@ void show_json_refusal(int64_t line, const char *id, const struct problem *probl
     buffer_free(&out);
 }
 
-static const struct json *first_of(const struct json *root, const char *const pointers[])
+const struct json *show_first_of(const struct json *root, const char *const pointers[])
 {
     for (; *pointers != NULL; pointers++) {
         const struct json *value = json_pointer(root, *pointers);
@@ -55,11 +54,20 @@ static const struct json *first_of(const struct json *root, const char *const po
     return NULL;
 }
 
-/* A string's contents, or any other value as JSON on one line. */
-static void add_value(struct buffer *out, const struct json *value)
+bool show_is_true(const struct json *value)
 {
-    if (value == NULL)
-        return;
+    return value != NULL && value->type == JSON_TRUE;
+}
+
+int64_t show_number(const struct json *value)
+{
+    int64_t number = 0;
+
+    return json_integer(value, &number) ? number : 0;
+}
+
+static void add_text(struct buffer *out, const struct json *value)
+{
     if (value->type == JSON_STRING) {
         json_decode(out, value->raw);
         return;
@@ -69,196 +77,128 @@ static void add_value(struct buffer *out, const struct json *value)
             buffer_add_char(out, value->raw.at[i]);
 }
 
-/* Frees the text. */
-static void take_cell(struct table *table, struct buffer *text)
+static void add_list(struct buffer *out, const struct json *list)
 {
-    table_add_span(table, buffer_span(text));
-    buffer_free(text);
+    JSON_EACH (item, list) {
+        buffer_add_string(out, item == json_first(list) ? "" : ", ");
+        add_text(out, item);
+    }
 }
 
-void show_first_of(struct table *table, const struct json *root, const char *const pointers[])
+static void add_time(struct buffer *out, const struct json *value, bool precise)
 {
-    struct buffer text = { 0 };
-
-    add_value(&text, first_of(root, pointers));
-    take_cell(table, &text);
-}
-
-/* In local time. */
-static void add_time_cell(struct table *table, const struct json *value, bool precise)
-{
-    struct buffer text = { 0 };
+    char *text = json_text(value), clock[64];
     usec moment = 0;
+    struct tm local;
 
-    add_value(&text, value);
-    if (moment_parse(buffer_span(&text), &moment)) {
-        time_t seconds = (time_t)(moment / SECOND);
-        struct tm local;
-        char clock[64];
-
-        strftime(clock, sizeof clock, "%Y-%m-%d %H:%M:%S", localtime_r(&seconds, &local));
-        buffer_truncate(&text, 0);
-        buffer_add_string(&text, clock);
+    if (moment_parse(span_of(text), &moment)) {
+        strftime(clock, sizeof clock, "%Y-%m-%d %H:%M:%S", localtime_r(&(time_t){ moment / SECOND }, &local));
+        buffer_add_string(out, clock);
         if (precise)
-            buffer_printf(&text, ".%03d %s", (int)(moment % SECOND / MILLISECOND), local.tm_zone);
+            buffer_printf(out, ".%03d %s", (int)(moment % SECOND / MILLISECOND), local.tm_zone);
+    } else {
+        add_text(out, value);
     }
-    take_cell(table, &text);
+    free(text);
 }
 
-static void add_state_cell(struct table *table, const struct json *task)
+static void add_age(struct buffer *out, usec age)
 {
-    const struct json *state = json_member(task, "state"), *cancel = json_member(task, "cancel_requested");
-    struct buffer text = { 0 };
+    usec unit = age >= 2 * DAY ? DAY : age >= 2 * HOUR ? HOUR : age >= 2 * MINUTE ? MINUTE : SECOND;
 
-    add_value(&text, state);
-    if (json_is_text(state, "Unknown") && json_member(task, "next_run_at") == NULL)
-        buffer_add_string(&text, " (needs a person)");
-    if (cancel != NULL && cancel->type == JSON_TRUE && json_member(task, "finished_at") == NULL)
-        buffer_add_string(&text, " (cancel requested)");
-    take_cell(table, &text);
+    duration_write(out, age / unit * unit);
 }
 
-static void add_reason_cell(struct table *table, const struct json *reason)
+static void add_reason(struct buffer *out, const struct json *reason)
 {
-    struct buffer text = { 0 };
+    char *code = json_text(reason), *meaning = reason_meaning(code);
 
-    add_value(&text, reason);
-    char *meaning = reason_meaning(text.bytes);
+    add_text(out, reason);
     if (meaning != NULL)
-        buffer_printf(&text, ": %s", meaning);
+        buffer_printf(out, ": %s", meaning);
     free(meaning);
-    take_cell(table, &text);
+    free(code);
 }
 
-struct table show_task_table(void)
+static void add_remark(struct buffer *out, const struct json *value)
 {
-    return table_headed((const char *const[]){ "ID", "STATE", "KIND", "TO", "CREATED", "DETAIL", NULL });
-}
+    size_t limit = out->size + REMARK_MAX_SIZE;
 
-void show_task_row(struct table *table, const struct json *task)
-{
-    static const char *const remarks[] = { "/result", "/error/message", "/delivery/reason", "/text", NULL };
-    struct buffer remark = { 0 };
-
-    show_cell(table, task, "/id");
-    add_state_cell(table, task);
-    if (json_member(task, "kind") != NULL)
-        show_cell(table, task, "/kind");
-    else
-        table_add(table, "echo");
-    show_cell(table, task, "/to", "/command");
-    add_time_cell(table, json_member(task, "created_at"), false);
-
-    add_value(&remark, first_of(task, remarks));
-    if (remark.size > REMARK_MAX_SIZE) {
-        utf8_truncate(&remark, REMARK_MAX_SIZE);
-        buffer_add_string(&remark, "...");
+    add_text(out, value);
+    if (out->size > limit) {
+        utf8_truncate(out, limit);
+        buffer_add_string(out, "...");
     }
-    take_cell(table, &remark);
 }
 
-static void add_attempt_row(struct table *table, const struct json *attempt)
+void show_add(struct buffer *out, const struct json *value, enum shown_as form)
 {
-    static const struct {
-        const char *member, *before;
-    } remarks[] = { { "reason", "" },
-                    { "signal", "signal " },
-                    { "actor", "by " },
-                    { "force", "force: " },
-                    { "note", "note: " },
-                    { "location", "location: " },
-                    { "response", "response: " } };
-    const struct json *sent = json_member(attempt, "sent"), *duration = json_member(attempt, "duration_ms");
+    if (form != AS_YES_NO && (value == NULL || value->type == JSON_NULL))
+        return;
+    switch (form) {
+    case AS_TEXT:
+        add_text(out, value);
+        break;
+    case AS_LIST:
+        add_list(out, value);
+        break;
+    case AS_YES_NO:
+        buffer_add_string(out, show_is_true(value) ? "yes" : "no");
+        break;
+    case AS_TIME:
+    case AS_MOMENT:
+        add_time(out, value, form == AS_MOMENT);
+        break;
+    case AS_AGE:
+        add_age(out, show_number(value) * MILLISECOND);
+        break;
+    case AS_REASON:
+        add_reason(out, value);
+        break;
+    case AS_REMARK:
+        add_remark(out, value);
+        break;
+    }
+}
+
+void show_cell_as(struct table *table, const struct json *value, enum shown_as form)
+{
     struct buffer text = { 0 };
 
-    show_cell(table, attempt, "/number");
-    add_time_cell(table, json_member(attempt, "started_at"), true);
-    show_cell(table, attempt, "/action");
-    add_value(&text, duration);
-    buffer_add_string(&text, duration ? " ms" : "");
-    take_cell(table, &text);
-    table_add(table, sent == NULL ? "" : sent->type == JSON_TRUE ? "yes" : "no");
-    show_cell(table, attempt, "/status");
-    if (json_is_text(json_member(attempt, "action"), "control"))
-        buffer_add_string(&text, "asked for a known order, to test the look-up");
-    if (json_is_text(json_member(attempt, "action"), "callback"))
-        buffer_add_string(&text, json_member(attempt, "reason") ? "the supplier called"
-                                                                : "the supplier confirmed it");
-    for (size_t i = 0; i < COUNT_OF(remarks); i++) {
-        const struct json *remark = json_member(attempt, remarks[i].member);
-        if (remark == NULL)
-            continue;
-        buffer_printf(&text, "%s%s", text.size ? ", " : "", remarks[i].before);
-        add_value(&text, remark);
-    }
-    take_cell(table, &text);
+    show_add(&text, value, form);
+    table_take(table, &text);
 }
 
-static void show_attempts(const struct json *attempts)
+void show_facts(struct table *table, const struct json *root, const struct fact *facts)
 {
-    if (json_first(attempts) == NULL)
-        return;
-    struct table table = table_headed(
-        (const char *const[]){ "#", "STARTED", "ACTION", "TOOK", "SENT", "STATUS", "DETAIL", NULL });
-    JSON_EACH (attempt, attempts)
-        add_attempt_row(&table, attempt);
-    putchar('\n');
-    table_print(&table);
+    for (; facts->title != NULL; facts++) {
+        const struct json *value = show_first(root, facts->pointer);
+
+        if (value == NULL || (facts->form == AS_LIST && json_first(value) == NULL))
+            continue;
+        table_add(table, facts->title);
+        show_cell_as(table, value, facts->form);
+    }
 }
 
-void show_task(const struct json *task)
+void show_line(const char *format, ...)
 {
-    static const struct {
-        const char *title, *pointer;
-        enum { AS_TEXT, AS_STATE, AS_TIME, AS_REASON } form;
-    } facts[] = {
-        { "id", "/id", AS_TEXT },
-        { "state", "/state", AS_STATE },
-        { "kind", "/kind", AS_TEXT },
-        { "text", "/text", AS_TEXT },
-        { "to", "/to", AS_TEXT },
-        { "order id", "/order_id", AS_TEXT },
-        { "params", "/params", AS_TEXT },
-        { "command", "/command", AS_TEXT },
-        { "payload", "/payload", AS_TEXT },
-        { "for", "/for", AS_TEXT },
-        { "priority", "/priority", AS_TEXT },
-        { "notify", "/notify", AS_TEXT },
-        { "labels", "/labels", AS_TEXT },
-        { "result", "/result", AS_TEXT },
-        { "error", "/error/code", AS_TEXT },
-        { "message", "/error/message", AS_TEXT },
-        { "outcome", "/delivery/outcome", AS_TEXT },
-        { "reason", "/delivery/reason", AS_REASON },
-        { "cause", "/delivery/cause", AS_REASON },
-        { "contradicted", "/delivery/contradicted", AS_TEXT },
-        { "reference", "/delivery/reference", AS_TEXT },
-        { "key", "/delivery/key", AS_TEXT },
-        { "retry of", "/retry_of", AS_TEXT },
-        { "retried as", "/retried_as", AS_TEXT },
-        { "request id", "/request_id", AS_TEXT },
-        { "traceparent", "/traceparent", AS_TEXT },
-        { "created", "/created_at", AS_TIME },
-        { "next run", "/next_run_at", AS_TIME },
-        { "finished", "/finished_at", AS_TIME },
-    };
-    struct table table = { .columns = 2 };
+    struct buffer text = { 0 };
+    struct table line = { .columns = 1 };
+    va_list arguments;
 
-    for (size_t i = 0; i < COUNT_OF(facts); i++) {
-        const struct json *value = json_pointer(task, facts[i].pointer);
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    table_take(&line, &text);
+    table_print(&line);
+}
 
-        if (value == NULL || value->type == JSON_NULL)
-            continue;
-        table_add(&table, facts[i].title);
-        if (facts[i].form == AS_STATE)
-            add_state_cell(&table, task);
-        else if (facts[i].form == AS_TIME)
-            add_time_cell(&table, value, true);
-        else if (facts[i].form == AS_REASON)
-            add_reason_cell(&table, value);
-        else
-            show_cell(&table, value, "");
-    }
-    table_print(&table);
-    show_attempts(first_of(task, (const char *const[]){ "/delivery/attempts", "/attempts", NULL }));
+void show_sentence(const char *before, const struct json *value, const char *after)
+{
+    struct buffer text = { 0 };
+
+    show_add(&text, value, AS_TEXT);
+    show_line("%s%s%s", before, buffer_span(&text).at, after);
+    buffer_free(&text);
 }

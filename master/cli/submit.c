@@ -1,26 +1,16 @@
 /* master/cli/submit.c - submits one task, made from the command line. */
 #include "master/cli/submit.h"
 
-#include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "master/cli/await.h"
 #include "master/cli/commands.h"
+#include "master/cli/fields.h"
 #include "master/cli/show.h"
+#include "master/cli/task_view.h"
 #include "task/draft.h"
-
-static char *new_id(void)
-{
-    unsigned char dice[10];
-    struct buffer id = { 0 };
-
-    if (RAND_bytes(dice, sizeof dice) != 1)
-        abort();
-    buffer_add_hex(&id, dice, sizeof dice);
-    return buffer_take(&id);
-}
 
 static const char *kind_implied(const struct cli_options *options)
 {
@@ -28,33 +18,19 @@ static const char *kind_implied(const struct cli_options *options)
         return "deliver";
     if (options->value[FLAG_COMMAND] != NULL)
         return "command";
+    if (options->value[FLAG_QUEUE] != NULL)
+        return "job";
+    if (options->value[FLAG_TYPE] != NULL)
+        return "event";
     return options->value[FLAG_FOR] != NULL ? "wait" : NULL;
 }
 
-/* Adds a flag's value as it stands, once it is known to be one whole JSON value. */
-static bool put_json(struct buffer *out, const struct cli_options *options, enum flag flag,
-                     struct problem *problem)
+bool submit_put_fields(struct buffer *out, const struct cli_options *options, const char *text,
+                       struct problem *problem)
 {
-    struct json *value = json_parse(span_of(options->value[flag]), 0, problem);
-
-    if (value == NULL)
-        return problem_set(problem, 400, "invalid_json", "--%s: %s", options_field(flag), problem->detail);
-    json_add_name(out, options_field(flag));
-    buffer_add_span(out, value->raw);
-    free(value);
-    return true;
-}
-
-static void put_pairs(struct buffer *out, const char *field, const struct pairs *pairs)
-{
-    json_add_name(out, field);
-    for (size_t i = 0; i < pairs->count; i++) {
-        buffer_add_char(out, i == 0 ? '{' : ',');
-        json_add_string(out, pairs->items[i].key);
-        buffer_add_char(out, ':');
-        json_add_string(out, pairs->items[i].value);
-    }
-    buffer_add_char(out, '}');
+    json_put_text(out, "kind", options->value[FLAG_KIND] ? options->value[FLAG_KIND] : kind_implied(options));
+    json_put_text(out, "text", text);
+    return fields_put(out, options, FLAGS(FLAGS_BETWEEN(ORDER_ID, FILL), FLAGS_BETWEEN(TO, LABEL)), problem);
 }
 
 bool submit_write_draft(struct buffer *out, const struct cli_options *options, const char *id,
@@ -62,18 +38,8 @@ bool submit_write_draft(struct buffer *out, const struct cli_options *options, c
 {
     buffer_add_char(out, '{');
     json_put_text(out, "id", id);
-    json_put_text(out, "kind", options->value[FLAG_KIND] ? options->value[FLAG_KIND] : kind_implied(options));
-    json_put_text(out, "text", options->word_count > 0 ? options->words[0] : NULL);
-    for (enum flag flag = FLAG_TO; flag <= FLAG_LABEL; flag++) {
-        if (options->value[flag] == NULL)
-            continue;
-        if (flag == FLAG_LABEL || flag == FLAG_PARAM)
-            put_pairs(out, options_field(flag), flag == FLAG_LABEL ? &options->labels : &options->params);
-        else if (flag != FLAG_PAYLOAD && flag != FLAG_PRIORITY)
-            json_put_text(out, options_field(flag), options->value[flag]);
-        else if (!put_json(out, options, flag, problem))
-            return false;
-    }
+    if (!submit_put_fields(out, options, options->word_count > 0 ? options->words[0] : NULL, problem))
+        return false;
     buffer_add_char(out, '}');
 
     struct draft draft;
@@ -105,7 +71,7 @@ static enum verdict send_draft(struct remote *remote, const struct cli_options *
     else if (options->value[FLAG_JSON])
         show_json(errand.reply->raw);
     else
-        show_task(errand.reply);
+        view_task(errand.reply);
 
     if (errand.reply == NULL && stored)
         report("the task is stored, with id \"%s\"", id);
@@ -134,12 +100,14 @@ enum verdict cli_submit(struct remote *remote, const struct cli_options *options
                             "flags for a task's fields do not apply to a file");
     if (reads_drafts(options))
         return cli_submit_file(remote, options);
+    if (options->value[FLAG_ATOMIC])
+        return report_usage(NULL, "--atomic is for a file of drafts");
     if (options->word_count > 1)
         return report_usage("Put quotes around a text that has spaces.", "submit takes one text");
     if (options->word_count == 0 && !options_have(options, FLAGS(DRAFT_FLAGS)))
         return report_usage("See `taskwell submit --help`.", "submit needs a text, or --file");
 
-    char *id = options->value[FLAG_ID] ? string_copy(options->value[FLAG_ID]) : new_id();
+    char *id = options->value[FLAG_ID] ? string_copy(options->value[FLAG_ID]) : fields_new_id();
     struct buffer draft = { 0 };
     struct problem problem;
     enum verdict verdict = VERDICT_DONE;

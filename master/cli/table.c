@@ -39,13 +39,18 @@ void table_add(struct table *table, const char *text)
     table_add_span(table, span_of(text ? text : ""));
 }
 
+void table_take(struct table *table, struct buffer *text)
+{
+    table_add_span(table, buffer_span(text));
+    buffer_free(text);
+}
+
 void table_add_count(struct table *table, int64_t count)
 {
     struct buffer digits = { 0 };
 
     buffer_add_integer(&digits, count);
-    table_add(table, digits.bytes);
-    buffer_free(&digits);
+    table_take(table, &digits);
 }
 
 struct table table_headed(const char *const headings[])

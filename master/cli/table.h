@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { TABLE_MAX_COLUMNS = 9 };
+enum { TABLE_MAX_COLUMNS = 10 };
 
 /* Starts out zeroed but for `columns`. */
 struct table {
@@ -16,6 +16,7 @@ struct table {
 /* Cells fill the rows from left to right. NULL is an empty cell. */
 void table_add(struct table *table, const char *text);
 void table_add_span(struct table *table, struct span text);
+void table_take(struct table *table, struct buffer *text); /* frees it */
 void table_add_count(struct table *table, int64_t count);
 
 /* Makes a table that has these headings, which end with NULL. */

@@ -1,0 +1,251 @@
+#include "master/cli/bulk.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "master/cli/bulk_report.h"
+#include "master/cli/pages.h"
+#include "master/cli/show.h"
+
+#define SHORTEST_PAUSE (20 * MILLISECOND)
+
+/* Tasks may stay under way for ever, as with a paused supplier. We report once none has ended for so long. */
+#define STANDSTILL (2 * SECOND)
+
+enum { MOST_IDS = 10000 };
+
+/* What the daemon has planned, in the order in which it is to be carried out. */
+struct plans {
+    struct errand *items;
+    size_t count;
+};
+
+static volatile sig_atomic_t ending_signal;
+
+static void on_signal(int number)
+{
+    ending_signal = number;
+}
+
+static void catch_signals(void (*handler)(int))
+{
+    struct sigaction action = { .sa_handler = handler, .sa_flags = (int)SA_RESETHAND };
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static int64_t number_in(const struct json *bulk, const char *name)
+{
+    return show_number(json_member(bulk, name));
+}
+
+static bool state_is(const struct json *bulk, const char *state)
+{
+    return json_is_text(json_member(bulk, "state"), state);
+}
+
+/* Replaces the errand with another about the same bulk action. An absent body makes it a GET. */
+static void ask_again(struct remote *remote, const struct json *bulk, const char *suffix, struct span body,
+                      struct errand *errand)
+{
+    errand_free(errand);
+    errand->body = body;
+    errand_about_bulk(errand, bulk, suffix);
+    remote_run(remote, errand, 1);
+}
+
+/* Until every task is reached, and those that it set going have ended or stand still. */
+static void follow(struct remote *remote, const struct cli_options *options, const struct json *bulk,
+                   struct errand *errand)
+{
+    usec began_at = clock_monotonic(), moved_at = began_at, done_at = began_at;
+    int64_t fewest = INT64_MAX;
+
+    while (errand->reply != NULL && !ending_signal) {
+        int64_t under_way = number_in(errand->reply, "under_way");
+        usec now = clock_monotonic();
+
+        if (state_is(errand->reply, "running")) {
+            moved_at = done_at = now;
+        } else if (under_way < fewest) {
+            fewest = under_way;
+            moved_at = now;
+        }
+        if (fewest == 0 || now - moved_at > STANDSTILL || now - done_at > options->retry_for)
+            return;
+        report_progress(number_in(errand->reply, "total") - number_in(errand->reply, "pending") - under_way,
+                        "done");
+        usleep((useconds_t)MIN(SHORTEST_PAUSE + (now - began_at) / 10, SECOND));
+        ask_again(remote, bulk, "", span_of(NULL), errand);
+    }
+    if (ending_signal)
+        ask_again(remote, bulk, "/stop", span_of(""), errand);
+}
+
+static void say_what_is_left(const struct json *bulk, const char *id)
+{
+    if (number_in(bulk, "pending") > 0)
+        report("it was stopped; `taskwell bulk resume %s` goes on with the rest", id);
+    else if (number_in(bulk, "under_way") > 0)
+        report("some tasks are still under way; `taskwell bulk get %s` shows how they end", id);
+    else if (json_pointer(bulk, "/groups/1") != NULL)
+        report("`taskwell bulk get %s --all` lists each task", id);
+}
+
+enum verdict bulk_carry_out(struct remote *remote, const struct cli_options *options, const struct json *bulk,
+                            bool each_refusal)
+{
+    char *id = json_text(json_member(bulk, "id"));
+    struct buffer body = { 0 };
+    struct errand errand = { 0 };
+    enum verdict verdict;
+
+    buffer_add_char(&body, '{');
+    json_put_text(&body, "note", options->value[FLAG_NOTE]);
+    buffer_add_char(&body, '}');
+    catch_signals(on_signal);
+    ask_again(remote, bulk, "/start", buffer_span(&body), &errand);
+
+    bool may_run = errand.reply != NULL || errand.doubtful;
+    follow(remote, options, bulk, &errand);
+    catch_signals(SIG_DFL);
+    if (errand.reply != NULL) {
+        verdict = bulk_report(remote, options, errand.reply, each_refusal);
+        if (number_in(errand.reply, "pending") > 0)
+            verdict = report_worse(verdict, VERDICT_REFUSED);
+        say_what_is_left(errand.reply, id);
+    } else {
+        verdict = report_problem(&errand.problem);
+        if (may_run)
+            report("it may have taken effect, and goes on by itself; see `taskwell bulk get %s`", id);
+    }
+    errand_free(&errand);
+    buffer_free(&body);
+    free(id);
+    if (ending_signal) {
+        fflush(stdout);
+        raise(ending_signal);
+    }
+    return verdict;
+}
+
+/* Returns the bulk action, or NULL having reported why not. */
+static const struct json *plan(struct remote *remote, const struct cli_options *options, struct plans *plans,
+                               struct span body, const struct json *cursor, enum verdict *verdict)
+{
+    struct errand errand = { .body = body };
+    char *place = json_text(cursor);
+
+    buffer_add_string(&errand.path, "/bulk");
+    pages_add_filters(&errand, options);
+    if (place != NULL)
+        errand_add_query(&errand, "cursor", span_of(place));
+    remote_run(remote, &errand, 1);
+    if (errand.reply == NULL)
+        *verdict = report_problem(&errand.problem);
+    plans->items = memory_resize(plans->items, plans->count + 1, sizeof errand);
+    plans->items[plans->count++] = errand;
+    free(place);
+    return errand.reply;
+}
+
+static void open_body(struct buffer *body, const struct cli_options *options, const char *verb)
+{
+    buffer_truncate(body, 0);
+    buffer_add_char(body, '{');
+    json_put_text(body, "action", verb);
+    json_put_bool(body, "force", options->given.has[FLAG_FORCE]);
+}
+
+static enum verdict plan_named(struct remote *remote, const struct cli_options *options, const char *verb,
+                               char *const ids[], size_t id_count, struct plans *plans)
+{
+    enum verdict verdict = VERDICT_DONE;
+    struct buffer body = { 0 };
+
+    for (size_t first = 0; first < id_count && verdict == VERDICT_DONE; first += MOST_IDS) {
+        open_body(&body, options, verb);
+        json_add_name(&body, "ids");
+        for (size_t i = first; i < MIN(id_count, first + MOST_IDS); i++) {
+            buffer_add_char(&body, i == first ? '[' : ',');
+            json_add_string(&body, span_of(ids[i]));
+        }
+        buffer_add_string(&body, "]}");
+        plan(remote, options, plans, buffer_span(&body), NULL, &verdict);
+    }
+    buffer_free(&body);
+    return verdict;
+}
+
+static int64_t tasks_to_change(const struct json *bulk)
+{
+    return number_in(bulk, "total") - number_in(bulk, "skipped");
+}
+
+/* The daemon plans the newest tasks first, so many at a time. */
+static enum verdict plan_matching(struct remote *remote, const struct cli_options *options, const char *verb,
+                                  struct plans *plans)
+{
+    bool oldest_first = strcmp(verb, "retry") == 0 || strcmp(verb, "resend") == 0;
+    enum verdict verdict = VERDICT_DONE;
+    const struct json *bulk = NULL;
+    struct buffer body = { 0 };
+
+    open_body(&body, options, verb);
+    if (options->limit > 0)
+        json_put_integer(&body, "limit", options->limit);
+    buffer_add_char(&body, '}');
+    do
+        bulk = plan(remote, options, plans, buffer_span(&body), json_member(bulk, "next"), &verdict);
+    while (show_first(bulk, "/next") != NULL && (options->limit == 0 || oldest_first));
+    buffer_free(&body);
+
+    for (size_t i = 0; oldest_first && i < plans->count / 2; i++) {
+        struct errand newer = plans->items[i];
+
+        plans->items[i] = plans->items[plans->count - 1 - i];
+        plans->items[plans->count - 1 - i] = newer;
+    }
+    while (options->limit > 0 && plans->count > 1) /* each part has the whole limit */
+        errand_free(&plans->items[--plans->count]);
+    return verdict;
+}
+
+void bulk_say_dry_run(const char *verb, int64_t count)
+{
+    printf("\nWould ask to %s %" PRId64 " task%s. Nothing was changed.\n", verb, count, plural(count));
+}
+
+enum verdict bulk_change(struct remote *remote, const struct cli_options *options, const char *verb,
+                         char *const ids[], size_t id_count)
+{
+    struct plans plans = { 0 };
+    enum verdict verdict = id_count > 0 ? plan_named(remote, options, verb, ids, id_count, &plans)
+                                        : plan_matching(remote, options, verb, &plans);
+    bool planned = verdict == VERDICT_DONE;
+    int64_t matches = 0, changes = 0;
+
+    for (size_t i = 0; planned && i < plans.count && verdict != VERDICT_UNAVAILABLE; i++) {
+        const struct json *bulk = plans.items[i].reply;
+
+        matches += number_in(bulk, "total");
+        changes += tasks_to_change(bulk);
+        verdict = report_worse(verdict, options->value[FLAG_DRY_RUN] || tasks_to_change(bulk) == 0
+                                            ? bulk_report(remote, options, bulk, false)
+                                            : bulk_carry_out(remote, options, bulk, id_count > 0));
+    }
+    if (planned && matches == 0 && !options->value[FLAG_JSON])
+        puts("No task matches.");
+    else if (planned && options->value[FLAG_DRY_RUN] && !options->value[FLAG_JSON])
+        bulk_say_dry_run(verb, changes);
+    while (plans.count > 0)
+        errand_free(&plans.items[--plans.count]);
+    free(plans.items);
+    return verdict;
+}
