@@ -32,7 +32,7 @@ static void print_overview(FILE *out)
           "The daemon on this host:\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].help);
+        fprintf(out, "  %-10s  %s\n", commands[i].name, commands[i].help);
     fputs("\nIts client:\n", out);
     cli_print_commands(out);
     fputs("\nExamples:\n"

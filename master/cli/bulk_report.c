@@ -120,28 +120,36 @@ static void show_entry_as_json(struct account *account, const struct json *entry
     free(id);
 }
 
-/* Such as "40 had succeeded: a, b and 38 more". */
-static void show_group(const struct account *account, const struct json *group)
+static void add_sample(struct buffer *out, const struct account *account, const struct json *group)
 {
     int64_t count = show_number(json_member(group, "count")), named = 0;
-    struct buffer line = { 0 };
 
-    buffer_printf(&line, "%" PRId64 " ", count);
-    show_add(&line, json_member(group, "text"), AS_TEXT);
     JSON_EACH (entry, json_member(group, "sample")) {
         if (named == IDS_IN_A_LINE)
             break;
-        buffer_add_string(&line, named++ == 0 ? " (" : ", ");
-        add_id(&line, account, entry);
+        buffer_add_string(out, named++ == 0 ? "" : ", ");
+        add_id(out, account, entry);
     }
-    if (named > 0 && named < count)
-        buffer_printf(&line, " and %" PRId64 " more", count - named);
-    buffer_add_string(&line, named > 0 ? ")" : "");
-    if (!account->options->value[FLAG_JSON])
-        show_line("%s", line.bytes);
-    else if (outcome_is(group, "skipped") || is_failure(group))
-        report("%s", line.bytes);
-    buffer_free(&line);
+    if (named < count)
+        buffer_printf(out, " and %" PRId64 " more", count - named);
+}
+
+/* Such as "40 had succeeded", with the first of them on the next line. */
+static void show_group(const struct account *account, const struct json *group)
+{
+    struct buffer what = { 0 }, which = { 0 };
+
+    buffer_printf(&what, "%" PRId64 " ", show_number(json_member(group, "count")));
+    show_add(&what, json_member(group, "text"), AS_TEXT);
+    add_sample(&which, account, group);
+    if (!account->options->value[FLAG_JSON]) {
+        show_line("%s", what.bytes);
+        show_line("    %s", buffer_span(&which).at);
+    } else if (outcome_is(group, "skipped") || is_failure(group)) {
+        report("%s", what.bytes);
+    }
+    buffer_free(&which);
+    buffer_free(&what);
 }
 
 static void give_hints(const struct json *bulk)

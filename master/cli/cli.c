@@ -47,14 +47,14 @@ bool cli_has_command(const char *name)
 static void print_table(FILE *out, const struct client_command *table)
 {
     for (; table->name != NULL; table++)
-        fprintf(out, "  %-10s %s\n", table->name, table->purpose);
+        fprintf(out, "  %-10s  %s\n", table->name, table->purpose);
 }
 
 void cli_print_commands(FILE *out)
 {
     print_table(out, task_commands);
     for (const struct topic *topic = topics; topic->name != NULL; topic++)
-        fprintf(out, "  %-10s %s\n", topic->name, topic->purpose);
+        fprintf(out, "  %-10s  %s\n", topic->name, topic->purpose);
 }
 
 static enum verdict print_help(const struct client_command *command, const char *name, struct flag_set flags)

@@ -16,7 +16,8 @@ const char *hint_for_refusal(const char *verb, bool forced, const char *code)
         return "Try `taskwell resolve query` first. Add --force only once the supplier has told you that it "
                "does not have the order and will not act on it.";
     if (strcmp(code, "stale") == 0)
-        return "Nothing was changed: the task was sent, run or decided on since, and that may have worked. "
+        return "A stale task is left as it is: it was sent, run or decided on since, and that may have "
+               "worked. "
                "Read its attempts with `taskwell get`. If you still mean it, add --attempt with the highest "
                "number there.";
     return NULL;

@@ -134,7 +134,9 @@ static void add_attempt_row(struct table *table, const struct json *attempt)
 
         if (remark == NULL)
             continue;
-        buffer_printf(&text, "%s%s", text.size ? "; " : "", remarks[i].title);
+        if (text.size > 0)
+            buffer_add_string(&text, text.bytes[text.size - 1] == '.' ? " " : ", ");
+        buffer_add_string(&text, remarks[i].title);
         show_add(&text, remark, remarks[i].form);
     }
     table_take(table, &text);

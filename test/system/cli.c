@@ -1,25 +1,8 @@
 /* The client's commands on single tasks and on filters. */
+#include "test/support/cli.h"
 #include "test/support/mock.h"
 #include "test/support/outage.h"
 #include "test/support/support.h"
-
-static struct daemon *aimed_at(struct daemon *daemon)
-{
-    setenv("TASK_URL", daemon->url, 1);
-    return daemon;
-}
-
-static const char *output_of(struct outcome outcome, int status)
-{
-    assert_exit(outcome, status);
-    return outcome.out;
-}
-
-static const char *complaint_of(struct outcome outcome, int status)
-{
-    assert_exit(outcome, status);
-    return outcome.err;
-}
 
 STORY(cli, the_exit_status_says_what_became_of_a_task)
 {
@@ -78,7 +61,7 @@ STORY(cli, filters_select_across_pages)
         "FROM generate_series(1, 1060) n");
     cr_assert_eq(occurrences(output_of(taskwell("list"), 0), "Queued"), 50);
     cr_assert_eq(occurrences(output_of(taskwell("list", "--all", "--json", "--since", "1h"), 0), "\n"), 1060);
-    assert_contains(output_of(taskwell("cancel", "--label", "lot:a&b"), 0), "1050   Cancelled");
+    assert_contains(output_of(taskwell("cancel", "--label", "lot:a&b"), 0), "1050 cancelled");
     cr_assert_eq(rows_where(daemon->database, "state = 'Queued'"), 10);
     assert_contains(output_of(taskwell("retry", "--all"), 0), "No task matches");
     assert_exit(taskwell("retry", "--state", "cancelled", "--limit", "3"), 0);
@@ -96,8 +79,7 @@ STORY(cli, an_outage_is_cleared_with_each_order_once)
 
     assert_exit(taskwell("resolve", "query", "--to", "acme"), 0);
     eventually(count_at(get(daemon, "/tasks?needs_person=true&reason=absent"), "/tasks") == 1);
-    assert_contains(complaint_of(taskwell("resolve", "resend", "--reason", "absent"), 1),
-                    "could order twice");
+    assert_contains(output_of(taskwell("resolve", "resend", "--reason", "absent"), 1), "could order twice");
     cr_assert_eq(stub_count(stub, "POST", "/orders"), 2);
 
     assert_exit(taskwell("resolve", "resend", "--reason", "absent", "--force", "--note", "they said so"), 0);
@@ -179,8 +161,10 @@ STORY(cli, completion_offers_what_help_lists)
         "source scripts/package/taskwell.bash\n"
         "offer() { COMP_WORDS=(\"$0\" \"$@\"); COMP_CWORD=$#\n"
         "  _taskwell \"$0\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; echo \"${COMPREPLY[*]}\"; }\n"
-        "offer re; offer resolve --f; offer resolve q; offer list --state u; offer start --max-a";
+        "offer re; offer resolve --fo; offer resolve q; offer list --state u; offer start --max-a\n"
+        "offer endpoint r; offer schedule put --cr";
 
-    cr_assert_str_eq(output_of(run_program(ARGS("bash", "-c", script, built("taskwell")), NULL), 0),
-                     "reload resolve retry resume\n--force\nquery\nunknown\n--max-active\n");
+    cr_assert_str_eq(
+        output_of(run_program(ARGS("bash", "-c", script, built("taskwell")), NULL), 0),
+        "reload resolve retry resume\n--force\nquery\nunknown\n--max-active\nreplay rotate resume\n--cron\n");
 }

@@ -1,12 +1,7 @@
 /* What a person on call types, and types again. The judge is a supplier that keeps duplicates. */
+#include "test/support/cli.h"
 #include "test/support/orders.h"
 #include "test/support/outage.h"
-
-static struct daemon *aimed_at(struct daemon *daemon)
-{
-    setenv("TASK_URL", daemon->url, 1);
-    return daemon;
-}
 
 static void place_orders(const struct daemon *daemon, int count)
 {
@@ -45,6 +40,16 @@ static void assert_each_once(const struct stub *stub, int first, int last)
     cr_assert_eq(count_at(ledger, "/orders"), last - first + 1, "%d orders", count_at(ledger, "/orders"));
     for (int i = first; i <= last; i++)
         cr_assert_eq(occurrences(ledger->body, text("\"o-%d\"", i)), 1, "o-%d", i);
+}
+
+/* The number that opens the line with these words. */
+static long count_before(const char *output, const char *words)
+{
+    const char *at = strstr(output, words);
+
+    while (at > output && at[-1] != '\n')
+        at--;
+    return strtol(at, NULL, 10);
 }
 
 STORY(cli_on_call, the_same_forced_resend_three_times_orders_once)
@@ -94,6 +99,7 @@ STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders
     eventually(lock_waiters(daemon->database, "%") > 0);
     kill(client, SIGINT);
     cr_assert_eq(process_wait(client), 128 + SIGINT);
+    assert_contains(file_read(scratch("first")), "`taskwell bulk resume 1`");
     sql(lock, "COMMIT");
     eventually(stub_orders(stub, NULL) > GARBLED);
     await_quiet(daemon);
@@ -103,10 +109,10 @@ STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders
     await_quiet(daemon);
     assert_each_once(stub, 1, ORDERS);
     assert_exit(again, 0);
-    assert_contains(again.out, " tasks: stale");
+    assert_contains(again.out, " skipped: stale");
 
     /* A request of the first run may still have been under way, and its task is skipped too. */
-    cr_assert_geq(strtol(strstr(again.out, "Skipped ") + strlen("Skipped "), NULL, 10), GARBLED);
+    cr_assert_geq(count_before(again.out, " skipped: stale"), GARBLED);
 }
 
 STORY(cli_on_call, a_reply_that_a_proxy_spoiled_is_no_reason_to_ask_again)
@@ -121,11 +127,10 @@ STORY(cli_on_call, a_reply_that_a_proxy_spoiled_is_no_reason_to_ask_again)
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         struct mock *proxy = mock_start();
 
-        mock_reply(proxy, 200,
-                   "{'tasks': [{'id': 'a', 'created_at': '2027-01-01T00:00:00Z'}], 'next': null}");
+        mock_reply(proxy, 200, "{'id': 'first'}");
         mock_reply(proxy, replies[i].status, replies[i].body);
         struct outcome outcome =
-            taskwell("resolve", "resend", "--all", "--url", proxy->url, "--retry-for", "1s");
+            taskwell("resolve", "resend", "first", "second", "--url", proxy->url, "--retry-for", "1s");
         cr_assert_eq(mock_count(proxy), 2, "after a %d", replies[i].status);
         assert_exit(outcome, 3);
         assert_contains(outcome.err, "may have taken effect");
@@ -141,10 +146,10 @@ STORY(cli_on_call, bulk_retry_takes_only_what_nobody_decided_against)
     await_quiet(daemon);
     outage_assert_only_lost_retried(stub);
     assert_exit(retried, 0);
-    assert_contains(retried.out, "Skipped 1 task: rejected");
-    assert_contains(retried.out, "Skipped 1 task: withdrawn");
-    assert_contains(retried.out, "Skipped 1 task: abandoned");
-    assert_contains(taskwell("retry", "--all", "--json").err, "Skipped 2 tasks: retried already");
+    assert_contains(retried.out, "1 skipped: rejected");
+    assert_contains(retried.out, "1 skipped: withdrawn");
+    assert_contains(retried.out, "1 skipped: abandoned");
+    assert_contains(taskwell("retry", "--all", "--json").err, "2 skipped: already retried");
     assert_contains(taskwell("get", "lost-1").out, "retried as  lost-1~retry");
     assert_contains(taskwell("get", "lost-1~retry").out, "retry of    lost-1");
 
@@ -189,7 +194,7 @@ STORY(cli_on_call, after_a_restore_the_cancelled_are_abandoned_and_the_rest_rese
     for (int run = 0; run < 2; run++) {
         struct outcome outcome = run_program(abandon, NULL);
         assert_exit(outcome, 0);
-        assert_contains(outcome.out, "60     Failed");
+        assert_contains(outcome.out, "60 abandoned");
     }
     assert_exit(taskwell("resolve", "resend", "--reason", "restored", "--force"), 0);
     await_quiet(daemon);
@@ -199,8 +204,8 @@ STORY(cli_on_call, after_a_restore_the_cancelled_are_abandoned_and_the_rest_rese
     abandon[4] = "o-300";
     struct outcome late = run_program(abandon, NULL);
     assert_exit(late, 1);
-    assert_contains(late.err, "Succeeded");
-    cr_assert_eq(occurrences(late.err, "taskwell: "), 1);
+    assert_contains(late.err, "taskwell: o-300: ");
+    assert_contains(late.out, "59 abandoned");
 }
 
 STORY(cli_on_call, a_restored_order_that_is_just_being_asked_about_is_not_missed)
