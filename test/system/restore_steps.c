@@ -49,7 +49,7 @@ static void assert_not_sent_again(void)
     await_rest(shop, "x");
     cr_assert_eq(stub_orders(stub, "x"), 1);
     assert_exit(outcome, 1);
-    assert_contains(outcome.out, "refused as unsafe");
+    assert_contains(outcome.out, "1 refused: ");
     assert_contains(outcome.err, "--attempt");
 }
 
