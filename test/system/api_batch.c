@@ -69,3 +69,17 @@ STORY(api_batch, a_thousand_drafts_pass_and_one_more_stores_nothing)
     cr_assert_eq(occurrences(post(daemon, "/batch", full)->body, "\"status\":202"), 1000);
     cr_assert_eq(rows_where(daemon->database, "state = 'Queued'"), 1000);
 }
+
+STORY(api_batch, drafts_of_a_kibibyte_take_little_more_room_than_their_bytes)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    char letters[1001] = "";
+    unsigned seed = 1;
+
+    for (size_t i = 0; i + 1 < sizeof letters; i++) /* at random, so that they do not compress */
+        letters[i] = (char)('a' + rand_r(&seed) % 26);
+    queue_tasks(daemon, "t", 500, text("'text': '%s'", letters));
+    eventually(rows_where(daemon->database, "state = 'Succeeded'") == 500);
+    assert_at(get(daemon, "/tasks/t7"), "/text", letters);
+    cr_assert_lt(sql_number(daemon->database, "SELECT pg_table_size('taskwell.task') / 500"), 2500);
+}
