@@ -20,19 +20,20 @@ $$;
 --   lapse    likewise, unless the lease was renewed meanwhile
 --   settle   of a job that nobody holds
 --   revive   likewise, and its last worker holds it again
--- No row comes back for a job that has moved on.
+-- `all_end` says that each is a release with a terminal step. No row comes back for a job that has moved on.
 CREATE OR REPLACE FUNCTION taskwell.move_jobs(
     lease_id bigint, commit_number bigint, expects timestamptz, steps taskwell.step[], moves taskwell.job_move[],
-    all_release boolean)
+    all_end boolean)
 RETURNS SETOF taskwell.saved LANGUAGE plpgsql AS $$
 DECLARE
     lease_time bigint;
+    released integer[];
     ending taskwell.step[];
     parking taskwell.step[];
     m taskwell.job_move;
     result taskwell.saved;
 BEGIN
-    IF NOT all_release THEN
+    IF NOT all_end THEN
         lease_time := taskwell.lease_time(taskwell.steady(expects));
         FOR result.n IN
             UPDATE taskwell.held h SET ends_us = lease_time + h.lease_us, progress = coalesce(j.progress, h.progress)
@@ -60,10 +61,15 @@ BEGIN
         DELETE FROM taskwell.held h USING unnest(moves) j
          WHERE j.move IN ('release', 'lapse') AND taskwell.same_id(h.id, j.id) AND h.tenant = j.tenant
            AND h.token = j.token AND h.fence = j.fence AND (j.move = 'release' OR h.ends_us <= lease_time)
-        RETURNING steps[j.n + 1] AS step)
-    SELECT array_agg(step) FILTER (WHERE (step).state NOT IN ('Queued', 'Unknown')),
-           array_agg(step) FILTER (WHERE (step).state IN ('Queued', 'Unknown'))
-      INTO ending, parking FROM gone;
+        RETURNING j.n)
+    SELECT array_agg(gone.n) INTO released FROM gone;
+    IF all_end AND cardinality(released) = cardinality(steps) THEN
+        ending := steps;
+    ELSE
+        SELECT array_agg(steps[n + 1]) FILTER (WHERE (steps[n + 1]).state NOT IN ('Queued', 'Unknown')),
+               array_agg(steps[n + 1]) FILTER (WHERE (steps[n + 1]).state IN ('Queued', 'Unknown'))
+          INTO ending, parking FROM unnest(released) n;
+    END IF;
     IF ending IS NOT NULL THEN
         RETURN QUERY SELECT * FROM taskwell.finish(ending);
     END IF;

@@ -22,6 +22,7 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.note_taker(k taskwell.take)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+    k.worker := coalesce(k.worker, 'unnamed');
     PERFORM FROM taskwell.taker w
       WHERE w.tenant = k.tenant AND w.queue = k.queue AND w.name = k.worker
         AND w.seen_at BETWEEN now() - interval '5 s' AND now() + interval '5 s';
@@ -36,9 +37,9 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.own_take(k taskwell.take)
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtextextended(k.tenant || '/' || k.queue || '/' || k.name, 2));
+    PERFORM pg_advisory_xact_lock(hashtextextended(k.tenant || '/' || k.queue || '/' || k.id, 2));
     DELETE FROM taskwell.waiting_take w
-     WHERE w.take = k.name AND w.tenant = k.tenant AND w.queue = k.queue AND (k.is_first_try OR w.token = k.token);
+     WHERE w.take = k.id AND w.tenant = k.tenant AND w.queue = k.queue AND (k.is_first_try OR w.token = k.token);
     RETURN FOUND OR k.is_first_try;
 END
 $$;
@@ -52,15 +53,19 @@ $$;
 -- A take gets no row if those before it have filled the answer.
 CREATE OR REPLACE FUNCTION taskwell.take_jobs(
     expects timestamptz, most_bytes bigint, takes taskwell.take[], known taskwell.job_level[])
-RETURNS TABLE (n integer, what text, stage smallint, priority smallint, head timestamptz, amount bigint,
-               token bigint, notify_allowed boolean, inputs text, task taskwell.job) LANGUAGE plpgsql AS $$
+RETURNS TABLE (n integer, what text, stage smallint, priority smallint, head timestamptz, amount bigint, token bigint,
+               notify_allowed boolean, inputs text, id text, tenant text, target text, state text, request_id text,
+               draft text, traceparent text, progress text, runs integer) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     lease_time CONSTANT bigint := taskwell.lease_time(taskwell.steady(expects));
     k taskwell.take;
     levels taskwell.job_level[];
     level taskwell.job_level;
-    job record;
+    place tid;
+    fence integer;
+    placed_at timestamptz;
+    follows boolean;
     places tid[];
     ids text[];
     fences integer[];
@@ -73,33 +78,31 @@ BEGIN
     FOREACH k IN ARRAY takes LOOP
         EXIT WHEN bytes >= most_bytes;
         n := k.n;
-        task := NULL;
+        tenant := k.tenant;
+        target := k.queue;
+        draft := NULL;
         inputs := NULL;
         IF k.is_first_try THEN
             PERFORM taskwell.note_taker(k);
         END IF;
-        IF k.repeatable AND NOT taskwell.own_take(k) THEN
+        IF k.id IS NOT NULL AND NOT taskwell.own_take(k) THEN
             what := 'replaced';
             RETURN NEXT;
             CONTINUE;
         END IF;
 
-        IF k.repeatable AND k.is_first_try THEN
+        IF k.id IS NOT NULL AND k.is_first_try THEN
             what := 'again';
-            FOR job IN
+            FOR token, amount, notify_allowed, inputs, id, state, request_id, draft, traceparent, progress, runs IN
                 WITH again AS (
                     UPDATE taskwell.held h SET known = true, ends_us = lease_time + h.lease_us
-                     WHERE h.take = k.name AND (h.tenant = k.tenant AND h.queue = k.queue) IS TRUE
+                     WHERE h.take = k.id AND (h.tenant = k.tenant AND h.queue = k.queue) IS TRUE
                     RETURNING h.id, h.token, h.lease_us)
-                SELECT h.token, h.lease_us, t AS task
+                SELECT h.token, h.lease_us, taskwell.may_notify(t.id, t.tenant), taskwell.inputs(t.id, t.tenant), t.id,
+                       t.state, t.request_id, t.draft, t.traceparent, t.progress, t.runs
                   FROM again h, LATERAL (SELECT * FROM taskwell.job t WHERE t.id = h.id AND t.tenant = k.tenant OFFSET 0) t
             LOOP
-                token := job.token;
-                amount := job.lease_us;
-                task := job.task;
-                inputs := CASE WHEN task.follows THEN taskwell.inputs(task.id, task.tenant) END;
-                notify_allowed := task.request_id IS NULL AND taskwell.may_notify(task.id, task.tenant);
-                bytes := bytes + octet_length(task.draft) + coalesce(octet_length(inputs), 0);
+                bytes := bytes + octet_length(draft) + coalesce(octet_length(inputs), 0);
                 RETURN NEXT;
             END LOOP;
             CONTINUE WHEN FOUND;
@@ -119,6 +122,7 @@ BEGIN
         missing := k.wanted;
         token := k.token;
         amount := k.lease_us;
+        state := 'Queued';
         FOR level IN SELECT * FROM unnest(levels) l ORDER BY l.priority DESC, l.head LOOP
             head := level.head;
             IF missing > 0 AND bytes < most_bytes THEN
@@ -127,28 +131,28 @@ BEGIN
                 ids := '{}';
                 fences := '{}';
                 placings := '{}';
-                FOR job IN
-                    SELECT q.ctid AS place, q.due_at, t AS task
+                FOR place, head, fence, placed_at, follows, notify_allowed, id, request_id, draft, traceparent,
+                    progress, runs IN
+                    SELECT q.ctid, q.due_at, t.fence, t.placed_at, t.follows,
+                           t.request_id IS NULL AND t.notify IS NOT NULL AND taskwell.may_notify(t.id, t.tenant),
+                           t.id, t.request_id, t.draft, t.traceparent, t.progress, t.runs
                       FROM taskwell.ready q,
-                           LATERAL (SELECT * FROM taskwell.job t WHERE t.id = q.id AND t.tenant = k.tenant OFFSET 0) t
+                           LATERAL (SELECT * FROM taskwell.task t WHERE t.id = q.id AND t.tenant = k.tenant OFFSET 0) t
                      WHERE (q.tenant, q.kind, q.target, q.stage, q.priority)
                          = (k.tenant, 'job', k.queue, level.stage, level.priority) AND q.due_at >= level.head
                        AND t.state = 'Queued' AND (t.deadline <= now()) IS NOT TRUE
                      ORDER BY q.due_at LIMIT missing FOR UPDATE OF q SKIP LOCKED
                 LOOP
-                    task := job.task;
-                    head := job.due_at;
-                    inputs := CASE WHEN task.follows THEN taskwell.inputs(task.id, task.tenant) END;
-                    notify_allowed := task.request_id IS NULL AND taskwell.may_notify(task.id, task.tenant);
-                    places := places || job.place;
-                    ids := ids || task.id;
-                    fences := fences || task.fence;
-                    placings := placings || task.placed_at;
-                    bytes := bytes + octet_length(task.draft) + coalesce(octet_length(inputs), 0);
+                    inputs := CASE WHEN follows THEN taskwell.inputs(id, tenant) END;
+                    places := places || place;
+                    ids := ids || id;
+                    fences := fences || fence;
+                    placings := placings || placed_at;
+                    bytes := bytes + octet_length(draft) + coalesce(octet_length(inputs), 0);
                     RETURN NEXT;
                     EXIT WHEN bytes >= most_bytes;
                 END LOOP;
-                task := NULL;
+                draft := NULL;
                 inputs := NULL;
                 CONTINUE WHEN NOT FOUND;
 
@@ -156,7 +160,7 @@ BEGIN
                 INSERT INTO taskwell.held (token, lease_us, ends_us, taken_at, placed_at, fence, known, id, tenant,
                                            queue, take, worker, run)
                 SELECT k.token, k.lease_us, lease_time + k.lease_us, now(), j.placed_at, j.fence, false, j.id,
-                       k.tenant, k.queue, k.name, k.worker, k.run
+                       k.tenant, k.queue, k.id, k.worker, k.run
                   FROM unnest(ids, fences, placings) j (id, fence, placed_at);
                 missing := missing - cardinality(ids);
                 CONTINUE WHEN missing > 0 AND bytes < most_bytes;
@@ -167,8 +171,8 @@ BEGIN
             RETURN NEXT;
         END LOOP;
 
-        IF k.repeatable AND k.waits AND missing = k.wanted THEN
-            INSERT INTO taskwell.waiting_take VALUES (k.name, k.tenant, k.queue, k.token, now());
+        IF k.id IS NOT NULL AND k.waits AND missing = k.wanted THEN
+            INSERT INTO taskwell.waiting_take VALUES (k.id, k.tenant, k.queue, k.token, now());
         END IF;
         what := 'served';
         amount := far_us;
@@ -187,16 +191,19 @@ END
 $$;
 
 -- Puts back in the queue, as never begun, jobs that no reply has told a worker of. With no `id`, that is all those
--- of the take. Returns each that has ended instead, since it was cancelled or is past its deadline.
+-- with the token, which are slower to find. Returns each that has ended instead, since it was cancelled or is past its deadline.
 CREATE OR REPLACE FUNCTION taskwell.give_back(expects timestamptz, jobs taskwell.unsent[])
 RETURNS SETOF taskwell.shown LANGUAGE plpgsql AS $$
 DECLARE
     steps taskwell.step[];
 BEGIN
     WITH gone AS (
-        DELETE FROM taskwell.held h USING unnest(jobs) j
-         WHERE h.take = ANY (ARRAY[j.take])
-           AND (h.tenant = j.tenant AND h.token = j.token AND h.id = coalesce(j.id, h.id) AND NOT h.known) IS TRUE
+        DELETE FROM taskwell.held h
+         USING (SELECT j.tenant, j.token, j.id FROM unnest(jobs) j WHERE j.id IS NOT NULL
+                UNION ALL
+                SELECT j.tenant, j.token, o.id FROM unnest(jobs) j JOIN taskwell.held o ON o.token = j.token
+                 WHERE j.id IS NULL) j
+         WHERE taskwell.same_id(h.id, j.id) AND h.tenant = j.tenant AND h.token = j.token AND NOT h.known
         RETURNING h.id, h.tenant)
     SELECT array_agg(taskwell.step_of(t)) INTO steps
       FROM gone JOIN taskwell.task t ON taskwell.same_id(t.id, gone.id) AND t.tenant = gone.tenant;

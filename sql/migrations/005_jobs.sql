@@ -12,14 +12,14 @@ CREATE TABLE taskwell.held (
     id        text COLLATE "C" NOT NULL,
     tenant    text COLLATE "C" NOT NULL,
     queue     text COLLATE "C" NOT NULL,
-    take      text COLLATE "C",     -- the take's id, or one that the daemon made
-    worker    text COLLATE "C" NOT NULL,
+    take      text COLLATE "C",     -- the take's id, if it had one
+    worker    text COLLATE "C",
     run       text NOT NULL,        -- JSON members that only the kind reads
     progress  text,                 -- as its worker reported it
     PRIMARY KEY (id, tenant)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 CREATE INDEX held_ending ON taskwell.held (ends_us);
-CREATE INDEX held_taken ON taskwell.held (take);
+CREATE INDEX held_taken ON taskwell.held (take) WHERE take IS NOT NULL;
 
 -- Lease time runs only while some daemon is there to tick it.
 CREATE TABLE taskwell.lease_clock (
@@ -62,10 +62,10 @@ CREATE TABLE taskwell.unchecked (
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 
 CREATE TYPE taskwell.take AS (
-    n integer, tenant text, queue text, name text, repeatable boolean, is_first_try boolean, waits boolean,
+    n integer, tenant text, queue text, id text, is_first_try boolean, waits boolean,
     token bigint, wanted integer, lease_us bigint, worker text, run text, looks_far boolean);
 CREATE TYPE taskwell.job_level AS (n integer, stage smallint, priority smallint, head timestamptz);
 CREATE TYPE taskwell.job_move AS (
     n integer, id text, tenant text, fence integer, move text, token bigint, progress text, lease_us bigint,
     worker text, run text);
-CREATE TYPE taskwell.unsent AS (tenant text, take text, token bigint, id text);
+CREATE TYPE taskwell.unsent AS (tenant text, token bigint, id text);

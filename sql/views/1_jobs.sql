@@ -5,11 +5,11 @@ RETURNS text LANGUAGE sql IMMUTABLE AS $$
            || coalesce(past, 'null') || '}'
 $$;
 
--- What a worker reads of a job, to hand it out or to decide about it. It is cheaper than `shown`, since it does
+-- What a worker reads of a job to decide about it. It is cheaper than `shown`, since it does
 -- not look into the queue.
 CREATE OR REPLACE VIEW taskwell.job AS
 SELECT t.id, t.tenant, t.kind, t.target, t.request_id, t.draft, t.parent, t.relation::text, t.traceparent,
-       t.result, t.reason, t.cancel_requested, t.fence, t.runs, t.created_at, t.placed_at, t.deadline, t.follows,
+       t.result, t.reason, t.cancel_requested, t.fence, t.runs, t.created_at, t.placed_at, t.deadline,
        CASE WHEN h.id IS NULL THEN t.state::text ELSE 'Running' END AS state,
        coalesce(taskwell.with_run(t.progress, h.run, h.progress), t.progress) AS progress,
        coalesce(t.started_at, h.taken_at) AS started_at
@@ -32,7 +32,7 @@ CREATE OR REPLACE VIEW taskwell.workers_seen AS
 SELECT w.tenant, w.queue, w.name, max(w.seen_at) AS seen_at, sum(w.running) AS running
   FROM (SELECT tenant, queue, name, seen_at, 0 AS running FROM taskwell.taker
         UNION ALL
-        SELECT h.tenant, h.queue, h.worker,
+        SELECT h.tenant, h.queue, coalesce(h.worker, 'unnamed'),
                now() - greatest((SELECT c.elapsed_us FROM taskwell.lease_clock c WHERE c.one) - h.ends_us + h.lease_us, 0)
                        * interval '1 us', 1
           FROM taskwell.held h) w

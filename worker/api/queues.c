@@ -54,7 +54,7 @@ static void begin_take(struct exchange *exchange, const char *queue, const struc
     bool is_held = http_hold(exchange->api->server, exchange->request, on_taker_gone, open);
     struct take_request request = { .tenant = exchange->tenant,
                                     .queue = queue,
-                                    .worker = body->worker ? body->worker : "unnamed",
+                                    .worker = body->worker,
                                     .id = body->id,
                                     .most = body->most,
                                     .lease = body->lease,

@@ -113,10 +113,9 @@ void returns_give_back(struct returns *returns, const struct taking *taking, siz
     parcel->commit = taking->write.commit;
     parcel->giving = (struct giving_back){ .write = { .done = on_given_back, .arg = parcel },
                                            .tenant = keep(parcel, taking->tenant),
-                                           .name = keep(parcel, taking->name),
                                            .token = taking->token,
                                            .ended = on_ended };
-    for (size_t i = first; first > 0 && i < taking->count; i++)
+    for (size_t i = first; i < taking->count; i++)
         words_add(&parcel->giving.ids, span_of(taking->jobs[i].task->id));
     send_parcel(parcel);
 }

@@ -1,7 +1,6 @@
 #include "run/jobs/takes.h"
 
 #include <event2/event.h>
-#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +32,7 @@ struct take {
     struct queue *queue;
     struct take_request request;
     struct taking taking;
-    char *name, *worker, *run;
+    char *id, *worker, *run;
     uint64_t guided;
     usec deadline;
     struct event *timer;
@@ -137,7 +136,7 @@ static void answer(struct take *take, const struct problem *problem, struct span
     taking_clear(&take->taking);
     if (take->timer != NULL)
         event_free(take->timer);
-    free(take->name);
+    free(take->id);
     free(take->worker);
     free(take->run);
     free(take);
@@ -334,22 +333,20 @@ struct take *takes_begin(struct takes *takes, const struct take_request *request
 {
     struct take *take = memory_new(1, sizeof *take);
     struct queue *queue = find_queue(takes, request->tenant, request->queue);
-    int64_t token = new_token();
 
     take->queue = queue = queue ? queue : queue_new(takes, request->tenant, request->queue);
     take->request = *request;
     take->deadline = clock_monotonic() + request->wait;
-    take->name = request->id ? string_copy(request->id) : string_format("%" PRIx64, token);
+    take->id = string_copy(request->id);
     take->worker = string_copy(request->worker);
     take->taking = (struct taking){ .write = { .done = on_taken, .arg = take },
                                     .tenant = queue->tenant,
                                     .queue = queue->name,
-                                    .name = take->name,
+                                    .id = take->id,
                                     .worker = take->worker,
-                                    .repeatable = request->id != NULL,
                                     .is_first_try = true,
                                     .waits = request->wait > 0,
-                                    .token = token,
+                                    .token = new_token(),
                                     .wanted = request->most,
                                     .lease = request->lease };
     if (request->wait > 0)

@@ -11,8 +11,8 @@ struct intake;
 struct poller;
 
 struct take_request {
-    const char *tenant, *queue, *worker;
-    const char *id; /* NULL if it cannot be repeated */
+    const char *tenant, *queue;
+    const char *worker, *id; /* may be NULL */
     unsigned most;
     usec lease, wait;
 

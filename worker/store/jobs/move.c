@@ -51,7 +51,7 @@ static void encode_moves(struct statement *statement, struct write *const *write
                          const struct commit_context *context)
 {
     struct job_save **saves = saves_of(writes, count);
-    bool all_release = true;
+    bool all_end = true;
 
     statement_bigint(statement, context->lease);
     statement_bigint(statement, context->number);
@@ -61,13 +61,13 @@ static void encode_moves(struct statement *statement, struct write *const *write
         enum job_move move = (*job)->step.move;
 
         save_encode(statement, &(*job)->save, move == MOVE_RELEASE || move == MOVE_LAPSE, context);
-        all_release &= move == MOVE_RELEASE;
+        all_end &= move == MOVE_RELEASE && (*job)->step.step.type == STEP_FINISH;
     }
     statement_begin_array(statement, ELEMENT_ROW);
     for (struct job_save **job = saves; *job != NULL; job++)
         encode_move(statement, *job, context);
     statement_end_array(statement);
-    statement_bool(statement, all_release);
+    statement_bool(statement, all_end);
     free(saves);
 }
 

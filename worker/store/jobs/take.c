@@ -30,8 +30,7 @@ static void encode_take(struct statement *statement, const struct taking *taking
     statement_begin_numbered_row(statement);
     statement_text(statement, taking->tenant);
     statement_text(statement, taking->queue);
-    statement_text(statement, taking->name);
-    statement_bool(statement, taking->repeatable);
+    statement_text(statement, taking->id);
     statement_bool(statement, taking->is_first_try);
     statement_bool(statement, taking->waits);
     statement_bigint(statement, taking->token);
@@ -109,8 +108,7 @@ static void decode_takes(const PGresult *result, struct write *const *writes, si
 struct write *taking_write(struct taking *taking)
 {
     static const struct routine routine = {
-        .sql = "SELECT n, what, stage, priority, head, amount, token, notify_allowed, inputs, (task).*"
-               " FROM taskwell.take_jobs($1, $2, $3, $4)",
+        .sql = "SELECT * FROM taskwell.take_jobs($1, $2, $3, $4)",
         .encode = encode_takes,
         .decode = decode_takes,
     };
@@ -143,7 +141,6 @@ static void encode_givings(struct statement *statement, struct write *const *wri
         for (size_t i = 0; i < MAX(giving->ids.count, 1); i++) {
             statement_begin_row(statement);
             statement_text(statement, giving->tenant);
-            statement_text(statement, giving->name);
             statement_bigint(statement, giving->token);
             statement_text(statement, giving->ids.count > 0 ? giving->ids.items[i] : NULL);
         }

@@ -32,15 +32,16 @@ struct taken {
 enum take_result {
     TAKE_PUT_OFF,  /* others filled the commit's answer */
     TAKE_SERVED,   /* perhaps with nothing */
-    TAKE_REPEATED, /* these jobs were held under its name already */
-    TAKE_REPLACED, /* a later request has its name */
+    TAKE_REPEATED, /* these jobs were held under its id already */
+    TAKE_REPLACED, /* a later request has its id */
 };
 
 /* See take_jobs(). */
 struct taking {
     struct write write; /* first; the caller sets its `done` and `arg` */
-    const char *tenant, *queue, *name, *worker, *run;
-    bool repeatable, is_first_try, waits, looks_far;
+    const char *tenant, *queue, *run;
+    const char *worker, *id; /* may be NULL */
+    bool is_first_try, waits, looks_far;
     int64_t token;
     unsigned wanted;
     usec lease;
@@ -60,7 +61,7 @@ void taking_clear(struct taking *taking);
 /* See give_back(). */
 struct giving_back {
     struct write write; /* as above */
-    const char *tenant, *name;
+    const char *tenant;
     int64_t token;
     struct words ids; /* none stands for all */
 

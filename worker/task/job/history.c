@@ -20,9 +20,9 @@ static struct job_run read_run(const struct json *object)
                            .message = json_text(json_member(object, "message")) };
 
     json_integer(json_member(object, "token"), &run.token);
-    json_integer(json_member(object, "started_at"), &run.started_at);
+    json_integer(json_member(object, "at"), &run.started_at);
     json_integer(json_member(object, "lease"), &run.lease);
-    json_integer(json_member(object, "duration"), &run.duration);
+    json_integer(json_member(object, "took"), &run.duration);
     json_integer(json_member(object, "ends_at"), &run.lease_ends_at);
     if (progress != NULL && progress->type != JSON_NULL)
         run.progress = progress->raw;
@@ -71,13 +71,15 @@ void job_history_free(struct job_history *history)
     attempts_free(&history->attempts);
 }
 
+/* It is short, so that the record of a finished job fits on its page. */
 static void open_run(struct buffer *out, const struct job_run *run)
 {
     buffer_add_char(out, '{');
     json_put_integer(out, "token", run->token);
     json_put_text(out, "worker", run->worker);
-    json_put_integer(out, "started_at", run->started_at);
-    json_put_integer(out, "lease", run->lease);
+    json_put_integer(out, "at", run->started_at);
+    if (run->end == RUN_GOES_ON || run->end == RUN_LAPSED)
+        json_put_integer(out, "lease", run->lease);
 }
 
 char *job_run_write(const struct job_run *run)
@@ -106,7 +108,7 @@ char *job_history_write(const struct job_history *history)
         json_add_name(&out, "run");
         open_run(&out, run);
         json_put_text(&out, "end", end_names[run->end]);
-        json_put_integer(&out, "duration", run->duration);
+        json_put_integer(&out, "took", run->duration);
         json_put_text(&out, "message", run->message);
         if (run->progress.at != NULL) {
             json_add_name(&out, "progress");
