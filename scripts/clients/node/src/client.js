@@ -2,49 +2,23 @@
 /** @import * as Public from "./types.js" */
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { inBatches, refusalIn, refusalOf } from "./batches.js";
 import { completed } from "./drafts.js";
 import { TaskwellError, isTemporary } from "./errors.js";
 import { encode } from "./exact-json.js";
 import { Transport, pathOf } from "./transport.js";
 
-const BATCH_DRAFTS = 1000;
-const BATCH_BYTES = 16 << 20;
+const FEWEST_TO_BATCH = 8;
+const QUEUE_WHEN_FULL = { when_full: "queue" };
 const LONGEST_WAIT = 30;
 
-/** @param {string[]} lines */
-function* inBatches(lines) {
-    let first = 0;
-    let size = 0;
-
-    for (const [index, line] of lines.entries()) {
-        const bytes = Buffer.byteLength(line) + 1;
-
-        if (index > first && (index - first === BATCH_DRAFTS || size + bytes > BATCH_BYTES)) {
-            yield lines.slice(first, index);
-            [first, size] = [index, 0];
-        }
-        size += bytes;
-    }
-    if (lines.length > 0) yield lines.slice(first);
-}
-
-/**
- * @param {Public.BatchResult[]} results
- * @param {number} least the lowest status that counts
- */
-function refusalIn(results, least) {
-    const refused = results.filter((result) => result.status >= least);
-    if (refused.length === 0) return undefined;
-
-    const { id, status, code = "", detail } = refused[0];
-    const count = `${refused.length} of ${results.length} drafts were refused`;
-    return Object.assign(new TaskwellError(status, code, `${count}; the first, "${id}": ${detail}`), {
-        results,
-    });
-}
+/** @typedef {{line: string, settle: (error?: unknown) => void}} Gathered */
 
 /** @implements {Public.Client} */
 export class Client {
+    /** @type {Gathered[]} */
+    #gathered = [];
+
     /** @param {Public.ClientOptions} [options] */
     constructor(options = {}) {
         if (typeof options !== "object") throw new TypeError("a Client takes options, as in { url }");
@@ -125,19 +99,57 @@ export class Client {
         return results;
     }
 
+    /**
+     * Drafts that come in one turn of the event loop share requests.
+     * @param {Public.Draft} draft
+     */
+    async #gather(draft) {
+        const whole = completed(draft);
+        const line = encode(whole);
+        const error = await new Promise((settle) => {
+            if (this.#gathered.push({ line, settle }) === 1) setImmediate(() => this.#sendGathered());
+        });
+
+        if (error) throw Object.assign(error, { drafts: [whole] });
+        return whole.id;
+    }
+
+    #sendGathered() {
+        const gathered = this.#gathered.splice(0);
+
+        if (gathered.length < FEWEST_TO_BATCH) {
+            for (const { line, settle } of gathered)
+                this.#call("POST", "/tasks", { body: line, query: QUEUE_WHEN_FULL }).then(
+                    () => settle(),
+                    settle,
+                );
+            return;
+        }
+        for (const lines of inBatches(gathered.map(({ line }) => line))) {
+            const part = gathered.splice(0, lines.length);
+
+            this.#repeat(() => this.#tryBatch(lines, false)).then(
+                (results) =>
+                    part.forEach(({ settle }, index) => settle(refusalOf(results[index], undefined))),
+                (error) =>
+                    part.forEach(({ settle }, index) => settle(refusalOf(error.results?.[index], error))),
+            );
+        }
+    }
+
     /** @type {Public.Client["submit"]} */
     submit(draft) {
-        return this.#create("/tasks", draft, { when_full: "queue" });
+        return this.#create("/tasks", draft, QUEUE_WHEN_FULL);
     }
 
     /** @type {Public.Client["enqueue"]} */
     enqueue(queue, payload, fields) {
-        return this.submit({ kind: "job", queue, payload, ...fields });
+        return this.#gather({ kind: "job", queue, payload, ...fields });
     }
 
     /** @type {Public.Client["publish"]} */
     publish(type, payload, fields) {
-        return this.submit({ kind: "event", type, payload, ...fields });
+        return this.#gather({ kind: "event", type, payload, ...fields });
     }
 
     /** @type {Public.Client["batch"]} */

@@ -19,6 +19,7 @@ export class TaskwellError extends Error {
         super(`${detail} (${code})`, options);
         this.status = status;
         this.code = code;
+        this.detail = detail;
     }
 }
 

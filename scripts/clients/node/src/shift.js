@@ -108,6 +108,7 @@ export class Shift {
                 pathOf("queues", this.queue.name, action),
                 {
                     ...request,
+                    urgent: true,
                     patience: Math.max(this.queue.lease / 3, 10),
                     signal: (request.wait ? this.#endOfWaiting : this.#end).signal,
                 },

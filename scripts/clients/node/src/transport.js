@@ -8,6 +8,7 @@ import { TaskwellError, isTemporary } from "./errors.js";
 import { decode } from "./exact-json.js";
 
 const PATIENCE = 30;
+const MOST_AT_ONCE = 64;
 const STORED_NOTHING = ["at_capacity", "queue_full", "overloaded", "store_unavailable", "stopping"];
 
 /**
@@ -16,6 +17,7 @@ const STORED_NOTHING = ["at_capacity", "queue_full", "overloaded", "store_unavai
  * @property {Public.Filters} [query]
  * @property {number} [wait] seconds, for `Prefer: wait`
  * @property {number} [patience] seconds beyond that
+ * @property {boolean} [urgent] it never waits for a free connection
  * @property {AbortSignal} [signal]
  */
 
@@ -42,7 +44,9 @@ function queryOf(query) {
 export class Transport {
     #url;
     #scheme;
-    #options;
+    #address;
+    #queued;
+    #unqueued;
     /** @type {Record<string, string>} */
     #headers = { "Content-Type": "application/json" };
     /** @type {Public.Filters} */
@@ -58,11 +62,10 @@ export class Transport {
         this.#scheme = this.#url.protocol === "https:" ? https : http;
 
         const { hostname, port } = urlToHttpOptions(this.#url);
-        const agent = new this.#scheme.Agent({
-            keepAlive: true,
-            ca: caFile ? readFileSync(caFile) : undefined,
-        });
-        this.#options = { hostname, port, agent };
+        const ca = caFile ? readFileSync(caFile) : undefined;
+        this.#address = { hostname, port };
+        this.#queued = new this.#scheme.Agent({ keepAlive: true, ca, maxSockets: MOST_AT_ONCE });
+        this.#unqueued = new this.#scheme.Agent({ keepAlive: true, ca });
         this.#query = tenant ? { tenant } : {};
         if (token?.trim()) {
             this.#headers.Authorization = `Bearer ${token.trim()}`;
@@ -77,16 +80,24 @@ export class Transport {
      * @param {Request} request
      * @returns {Promise<any>}
      */
-    async send(method, path, { body, query, wait = 0, patience = PATIENCE, signal }) {
+    async send(method, path, { body, query, wait = 0, patience = PATIENCE, urgent, signal }) {
         const request = this.#scheme.request({
-            ...this.#options,
+            ...this.#address,
+            agent: urgent || wait > 0 ? this.#unqueued : this.#queued,
             method,
             path: this.#url.pathname.replace(/\/$/, "") + path + queryOf({ ...this.#query, ...query }),
             headers: wait > 0 ? { ...this.#headers, Prefer: `wait=${wait}` } : this.#headers,
             signal,
         });
-        const overdue = setTimeout(() => request.destroy(new Error("timed out")), (wait + patience) * 1000);
+        /** @type {NodeJS.Timeout | undefined} */
+        let overdue;
 
+        request.once("socket", () => {
+            overdue = setTimeout(
+                () => request.destroy(new Error("timed out")),
+                (wait + patience) * 1000,
+            ).unref();
+        });
         try {
             return this.#read(await exchange(request, body));
         } catch (cause) {

@@ -101,10 +101,10 @@ export class Client {
     constructor(options?: ClientOptions);
     /** Gives the task once it is committed. */
     submit(draft: Draft): Promise<Task>;
-    /** Submits a job. */
-    enqueue(queue: string, payload?: unknown, fields?: JobFields): Promise<Task>;
-    /** Submits an event. */
-    publish(type: string, payload: unknown, fields?: EventFields): Promise<Task>;
+    /** Submits a job, and gives its id once it is committed. Calls that come together share a request. */
+    enqueue(queue: string, payload?: unknown, fields?: JobFields): Promise<string>;
+    /** The same for an event. */
+    publish(type: string, payload: unknown, fields?: EventFields): Promise<string>;
     /** Gives a result for each draft. If any was refused it throws, once the others are stored. */
     batch(drafts: Iterable<Draft>, options?: { atomic?: boolean }): Promise<BatchResult[]>;
     get(id: string): Promise<Task>;
@@ -187,6 +187,7 @@ export class Worker {
 export class TaskwellError extends Error {
     status: number;
     code: string;
+    detail: string;
     /** A try may have taken effect. */
     inDoubt: boolean;
     /** Of a submit or a batch, with their ids: safe to send again. */

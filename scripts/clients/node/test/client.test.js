@@ -34,7 +34,7 @@ test("a submit that gives up hands back its draft", async () => {
 });
 
 test("times may be dates, and a waiting task can be cancelled", async () => {
-    const { id } = await client.enqueue("idle", null, { run_at: new Date(Date.now() + 3600e3) });
+    const id = await client.enqueue("idle", null, { run_at: new Date(Date.now() + 3600e3) });
 
     await assert.rejects(client.wait(id, { timeout: 0.05 }), { code: "still_open" });
     assert.equal((await client.cancel(id)).state, "Cancelled");
@@ -53,7 +53,7 @@ test("numbers are not rounded", async () => {
         1e-7,
         '\\" 12345678901234567890',
     ];
-    const { id } = await client.enqueue("idle", payload);
+    const id = await client.enqueue("idle", payload);
 
     assert.deepEqual((await client.get(id)).payload, payload);
     assert.throws(() => Number(raw[0]), /rounded/);
@@ -71,6 +71,22 @@ test("a long batch is split, and a bad draft is not overlooked", async () => {
         error.results.map((/** @type {{status: number}} */ result) => result.status),
         [400, ...Array(1001).fill(202)],
     );
+});
+
+test("jobs that come together share requests, and each gets its own answer", async () => {
+    const id = unique();
+    const bad = ["\ud800", "x".repeat(2 ** 20), JSON.parse("[".repeat(70) + "]".repeat(70))];
+    const answers = await Promise.allSettled([
+        ...[1, 1, 2].map((payload) => lossy.enqueue("idle", payload, { id })),
+        ...bad.map((payload) => lossy.enqueue("idle", payload)),
+        ...Array.from({ length: 10 }, (_, index) => lossy.enqueue("idle", index, { id: id + index })),
+    ]);
+
+    assert.deepEqual(
+        answers.map((answer) => (answer.status === "fulfilled" ? answer.value : answer.reason.status)),
+        [id, id, 409, 400, 413, 400, ...Array.from({ length: 10 }, (_, index) => id + index)],
+    );
+    assert.equal((await client.get(`${id}9`)).payload, 9);
 });
 
 test("an atomic batch stores all or none", async () => {

@@ -29,7 +29,7 @@ test("events are published and replayed", async () => {
     await client.resumeEndpoint(name);
     assert.equal((await client.getEndpoint(name)).state, "enabled");
 
-    const event = await client.wait((await lossy.publish("order.paid", { order: 1 }, { account: name })).id);
+    const event = await client.wait(await lossy.publish("order.paid", { order: 1 }, { account: name }));
     assert.equal((await client.wait(`${event.id}~to~${name}`)).state, "Succeeded");
     assert.equal((await client.wait((await lossy.replay(name, since, { all: true })).id)).result, "1");
     assert.equal((await client.wait((await lossy.testEndpoint(name)).id)).result, "1");

@@ -32,7 +32,7 @@ function working(context, handler, options, through = client) {
  * @param {JobFields} [fields]
  */
 const outcome = async (queue, payload, fields) =>
-    client.wait((await client.enqueue(queue, payload, fields)).id, { timeout: 20 });
+    client.wait(await client.enqueue(queue, payload, fields), { timeout: 20 });
 
 test("what the function returns is the result", async (context) => {
     const queue = working(context, ({ payload, labels, inputs }) => {
@@ -80,7 +80,7 @@ test("it renews the lease, shows progress and passes on a cancel", async (contex
             await sleep(100, null, { signal });
         }
     }
-    const { id } = await client.enqueue(working(context, count, { lease: 1 }));
+    const id = await client.enqueue(working(context, count, { lease: 1 }));
 
     await eventually(async () => Number((await client.get(id)).progress) >= 18);
     await client.cancel(id);

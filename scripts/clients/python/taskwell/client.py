@@ -116,13 +116,13 @@ class Client:
         """Returns the task once it is committed. A draft without an id gets a random one."""
         return self._create("/tasks", draft, {"when_full": "queue"})
 
-    def enqueue(self, queue: str, payload: object = None, **fields: Any) -> Object:
-        """Submits a job. `fields` are those of a draft, such as id, delay or idempotent."""
-        return self.submit({"kind": "job", "queue": queue, "payload": payload, **fields})
+    def enqueue(self, queue: str, payload: object = None, **fields: Any) -> str:
+        """Submits a job, and returns its id. `fields` are a draft's, such as id, delay or idempotent."""
+        return str(self.submit({"kind": "job", "queue": queue, "payload": payload, **fields})["id"])
 
-    def publish(self, type: str, payload: object, **fields: Any) -> Object:
-        """Submits an event."""
-        return self.submit({"kind": "event", "type": type, "payload": payload, **fields})
+    def publish(self, type: str, payload: object, **fields: Any) -> str:
+        """The same for an event."""
+        return str(self.submit({"kind": "event", "type": type, "payload": payload, **fields})["id"])
 
     def batch(self, drafts: Iterable[Draft], *, atomic: bool = False) -> list[Object]:
         """Returns a result for each draft. If any was refused it raises, once the others are stored."""

@@ -36,14 +36,14 @@ class Tasks(unittest.TestCase):
 
     def test_times_may_be_objects_and_a_waiting_task_can_be_cancelled(self) -> None:
         later = datetime.now(timezone.utc) + timedelta(hours=1)
-        task = client.enqueue("idle", run_at=later, retry_schedule=[timedelta(seconds=1.5)])
+        id = client.enqueue("idle", run_at=later, retry_schedule=[timedelta(seconds=1.5)])
         with self.assertRaises(TimeoutError):
-            client.wait(task["id"], timeout=0.05)
-        self.assertEqual(client.cancel(task["id"])["state"], "Cancelled")
+            client.wait(id, timeout=0.05)
+        self.assertEqual(client.cancel(id)["state"], "Cancelled")
 
     def test_numbers_are_not_rounded(self) -> None:
         payload = [2**80 + 1, Decimal("0.1234567890123456789012345678901234567890"), RawJSON("9" * 5000)]
-        task = client.get(client.enqueue("idle", [*payload, Decimal("12.50")])["id"])
+        task = client.get(client.enqueue("idle", [*payload, Decimal("12.50")]))
         self.assertEqual(task["payload"][:3], payload)
         self.assertEqual(str(task["payload"][3]), "12.50")
         for bad in float("nan"), Decimal("Infinity"), {1}:

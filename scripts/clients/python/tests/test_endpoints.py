@@ -29,7 +29,7 @@ class Endpoints(unittest.TestCase):
         client.resume_endpoint(name)
         self.assertEqual(client.get_endpoint(name)["state"], "enabled")
 
-        event = client.wait(lossy.publish("order.paid", {"order": 1}, account=name)["id"])
+        event = client.wait(lossy.publish("order.paid", {"order": 1}, account=name))
         self.assertEqual(client.wait(f"{event['id']}~to~{name}")["state"], "Succeeded")
         self.assertEqual(client.wait(lossy.replay(name, since, all=True)["id"])["result"], "1")
         self.assertEqual(client.wait(lossy.test_endpoint(name)["id"])["result"], "1")

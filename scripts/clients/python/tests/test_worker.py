@@ -29,7 +29,7 @@ def working(function: Callable[[Job], object], through: Client = client, **optio
 
 
 def outcome(queue: str, payload: object = None, **fields: Any) -> dict[str, Any]:
-    return client.wait(client.enqueue(queue, payload, **fields)["id"], timeout=20)
+    return client.wait(client.enqueue(queue, payload, **fields), timeout=20)
 
 
 class Workers(unittest.TestCase):
@@ -69,7 +69,7 @@ class Workers(unittest.TestCase):
                 job.check(wait=0.1)
 
         with working(function, lease=1) as queue:
-            id = client.enqueue(queue)["id"]
+            id = client.enqueue(queue)
             eventually(lambda: client.get(id).get("progress", {"step": 0})["step"] >= 18)
             client.cancel(id)
             task = client.wait(id)
