@@ -97,6 +97,7 @@ static bool start_workers(struct daemon *daemon, struct problem *problem)
 
     if (segment == NULL)
         return problem_say(problem, "could not create shared memory: %s", strerror(errno));
+    counters_of(segment)->counted_at = clock_monotonic();
     daemon->workers_setup =
         (struct workers_setup){ .worker = { .segment = segment, .instance = daemon->state_dir->instance },
                                 .state_dir = daemon->state_dir,

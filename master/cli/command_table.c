@@ -73,6 +73,16 @@ const struct client_command task_commands[] = {
         .examples = "  watch taskwell summary\n",
     },
     {
+        .name = "doctor",
+        .arguments = "",
+        .purpose = "name whatever needs attention",
+        .run = cli_doctor,
+        .details =
+            "Says what is wrong or held up, the gravest first, and what to do. It exits 1 if it finds\n"
+            "anything. An admin is told of all tenants, and of the database server.\n",
+        .examples = "  taskwell doctor\n",
+    },
+    {
         .name = "cancel",
         .arguments = "ID... | FILTERS | --all",
         .purpose = "cancel tasks",

@@ -26,5 +26,6 @@ cli_command_fn cli_flow, cli_sequences;              /* flows.c */
 cli_command_fn cli_list, cli_summary, cli_suppliers; /* read.c */
 cli_command_fn cli_cancel, cli_resolve, cli_retry;   /* actions.c */
 cli_command_fn cli_pause, cli_resume;                /* pause.c */
+cli_command_fn cli_doctor;                           /* doctor.c */
 cli_command_fn cli_work;                             /* work/work.c */
 cli_command_fn cli_try;                              /* try/try.c */

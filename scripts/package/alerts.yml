@@ -15,7 +15,7 @@ groups:
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach its database"
+          summary: "{{ $labels.instance }} cannot commit to its database"
 
       - alert: TaskwellNeedsPerson
         expr: max by (job) (taskwell_tasks_needing_person) > 0
@@ -25,8 +25,21 @@ groups:
           summary: "{{ $value }} tasks are in doubt, and taskwell will not ask about them again"
           description: "See them with `taskwell list --needs-person`, or in the console."
 
+      - alert: TaskwellCountsAreStale
+        expr: taskwell_counts_age_seconds > 300
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} cannot count its tasks, so the alerts on them are blind"
+
+      - alert: TaskwellSupplierStaysPaused
+        expr: max by (job, supplier) (taskwell_supplier_paused) > 0
+        for: 12h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Supplier {{ $labels.supplier }} is still paused, and its tasks wait"
+
       - alert: TaskwellSupplierDown
-        expr: max by (job, supplier) (taskwell_supplier_down) == 1
+        expr: max by (job, supplier) (taskwell_supplier_down) > 0
         for: 10m
         labels: {severity: ticket}
         annotations:
