@@ -34,6 +34,16 @@ struct target_counters {
     struct histogram calls;
 };
 
+enum { SUPPLIERS_COUNTED = 100, COUNTED_NAME_MAX = 100 };
+
+struct counted_suppliers {
+    size_t count;
+    struct {
+        char name[COUNTED_NAME_MAX + 1];
+        int64_t tasks;
+    } items[SUPPLIERS_COUNTED];
+};
+
 struct counters {
     atomic_llong requests[COUNTED_STATUSES]; /* by HTTP status */
     atomic_llong refusals[COUNTED_REFUSALS]; /* 503s, numbered by the API */
@@ -44,9 +54,11 @@ struct counters {
 
     /* Counted in the store now and then, over all daemons. `queued` is also kept up in between. */
     atomic_llong queued, unknown, needs_person;
-    atomic_llong oldest_due_age;  /* microseconds */
-    atomic_llong next_count;      /* monotonic; whoever moves it on does the counting */
-    struct counted_queues queues; /* under the lock */
+    atomic_llong oldest_due_age; /* microseconds */
+    atomic_llong counted_at;     /* monotonic; the start of the daemon until a count has succeeded */
+    struct counted_suppliers needing_person; /* under the lock: those with the most */
+    atomic_llong next_count;                 /* monotonic; whoever moves it on does the counting */
+    struct counted_queues queues;            /* under the lock */
 
     struct steady
         clock; /* under the lock: for the next worker, so that no step passes unseen between the two */

@@ -18,6 +18,16 @@ enum standing health_of(const struct target *target, struct segment *segment, en
                                                                             : STANDING_DOWN;
 }
 
+bool health_is_ailing(const struct target *target, struct segment *segment)
+{
+    enum standing sends = health_of(target, segment, PURPOSE_SEND);
+    enum standing queries = health_of(target, segment, PURPOSE_QUERY);
+    bool is_forgotten = (sends == STANDING_UNKNOWN || queries == STANDING_UNKNOWN) &&
+                        sends != STANDING_DOWN && queries != STANDING_DOWN;
+
+    return target_view(target, segment).ailing && !is_forgotten;
+}
+
 const char *standing_name(enum standing standing)
 {
     static const char *const names[] = { "up", "down", "unknown" };

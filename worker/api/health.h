@@ -10,4 +10,8 @@ enum standing {
 };
 
 enum standing health_of(const struct target *target, struct segment *segment, enum purpose purpose);
+
+/* Whether it gets few slots, for a reason that has not gone stale. */
+bool health_is_ailing(const struct target *target, struct segment *segment);
+
 const char *standing_name(enum standing standing);

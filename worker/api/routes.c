@@ -27,6 +27,7 @@ const struct route routes[] = {
     { HTTP_POST, "/queues/{queue}/pause", handle_pause_queue, FOR_TENANTS, TENANT, false },
     { HTTP_POST, "/queues/{queue}/resume", handle_resume_queue, FOR_TENANTS, TENANT, false },
     { HTTP_GET, "/status", handle_status, FOR_TENANTS, TENANT, false },
+    { HTTP_GET, "/doctor", handle_doctor, FOR_TENANTS, TENANTS, false },
     { HTTP_GET, "/suppliers", handle_suppliers, FOR_TENANTS, TENANT, false },
     { HTTP_POST, "/suppliers/{name}/pause", handle_pause_supplier, FOR_ADMINS, 0, false },
     { HTTP_POST, "/suppliers/{name}/resume", handle_resume_supplier, FOR_ADMINS, 0, false },

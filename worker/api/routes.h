@@ -38,6 +38,7 @@ route_handler handle_take, handle_report, handle_queues; /* queues.c */
 route_handler handle_pause_queue, handle_resume_queue;
 route_handler handle_callback;                /* callbacks.c */
 route_handler handle_flow, handle_sequences;  /* flows.c */
+route_handler handle_doctor;                  /* doctor.c */
 route_handler handle_metrics;                 /* metrics.c */
 route_handler handle_openapi, handle_console; /* files.c */
 

@@ -28,8 +28,6 @@ static void write_supplier(struct buffer *out, struct segment *segment, const st
     struct target_view view = target_view(target, segment);
     enum standing sends = health_of(target, segment, PURPOSE_SEND);
     enum standing queries = health_of(target, segment, PURPOSE_QUERY);
-    bool is_forgotten = (sends == STANDING_UNKNOWN || queries == STANDING_UNKNOWN) &&
-                        sends != STANDING_DOWN && queries != STANDING_DOWN;
 
     json_open_element(out);
     json_put_text(out, "name", target->name);
@@ -40,7 +38,7 @@ static void write_supplier(struct buffer *out, struct segment *segment, const st
     buffer_add_char(out, '{');
     json_put_text(out, "sends", standing_name(sends));
     json_put_text(out, "queries", standing_name(queries));
-    json_put_bool(out, "ailing", view.ailing && !is_forgotten);
+    json_put_bool(out, "ailing", health_is_ailing(target, segment));
     buffer_add_char(out, '}');
     json_put_integer(out, "active", view.active);
     json_put_integer(out, "open", open->count);

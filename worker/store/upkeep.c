@@ -1,9 +1,24 @@
 #include "store/upkeep.h"
 
+#include <string.h>
+
 #include "shm/counters.h"
 #include "store/row.h"
 
 enum { PRUNED_AT_ONCE = 1000 };
+
+static void decode_needing_person(struct store *store, const PGresult *result)
+{
+    struct counted_suppliers counted = { 0 };
+
+    ROW_EACH (row, result) {
+        strncpy(counted.items[counted.count].name, row_text(&row), COUNTED_NAME_MAX);
+        counted.items[counted.count++].tasks = row_number(&row);
+    }
+    segment_lock(store_segment(store));
+    store_counters(store)->needing_person = counted;
+    segment_unlock(store_segment(store));
+}
 
 static void decode_counts(struct transaction *transaction)
 {
@@ -14,14 +29,18 @@ static void decode_counts(struct transaction *transaction)
     counters->unknown = row_number(&row);
     counters->needs_person = row_number(&row);
     counters->oldest_due_age = row_number(&row);
-    if (transaction->query.count > 1 &&
-        row_bool(&(struct row){ .result = transaction->query.statements[1].result }))
+    counters->counted_at = clock_monotonic();
+    decode_needing_person(transaction->store, transaction->query.statements[1].result);
+    if (transaction->query.count > 2 &&
+        row_bool(&(struct row){ .result = transaction->query.statements[2].result }))
         counters->disk_is_full = false;
 }
 
 void store_count_open(struct store *store, struct link *link, struct transaction *transaction)
 {
     query_add(transaction_begin(transaction, store, decode_counts), "SELECT * FROM taskwell.count_open()");
+    statement_integer(query_add(&transaction->query, "SELECT * FROM taskwell.count_needing_person($1)"),
+                      SUPPLIERS_COUNTED);
     if (store_counters(store)->disk_is_full)
         query_add(&transaction->query, "SELECT taskwell.has_room()");
     link_send(link, &transaction->query);
