@@ -1,7 +1,9 @@
 -- Does a bounded share of what is left for review, and ends the tasks that are skipped or past their deadline.
--- Returns as much of each of those as the log needs, then its news(), and last how long it is until it has more to do.
-CREATE OR REPLACE FUNCTION taskwell.advance(lease_id bigint, commit_number bigint)
-RETURNS TABLE (news text, until_next bigint, id text, tenant text, kind text, target text, state text,
+-- Returns as much of each of those as the log needs, then its news(), and last its next_advance().
+--
+-- It passes over what was due before `since`, and so over the dead rows that an old snapshot keeps.
+CREATE OR REPLACE FUNCTION taskwell.advance(lease_id bigint, commit_number bigint, since timestamptz)
+RETURNS TABLE (news text, wait_us bigint, oldest timestamptz, id text, tenant text, kind text, target text, state text,
                error_code text, request_id text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
@@ -12,12 +14,13 @@ DECLARE
     doomed taskwell.doom[];
     steps taskwell.step[];
 BEGIN
+    since := least(since, now() - interval '1 s');
     WITH taken AS (
         DELETE FROM taskwell.review r WHERE r.ctid = ANY (ARRAY(
-            SELECT r.ctid FROM taskwell.review r ORDER BY r.number LIMIT most FOR UPDATE SKIP LOCKED))
+            SELECT r.ctid FROM taskwell.review r WHERE r.made_at >= since ORDER BY r.made_at LIMIT most FOR UPDATE SKIP LOCKED))
         RETURNING r.*)
     SELECT array_agg((r.child, r.tenant)::taskwell.name) FILTER (WHERE r.child IS NOT NULL),
-           array_agg((r.parent, r.tenant, r.passed)::taskwell.bookmark ORDER BY r.number) FILTER (WHERE r.parent IS NOT NULL),
+           array_agg((r.parent, r.tenant, r.passed)::taskwell.bookmark ORDER BY r.made_at) FILTER (WHERE r.parent IS NOT NULL),
            array_agg((r.sequence, r.tenant)::taskwell.name) FILTER (WHERE r.sequence IS NOT NULL)
       INTO children, parents, sequences FROM taken r;
 
@@ -33,13 +36,13 @@ BEGIN
     IF sequences IS NOT NULL THEN
         PERFORM taskwell.pass_turns(sequences);
     END IF;
-    steps := steps || taskwell.expiries(most);
+    steps := steps || taskwell.expiries(since, most);
     IF steps IS NOT NULL THEN
         PERFORM taskwell.finish(steps);
         INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants)
         SELECT lease_id, commit_number, -1, now(), array_agg(s.id), array_agg(s.tenant) FROM unnest(steps) s;
         RETURN QUERY
-        SELECT NULL, NULL::bigint, t.id, t.tenant, t.kind, t.target, t.state::text, t.error_code, t.request_id
+        SELECT NULL, NULL::bigint, NULL::timestamptz, t.id, t.tenant, t.kind, t.target, t.state::text, t.error_code, t.request_id
           FROM (SELECT DISTINCT s.id, s.tenant FROM unnest(steps) s) s
           JOIN taskwell.task t ON taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant;
     END IF;
@@ -48,18 +51,22 @@ BEGIN
         RETURN NEXT;
     END LOOP;
     news := NULL;
-    until_next := taskwell.until_advance();
+    SELECT * INTO wait_us, oldest FROM taskwell.next_advance(since);
     RETURN NEXT;
 END
 $$;
 
--- How long it is until advance() has something to do, or NULL.
-CREATE OR REPLACE FUNCTION taskwell.until_advance()
-RETURNS bigint LANGUAGE plpgsql AS $$
+-- How long it is until advance() has something to do, and from where it has to look; both NULL if that is not within a
+-- second. The wait is negative only if a deadline has passed.
+CREATE OR REPLACE FUNCTION taskwell.next_advance(since timestamptz, OUT wait_us bigint, OUT oldest timestamptz)
+LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN (SELECT least((SELECT 0 FROM taskwell.review r ORDER BY r.number LIMIT 1),
-                         (SELECT greatest(ceil(extract(epoch FROM x.deadline - clock_timestamp()) * 1000000), 0)::bigint
-                            FROM taskwell.expiry x ORDER BY x.deadline LIMIT 1)));
+    SELECT least(CASE WHEN review IS NOT NULL THEN 0 END, ceil(extract(epoch FROM expiry - clock_timestamp()) * 1000000)),
+           least(review, expiry)
+      INTO wait_us, oldest
+      FROM (SELECT (SELECT min(r.made_at) FROM taskwell.review r WHERE r.made_at >= coalesce(since, '-infinity')) AS review,
+                   (SELECT min(x.deadline) FROM taskwell.expiry x
+                     WHERE x.deadline BETWEEN coalesce(since, '-infinity') AND now() + interval '1 s') AS expiry OFFSET 0) next;
 END
 $$;
 
@@ -69,52 +76,59 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.skips(doomed taskwell.doom[], most integer)
 RETURNS taskwell.step[] LANGUAGE plpgsql AS $$
 DECLARE
-    doom taskwell.doom;
+    doom record;
     task taskwell.task;
     steps taskwell.step[];
+    steps_below taskwell.step[];
     busy taskwell.name[];
 BEGIN
     FOR doom IN
         WITH RECURSIVE below AS (
-            SELECT d.id COLLATE "C", d.tenant, d.cause COLLATE "C" FROM unnest(doomed) d
+            SELECT d.id COLLATE "C", d.tenant, d.cause COLLATE "C", false AS is_below FROM unnest(doomed) d
             UNION
-            SELECT d.child, b.tenant, taskwell.doom_of(b.id, 'Cancelled') FROM below b, LATERAL (
+            SELECT d.child, b.tenant, format('task %s was cancelled', to_json(b.id)), true FROM below b, LATERAL (
                 SELECT d.child FROM taskwell.dependency d
                  WHERE d.parent = taskwell.first_try(b.id) AND d.tenant = b.tenant AND d.stands_for = b.id
                    AND d.condition = 'succeeded'
-                   AND EXISTS (SELECT FROM taskwell.blocked q WHERE q.id = b.id AND q.tenant = b.tenant AND q.stage < 2)
-                 LIMIT most) d)
+                   AND EXISTS (SELECT FROM taskwell.blocked q WHERE q.id = d.child AND q.tenant = b.tenant AND q.stage < 2 OFFSET 0)
+                 LIMIT most) d
+             WHERE b.is_below OR EXISTS (
+                   SELECT FROM taskwell.blocked q WHERE q.id = b.id AND q.tenant = b.tenant AND q.stage < 2 OFFSET 0))
         SELECT DISTINCT ON (b.id, b.tenant) * FROM (SELECT * FROM below LIMIT cardinality(doomed) + most) b
+         ORDER BY b.id, b.tenant, b.is_below
     LOOP
         SELECT t.* INTO task FROM taskwell.blocked b, taskwell.task t
          WHERE b.id = doom.id AND b.tenant = doom.tenant AND t.id = doom.id AND t.tenant = doom.tenant
            FOR UPDATE OF b SKIP LOCKED FOR NO KEY UPDATE OF t SKIP LOCKED;
         IF NOT FOUND THEN
             busy := busy || (doom.id, doom.tenant)::taskwell.name;
+        ELSIF doom.is_below AND task.state = 'Queued' THEN
+            steps_below := steps_below || taskwell.last_step(task, 'Cancelled', 'skipped', doom.cause);
         ELSIF task.state = 'Queued' THEN
             steps := steps || taskwell.last_step(task, 'Cancelled', 'skipped', doom.cause);
         ELSE
             UPDATE taskwell.task t SET cancel_requested = true WHERE t.id = doom.id AND t.tenant = doom.tenant;
-            PERFORM taskwell.stop_following(ARRAY[(doom.id, doom.tenant)::taskwell.name]);
+            PERFORM taskwell.stop_awaiting(ARRAY[(doom.id, doom.tenant)::taskwell.name]);
         END IF;
     END LOOP;
     IF busy IS NOT NULL THEN
         PERFORM taskwell.review_children(busy);
+        RETURN steps; -- the others may hang on one that has not ended
     END IF;
-    RETURN steps;
+    RETURN steps || steps_below;
 END
 $$;
 
 -- Takes out of the queue up to `most` Queued tasks whose deadline has passed, and returns the steps that end them.
 -- It forgets any other, since save() notes the deadline again for a task that comes back.
-CREATE OR REPLACE FUNCTION taskwell.expiries(most integer)
+CREATE OR REPLACE FUNCTION taskwell.expiries(since timestamptz, most integer)
 RETURNS taskwell.step[] LANGUAGE plpgsql AS $$
 DECLARE
     due taskwell.expiry;
     task taskwell.task;
     steps taskwell.step[];
 BEGIN
-    FOR due IN SELECT * FROM taskwell.expiry x WHERE x.deadline <= now() ORDER BY x.deadline LIMIT most LOOP
+    FOR due IN SELECT * FROM taskwell.expiry x WHERE x.deadline BETWEEN since AND now() ORDER BY x.deadline LIMIT most LOOP
         SELECT * INTO task FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant
            FOR NO KEY UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND AND EXISTS (SELECT FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant);

@@ -16,25 +16,27 @@ BEGIN
 END
 $$;
 
--- NULL while the task is open, and so also while it is Unknown.
-CREATE OR REPLACE FUNCTION taskwell.holds(condition taskwell.condition, state taskwell.state)
-RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN state >= 'Succeeded'
-                THEN condition = 'finished' OR (state = 'Succeeded') = (condition = 'succeeded') END
-$$;
-
--- Why a condition can never hold.
-CREATE OR REPLACE FUNCTION taskwell.doom_of(parent text, state taskwell.state)
-RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT format('task %s %s', to_json(parent),
-                  CASE state WHEN 'Succeeded' THEN 'succeeded' WHEN 'Failed' THEN 'failed' ELSE 'was cancelled' END)
-$$;
-
 -- A JSON object with the result of each task in `after`.
 CREATE OR REPLACE FUNCTION taskwell.inputs(task_id text, task_tenant text)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT json_object_agg(a.named, a.result) FROM taskwell.awaited a
              WHERE a.child = task_id AND a.tenant = task_tenant);
+END
+$$;
+
+-- The same for those that its `fill` names, or "false" if they are more than it may take.
+CREATE OR REPLACE FUNCTION taskwell.fillings(task_id text, task_tenant text, draft text)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    fill CONSTANT json := taskwell.without_nuls(draft)::json -> 'fill';
+    ids CONSTANT text[] := CASE WHEN json_typeof(fill) = 'object' THEN ARRAY(SELECT value FROM json_each_text(fill)) END;
+BEGIN
+    IF (SELECT sum(octet_length(a.result)) FROM taskwell.awaited a
+         WHERE a.child = task_id AND a.tenant = task_tenant AND a.named = ANY (ids)) > 1048576 THEN
+        RETURN 'false';
+    END IF;
+    RETURN (SELECT json_object_agg(a.named, a.result) FROM taskwell.awaited a
+             WHERE a.child = task_id AND a.tenant = task_tenant AND a.named = ANY (ids));
 END
 $$;

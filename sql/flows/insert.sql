@@ -1,58 +1,82 @@
--- insert() for tasks that may have `after`, `sequence` or a deadline. Their `arrival` says in which order they came.
--- Beside those that are new it returns, with a `refusal`, each that names a task which is neither stored nor comes
--- before it.
---
--- The user's own transaction passes false for `weighs`. It then takes no lock that a worker would wait for, and leaves
--- all decisions for review. `brief` leaves out `waiting_for`.
-CREATE OR REPLACE FUNCTION taskwell.insert_in_flow(
-    made_at timestamptz, expects timestamptz, tasks taskwell.new_task[], weighs boolean DEFAULT true,
-    brief boolean DEFAULT true)
+-- Those of these tasks that name one which is not stored. In `one_batch` a task may also name one that comes before it,
+-- unless that is refused too, or has the id of a different task. The lock keeps retention away, and nothing else.
+CREATE OR REPLACE FUNCTION taskwell.orphans(tasks taskwell.new_task[], one_batch boolean)
 RETURNS SETOF taskwell.inserted LANGUAGE plpgsql AS $$
 DECLARE
-    drafts jsonb; -- by "tenant/id", the arrival and the `after` of the first to come
-    follows boolean;
-    link record;
+    draft record;
+    named text;
+    earlier jsonb := '{}'; -- for each id, whether the first draft that has it is good
     refused taskwell.inserted;
+BEGIN
+    FOR draft IN
+        SELECT t.id, t.tenant, t.arrival, ARRAY(SELECT json_object_keys(t.after::json)) AS parents,
+               ARRAY(SELECT k FROM json_object_keys(t.after::json) k WHERE EXISTS (
+                         SELECT FROM taskwell.task p WHERE p.id = k AND p.tenant = t.tenant FOR KEY SHARE)) AS stored,
+               (SELECT taskwell.same_draft(o.draft, t.draft) FROM taskwell.task o
+                 WHERE one_batch AND o.id = t.id AND o.tenant = t.tenant) AS is_repeat
+          FROM unnest(tasks) t WHERE one_batch OR t.after IS NOT NULL ORDER BY t.arrival
+    LOOP
+        refused := NULL;
+        FOREACH named IN ARRAY draft.parents LOOP
+            CONTINUE WHEN coalesce((earlier -> named)::boolean, named = ANY (draft.stored));
+            refused.refusal := 'invalid_task';
+            refused.detail := format('field "after" names the task %s, which %s', to_json(named),
+                                     CASE WHEN earlier ? named THEN 'was refused' ELSE 'does not exist' END);
+            refused.arrival := draft.arrival;
+            refused.id := draft.id;
+            refused.tenant := draft.tenant;
+            RETURN NEXT refused;
+            EXIT;
+        END LOOP;
+        IF one_batch AND (earlier -> draft.id)::boolean IS NOT TRUE THEN
+            earlier := earlier || jsonb_build_object(draft.id, coalesce(draft.is_repeat, refused.id IS NULL));
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- insert() for tasks that may have `after`, `sequence` or a deadline. Their `arrival` says in which order they came.
+-- Beside those that are new it returns the orphans(), with their `refusal`. Unless they are `one_batch`, it says what
+-- each is `waiting_for`.
+--
+-- The user's own transaction passes false for `weighs`. It then takes no lock that a worker would wait for, and leaves
+-- all decisions for review.
+CREATE OR REPLACE FUNCTION taskwell.insert_in_flow(
+    made_at timestamptz, expects timestamptz, tasks taskwell.new_task[], weighs boolean DEFAULT true,
+    one_batch boolean DEFAULT true)
+RETURNS SETOF taskwell.inserted LANGUAGE plpgsql AS $$
+DECLARE
+    one taskwell.inserted;
+    refused integer[];
+    drafts jsonb; -- by "tenant/id", what insert() does not return of the first to come
     new taskwell.inserted[];
     children taskwell.name[];
     places taskwell.place[];
-    one taskwell.inserted;
     sequences taskwell.name[];
     busy integer[];
 BEGIN
-    SELECT jsonb_object_agg(t.tenant || '/' || t.id, jsonb_build_array(coalesce(t.arrival, 0), t.after::jsonb)
-                            ORDER BY t.arrival DESC), bool_or(t.after IS NOT NULL),
-           array_agg((t.sequence, t.tenant)::taskwell.name) FILTER (WHERE t.sequence IS NOT NULL)
-      INTO drafts, follows, sequences FROM unnest(tasks) t;
-
-    IF follows THEN -- the lock keeps retention away, and nothing else
-        FOR link IN SELECT t.id, t.tenant, coalesce(t.arrival, 0) AS arrival, named
-                      FROM unnest(tasks) t, json_object_keys(t.after::json) named
-                     WHERE NOT EXISTS (SELECT FROM taskwell.task p WHERE p.id = named AND p.tenant = t.tenant FOR KEY SHARE)
-                     ORDER BY t.arrival LOOP
-            CONTINUE WHEN (drafts -> (link.tenant || '/' || link.named) -> 0)::integer < link.arrival;
-            CONTINUE WHEN (drafts -> (link.tenant || '/' || link.id) -> 0)::integer IS DISTINCT FROM link.arrival;
-            drafts := drafts - (link.tenant || '/' || link.id);
-            refused.refusal := 'invalid_task';
-            refused.detail := format('field "after" names the task %s, which does not exist', to_json(link.named));
-            refused.arrival := link.arrival;
-            refused.id := link.id;
-            refused.tenant := link.tenant;
-            RETURN NEXT refused;
+    IF EXISTS (SELECT FROM unnest(tasks) t WHERE t.after IS NOT NULL) THEN
+        FOR one IN SELECT * FROM taskwell.orphans(tasks, one_batch AND cardinality(tasks) > 1) LOOP
+            refused := refused || coalesce(one.arrival, 0);
+            RETURN NEXT one;
         END LOOP;
-        IF refused.id IS NOT NULL THEN
-            tasks := ARRAY(SELECT t FROM unnest(tasks) t WHERE drafts ? (t.tenant || '/' || t.id));
-        END IF;
+    END IF;
+    IF refused IS NOT NULL THEN
+        tasks := ARRAY(SELECT t FROM unnest(tasks) t WHERE coalesce(t.arrival, 0) <> ALL (refused));
     END IF;
 
+    SELECT jsonb_object_agg(t.tenant || '/' || t.id, jsonb_build_object('arrival', coalesce(t.arrival, 0), 'after', t.after::jsonb)
+                            ORDER BY t.arrival DESC),
+           array_agg((t.sequence, t.tenant)::taskwell.name) FILTER (WHERE t.sequence IS NOT NULL)
+      INTO drafts, sequences FROM unnest(tasks) t;
     IF weighs AND sequences IS NOT NULL THEN
         busy := taskwell.lock_sequences(sequences);
     END IF;
 
     -- One that finds its sequence idle takes the turn at once. Any other will be handed it by the one ahead.
     WITH stored AS (
-        SELECT i.*, (drafts -> (i.tenant || '/' || i.id) -> 0)::integer AS arrival,
-               nullif(drafts -> (i.tenant || '/' || i.id) -> 1, 'null') AS after
+        SELECT i.*, (drafts -> (i.tenant || '/' || i.id) -> 'arrival')::integer AS arrival,
+               nullif(drafts -> (i.tenant || '/' || i.id) -> 'after', 'null') AS after
           FROM taskwell.insert(made_at, true, expects, tasks) i
     ), judged AS MATERIALIZED (
         SELECT s.*, weighs AND s.sequence IS NOT NULL AND s.after IS NULL AND s.is_first
@@ -65,7 +89,7 @@ BEGIN
     ), turns AS (
         INSERT INTO taskwell.turn (sequence, tenant, id, created_at) SELECT s.sequence, s.tenant, s.id, made_at FROM judged s WHERE s.goes
     ), blocked AS (
-        INSERT INTO taskwell.blocked (submit, arrival, follows, sequence, due_at, created_at, stage, priority, by_wall,
+        INSERT INTO taskwell.blocked (submit, arrival, awaits, sequence, due_at, created_at, stage, priority, by_wall,
                                       tenant, kind, target, id, reason)
         SELECT (SELECT nextval('taskwell.submit_number')), s.arrival, s.after IS NOT NULL, s.sequence,
                (s.blocked).due_at, made_at, (s.blocked).stage, (s.blocked).priority, (s.blocked).by_wall, s.tenant,
@@ -96,7 +120,7 @@ BEGIN
         PERFORM taskwell.review_sequences(sequences);
     END IF;
     FOREACH one IN ARRAY coalesce(new, '{}') LOOP
-        IF one.waiting_for IS NOT NULL AND NOT brief THEN
+        IF one.waiting_for IS NOT NULL AND NOT one_batch THEN
             one.waiting_for := taskwell.waiting_for(one.id, one.tenant);
             one.next_run_at := CASE WHEN one.waiting_for IS NULL THEN one.next_run_at END;
         END IF;

@@ -39,9 +39,9 @@ BEGIN
           FROM (SELECT DISTINCT s.* FROM unnest(sequences) s WHERE taskwell.lock_of(s.name, s.tenant) <> ALL (busy)) s
           LEFT JOIN LATERAL (SELECT h.ctid, h.id, h.created_at FROM taskwell.turn h
                               WHERE h.sequence = s.name AND h.tenant = s.tenant OFFSET 0) last ON true
-          LEFT JOIN LATERAL (SELECT b.id, b.created_at, b.follows FROM taskwell.blocked b
+          LEFT JOIN LATERAL (SELECT b.id, b.created_at, b.awaits FROM taskwell.blocked b
                               WHERE b.sequence = s.name AND b.tenant = s.tenant
-                              ORDER BY b.submit, b.arrival LIMIT 1) next ON NOT next.follows
+                              ORDER BY b.submit, b.arrival LIMIT 1) next ON NOT next.awaits
          WHERE last.id IS NULL OR NOT EXISTS (
                SELECT FROM taskwell.task t WHERE t.id = last.id AND t.tenant = s.tenant
                   AND t.created_at = last.created_at AND t.finished_at IS NULL OFFSET 0)

@@ -1,4 +1,4 @@
--- Lets go the blocked tasks whose conditions hold. Nothing here waits for a lock: what is locked is left for review.
+-- Lets go the blocked tasks whose conditions hold. What is locked is left for review.
 
 -- Returns those that can never run, still blocked and locked.
 --
@@ -7,41 +7,35 @@
 CREATE OR REPLACE FUNCTION taskwell.weigh(tasks taskwell.name[], careful boolean)
 RETURNS taskwell.doom[] LANGUAGE plpgsql AS $$
 DECLARE
+    own taskwell.name[];
     busy taskwell.name[];
     free taskwell.name[];
     sequenced taskwell.name[];
     superseded taskwell.name[];
     doomed taskwell.doom[];
 BEGIN
-    -- The lock on a failed parent keeps out a retry that was decided on before it had this dependent.
     WITH child AS MATERIALIZED (
-        SELECT k.name, k.tenant, own.locked IS NOT NULL AND NOT EXISTS (
-                   SELECT FROM taskwell.awaited a
-                    WHERE a.child = k.name AND a.tenant = k.tenant
-                      AND CASE WHEN a.state < 'Succeeded' THEN careful AND NOT taskwell.mark_followed(a.stands_for, a.tenant)
-                               WHEN a.state > 'Succeeded' AND a.condition = 'failed'
-                               THEN NOT taskwell.mark_followed(a.stands_for, a.tenant) END) AS locked
+        SELECT k.name, k.tenant, CASE WHEN own.locked THEN taskwell.lock_parents(k.name, k.tenant, careful) END AS locked
           FROM (SELECT DISTINCT * FROM unnest(tasks)) k LEFT JOIN LATERAL (
-               SELECT true AS locked FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.follows
+               SELECT true AS locked FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits
                   FOR UPDATE SKIP LOCKED) own ON true
          WHERE own.locked OR EXISTS (
-               SELECT FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.follows OFFSET 0))
+               SELECT FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits OFFSET 0))
     SELECT array_agg((c.name, c.tenant)::taskwell.name) FILTER (WHERE c.locked),
-           array_agg((c.name, c.tenant)::taskwell.name) FILTER (WHERE NOT c.locked)
-      INTO tasks, busy FROM child c;
+           array_agg((c.name, c.tenant)::taskwell.name) FILTER (WHERE c.locked IS NOT TRUE)
+      INTO own, busy FROM child c;
 
-    IF tasks IS NOT NULL THEN
-        SELECT array_agg(k) FILTER (WHERE v.met AND NOT v.retried AND b.sequence IS NULL),
-               array_agg(k) FILTER (WHERE v.met AND NOT v.retried AND b.sequence IS NOT NULL),
-               array_agg(k) FILTER (WHERE v.met AND v.retried),
-               array_agg((k.name, k.tenant, v.cause)::taskwell.doom) FILTER (WHERE v.cause IS NOT NULL)
+    IF own IS NOT NULL THEN
+        SELECT array_agg(k) FILTER (WHERE v.ended AND v.doom IS NULL AND NOT v.retried AND b.sequence IS NULL),
+               array_agg(k) FILTER (WHERE v.ended AND v.doom IS NULL AND NOT v.retried AND b.sequence IS NOT NULL),
+               array_agg(k) FILTER (WHERE v.doom IS NULL AND v.retried),
+               array_agg((k.name, k.tenant, v.doom)::taskwell.doom) FILTER (WHERE v.doom IS NOT NULL)
           INTO free, sequenced, superseded, doomed
-          FROM unnest(tasks) k,
+          FROM unnest(own) k,
                LATERAL (SELECT b.sequence FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant OFFSET 0) b,
-               LATERAL (SELECT every(taskwell.holds(a.condition, a.state) IS TRUE) AS met,
-                               bool_or(a.condition = 'failed' AND taskwell.is_retried(a.stands_for, a.tenant)) AS retried,
-                               min(taskwell.doom_of(a.stands_for, a.state))
-                                   FILTER (WHERE NOT taskwell.holds(a.condition, a.state)) AS cause
+               LATERAL (SELECT every(a.state >= 'Succeeded') AS ended, min(a.doom) AS doom,
+                               bool_or(a.condition = 'failed' AND a.state > 'Succeeded'
+                                       AND taskwell.is_retried(a.stands_for, a.tenant)) AS retried
                           FROM taskwell.awaited a WHERE a.child = k.name AND a.tenant = k.tenant) v;
     END IF;
 
@@ -49,7 +43,7 @@ BEGIN
         PERFORM taskwell.unblock(free);
     END IF;
     IF sequenced IS NOT NULL THEN
-        PERFORM taskwell.stop_following(sequenced);
+        PERFORM taskwell.stop_awaiting(sequenced);
     END IF;
     IF superseded IS NOT NULL THEN
         doomed := doomed || taskwell.follow_retries(superseded);
@@ -61,57 +55,42 @@ BEGIN
 END
 $$;
 
--- Locks the task. Returns false if somebody else has.
-CREATE OR REPLACE FUNCTION taskwell.mark_followed(task_id text, task_tenant text)
+-- Returns false if somebody else has locked one. The lock on a failed parent keeps out a retry that was decided on
+-- before it had this compensation.
+CREATE OR REPLACE FUNCTION taskwell.lock_parents(task_id text, task_tenant text, careful boolean)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
+    parent_id text;
     unmarked boolean;
 BEGIN
-    SELECT t.followed IS NULL AND t.finished_at IS NULL INTO unmarked FROM taskwell.task t
-     WHERE t.id = task_id AND t.tenant = task_tenant FOR NO KEY UPDATE SKIP LOCKED;
-    IF unmarked THEN
-        UPDATE taskwell.task t SET followed = true WHERE t.id = task_id AND t.tenant = task_tenant;
-    END IF;
-    RETURN unmarked IS NOT NULL;
+    FOR parent_id IN SELECT a.stands_for FROM taskwell.awaited a WHERE a.child = task_id AND a.tenant = task_tenant
+                     AND CASE WHEN a.state < 'Succeeded' THEN careful ELSE a.state > 'Succeeded' AND a.condition = 'failed' END LOOP
+        SELECT t.followed IS NULL AND t.finished_at IS NULL INTO unmarked FROM taskwell.task t
+         WHERE t.id = parent_id AND t.tenant = task_tenant FOR NO KEY UPDATE SKIP LOCKED;
+        IF NOT FOUND THEN
+            RETURN false;
+        ELSIF unmarked THEN
+            UPDATE taskwell.task t SET followed = true WHERE t.id = parent_id AND t.tenant = task_tenant;
+        END IF;
+    END LOOP;
+    RETURN true;
 END
 $$;
 
 -- These locked tasks no longer wait for any parent, though they may for their turn.
-CREATE OR REPLACE FUNCTION taskwell.stop_following(tasks taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.stop_awaiting(tasks taskwell.name[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     sequences taskwell.name[];
 BEGIN
     WITH cleared AS (
-        UPDATE taskwell.blocked b SET follows = false FROM unnest(tasks) k
+        UPDATE taskwell.blocked b SET awaits = false FROM unnest(tasks) k
          WHERE taskwell.same_id(b.id, k.name) AND b.tenant = k.tenant RETURNING b.id, b.tenant, b.sequence)
     SELECT array_agg((c.id, c.tenant)::taskwell.name) FILTER (WHERE c.sequence IS NULL),
            array_agg((c.sequence, c.tenant)::taskwell.name) FILTER (WHERE c.sequence IS NOT NULL)
       INTO tasks, sequences FROM cleared c;
     PERFORM taskwell.unblock(tasks) WHERE tasks IS NOT NULL;
     PERFORM taskwell.pass_turns(sequences) WHERE sequences IS NOT NULL;
-END
-$$;
-
--- These tasks were to run since a parent failed, but that has been retried, so they wait for the retry instead.
--- Returns those whose retry is blocked itself: it might be waiting for them.
-CREATE OR REPLACE FUNCTION taskwell.follow_retries(tasks taskwell.name[])
-RETURNS taskwell.doom[] LANGUAGE plpgsql AS $$
-DECLARE
-    doomed taskwell.doom[];
-BEGIN
-    WITH entry AS (
-        SELECT d.ctid, d.child, d.tenant, d.stands_for, latest,
-               EXISTS (SELECT FROM taskwell.blocked b WHERE b.id = latest AND b.tenant = d.tenant) AS blocked
-          FROM unnest(tasks) k JOIN taskwell.dependency d ON taskwell.same_id(d.child, k.name) AND d.tenant = k.tenant,
-               taskwell.latest_try(d.stands_for, d.tenant) latest
-         WHERE d.condition = 'failed' AND latest <> d.stands_for
-    ), moved AS (
-        UPDATE taskwell.dependency d SET stands_for = e.latest FROM entry e WHERE d.ctid = e.ctid AND NOT e.blocked)
-    SELECT array_agg((e.child, e.tenant, format('task %s was retried', to_json(e.stands_for)))::taskwell.doom)
-      INTO doomed FROM entry e WHERE e.blocked;
-    PERFORM taskwell.review_children(tasks);
-    RETURN doomed;
 END
 $$;
 

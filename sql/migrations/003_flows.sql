@@ -21,7 +21,7 @@ ALTER TABLE taskwell.task
 CREATE TABLE taskwell.blocked (
     submit   bigint NOT NULL, -- with `arrival`, its place in its sequence
     arrival  integer NOT NULL,
-    follows  boolean NOT NULL, -- its conditions are not known to hold yet
+    awaits   boolean NOT NULL, -- its conditions are not known to hold yet
     LIKE taskwell.later,
     sequence text COLLATE "C",
     PRIMARY KEY (id, tenant)
@@ -55,12 +55,14 @@ CREATE TABLE taskwell.turn (
 
 -- What a transaction has left for a worker to look at, because it was the user's own, met a lock or had done enough.
 CREATE TABLE taskwell.review (
-    number   bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    made_at  timestamptz DEFAULT clock_timestamp(),
+    number   bigint GENERATED ALWAYS AS IDENTITY,
     tenant   text COLLATE "C" NOT NULL,
     child    text COLLATE "C", -- this task's conditions,
     parent   text COLLATE "C", -- or those of this one's dependents
     passed   text COLLATE "C", -- whose id comes after this,
     sequence text COLLATE "C", -- or whose turn it is here
+    PRIMARY KEY (made_at, number),
     CONSTRAINT review_has_one_subject CHECK (num_nonnulls(child, parent, sequence) = 1)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 

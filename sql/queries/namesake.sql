@@ -12,8 +12,7 @@ BEGIN
     ), other AS (
         SELECT s.id, s.tenant FROM same_order s
          WHERE s.kind = of_kind AND s.target = of_target AND NOT s.never_ran
-           AND (s.tenant, regexp_replace(s.id, '(~retry)+$', ''))
-            <> (task_tenant, regexp_replace(task_id, '(~retry)+$', ''))
+           AND (s.tenant, taskwell.first_try(s.id)) <> (task_tenant, taskwell.first_try(task_id))
          LIMIT 1
     )
     SELECT t.* FROM other JOIN taskwell.shown t ON taskwell.same_id(t.id, other.id) AND t.tenant = other.tenant;

@@ -32,6 +32,9 @@ BEGIN
         new.fills := d.fill IS NOT NULL;
         new.sequence := left(d.sequence, 200);
         new.deadline := taskwell.read_moment(d.deadline);
+        IF new.deadline = 'epoch' THEN -- which a worker would take for none
+            new.deadline := new.deadline - interval '1 us';
+        END IF;
         new.deadline_us := taskwell.read_duration(d.deadline);
     END IF;
     RETURN new;

@@ -41,7 +41,7 @@ BEGIN
                    t.id, t.tenant, t.kind, t.target, 'Running', t.request_id, t.draft, t.parent,
                    t.relation::text, t.announces, t.key, t.traceparent, t.progress,
                    t.cancel_requested, t.doubtful, t.fence, t.runs, t.rewinds, t.created_at, t.placed_at,
-                   coalesce(t.started_at, now()), t.deadline, CASE WHEN t.fills THEN taskwell.inputs(t.id, t.tenant) END
+                   coalesce(t.started_at, now()), t.deadline, CASE WHEN t.fills THEN taskwell.fillings(t.id, t.tenant, t.draft) END
               FROM gone, LATERAL (SELECT * FROM taskwell.task t WHERE t.id = gone.id AND t.tenant = d.tenant
                                   OFFSET 0) t
              WHERE t.finished_at IS NULL

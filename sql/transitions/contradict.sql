@@ -8,10 +8,11 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM taskwell.task t
       WHERE t.id = task_id AND t.tenant = task_tenant AND t.created_at = made_at AND t.finished_at IS NOT NULL
-        FOR UPDATE;
+        FOR NO KEY UPDATE;
     IF NOT FOUND OR taskwell.is_retried(task_id, task_tenant) <> retried THEN
         RETURN false;
     END IF;
+    PERFORM taskwell.recall_compensations(task_id, task_tenant);
     LOOP -- its retries too, up to one that succeeded. An open task's `placed_at` is part of its fence
         UPDATE taskwell.task t
            SET contradicted = true, placed_at = CASE WHEN t.finished_at IS NULL THEN t.placed_at ELSE now() END

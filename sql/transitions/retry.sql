@@ -20,24 +20,13 @@ BEGIN
         refused.detail := taskwell.compensation_of(retry.parent, retry.tenant);
     END IF;
     IF refused.detail IS NULL THEN
-        RETURN QUERY SELECT * FROM taskwell.insert_in_flow(now(), expects, retries, brief => false);
+        RETURN QUERY SELECT * FROM taskwell.insert_in_flow(now(), expects, retries, one_batch => false);
+        PERFORM taskwell.recall_compensations(retry.parent, retry.tenant);
     ELSE
         refused.id := retry.id;
         refused.tenant := retry.tenant;
         RETURN NEXT refused;
     END IF;
-END
-$$;
-
--- Why a task's retry is unsafe within its flow, or NULL.
-CREATE OR REPLACE FUNCTION taskwell.compensation_of(task_id text, task_tenant text)
-RETURNS text LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (
-        SELECT format('task %s runs if %s fails, and may have undone it', to_json(t.id), to_json(d.named))
-          FROM taskwell.dependency d JOIN taskwell.task t ON taskwell.same_id(t.id, d.child) AND t.tenant = d.tenant
-         WHERE d.parent = taskwell.first_try(task_id) AND d.tenant = task_tenant AND d.condition = 'failed'
-           AND t.error_code IS DISTINCT FROM 'skipped' LIMIT 1);
 END
 $$;
 
@@ -50,13 +39,13 @@ BEGIN
     END IF;
     -- Through the entries of the task that failed, since an id that retention has freed may be another task's by now.
     RETURN (
-        SELECT 'a retry would be skipped at once, since '
-               || CASE WHEN t.id IS NULL THEN format('task %s is no longer stored', to_json(a.key))
-                       ELSE taskwell.doom_of(t.id, t.state) END
+        SELECT format('a retry would be skipped at once, since task %s %s', to_json(coalesce(v.id, a.key)),
+                      coalesce(v.against, 'is no longer stored'))
           FROM json_each_text(retry.after::json) a LEFT JOIN LATERAL (
-               SELECT t.id, t.state FROM taskwell.dependency d, taskwell.task t
+               SELECT v.id, CASE d.condition WHEN 'succeeded' THEN v.against_succeeded WHEN 'failed' THEN v.against_failed END AS against
+                 FROM taskwell.dependency d, taskwell.verdict v
                 WHERE d.child = retry.parent AND d.tenant = retry.tenant AND d.named = a.key
-                  AND t.id = taskwell.latest_try(a.key, retry.tenant) AND t.tenant = retry.tenant OFFSET 0) t ON true
-         WHERE t.id IS NULL OR NOT taskwell.holds(a.value::taskwell.condition, t.state) LIMIT 1);
+                  AND v.id = taskwell.latest_try(a.key, retry.tenant) AND v.tenant = retry.tenant OFFSET 0) v ON true
+         WHERE v.id IS NULL OR v.against IS NOT NULL LIMIT 1);
 END
 $$;

@@ -35,8 +35,8 @@ BEGIN
     RETURN (
         SELECT to_json(ARRAY(
             SELECT a.stands_for FROM taskwell.awaited a
-             WHERE b.follows AND a.child = b.id AND a.tenant = b.tenant
-               AND taskwell.holds(a.condition, a.state) IS NOT TRUE
+             WHERE b.awaits AND a.child = b.id AND a.tenant = b.tenant
+               AND (a.state < 'Succeeded' OR a.doom IS NOT NULL)
             UNION
             SELECT ahead FROM coalesce(
                 (SELECT o.id FROM taskwell.blocked o

@@ -134,7 +134,8 @@ STORY(flow_races, a_compensation_does_not_wait_for_a_retry_that_waits_for_it)
     await_state(daemon, "a", "Failed");
     assert_status(post(daemon, "/tasks/a/retry", "{'force': true}"), 202);
     cancel(daemon, "gate");
-    assert_at(await_skipped(daemon, "undo"), "/error/message", "task \"a\" was retried");
+    assert_at(await_skipped(daemon, "undo"), "/error/message",
+              "task \"a\" was retried, and the retry waits for this one");
     await_state(daemon, "a~retry", "Failed");
 }
 

@@ -315,3 +315,109 @@ STORY(flows, a_restore_lets_no_blocked_order_go_and_skips_none_that_may_exist)
     assert_at(await_rest(daemon, "never"), "/cancel_requested", "true");
     cr_assert_eq(stub_count(stub, "POST", "/orders"), 1);
 }
+
+STORY(flows, a_forced_retry_calls_back_the_compensations_that_have_not_begun)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    occupy_slot(daemon, "a");
+    accept_task(daemon, "{'id': 'ahead', " ENDLESS ", 'sequence': 's'}");
+    accept_task(daemon, "{'id': 'in-line', " SUCCEEDS ", 'after': {'a': 'failed'}, 'sequence': 's'}");
+    accept_task(daemon,
+                "{'id': 'delayed', " SUCCEEDS ", 'after': {'a': 'failed'}, 'sequence': 't', 'delay': '1h'}");
+    cancel(daemon, "a");
+    assert_at(get(daemon, "/tasks/delayed"), "/reason", ABSENT);
+    assert_status(post(daemon, "/tasks/a/retry", FORCE), 202);
+    cancel(daemon, "ahead");
+    await_reviews(daemon->database);
+    assert_blocked(daemon, "in-line", "['a~retry']");
+    assert_blocked(daemon, "delayed", "['a~retry']");
+
+    cancel(daemon, "a~retry");
+    await_state(daemon, "in-line", "Succeeded");
+    assert_at(get(daemon, "/tasks/delayed"), "/reason", ABSENT);
+    cancel(daemon, "delayed");
+    await_no_leftovers(daemon->database);
+}
+
+STORY(flows, a_failure_that_a_callback_contradicts_is_not_compensated)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    struct database *user = database_session(daemon->database);
+
+    accept_task(daemon, "{'id': 'a', " FAILS "}");
+    await_state(daemon, "a", "Failed");
+    accept_task(daemon, "{'id': 'delayed', " SUCCEEDS ", 'after': {'a': 'failed'}, 'delay': '1h'}");
+    sql(user, "BEGIN");
+    submit_by_sql(user, "{'id': 'uncommitted', " SUCCEEDS ", 'after': {'a': 'failed'}}");
+    assert_sql(daemon->database, "t",
+               "SELECT taskwell.contradict(id, tenant, created_at, false) FROM taskwell.task WHERE id = 'a'");
+    sql(user, "COMMIT");
+    assert_contains(at(await_skipped(daemon, "delayed"), "/error/message"), "callback");
+    await_skipped(daemon, "uncommitted");
+}
+
+STORY(flows, after_a_restore_no_order_that_may_exist_is_compensated)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = daemon_with_stub(stub, "key_retention = forever\n" FEW_ROUNDS);
+
+    accept_task(daemon, "{'id': 'gate', " SUCCEEDS ", 'delay': '1h'}");
+    accept_task(daemon, "{'id': 'charge', " SUCCEEDS ", 'after': {'gate': 'failed'}, 'deadline': '1h'}");
+    accept_task(daemon, "{'id': 'o', 'kind': 'deliver', 'to': 'acme', 'order_id': 'o', 'after': ['charge'], "
+                        "'fill': {'/charge': 'charge'},"
+                        " 'payload': {'order_id': 'o', 'charge': null}}");
+    accept_task(daemon, "{'id': 'undo', " SUCCEEDS ", 'after': {'o': 'failed'}}");
+    accept_task(daemon, "{'id': 'old', 'kind': 'deliver', 'to': 'acme', 'order_id': 'old', 'delay': '1h'}");
+    cancel(daemon, "old");
+    const char *dump = dump_take(daemon->database);
+    cancel(daemon, "gate");
+    await_state(daemon, "o", "Succeeded");
+    daemon_stop(daemon);
+    dump_restore(dump, daemon->database, NULL);
+    daemon_launch(daemon);
+
+    await_state(daemon, "o", "Unknown");
+    cancel(daemon, "charge"); /* so there is nothing to fill in */
+    await_confirmed(daemon, stub, "o");
+    await_skipped(daemon, "undo");
+    accept_task(daemon, "{'id': 'undo-old', " SUCCEEDS ", 'after': {'old': 'failed'}}");
+    assert_contains(at(await_skipped(daemon, "undo-old"), "/error/message"), "restore");
+}
+
+STORY(flows, a_draft_does_not_follow_a_stranger_that_has_its_parents_id)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    accept_task(daemon, "{'id': 'a', " FAILS "}");
+    struct reply *reply =
+        post(daemon, "/batch",
+             "[{'id': 'a', " SUCCEEDS "}, {'id': 'undo', " SUCCEEDS ", 'after': {'a': 'failed'}},"
+             " {'id': 'z', " SUCCEEDS ", 'after': ['nobody']}, {'id': 'z', " SUCCEEDS "}]");
+    assert_at(reply, "/results/0/status", "409");
+    assert_contains(at(reply, "/results/1/detail"), "\"a\", which was refused");
+    assert_at(reply, "/results/3/status", "202");
+}
+
+STORY(flows, fill_takes_at_most_a_mebibyte_and_only_what_it_names)
+{
+    struct daemon *daemon = daemon_with_stub(stub_start(), "");
+
+    post(daemon, "/batch",
+         "[{'id': 'small', " SUCCEEDS "}, {'id': 'a', " SUCCEEDS "}, {'id': 'b', " SUCCEEDS "}]");
+    eventually(rows_where(daemon->database, "state = 'Succeeded'") == 3);
+    sql(daemon->database, "UPDATE taskwell.task SET result = repeat('x', 600000) WHERE id <> 'small'");
+
+    static const char *const cases[][3] = { { "small", "small", "Succeeded" },
+                                            { "a", "b", "Failed" },
+                                            { "a", "a", "Failed" } };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        accept_task(daemon,
+                    "{'id': 'o%zu', 'kind': 'deliver', 'to': 'acme', 'order_id': 'o%zu', 'after': ['small', "
+                    "'a', 'b'],"
+                    " 'fill': {'/x': '%s', '/y': '%s'}, 'payload': {'order_id': 'o%zu', 'x': 0, 'y': 0}}",
+                    i, i, cases[i][0], cases[i][1], i);
+        cr_assert_eq(contains(await_state(daemon, text("o%zu", i), cases[i][2])->body, "more than 1 MiB"),
+                     i > 0);
+    }
+}

@@ -97,6 +97,8 @@ STORY(deadlines, a_queued_task_expires_though_it_is_paused_blocked_or_scheduled)
     accept_task(daemon,
                 "{'id': 'past', 'kind': 'deliver', 'to': 'hook', 'deadline': '2020-01-01T00:00:00Z'}");
     submit_by_sql(daemon->database, "{'id': 'later', " SUCCEEDS ", 'delay': '1h', 'deadline': '1s'}");
+    submit_by_sql(daemon->database, "{'id': 'unset', " SUCCEEDS ", 'deadline': '1970-01-01T00:00:00Z'}");
+    await_expired(daemon, "unset");
     await_expired(daemon, "past");
     await_expired(daemon, "later");
     await_expired(daemon, "blocked");

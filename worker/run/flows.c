@@ -5,18 +5,17 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "store/advance.h"
 #include "store/store.h"
 #include "store/writer.h"
 
 #define RETRY_PAUSE (200 * MILLISECOND)
-#define HORIZON SECOND /* a poll tells of anything later in time */
 
 struct flows {
     struct flows_setup setup;
     struct event *timer;
     struct advance advance;
     bool busy;
+    usec oldest;            /* of the work that is known, or 0 */
     usec due_at, rested_at; /* monotonic: when there is work, or FOREVER, and when it may begin again */
 };
 
@@ -33,10 +32,12 @@ static void plan(struct flows *flows)
         event_active(flows->timer, 0, 0);
 }
 
-void flows_expect(struct flows *flows, usec wait)
+void flows_expect(struct flows *flows, struct flow_work work)
 {
-    if (wait <= HORIZON)
-        flows->due_at = MIN(flows->due_at, clock_monotonic() + wait);
+    if (work.wait != FOREVER)
+        flows->due_at = MIN(flows->due_at, clock_monotonic() + MAX(work.wait, 0));
+    if (work.oldest != 0 && (flows->oldest == 0 || work.oldest < flows->oldest))
+        flows->oldest = work.oldest;
     plan(flows);
 }
 
@@ -49,6 +50,8 @@ static void on_due(evutil_socket_t socket, short what, void *arg)
         return;
     flows->busy = true;
     flows->due_at = FOREVER;
+    flows->advance.since = flows->oldest;
+    flows->oldest = 0;
     writer_send_apart(flows->setup.writer, advance_write(&flows->advance));
 }
 
@@ -68,8 +71,13 @@ static void on_advanced(struct write *write, enum write_outcome outcome, const s
         store_tell_news(flows->setup.store, news->items[i]);
     words_free(news);
     flows->busy = false;
-    flows->rested_at = now + (outcome == WRITE_COMMITTED ? MIN(taken, RETRY_PAUSE) : RETRY_PAUSE);
-    flows_expect(flows, outcome == WRITE_COMMITTED ? flows->advance.until_next : 0);
+    if (outcome == WRITE_COMMITTED) {
+        flows->rested_at = now + (flows->advance.next.wait < 0 ? 0 : MIN(taken, RETRY_PAUSE));
+        flows_expect(flows, flows->advance.next);
+    } else {
+        flows->rested_at = now + RETRY_PAUSE;
+        flows_expect(flows, (struct flow_work){ .oldest = flows->advance.since });
+    }
 }
 
 struct flows *flows_new(const struct flows_setup *setup)

@@ -111,7 +111,7 @@ static void act(struct run *run, bool newly_cancelled)
     bool has_effect =
         action->type == ACTION_CHILD || (action->type == ACTION_CALL && action->call == CALL_SEND);
 
-    if (newly_cancelled || (has_effect && is_overdue(run)) ||
+    if (newly_cancelled || (has_effect && (run->task->unfilled || is_overdue(run))) ||
         (departure->why != LEAVING_NOT && !ends_in_grace))
         decide(run, EVENT_OBSERVED, &(struct observation){ .ending = ENDING_WITHHELD });
     else
@@ -155,6 +155,7 @@ static void on_reread(struct read *read, struct task *row, const struct problem 
                row->state == STATE_RUNNING) {
         if (task->payload != NULL)
             task_set_payload(row, string_copy(task->payload));
+        row->unfilled = task->unfilled;
         run->task = row;
         go_on(run);
         task_free(task);
@@ -306,7 +307,7 @@ static bool is_sound(const struct run *run, const struct start *start, struct pr
     if ((start->stray || (task->request_id == NULL && task->progress == NULL && task->rewinds == 0)) &&
         !permit_stored_task(catalog_of(run), task, start->notify_allowed, problem))
         return false;
-    return task_fill(task, problem);
+    return task_fill(task, problem) || task->doubtful;
 }
 
 void run_begin(void *arg, const struct start *start)

@@ -75,7 +75,7 @@ static void on_news(void *arg, const char *news)
     struct poller *poller = arg;
 
     if (*news == '\0')
-        flows_expect(poller->setup.flows, 0);
+        flows_expect(poller->setup.flows, (struct flow_work){ 0 });
     else if (!notification_read(news, on_notified_level, poller))
         periodic_hurry(&poller->polling);
 }
@@ -189,8 +189,8 @@ static void on_polled(void *arg, const struct problem *problem)
         periodic_hurry(&poller->sweeping);
         worker_entry_set_ready(poller->setup.segment, poller->setup.worker);
     }
-    flows_expect(poller->setup.flows, poller->poll.until_advance);
-    poller->found |= poller->poll.until_advance == 0;
+    flows_expect(poller->setup.flows, poller->poll.flow_work);
+    poller->found |= poller->poll.flow_work.wait <= 0;
     if (poller->poll.wait > 0)
         note_caught_up(poller);
     if (!poller->found && !poller->poll.sleeps)

@@ -7,9 +7,10 @@
 static void encode(struct statement *statement, struct write *const *writes, size_t count,
                    const struct commit_context *context)
 {
-    (void)writes, (void)count;
+    (void)count;
     statement_bigint(statement, context->lease);
     statement_bigint(statement, context->number);
+    statement_moment(statement, ((struct advance *)writes[0])->since);
 }
 
 static void decode(const PGresult *result, struct write *const *writes, size_t count)
@@ -20,7 +21,8 @@ static void decode(const PGresult *result, struct write *const *writes, size_t c
     ROW_EACH (row, result) {
         const char *news = row_text(&row);
 
-        advance->until_next = row_duration(&row); /* the last row has it */
+        advance->next.wait = row_duration(&row); /* the last row has these */
+        advance->next.oldest = row_moment(&row);
         if (news != NULL) {
             words_add(&advance->news, span_of(news));
         } else if (!row_is_null(&row)) {
@@ -35,7 +37,8 @@ static void decode(const PGresult *result, struct write *const *writes, size_t c
 
 struct write *advance_write(struct advance *advance)
 {
-    static const struct routine routine = { "SELECT * FROM taskwell.advance($1, $2)", encode, decode, false };
+    static const struct routine routine = { "SELECT * FROM taskwell.advance($1, $2, $3)", encode, decode,
+                                            false };
 
     advance->write.type = WRITE_ROUTINE;
     advance->write.routine = &routine;

@@ -83,7 +83,7 @@ static struct statement *add_call(const struct inserts *inserts, struct query *q
         statement_moment(statement, first->parent->placed_at);
         statement_bool(statement, first->forced);
     } else if (inserts_are_in_flow(inserts)) {
-        statement = query_add(query, "SELECT * FROM taskwell.insert_in_flow(now(), $2, $3, brief => $1)");
+        statement = query_add(query, "SELECT * FROM taskwell.insert_in_flow(now(), $2, $3, one_batch => $1)");
         statement_bool(statement, first->newcomers[0]->brief);
     } else {
         statement =
@@ -152,6 +152,8 @@ void inserts_decode(const struct inserts *inserts, const PGresult *result)
         size_t at = first_with_key(inserts, id, tenant);
 
         if (code == NULL) {
+            while (inserts->newcomers[at]->refusal != NULL) /* those rows come first */
+                at++;
             inserts->newcomers[at]->presence = PRESENCE_CREATED;
             inserts->newcomers[at]->head = row_moment(&row);
             row_update_task(&row, inserts->newcomers[at]->task);
@@ -159,7 +161,7 @@ void inserts_decode(const struct inserts *inserts, const PGresult *result)
         for (; code != NULL && at < inserts->count &&
                compare_key(id, tenant, inserts->newcomers[at]->task) == 0;
              at++)
-            if (inserts->newcomers[at]->arrival >= arrival)
+            if (inserts->newcomers[at]->arrival == arrival)
                 refuse(inserts->newcomers[at], code, detail);
     }
 }

@@ -61,7 +61,8 @@ static void decode_poll(struct transaction *transaction)
     store_read_clock(transaction->store, results[CLOCK].result, transaction->query.sent_at);
     poll->wait = row_duration(&answer);
     poll->notified = row_bool(&answer);
-    poll->until_advance = row_duration(&answer);
+    poll->flow_work.wait = row_duration(&answer);
+    poll->flow_work.oldest = row_moment(&answer);
     decode_roster(poll, results[ROSTER].result);
     ROW_EACH (row, results[ARRIVALS].result) {
         if (!read_level(&row, poll->arrived, transaction->arg)) {
@@ -78,7 +79,8 @@ void store_poll(struct store *store, struct link *link, struct poll *poll)
     query_add(query, "SELECT * FROM taskwell.clock()");
 
     struct statement *statement =
-        query_add(query, "SELECT *, taskwell.until_advance() FROM taskwell.poll($1, $2, $3, $4, $5)");
+        query_add(query, "SELECT * FROM taskwell.poll($1, $2, $3, $4, $5), taskwell.next_advance(now() - "
+                         "nullif($3, 0) * interval '1 us')");
     statement_moment(statement, steady_now(store_clock(store), clock_monotonic()));
     statement_moment(statement, poll->was_wall);
     statement_bigint(statement, poll->lookback);

@@ -1,8 +1,8 @@
 /* store/poll.h - asks what has become due, and what is paused. */
 #pragma once
 
+#include "store/advance.h"
 #include "store/transaction.h"
-#include "store/write.h"
 
 /* `allowed` says that some daemon has had settings for its lane. */
 typedef void level_fn(void *arg, const struct level_key *level, usec head, bool allowed);
@@ -28,7 +28,7 @@ struct poll {
     struct roster *roster; /* the caller's to free; NULL unless its version has changed */
     usec wait;             /* until the next task is due, or FOREVER */
     bool notified;
-    usec until_advance; /* see advance.sql; or FOREVER */
+    struct flow_work flow_work;
 };
 
 void store_poll(struct store *store, struct link *link, struct poll *poll);

@@ -129,6 +129,7 @@ bool task_fill(struct task *task, struct problem *problem)
         ties_fill(&task->draft.ties, draft_submitted_payload(&task->draft), span_of(task->inputs), problem);
     if (filled != NULL)
         task_set_payload(task, filled);
+    task->unfilled = filled == NULL;
     return filled != NULL;
 }
 

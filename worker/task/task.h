@@ -34,6 +34,7 @@ struct task {
     char *payload;     /* see task_set_payload() */
     char *waiting_for; /* while it is blocked: a JSON array of ids */
     usec deadline;
+    bool unfilled; /* its `fill` has failed, so it can be asked about but not sent */
 
     enum state state;
     bool cancel_requested;
@@ -71,7 +72,7 @@ bool task_read_draft(struct task *task, struct problem *problem);
  * JSON stay as they were. */
 void task_set_payload(struct task *task, char *payload);
 
-/* Does so by its `fill` and `inputs`, if it has the field. Else a 400 invalid_task. */
+/* Does so by its `fill` and `inputs`, if it has the field. Else a 400 invalid_task, and it is `unfilled`. */
 bool task_fill(struct task *task, struct problem *problem);
 
 /* Whether its deadline forbids a send or a run to begin. */

@@ -184,12 +184,19 @@ char *ties_fill(const struct ties *ties, struct span payload, struct span inputs
     struct json *results = inputs.at ? json_parse(inputs, 1, problem) : NULL;
     struct places places;
     struct buffer out = { 0 };
+    size_t filled = 0;
     bool valid = find_places(&places, ties->fill, payload, problem);
 
     for (const struct place *place = places.items; valid && place < places.items + places.count; place++) {
         const struct json *id = place->member, *result = look_up(results, id);
         size_t before = (size_t)(place->bytes.at - payload.at);
 
+        filled += result ? result->raw.size : 0;
+        if (filled > TIES_MAX_FILLED ||
+            (results != NULL && results->type == JSON_FALSE)) { /* see fillings() */
+            valid = refuse(problem, "the results to fill in have more than 1 MiB");
+            break;
+        }
         if (result == NULL || result->type != JSON_STRING) {
             valid = refuse(problem, "task %.*s has no result to fill in at %.*s", quoted_size(id->raw),
                            id->raw.at, quoted_size(id->name), id->name.at);

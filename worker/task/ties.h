@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 
-enum { TIES_MAX_AFTER = 100, TIES_MAX_FILL = 100, TIES_MAX_SEQUENCE = 200 };
+enum { TIES_MAX_AFTER = 100, TIES_MAX_FILL = 100, TIES_MAX_SEQUENCE = 200, TIES_MAX_FILLED = 1 << 20 };
 
 /* Strings are owned, and NULL if absent. */
 struct ties {
@@ -28,7 +28,7 @@ bool ties_read_deadline(struct ties *ties, const struct json *value, struct prob
 bool ties_may_block(const struct ties *ties);
 
 /* The payload with its places filled, to free. `inputs` is a JSON object of results by id. NULL, with the
- * problem, if one is missing. */
+ * problem, if one is missing or they are too large. */
 char *ties_fill(const struct ties *ties, struct span payload, struct span inputs, struct problem *problem);
 
 void ties_free(struct ties *ties);

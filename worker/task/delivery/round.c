@@ -33,7 +33,7 @@ static bool has_sends_left(const struct delivery *delivery)
 
 static bool is_wanted(const struct delivery *delivery)
 {
-    return !delivery->task->cancel_requested && !delivery->record.withdrawn &&
+    return !delivery->task->cancel_requested && !delivery->record.withdrawn && !delivery->task->unfilled &&
            !task_is_overdue(delivery->task, delivery->event->wall);
 }
 
@@ -87,6 +87,8 @@ static struct step next_step(struct delivery *delivery)
                                                     delivery->supplier->name));
     if (task_is_overdue(delivery->task, delivery->event->wall))
         return step_expire();
+    if (delivery->task->unfilled)
+        return step_fail("invalid_task", string_copy("its payload could not be filled in"));
     if (!round_can_send(delivery))
         return park_for_settings(delivery, "terms_changed");
     return has_sends_left(delivery) ? move_send(delivery) : park_after_round(delivery);
