@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#define SHORTEST_POLL (100 * MILLISECOND)
 #define LONGEST_POLL (30 * SECOND)
 
 usec await_deadline(const struct cli_options *options)
@@ -28,7 +29,7 @@ void await_task(struct remote *remote, const char *id, usec deadline, struct err
         if (!is_under_way(errand->reply) || clock_monotonic() >= deadline)
             return;
         errand_free(errand);
-        usleep(100 * MILLISECOND); /* a daemon that is stopping or crowded answers without waiting */
+        usleep(SHORTEST_POLL); /* a daemon that is stopping or crowded answers without waiting */
     }
 }
 
@@ -39,6 +40,7 @@ static void await_while(struct remote *remote, const char *id, usec deadline, st
     await_task(remote, id, 0, errand);
     while (holds(errand->reply) && clock_monotonic() < deadline) {
         errand_free(errand);
+        usleep(SHORTEST_POLL);
         await_task(remote, id, MIN(deadline, clock_monotonic() + SECOND), errand);
     }
 }
@@ -61,6 +63,18 @@ static bool is_untried(const struct json *task)
 void await_attempt(struct remote *remote, const char *id, usec deadline, struct errand *errand)
 {
     await_while(remote, id, deadline, errand, is_untried);
+}
+
+/* Only a task that needs a person has no next run. */
+static bool goes_on(const struct json *task)
+{
+    return is_under_way(task) ||
+           (json_is_text(json_member(task, "state"), "Unknown") && json_member(task, "next_run_at") != NULL);
+}
+
+void await_outcome(struct remote *remote, const char *id, usec deadline, struct errand *errand)
+{
+    await_while(remote, id, deadline, errand, goes_on);
 }
 
 enum verdict await_verdict(const struct json *task)

@@ -16,5 +16,8 @@ void await_rest(struct remote *remote, const char *id, usec deadline, struct err
 /* The same, but it waits only for the end of a delivery's first attempt. */
 void await_attempt(struct remote *remote, const char *id, usec deadline, struct errand *errand);
 
+/* The same, but it waits also while taskwell will come back to an Unknown task. */
+void await_outcome(struct remote *remote, const char *id, usec deadline, struct errand *errand);
+
 /* What the state of an awaited task means for the exit status. */
 enum verdict await_verdict(const struct json *task);

@@ -77,7 +77,9 @@ static void follow(struct remote *remote, const struct cli_options *options, con
             fewest = under_way;
             moved_at = now;
         }
-        if (fewest == 0 || now - moved_at > STANDSTILL || now - done_at > options->retry_for)
+        if (fewest == 0 ||
+            (options->value[FLAG_WAIT] ? now - done_at > options->timeout
+                                       : now - moved_at > STANDSTILL || now - done_at > options->retry_for))
             return;
         report_progress(number_in(errand->reply, "total") - number_in(errand->reply, "pending") - under_way,
                         "done");

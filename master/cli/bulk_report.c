@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "master/cli/await.h"
 #include "master/cli/hints.h"
 #include "master/cli/show.h"
 
@@ -177,6 +178,8 @@ enum verdict bulk_report(struct remote *remote, const struct cli_options *option
         show_group(&account, group);
         if (is_failure(group))
             account.verdict = report_worse(account.verdict, VERDICT_REFUSED);
+        if (outcome_is(group, "done") && options->value[FLAG_WAIT])
+            account.verdict = report_worse(account.verdict, await_verdict(group));
         if (is_failure(group) && each_refusal)
             each_entry(&account, group, name_refusal);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lists.h"
 #include "master/cli/await.h"
 #include "master/cli/bulk.h"
 #include "master/cli/hints.h"
@@ -16,6 +17,7 @@ struct job {
     struct remote *remote;
     const struct cli_options *options;
     struct list_view view;
+    struct words awaited; /* for --wait */
     int64_t accepted;
     const char *last_hint;
     enum verdict verdict;
@@ -35,15 +37,26 @@ static void note_if_in_vain(struct job *job, const char *id, const struct errand
     }
 }
 
+static void show_task(struct job *job, const struct json *task)
+{
+    if (job->options->value[FLAG_JSON])
+        show_json(task->raw);
+    else
+        job->view.add_row(&job->view.table, task);
+}
+
 static void note_task(struct job *job, const char *id, const struct errand *errand)
 {
+    char *made = json_text(json_member(errand->reply, "id")); /* a retry has an id of its own */
+
     job->accepted++;
-    if (job->options->value[FLAG_JSON])
-        show_json(errand->reply->raw);
-    else
-        job->view.add_row(&job->view.table, errand->reply);
     if (!job->options->value[FLAG_DRY_RUN])
         note_if_in_vain(job, id, errand);
+    if (job->options->value[FLAG_WAIT] && !job->options->value[FLAG_DRY_RUN] && made != NULL)
+        words_add(&job->awaited, span_of(made));
+    else
+        show_task(job, errand->reply);
+    free(made);
 }
 
 static void note_refusal(struct job *job, const char *id, const struct errand *errand)
@@ -117,6 +130,23 @@ static void change_one(struct job *job, const char *id, usec deadline)
     errand_free(&errand);
 }
 
+static void show_outcomes(struct job *job)
+{
+    usec deadline = await_deadline(job->options);
+
+    for (size_t i = 0; i < job->awaited.count && job->verdict != VERDICT_UNAVAILABLE; i++) {
+        struct errand errand = { 0 };
+
+        await_outcome(job->remote, job->awaited.items[i], deadline, &errand);
+        if (errand.reply != NULL)
+            show_task(job, errand.reply);
+        job->verdict = report_worse(job->verdict, errand.reply ? await_verdict(errand.reply)
+                                                               : report_problem(&errand.problem));
+        errand_free(&errand);
+    }
+    words_free(&job->awaited);
+}
+
 static enum verdict change_named(struct remote *remote, const struct cli_options *options,
                                  const struct change *change, char *const ids[], size_t id_count)
 {
@@ -126,6 +156,7 @@ static enum verdict change_named(struct remote *remote, const struct cli_options
 
     while (reached < id_count && job.verdict != VERDICT_UNAVAILABLE)
         change_one(&job, ids[reached++], deadline);
+    show_outcomes(&job);
     if (job.accepted > 0 && !options->value[FLAG_JSON]) {
         table_print(&job.view.table);
         if (options->value[FLAG_DRY_RUN])

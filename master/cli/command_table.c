@@ -99,7 +99,7 @@ const struct client_command task_commands[] = {
         .arguments = "ACTION ID... | FILTERS | --all",
         .purpose = "decide about Unknown tasks",
         .run = cli_resolve,
-        .flags = FLAGS(BULK_FLAGS, FLAG(REFERENCE), FLAG(NOTE), FLAG(FORCE), FLAG(ATTEMPT)),
+        .flags = FLAGS(BULK_FLAGS, FLAG(REFERENCE), FLAG(NOTE), FLAG(FORCE), FLAG(ATTEMPT), WAIT_FLAGS),
         .details = "Acts on the named tasks, or on the Unknown ones that pass every filter. The actions:\n"
                    "  query     ask the supplier again now; start with this\n"
                    "  confirm   record that the supplier has the order\n"
@@ -117,7 +117,7 @@ const struct client_command task_commands[] = {
         .arguments = "ID... | FILTERS | --all",
         .purpose = "submit failed or cancelled tasks again",
         .run = cli_retry,
-        .flags = FLAGS(BULK_FLAGS, FLAG(FORCE)),
+        .flags = FLAGS(BULK_FLAGS, FLAG(FORCE), WAIT_FLAGS),
         .details =
             "Submits each task's draft again as ID~retry, so asking twice makes one task. Filters select\n"
             "Failed tasks, unless you add --state cancelled, and the oldest goes first. They leave out what\n"

@@ -236,6 +236,20 @@ STORY(cli_on_call, a_restored_order_that_is_just_being_asked_about_is_not_missed
     cr_assert_str_eq(state_of(daemon, "o-1"), "Failed");
 }
 
+STORY(cli_on_call, a_decision_can_wait_for_its_outcome)
+{
+    struct stub *stub = stub_start_keeping_duplicates();
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1\n%s", outage_settings(stub)));
+
+    outage_happen(daemon, stub, 1, 2);
+    assert_prints(taskwell("resolve", "query", "o-1", "--wait"), "o-1 Succeeded");
+    assert_contains(output_of(taskwell("resolve", "query", "o-2", "--wait"), 5), "needs a person");
+    assert_contains(output_of(taskwell("resolve", "query", "--all", "--wait"), 5), "2 still in doubt");
+    assert_prints(taskwell("resolve", "resend", "o-2", "--force", "--wait"), "o-2 Succeeded");
+    assert_prints(taskwell("resolve", "resend", "--all", "--force", "--wait"), "succeeded");
+    outage_assert_cleared(daemon, stub, 3);
+}
+
 STORY(cli_on_call, a_refusal_that_the_supplier_told_of_is_recorded)
 {
     struct stub *stub = stub_start_keeping_duplicates();
