@@ -9,8 +9,9 @@ BUILD := build$(if $(SANITIZE),/sanitize)
 
 CFLAGS ?= -O2 -g
 LIBRARIES := libevent_core libevent_extra libevent_openssl libpq libcurl openssl
+# Members that an initializer leaves out are meant to be zero, and compilers differ on when to remark on that.
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wwrite-strings \
-	-Wstrict-prototypes -Wmissing-prototypes -Werror
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers -Werror
 HARDENING := $(if $(findstring _FORTIFY_SOURCE,$(CFLAGS) $(CPPFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2) \
 	-fstack-protector-strong -fstack-clash-protection -fPIE
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
