@@ -1,6 +1,7 @@
 /* Each tick of a schedule makes its task once, whatever hosts, clocks, retention and restores do. */
 #include "test/support/dump.h"
 #include "test/support/fake_clock.h"
+#include "test/support/jobs.h"
 #include "test/support/schedules.h"
 
 #define ORDER_EACH_SECOND                                                                                    \
@@ -248,4 +249,24 @@ STORY(ticks, a_zone_that_the_server_has_lost_pauses_only_its_own_schedule)
     eventually(same(at(get(daemon, "/schedules"), "/schedules/0/paused"), "true"));
     cr_assert_eq(ticks_of(daemon->database, "s"), 1);
     assert_contains(at(post(daemon, "/schedules/s/resume", NULL), "/detail"), "time zone");
+}
+
+STORY(ticks, a_tick_may_be_a_job_and_a_restore_holds_it_unless_it_is_idempotent)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    struct database *database = daemon->database;
+
+    add_schedule(daemon, "once", "{'cron': '@yearly', 'task': {" JOB "}}");
+    add_schedule(daemon, "again",
+                 "{'cron': '@yearly', 'task': {" JOB ", 'idempotent': true, 'payload': '{id}'}}");
+    daemon_stop(daemon);
+    open_gap(database, "1 year");
+    migrate_with(database, "--rewound");
+    daemon_launch(daemon);
+
+    struct reply *taken = http_finish(take_begin(daemon, "{'max': 2}"));
+    cr_assert_eq(count_at(taken, "/jobs"), 1);
+    assert_at(taken, "/jobs/0/payload", at(get(daemon, "/schedules/again"), "/last/id"));
+    eventually(ticks_where(database, "once",
+                           "state = 'Unknown' AND reason = 'restored' AND next_run_at IS NULL") == 1);
 }
