@@ -1,13 +1,9 @@
 """The verdict: the clients' history, the database, the ledgers and the logs must tell one story."""
 
-import math
 import re
-from collections import Counter
 from datetime import datetime
-from typing import NamedTuple
 
-from .cluster import Cluster
-from .drafts import id_of, number_of
+from .drafts import first_try, id_of, number_of, tick_of
 from .history import (
     ACCEPTED,
     CANCEL_ASKED,
@@ -17,21 +13,11 @@ from .history import (
     SEEN_CANCELLED,
     STRAGGLE,
     TERMINAL,
-    History,
-    Rewind,
     fingerprint,
 )
+from .record import Life, Record, Row
 from .settings import MAX_ACTIVE
 from .witnesses import MOST_ACTIVE
-
-ROWS = """
-SELECT id, concat_ws('/', t.kind, shown.target), shown.state, t.result, t.error_code, t.reason, t.due_at,
-       t.notify, date_part('epoch', t.created_at), date_part('epoch', coalesce(t.finished_at, 'infinity')),
-       t.rewinds IS NOT NULL,
-       (SELECT max(date_part('epoch', (attempt->>'started_at')::timestamptz))
-          FROM json_array_elements(t.progress::json->'log') attempt WHERE attempt->>'action' = 'send')
-  FROM taskwell.task t JOIN taskwell.tasks shown USING (id, tenant)
- WHERE id NOT LIKE 'probe-%'"""
 
 STILL_QUEUED = """
 SELECT id FROM (SELECT id, tenant FROM taskwell.ready UNION ALL SELECT id, tenant FROM taskwell.later) queue
@@ -42,56 +28,12 @@ STAMP_LAG = 0.001  # the lines of one millisecond share a time
 TROUBLE = re.compile(r"Sanitizer|runtime error|WORKER_HUNG|WORKER_DIED(?!.*KILL)")
 
 
-class Row(NamedTuple):
-    id: str
-    lane: str
-    state: str
-    result: str
-    error_code: str
-    reason: str
-    due_at: str
-    notify: str
-    created_at: str
-    finished_at: str
-    was_held: str
-    last_sent_at: str
-
-    def is_order(self) -> bool:
-        return self.lane.startswith("deliver/") and self.lane != "deliver/hook"
-
-
-class Life(NamedTuple):
-    """A rewind's store had the task if it was made before the rewind ended, and likewise its outcome."""
-
-    state: str
-    created_at: float
-    finished_at: float
-
-
-NO_LIFE = Life("", math.inf, math.inf)
-
-
 class Audit:
-    def __init__(self, cluster: Cluster, history: History) -> None:
-        self.cluster = cluster
-        self.history = history
-        self.violate = history.violate
-        self.lives: dict[str, Life] = {}
-        self.figures: Counter[str] = Counter()
-        cluster.ledgers.catch_up()
-        self.runs = cluster.ledgers.runs
-        self.orders = cluster.ledgers.orders
-
-    def life(self, task_id: str) -> Life:
-        return self.lives.get(task_id, NO_LIFE)
-
-    def losses(self, task_id: str) -> list[Rewind]:
-        """The rewinds that may have lost the task. It may have had an effect before each of them."""
-        return [
-            rewind
-            for rewind in self.history.rewinds
-            if task_id in rewind.maybe_lost and self.life(task_id).created_at > rewind.ended_at
-        ]
+    def __init__(self, record: Record) -> None:
+        self.cluster, self.history, self.violate = record.cluster, record.history, record.violate
+        self.rows, self.lives, self.life, self.losses = record.rows, record.lives, record.life, record.losses
+        self.figures = record.figures
+        self.runs, self.orders = record.ledgers.runs, record.ledgers.orders
 
     def most_runs(self, task_id: str) -> int:
         """A retry that a rewind lost comes back held, but only if that store had its parent's end."""
@@ -111,31 +53,44 @@ class Audit:
             fingerprint(row.state, row.result, row.error_code),
         ):
             self.violate("a finished task changed", str(row))
-        if row.state == "Cancelled" and (derived or not flags & CANCEL_ASKED):
+        was_asked = flags & CANCEL_ASKED and not derived
+        may_be_skipped = '"after"' in self.history.composed.get(number, "") and (
+            row.error_code == "skipped" or row.was_held == "t" or derived
+        )
+        if row.state == "Cancelled" and not was_asked and not may_be_skipped:
             self.violate("a task was cancelled unasked", str(row))
+
+    def has_right_outcome(self, row: Row) -> bool:
+        kind = row.lane.partition("/")[0]
+        if kind in ("echo", "wait"):
+            return row.result == f"completed:{row.id}"
+        if kind in ("command", "job") and row.state == "Succeeded":
+            return self.runs[row.id] > 0
+        if kind == "job":
+            return row.lane == "job/once" and row.id in self.history.failed_jobs
+        return row.error_code == "failed" if kind == "fail" else kind != "command"
 
     def check_outcome(self, row: Row) -> None:
         needs_person = (
             row.state == "Unknown"
             and not row.due_at
             and row.reason != "restored"
-            and (row.is_order() or row.lane.startswith("command/"))
+            and (row.is_unrepeatable() or row.lane == "command/again")
         )
-        if row.state not in TERMINAL and not needs_person:
-            self.violate("a task was left open", str(row))
-        elif (
-            row.lane in ("echo", "wait") and row.state != "Cancelled" and row.result != f"completed:{row.id}"
-        ):
-            self.violate("a task has the wrong outcome", str(row))
-        elif row.lane == "fail" and row.state != "Cancelled" and row.error_code != "failed":
-            self.violate("a task has the wrong outcome", str(row))
+        if row.is_blocked == "t" or row.error_code in ("skipped", "expired"):
+            pass  # for the audit of flows
         elif row.error_code in ("withdrawn", "invalid_task"):
-            self.violate("a task failed for a daemon's lack of settings", str(row))
+            if not tick_of(row.id):
+                self.violate("a task failed for a daemon's lack of settings", str(row))
+        elif row.state not in TERMINAL and not needs_person:
+            self.violate("a task was left open", str(row))
+        elif row.state in ("Succeeded", "Failed") and not self.has_right_outcome(row):
+            self.violate("a task has the wrong outcome", str(row))
         if row.notify and (row.state in TERMINAL) != (f"{row.id}~notify" in self.lives):
             self.violate("a notification does not match its task", str(row))
 
     def check_order(self, row: Row) -> None:
-        order_id = row.id.partition("~")[0]
+        order_id = first_try(row.id)
         references = self.orders.get(order_id, [])
         retry = f"{order_id}~retry"
         retry_may_have_it = row.id != retry and (
@@ -153,11 +108,13 @@ class Audit:
             if not self.losses(order_id):
                 self.violate("a cancelled order was sent", f"{row}, ledger {references}")
 
-    def check_command(self, row: Row) -> None:
-        if row.lane == "command/once" and self.runs[row.id] > self.most_runs(row.id):
-            self.violate("a command ran twice", str(row))
-        if row.state == "Failed" or (row.state == "Succeeded" and not self.runs[row.id]):
-            self.violate("a task has the wrong outcome", str(row))
+    def check_runs(self, row: Row) -> None:
+        """For a command or a job that is not idempotent."""
+        if self.runs[row.id] > self.most_runs(row.id):
+            self.violate(f"a {row.lane.partition('/')[0]} ran twice", str(row))
+        has_run = self.runs[row.id] > len(self.losses(row.id))
+        if row.lane == "job/once" and row.state == "Cancelled" and has_run:
+            self.violate("a job that ran was closed as cancelled", str(row))
 
     def check_held(self, row: Row) -> None:
         """For a task that must not be repeated blindly. A send that began before a rewind may land after it,
@@ -172,18 +129,14 @@ class Audit:
                 self.violate("a restored order was sent without a person", str(row))
 
     def check_rows(self) -> None:
-        for row in map(Row._make, self.cluster.postgres.rows(ROWS)):
-            self.lives[row.id] = Life(row.state, float(row.created_at), float(row.finished_at))
-        for row in map(Row._make, self.cluster.postgres.rows(ROWS)):
+        for row in self.rows():
             self.figures[row.state] += 1
             self.figures["held"] += row.was_held == "t"
             self.check_against_clients(row)
             self.check_outcome(row)
-            if row.lane.startswith("command/"):
-                self.check_command(row)
-            elif row.is_order():
-                self.check_order(row)
-            if row.is_order() or row.lane == "command/once":
+            self.figures["jobs"] += row.lane.startswith("job/")
+            if row.is_unrepeatable():
+                (self.check_order if row.is_order() else self.check_runs)(row)
                 self.check_held(row)
             elif row.was_held == "t":
                 self.violate("a task that is safe to repeat was held", str(row))
@@ -241,5 +194,3 @@ class Audit:
         self.figures.update(
             {"tasks": len(self.lives), "orders": len(self.orders), "runs": self.runs.total()}
         )
-        if not all(self.figures[name] for name in ("orders", "most active", "held")):
-            self.violate("the run did too little to prove anything", str(self.figures))

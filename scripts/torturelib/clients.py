@@ -33,8 +33,11 @@ class Client:
         for connection in self.connections:
             connection.close()
 
+    def draft(self, number: int) -> str:
+        return self.history.composed.get(number) or draft_of(self.seed, number)
+
     def is_lacking(self, status: int, number: int, since: float) -> bool:
-        names = {401: [tenant_of(number)], 403: targets_of(draft_of(self.seed, number))}.get(status, [])
+        names = {401: [tenant_of(number)], 403: targets_of(self.draft(number))}.get(status, [])
         return any(self.cluster.daemons[self.side].settings.may_have_lacked(name, since) for name in names)
 
     async def request(self, tenant: str, method: str, path: str, body: str = "", headers: str = "") -> Reply:
@@ -55,7 +58,7 @@ class Client:
         ending_before = self.history.endings[number]
         was_accepted = self.history.flags[number] & ACCEPTED
         reply = await self.request(tenant_of(number), method, path, body, headers)
-        if reply.status in (200, 202) and reply.body["id"] == id_of(number):
+        if reply.status in (200, 202) and reply.body.get("id") == id_of(number):
             self.history.saw(number, reply.body, ending_before)
         elif reply.status == 404 and was_accepted:
             self.history.violate("an accepted task could not be found", id_of(number))
@@ -80,7 +83,7 @@ class Application(Client):
 
     async def submit(self, number: int) -> bool:
         """Tries again after a failure, but sometimes walks away, leaving the daemon to keep its word."""
-        draft = draft_of(self.seed, number)
+        draft = self.draft(number)
         while True:
             path = "/tasks?when_full=queue" if self.dice.random() < 0.3 else "/tasks"
             wait = "Prefer: wait=1\r\n" if self.dice.random() < 0.05 else ""
@@ -93,9 +96,10 @@ class Application(Client):
             self.change_sides()
             await asyncio.sleep(self.dice.uniform(0.02, 0.3))
 
-    async def submit_batch(self, tenant: str, numbers: list[int]) -> None:
+    async def try_batch(self, tenant: str, numbers: list[int]) -> list[int]:
+        """Returns those that it did not get accepted."""
         began = time.monotonic()
-        drafts = "\n".join(draft_of(self.seed, number) for number in numbers)
+        drafts = "\n".join(self.draft(number) for number in numbers)
         with self.offering(*map(id_of, numbers)):
             reply = await self.request(tenant, "POST", "/batch", drafts)
         failure = {"status": reply.status, "code": reply.body.get("code")}
@@ -105,14 +109,14 @@ class Application(Client):
                 result |= LACKING.body
             if not self.history.submitted(number, result["status"], result.get("code")):
                 refused.append(number)
-        for number in refused:
-            await self.submit(number)
+        return refused
 
-    async def submit_by_sql(self, numbers: list[int]) -> None:
+    async def submit_by_sql(self, numbers: list[int]) -> bool:
+        """Says whether they are known to be committed."""
         commits = self.dice.random() < 0.7
         rewinds = len(self.history.rewinds)
         calls = "".join(
-            f"SELECT taskwell.submit('{draft_of(self.seed, n)}', '{tenant_of(n)}');" for n in numbers
+            f"SELECT taskwell.submit('{self.draft(n)}', '{tenant_of(n)}');" for n in numbers
         )
         with self.offering(*map(id_of, numbers if commits else ())):
             try:
@@ -122,6 +126,7 @@ class Application(Client):
                 status = UNANSWERED
         for number in numbers if commits else ():
             self.history.submitted(number, status, None)
+        return commits and status == 202
 
     async def read(self, number: int) -> None:
         self.history.expect(number, await self.ask(number, "GET", f"/tasks/{id_of(number)}"), 200)
@@ -143,19 +148,21 @@ class Application(Client):
         elif lot < 0.19:
             await self.cancel(number)
             await self.read(number)
+        elif lot < 0.24 and number in self.history.composed:
+            return  # by itself it might lack its parents, or the rest of its batch
         elif lot < 0.23:
             await self.submit(number)
         elif lot < 0.24 and self.history.is_lasting(number):
-            conflict = await self.ask(number, "POST", "/tasks", altered(draft_of(self.seed, number)))
+            conflict = await self.ask(number, "POST", "/tasks", altered(self.draft(number)))
             self.history.expect(number, conflict, 409)
-        elif lot < 0.26:
+        elif lot < 0.26 and '"kind": "event"' not in self.draft(number):
             await self.retry(number)
 
     async def apply(self, rate: float, over: asyncio.Event) -> None:
         began = time.monotonic()
         while not over.is_set():
             now = time.monotonic()
-            if len(self.history.flags) > rate * BURST * ((now - began) // BURST + 1):
+            if self.history.drawn > rate * BURST * ((now - began) // BURST + 1):
                 await asyncio.sleep(BURST - (now - began) % BURST)
                 continue
             lot = self.dice.random()
@@ -164,7 +171,9 @@ class Application(Client):
                 await self.submit_by_sql(numbers)
             elif lot < 0.03:
                 for tenant in TENANTS:
-                    await self.submit_batch(tenant, [n for n in numbers if tenant_of(n) == tenant])
+                    own = [number for number in numbers if tenant_of(number) == tenant]
+                    for number in await self.try_batch(tenant, own):
+                        await self.submit(number)
             else:
                 await self.submit(numbers[0])
             await self.revisit(numbers[0])

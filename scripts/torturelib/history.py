@@ -5,9 +5,9 @@ import zlib
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from .drafts import id_of
+from .drafts import id_of, tenant_of
 from .wire import UNANSWERED, UNSENT, Reply
 
 TERMINAL = ("Succeeded", "Failed", "Cancelled")
@@ -42,6 +42,13 @@ class Rewind:
     maybe_lost: set[str]  # the ids that the lost stretch may have made
 
 
+class Checkout(NamedTuple):
+    charge: str
+    order: str
+    mail: str
+    refund: str
+
+
 def fingerprint(state: str, result: str, error_code: str) -> int:
     """Of a terminal task. Never 0."""
     return zlib.crc32(f"{state} {result} {error_code}".encode()) | 1
@@ -55,6 +62,14 @@ class History:
         self.rewinds: list[Rewind] = []
         self.offered: set[str] = set()  # since the last rewind: the ids that a request may have made
         self.forced_until: dict[str, float] = {}  # how late a forced resend of that task may have been taken
+        self.drawn = 0  # how many tasks have the draft that their number draws
+        self.composed: dict[int, str] = {}  # the drafts of the others
+        self.checkouts: list[Checkout] = []
+        self.atomic: list[list[str]] = []  # the ids of each atomic batch
+        self.lines: list[list[str]] = []  # ids of one sequence, in the order in which they must run
+        self.schedules: dict[int, str] = {}  # the `overlap` of each
+        self.failed_jobs: set[str] = set()
+        self.reports: Counter[str] = Counter()
         self.answers: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()
         self.violations: dict[str, list[str]] = defaultdict(list)
@@ -64,10 +79,14 @@ class History:
             print(f"{time.strftime('%T')} VIOLATION {promise}: {evidence[:600]}", flush=True)
         self.violations[promise].append(evidence)
 
-    def new_task(self) -> int:
-        self.flags.append(0)
-        self.endings.append(0)
-        return len(self.flags) - 1
+    def new_task(self, tenant: str = "") -> int:
+        """For a given tenant it passes over the other's numbers, and the caller composes the draft."""
+        self.drawn += not tenant
+        while True:
+            self.flags.append(0)
+            self.endings.append(0)
+            if tenant in ("", tenant_of(len(self.flags) - 1)):
+                return len(self.flags) - 1
 
     def begin_backup(self) -> None:
         self.backup = Backup(time.time(), bytes(self.flags), self.endings[:])

@@ -1,7 +1,14 @@
 """What really took effect, by the suppliers' and the commands' own files."""
 
 from collections import Counter, defaultdict
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    time: float
+    digest: str  # of the body
 
 
 class Ledgers:
@@ -10,7 +17,8 @@ class Ledgers:
         self.of_runs = of_runs
         self.sizes_read: dict[Path, int] = defaultdict(int)
         self.orders: dict[str, list[str]] = {}  # the references for each order id
-        self.runs: Counter[str] = Counter()
+        self.first: dict[str, Entry] = {}  # of each order id
+        self.runs: Counter[str] = Counter()  # of commands and jobs
 
     def new_lines(self, path: Path) -> list[str]:
         with open(path, "rb") as file:
@@ -23,6 +31,9 @@ class Ledgers:
     def catch_up(self) -> None:
         self.runs.update(self.new_lines(self.of_runs))
         for path in self.of_orders:
-            for _, event, _, _, order_id, reference, _ in (line.split("\t") for line in self.new_lines(path)):
+            for line in self.new_lines(path):
+                time, event, _, _, order_id, reference, digest = line.split("\t")
                 if event == "order":
                     self.orders.setdefault(order_id, []).append(reference)
+                    entry = Entry(datetime.fromisoformat(time).timestamp(), digest)
+                    self.first[order_id] = min(entry, self.first.get(order_id, entry))

@@ -9,13 +9,19 @@ from typing import Any
 
 from .clients import Client
 from .cluster import Cluster
-from .drafts import TENANTS, number_of
+from .drafts import TENANTS, first_try, number_of
 from .history import CANCEL_ASKED, STRAGGLE, History
 from .settings import MAX_ACTIVE
 
 
 def attempts_of(task: Any) -> Any:
     return task.get("delivery", task).get("attempts", [])
+
+
+def cannot_be_sent(task: Any) -> bool:
+    """A dependent in doubt gets a cancel request in place of being skipped."""
+    is_overdue = "expires_at" in task and datetime.fromisoformat(task["expires_at"]).timestamp() < time.time()
+    return is_overdue or ("after" in task and task.get("cancel_requested", False))
 
 
 class Operator(Client):
@@ -32,9 +38,9 @@ class Operator(Client):
         """Looks in the supplier's records, or the command's."""
         ledgers = self.cluster.ledgers
         ledgers.catch_up()
-        if task["kind"] == "command":
+        if task["kind"] in ("command", "job"):
             return ["it ran"] * ledgers.runs[task["id"]]
-        return ledgers.orders.get(task["id"].partition("~")[0], [])
+        return ledgers.orders.get(first_try(task["id"]), [])
 
     async def resolve(self, task: Any, action: str, numbered: bool = True, **fields: object) -> bool:
         if numbered:
@@ -113,6 +119,10 @@ class Reconciler(Operator):
             await self.resolve(task, "confirm", reference=effects[-1])
         elif not self.is_quiet(task):
             return
+        elif any(attempt.get("reason") == "rejected" for attempt in attempts_of(task)):
+            await self.resolve(task, "reject", force=True)  # a refusal leaves earlier sends in doubt
+        elif cannot_be_sent(task):
+            await self.resolve(task, "abandon", force=True)
         elif "~" in task["id"] or not self.history.flags[number] & CANCEL_ASKED:
             await self.resend(task)
         elif await self.cancel(number) and len(self.history.rewinds) == rewinds:

@@ -2,29 +2,44 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import signal
 import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from .audit import Audit
-from .clients import Application
+from .clients import Application, Client
 from .cluster import Cluster
+from .drafts import QUEUES, TENANTS
 from .faults import Faults
+from .flow_audit import FlowAudit
+from .flows import Shopper
 from .history import History
+from .jobs import Employer, JobWorker
 from .operators import Meddler, Reconciler
+from .record import Record
 from .servers import Daemon, within
 from .settings import GUESTS, MAX_ACTIVE, RESERVE
+from .ticks import Timekeeper, audit_ticks
 from .wire import Connection
 from .witnesses import WITNESSES
 
+AnyClient = TypeVar("AnyClient", bound=Client)
+
 APPLICATIONS = 48
+SHOPPERS = 4
+MUST_BE_FOUND = ("orders", "most active", "held", "in flows", "refunds", "ticks", "jobs")
 LONGEST_CALM = 90
 WORK_IS_LEFT = """
-SELECT true FROM taskwell.task
- WHERE finished_at IS NULL AND (due_at IS NOT NULL OR state <> 'Unknown' OR reason = 'restored') LIMIT 1"""
+SELECT true FROM taskwell.task t
+ WHERE finished_at IS NULL AND (due_at IS NOT NULL OR state <> 'Unknown' OR reason = 'restored')
+   AND (NOT EXISTS (SELECT FROM taskwell.blocked b WHERE b.id = t.id AND b.tenant = t.tenant)
+        OR (state = 'Queued' AND deadline IS NOT NULL))
+UNION ALL SELECT true FROM taskwell.review LIMIT 1"""
 
 # A rewind can lose a resume.
 STILL_PAUSED = """
@@ -40,34 +55,56 @@ class Plan:
     seed: int
     seconds: float
     rate: float
+    jobs: int
+    job_workers: int
+
+
+class Cast:
+    """Makes the clients, each with dice of its own, and closes them."""
+
+    def __init__(self, cluster: Cluster, history: History, seed: int) -> None:
+        self.cluster, self.history, self.seed = cluster, history, seed
+        self.clients: list[Client] = []
+
+    def new(self, role: type[AnyClient]) -> AnyClient:
+        client = role(self.cluster, self.history, self.seed, len(self.clients))
+        self.clients.append(client)
+        return client
+
+    def close(self) -> None:
+        for client in self.clients:
+            client.close()
 
 
 async def show_progress(history: History, faults: Faults) -> None:
     while True:
         await asyncio.sleep(60)
-        print(f"{time.strftime('%T')} {len(history.flags):,} tasks, {kills(faults):,} kills", flush=True)
+        tasks = history.drawn + len(history.composed)
+        print(f"{time.strftime('%T')} {tasks:,} tasks, {kills(faults):,} kills", flush=True)
 
 
 def kills(faults: Faults) -> int:
     return faults.counts["kill_worker"] + faults.counts["kill_master"]
 
 
-async def torment(plan: Plan, cluster: Cluster, history: History, faults: Faults) -> None:
+async def torment(plan: Plan, cast: Cast, faults: Faults) -> None:
     over = asyncio.Event()
-    applications = [Application(cluster, history, plan.seed, index) for index in range(APPLICATIONS)]
-    meddler = Meddler(cluster, history, plan.seed, APPLICATIONS)
-    reconciler = Reconciler(cluster, history, plan.seed, APPLICATIONS + 1)
+    timekeeper = cast.new(Timekeeper)
+    await timekeeper.begin()
     async with asyncio.TaskGroup() as load:
-        for application in applications:
-            load.create_task(application.apply(plan.rate, over))
-        load.create_task(meddler.operate(over))
-        load.create_task(reconciler.operate(over))
-        progress = load.create_task(show_progress(history, faults))
+        for _ in range(APPLICATIONS):
+            load.create_task(cast.new(Application).apply(plan.rate, over))
+        for _ in range(SHOPPERS):
+            load.create_task(cast.new(Shopper).shop(over))
+        load.create_task(cast.new(Employer).employ(plan.jobs, plan.seconds))
+        load.create_task(cast.new(Meddler).operate(over))
+        load.create_task(cast.new(Reconciler).operate(over))
+        load.create_task(timekeeper.operate(over))
+        progress = load.create_task(show_progress(cast.history, faults))
         await faults.run(time.monotonic() + plan.seconds)
         progress.cancel()
         over.set()
-    for client in (*applications, meddler, reconciler):
-        client.close()
+    await timekeeper.end()
 
 
 async def calm_down(cluster: Cluster, reconciler: Reconciler) -> None:
@@ -79,8 +116,27 @@ async def calm_down(cluster: Cluster, reconciler: Reconciler) -> None:
         return not await cluster.postgres.sql(WORK_IS_LEFT)
 
     await asyncio.sleep(1)  # for a statement that the proxy still holds
-    with contextlib.closing(reconciler):
-        await within(LONGEST_CALM, is_calm)
+    await within(LONGEST_CALM, is_calm)
+
+
+async def torment_and_calm(plan: Plan, cast: Cast, faults: Faults) -> None:
+    async with asyncio.TaskGroup() as serving:
+        posts = itertools.islice(itertools.cycle(itertools.product(TENANTS, QUEUES)), plan.job_workers)
+        workers = [serving.create_task(cast.new(JobWorker).work(tenant, queue)) for tenant, queue in posts]
+        await torment(plan, cast, faults)
+        await calm_down(cast.cluster, cast.new(Reconciler))
+        for worker in workers:
+            worker.cancel()
+
+
+def audit(cluster: Cluster, history: History) -> Record:
+    record = Record(cluster, history)
+    Audit(record).run()
+    FlowAudit(record).run()
+    audit_ticks(record)
+    if not all(record.figures[name] for name in MUST_BE_FOUND):
+        history.violate("the run did too little to prove anything", str(record.figures))
+    return record
 
 
 async def count_slots(daemon: Daemon, history: History) -> None:
@@ -113,20 +169,20 @@ async def run(plan: Plan) -> bool:
     with contextlib.closing(Cluster(plan.folder, plan.daemon, plan.stub)) as cluster:
         await cluster.start(WITNESSES)
         faults = Faults(cluster, history, plan.seed)
-        await torment(plan, cluster, history, faults)
-        await calm_down(cluster, Reconciler(cluster, history, plan.seed, APPLICATIONS + 1))
+        with contextlib.closing(Cast(cluster, history, plan.seed)) as cast:
+            await torment_and_calm(plan, cast, faults)
         for daemon in cluster.daemons:
             await count_slots(daemon, history)
         for daemon in cluster.daemons:
             if (status := await daemon.end(signal.SIGTERM)) != 0:
                 history.violate("a stop failed", f"{daemon.home.name} gave status {status}")
-        audit = Audit(cluster, history)
-        audit.run()
+        record = audit(cluster, history)
 
     show("faults", faults.counts + Counter({"connections cut": cluster.proxy.cuts}))
     show("answers to submits", history.answers)
     show("answers to operators", history.decisions)
-    show("found", audit.figures)
+    show("answers to jobs' workers", history.reports)
+    show("found", record.figures)
     for promise, evidence in history.violations.items():
         print(
             f"VIOLATED {len(evidence):,} times: {promise}",
@@ -134,5 +190,5 @@ async def run(plan: Plan) -> bool:
             sep="\n    ",
         )
     total = sum(map(len, history.violations.values()))
-    print(f"{len(audit.lives):,} tasks, {kills(faults):,} kills, {total:,} violations")
+    print(f"{len(record.lives):,} tasks, {kills(faults):,} kills, {total:,} violations")
     return total == 0

@@ -15,7 +15,7 @@ RESERVE = MAX_ACTIVE // 4
 GUESTS = [f"guest{index}" for index in range(RESERVE + 1)]  # tenants whose lanes hold no slot
 PASSWORD = "torture"  # the database's: a daemon with commands refuses a server that they could enter
 ENVIRONMENT = os.environ | {f"TOKEN_{tenant}": token_of(tenant) for tenant in (*TENANTS, *GUESTS)}
-ENVIRONMENT["PGPASSWORD"] = PASSWORD
+ENVIRONMENT |= {"PGPASSWORD": PASSWORD}
 
 SUPPLIER_TIMES = """connect_timeout = 300ms
 read_timeout = 500ms

@@ -3,7 +3,8 @@
 WITNESSES = """
 CREATE SCHEMA witness;
 CREATE TABLE witness.change (id text, change text);
-CREATE TABLE witness.taken (lease bigint, made_at timestamptz, ids text[], placed timestamptz[]);
+CREATE TABLE witness.taken (lease bigint, made_at timestamptz, ids text[], placed timestamptz[],
+                            noted_at timestamptz DEFAULT clock_timestamp());
 
 CREATE FUNCTION witness.note_change() RETURNS trigger LANGUAGE plpgsql AS
     $$ BEGIN INSERT INTO witness.change VALUES (OLD.id, OLD || ' became ' || NEW); RETURN NULL; END $$;
@@ -15,6 +16,10 @@ CREATE FUNCTION witness.note_taken() RETURNS trigger LANGUAGE plpgsql AS
              RETURN NULL; END $$;
 CREATE TRIGGER witness AFTER INSERT ON taskwell.lease_commit FOR EACH ROW
     WHEN (NEW.ids <> '{}') EXECUTE FUNCTION witness.note_taken();
+
+CREATE FUNCTION witness.note_job() RETURNS trigger LANGUAGE plpgsql AS
+    $$ BEGIN INSERT INTO witness.taken (ids) VALUES (ARRAY[NEW.id]); RETURN NULL; END $$;
+CREATE TRIGGER witness AFTER INSERT ON taskwell.held FOR EACH ROW EXECUTE FUNCTION witness.note_job();
 """
 
 # The last run of a task that was not cancelled held a slot from the commit that took it until it finished.
@@ -25,7 +30,7 @@ WITH held AS (
       FROM witness.taken JOIN taskwell.lease ON lease.id = taken.lease,
            unnest(ids, placed) one (id, placed_at), taskwell.task
      WHERE task.id = one.id AND task.placed_at = coalesce(one.placed_at, made_at)
-       AND state IN ('Succeeded', 'Failed'))
+       AND state IN ('Succeeded', 'Failed') AND kind NOT IN ('job', 'webhook'))
 SELECT instance, sum(change) OVER (PARTITION BY instance ORDER BY moment, change) AS active, moment
   FROM held, LATERAL (VALUES (made_at, 1), (finished_at, -1)) AS event (moment, change)
  WHERE finished_at < leases_last - interval '1 s'
