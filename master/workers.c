@@ -6,6 +6,9 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -110,7 +113,12 @@ static _Noreturn void become_worker(const struct workers_setup *setup, size_t po
     worker.listener = listeners_keep_one(setup->listeners, position);
     int status = worker_run(&worker);
     log_flush();
-    exit(status);
+
+    /* A thread may still be connecting, and would crash if exit() took its libraries apart. */
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_do_leak_check();
+#endif
+    _exit(status);
 }
 
 static void put_off(struct throttle *throttle, const char *cause)
