@@ -330,7 +330,7 @@ static bool read_fields(struct draft *draft, const struct json *root, enum draft
         if (values[place] != NULL)
             draft->submitted[place] = values[place]->raw;
     draft->labels = draft->submitted[LABELS];
-    draft->payload = draft->submitted[PAYLOAD];
+    draft->payload = draft->submitted_payload = draft->submitted[PAYLOAD];
     draft->scheduled = values[RUN_AT] != NULL || values[DELAY] != NULL;
 
     if (values[ID] == NULL)
@@ -394,11 +394,6 @@ void draft_free(struct draft *draft)
     ties_free(&draft->ties);
     params_free(&draft->params);
     *draft = (struct draft){ 0 };
-}
-
-struct span draft_submitted_payload(const struct draft *draft)
-{
-    return draft->submitted[PAYLOAD];
 }
 
 void draft_write(struct buffer *out, const struct draft *draft, enum draft_omit omit)

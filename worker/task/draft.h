@@ -20,7 +20,7 @@ struct draft {
     char *id, *text, *notify, *to, *order_id, *command, *queue, *type, *account, *traceparent;
     struct params params;
     struct ties ties;
-    struct span labels;
+    struct span labels, submitted_payload;
     struct span payload; /* what a run sends: see task_set_payload() */
     bool idempotent, has_retry_schedule;
     struct numbers retry_schedule;
@@ -46,8 +46,6 @@ bool draft_check_id(struct span id, enum draft_origin origin, struct problem *pr
 
 /* The same for the name of a queue. */
 bool draft_check_queue(struct span name, struct problem *problem);
-
-struct span draft_submitted_payload(const struct draft *draft);
 
 enum draft_omit { DRAFT_OMIT_NOTHING = 0, DRAFT_OMIT_PAYLOAD = 1 << 0, DRAFT_OMIT_SCHEDULE = 1 << 1 };
 

@@ -17,6 +17,11 @@ const char *resolve_action_name(enum resolve_action action)
     return names[action];
 }
 
+bool task_is_overdue(const struct task *task, usec wall)
+{
+    return task->deadline != 0 && wall >= task->deadline;
+}
+
 usec event_until_scheduled(const struct task_event *event, const struct task *task)
 {
     const struct draft *draft = &task->draft;

@@ -132,6 +132,9 @@ struct task_event {
     uint32_t dice; /* random, for jitter */
 };
 
+/* Whether its deadline forbids a send or a run to begin. */
+bool task_is_overdue(const struct task *task, usec wall);
+
 /* How long a task must still wait for its run_at or delay. Only a rewind makes one due before that. */
 usec event_until_scheduled(const struct task_event *event, const struct task *task);
 

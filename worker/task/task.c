@@ -126,16 +126,11 @@ bool task_fill(struct task *task, struct problem *problem)
         return true;
 
     char *filled =
-        ties_fill(&task->draft.ties, draft_submitted_payload(&task->draft), span_of(task->inputs), problem);
+        ties_fill(&task->draft.ties, task->draft.submitted_payload, span_of(task->inputs), problem);
     if (filled != NULL)
         task_set_payload(task, filled);
     task->unfilled = filled == NULL;
     return filled != NULL;
-}
-
-bool task_is_overdue(const struct task *task, usec wall)
-{
-    return task->deadline != 0 && wall >= task->deadline;
 }
 
 static const size_t owned_strings[] = {

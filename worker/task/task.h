@@ -75,9 +75,6 @@ void task_set_payload(struct task *task, char *payload);
 /* Does so by its `fill` and `inputs`, if it has the field. Else a 400 invalid_task, and it is `unfilled`. */
 bool task_fill(struct task *task, struct problem *problem);
 
-/* Whether its deadline forbids a send or a run to begin. */
-bool task_is_overdue(const struct task *task, usec wall);
-
 struct task *task_copy(const struct task *task);
 void task_free(struct task *task);
 

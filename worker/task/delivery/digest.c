@@ -47,7 +47,7 @@ void digest_key(char key[static KEY_DIGITS + 1], const struct task *task)
     parts[count++] = span_of(task->tenant);
     parts[count++] = span_of(task->id);
     parts[count++] = span_of(task->draft.to);
-    parts[count++] = draft_submitted_payload(&task->draft);
+    parts[count++] = task->draft.submitted_payload;
     for (size_t i = 0; i < params->names.count; i++) {
         parts[count++] = span_of(params->names.items[i]);
         parts[count++] = span_of(params->values.items[i]);
