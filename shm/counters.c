@@ -19,5 +19,5 @@ void histogram_add(struct histogram *histogram, int64_t microseconds)
 
 struct counters *counters_of(struct segment *segment)
 {
-    return &segment->counters;
+    return &segment->main->counters;
 }

@@ -47,7 +47,7 @@ struct counted_suppliers {
 struct counters {
     atomic_llong requests[COUNTED_STATUSES]; /* by HTTP status */
     atomic_llong refusals[COUNTED_REFUSALS]; /* 503s, numbered by the API */
-    atomic_llong worker_deaths, takeovers;
+    atomic_llong worker_deaths, takeovers, endpoints_disabled;
     atomic_llong outcomes[OUTCOMES];
     struct histogram commits;
     atomic_bool disk_is_full; /* the database's: from a write that found it so, until a probe finds room */

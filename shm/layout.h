@@ -49,6 +49,7 @@ struct lane_share {
 struct segment {
     /* Fixed before the first fork, and so the same in every process. */
     size_t size;
+    struct segment *main, *annex; /* the first may be this one, and the second NULL */
     unsigned worker_count, slot_count;
     struct worker_entry *workers;
     struct slot *slots;

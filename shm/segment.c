@@ -68,12 +68,8 @@ static struct segment *lay_out(unsigned worker_count, unsigned slot_count)
     return segment;
 }
 
-struct segment *segment_create(unsigned worker_count, unsigned slot_count)
+static struct segment *segment_new(unsigned worker_count, unsigned slot_count)
 {
-    if (worker_count == 0 || worker_count > WORKERS_MAX || slot_count == 0) {
-        errno = EINVAL;
-        return NULL;
-    }
     struct segment *segment = lay_out(worker_count, slot_count);
     if (segment == NULL)
         return NULL;
@@ -94,8 +90,19 @@ struct segment *segment_create(unsigned worker_count, unsigned slot_count)
     pthread_mutexattr_destroy(&attributes);
     sem_init(&segment->free_slots, true, slot_count);
     segment->first_free = SLOT_NONE;
+    segment->main = segment;
+    return segment;
+}
 
-    while (segment->worker_count < worker_count) {
+struct segment *segment_create(unsigned worker_count, unsigned slot_count)
+{
+    if (worker_count == 0 || worker_count > WORKERS_MAX || slot_count == 0) {
+        errno = EINVAL;
+        return NULL;
+    }
+
+    struct segment *segment = segment_new(worker_count, slot_count);
+    while (segment != NULL && segment->worker_count < worker_count) {
         int fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
         if (fd < 0) {
             segment_destroy(segment);
@@ -106,14 +113,34 @@ struct segment *segment_create(unsigned worker_count, unsigned slot_count)
     return segment;
 }
 
+bool segment_add_annex(struct segment *segment, unsigned slot_count)
+{
+    segment->annex = segment_new(segment->worker_count, slot_count);
+    if (segment->annex != NULL)
+        segment->annex->main = segment;
+    return segment->annex != NULL;
+}
+
+struct segment *segment_annex(const struct segment *segment)
+{
+    return segment->annex;
+}
+
+static void unmap(struct segment *segment)
+{
+    munmap(segment->targets, TARGETS_SIZE);
+    munmap(segment, segment->size);
+}
+
 void segment_destroy(struct segment *segment)
 {
     if (segment == NULL)
         return;
     for (unsigned worker = 0; worker < segment->worker_count; worker++)
         close(segment->workers[worker].wakeup_fd);
-    munmap(segment->targets, TARGETS_SIZE);
-    munmap(segment, segment->size);
+    if (segment->annex != NULL)
+        unmap(segment->annex);
+    unmap(segment);
 }
 
 /* Finishes an attempt to lock. A kill during the repair only makes the next holder repeat it. */
@@ -121,7 +148,7 @@ static bool is_locked(struct segment *segment, int error)
 {
     if (error == EOWNERDEAD) {
         slots_recount(segment);
-        wakeup_send_all(segment, WAKEUP_SLOTS);
+        wakeup_send_all(segment->main, WAKEUP_SLOTS);
         error = pthread_mutex_consistent(&segment->lock);
     }
     return error == 0;
@@ -157,20 +184,22 @@ int segment_stuck_holder(struct segment *segment)
 {
     int stuck = 0;
 
-    if (lock_patiently(segment, &stuck))
+    for (; segment != NULL && lock_patiently(segment, &stuck); segment = segment->annex)
         segment_unlock(segment);
     return stuck;
 }
 
 bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck)
 {
-    if (!lock_patiently(segment, stuck))
-        return false;
-    slots_forget(segment, worker);
-    lanes_forget(segment, worker);
-    slots_recount(segment);
+    for (struct segment *part = segment; part != NULL; part = part->annex) {
+        if (!lock_patiently(part, stuck))
+            return false;
+        slots_forget(part, worker);
+        lanes_forget(part, worker);
+        slots_recount(part);
+        segment_unlock(part);
+    }
     segment->workers[worker].lease = 0;
-    segment_unlock(segment);
 
     /* It may have died with any wakeup still to send. */
     wakeup_send_all(segment, WAKEUP_SLOTS | WAKEUP_TASKS | WAKEUP_LEASES);

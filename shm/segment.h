@@ -14,12 +14,18 @@ struct segment;
 struct segment *segment_create(unsigned worker_count, unsigned slot_count);
 void segment_destroy(struct segment *segment);
 
+/* The annex is a second segment, for the deliveries to endpoints. It has its own lock, slots, lanes and
+ * targets, and shares the workers and counters. It is reclaimed and destroyed with the first. Fails as the
+ * above. */
+bool segment_add_annex(struct segment *segment, unsigned slot_count);
+struct segment *segment_annex(const struct segment *segment);
+
 /* The one lock, for all that says "under the lock". Nothing may block while it is held. */
 void segment_lock(struct segment *segment);
 void segment_unlock(struct segment *segment);
 
 /* For the master, once it has reaped a worker: frees its entry and all that it held, and wakes the others for
- * every reason. Returns false, having done nothing, if a stuck worker holds the lock; its pid is then in
+ * every reason. Returns false, and is to be called again, if a stuck worker holds a lock; its pid is then in
  * *stuck. */
 bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck);
 

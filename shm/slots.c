@@ -72,7 +72,7 @@ int slots_rival(const struct segment *segment, unsigned worker)
 {
     const struct worker_entry *rival = NULL;
 
-    for (unsigned number = 0, used = segment->workers_used; number < used; number++) {
+    for (unsigned number = 0, used = segment->main->workers_used; number < used; number++) {
         const struct worker_entry *other = &segment->workers[number];
 
         if (number != worker && other->demand.submits + other->demand.queued + other->demand.limited > 0 &&
@@ -84,7 +84,7 @@ int slots_rival(const struct segment *segment, unsigned worker)
 
 bool slots_are_moving(const struct segment *segment)
 {
-    for (unsigned number = 0, used = segment->workers_used; number < used; number++)
+    for (unsigned number = 0, used = segment->main->workers_used; number < used; number++)
         if (segment->workers[number].demand.is_committing)
             return true;
     return false;
@@ -158,7 +158,7 @@ void slots_recount(struct segment *segment)
     unsigned unheld = segment->slot_count;
 
     segment->first_free = SLOT_NONE;
-    for (unsigned worker = 0; worker < segment->workers_used; worker++)
+    for (unsigned worker = 0; worker < segment->main->workers_used; worker++)
         segment->workers[worker].held = 0;
     for (int slot = (int)segment->slots_used - 1; slot >= 0; slot--) {
         unsigned holder = segment->slots[slot].holder;

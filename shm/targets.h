@@ -1,5 +1,5 @@
-/* shm/targets.h - what all workers must agree on about one supplier, command or built-in kind: how fast it is
- * called, how healthy it is, and whether it is paused. Everything here is under the lock.
+/* shm/targets.h - what all workers must agree on about one supplier, command, endpoint or built-in kind: how
+ * fast it is called, how healthy it is, and whether it is paused. Everything here is under the lock.
  *
  * Times are monotonic. Any values are safe, so a kill needs no repair. */
 #pragma once
@@ -26,6 +26,8 @@ struct shared_target {
     bool timed_out; /* its latest send */
     bool paused;
     int32_t roster_version; /* of the store, when `paused` was read from it; 0 before that */
+    int32_t epoch;          /* of an endpoint, like the next */
+    usec known_at, used_at;
     struct target_counters counters;
 };
 
@@ -33,6 +35,17 @@ struct shared_target {
  * calls applies at once. NULL if the table is full. */
 struct shared_target *targets_enter(struct segment *segment, int64_t lease, uint64_t name, usec spacing,
                                     usec now);
+
+/* What one worker knows of an endpoint, and since when. Workers' caches may differ, and the latest counts. */
+struct endpoint_view {
+    uint64_t name;
+    int32_t epoch; /* another one clears its health */
+    usec spacing, known_at;
+};
+
+/* The entry for an endpoint, in the annex. There are more endpoints than entries, so it stays the same only
+ * while the lock is held or its lane has a task at work. */
+struct shared_target *targets_borrow(struct segment *annex, const struct endpoint_view *view, usec now);
 
 /* How many calls its rate and Retry-After allow now; they may bunch within a tenth of a second. */
 unsigned target_calls_allowed(const struct shared_target *target, usec now);

@@ -92,7 +92,7 @@ unsigned wakeup_take(struct segment *segment, unsigned worker)
 
 void wakeup_waiting(struct segment *segment, unsigned sender)
 {
-    for (unsigned number = 0, used = segment->workers_used; number < used; number++)
+    for (unsigned number = 0, used = segment->main->workers_used; number < used; number++)
         if (number != sender && segment->workers[number].demand.is_waiting)
-            wakeup_send(segment, number, WAKEUP_SLOTS);
+            wakeup_send(segment->main, number, WAKEUP_SLOTS);
 }

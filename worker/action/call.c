@@ -1,7 +1,6 @@
 #include "action/call.h"
 
 #include <event2/event.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,6 +27,7 @@ struct caller {
     struct transfers *transfers;
     struct hosts *hosts;
     struct calls busy, spare;
+    const struct catalog *endpoints; /* with their guard and presets; NULL if it calls suppliers */
 };
 
 /* What one use of a call has seen so far. */
@@ -37,7 +37,8 @@ struct exchange {
     usec not_after, connect_by, end_by;
     usec due_at, rings_at; /* when patience ends; when the timer runs out, or 0 if it is not set */
     struct message message;
-    bool loopback_only;
+    bool is_https, loopback_only;
+    bool dialled, refused; /* some address was */
 
     struct curl_slist *addresses;
     struct pool *pool; /* NULL while it waits for the addresses */
@@ -59,6 +60,7 @@ struct call {
     char *url;
     CURLU *parsed_url;
     struct host *host; /* the one that is dialled, which may be the proxy */
+    CURLSH *names;     /* libcurl's cache for that host alone; the pool's would keep every host for ever */
 
     const char *method;       /* the handle's, if it is neither GET nor POST */
     struct curl_slist *lines; /* over the message's head; libcurl only reads the list */
@@ -69,23 +71,24 @@ struct call {
     struct exchange exchange;
 };
 
-static bool is_loopback(const struct sockaddr *address)
+static bool may_dial(const struct call *call, struct address address)
 {
-    if (address->sa_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    const struct catalog *endpoints = call->caller->endpoints;
 
-    struct in6_addr host;
-
-    memcpy(&host, (const char *)address + offsetof(struct sockaddr_in6, sin6_addr), sizeof host);
-    return IN6_IS_ADDR_LOOPBACK(&host) || (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
+    if (endpoints != NULL)
+        return guard_allows(&endpoints->guard, &address, call->exchange.is_https);
+    return !call->exchange.loopback_only || address_is_loopback(&address);
 }
 
 static curl_socket_t open_socket(void *arg, curlsocktype purpose, struct curl_sockaddr *peer)
 {
-    struct exchange *exchange = &((struct call *)arg)->exchange;
+    struct call *call = arg;
+    bool allowed = may_dial(call, address_of_socket(&peer->addr));
 
     (void)purpose;
-    if (exchange->sent || (exchange->loopback_only && !is_loopback(&peer->addr)))
+    call->exchange.dialled |= allowed;
+    call->exchange.refused |= !allowed;
+    if (call->exchange.sent || !allowed)
         return CURL_SOCKET_BAD;
     return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
 }
@@ -207,6 +210,8 @@ static void finish(struct call *call, enum ending ending)
 
 static enum ending ending_before_request(const struct call *call, CURLcode result)
 {
+    if (call->caller->endpoints != NULL && call->exchange.refused && !call->exchange.dialled)
+        return ENDING_ADDRESS_REFUSED;
     switch (result) {
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_RESOLVE_PROXY:
@@ -258,6 +263,19 @@ static void fit_to_supplier(struct call *call, const struct supplier *supplier)
     options_fit(handle, supplier);
 }
 
+static void set_host(struct call *call, struct host *host)
+{
+    if (host != call->host) {
+        SET(call->handle, CURLOPT_SHARE, NULL);
+        curl_share_cleanup(call->names);
+        call->names = memory_require(curl_share_init());
+        curl_share_setopt(call->names, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+        SET(call->handle, CURLOPT_SHARE, call->names);
+    }
+    host_release(call->host);
+    call->host = host;
+}
+
 static void aim_at(struct call *call, const char *url)
 {
     if (call->url == NULL || strcmp(call->url, url) != 0) {
@@ -265,7 +283,7 @@ static void aim_at(struct call *call, const char *url)
         curl_url_cleanup(call->parsed_url);
         call->url = string_copy(url);
         call->parsed_url = memory_require(curl_url());
-        call->host = hosts_find(call->caller->hosts, call->supplier->proxy ? call->supplier->proxy : url);
+        set_host(call, hosts_find(call->caller->hosts, call->supplier->proxy ? call->supplier->proxy : url));
 
         /* Should this fail, it stays empty and the transfer fails before it connects. */
         curl_url_set(call->parsed_url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
@@ -379,23 +397,25 @@ static void load_message(struct call *call)
 
 struct call *call_start(struct caller *caller, const struct call_request *request)
 {
-    const struct supplier *supplier = request->supplier;
+    const struct supplier *supplier =
+        caller->endpoints ? &caller->endpoints->endpoint_presets : request->supplier;
     struct call *call = take_call(caller);
     usec now = clock_monotonic();
 
     if (call->supplier != supplier)
         fit_to_supplier(call, supplier);
-    call->exchange = (struct exchange){ .observed = request->observed,
-                                        .arg = request->arg,
-                                        .not_after = request->not_after,
-                                        .connect_by = now + MIN(supplier->connect_timeout, request->duration),
-                                        .end_by = now + request->duration,
-                                        .message = request->message };
+    call->exchange =
+        (struct exchange){ .observed = request->observed,
+                           .arg = request->arg,
+                           .not_after = request->not_after,
+                           .connect_by = now + MIN(supplier->connect_timeout, request->duration),
+                           .end_by = now + request->duration,
+                           .message = request->message,
+                           .is_https = strncasecmp(request->message.url.bytes, "https:", 6) == 0 };
 
     /* The settings judged the host by its name. This holds it to that, whatever the name resolves to. */
     call->exchange.loopback_only =
-        supplier->loopback ||
-        (!supplier->allow_plain_http && strncasecmp(request->message.url.bytes, "https:", 6) != 0);
+        supplier->loopback || (!supplier->allow_plain_http && !call->exchange.is_https);
 
     load_message(call);
     await_addresses(call, now);
@@ -417,6 +437,14 @@ struct caller *caller_new(struct event_base *loop)
     return caller;
 }
 
+struct caller *caller_new_for_endpoints(struct event_base *loop, const struct catalog *catalog)
+{
+    struct caller *caller = caller_new(loop);
+
+    caller->endpoints = catalog;
+    return caller;
+}
+
 void caller_free(struct caller *caller)
 {
     while (!LIST_EMPTY(&caller->busy)) {
@@ -426,6 +454,7 @@ void caller_free(struct caller *caller)
     for (struct call *call = LIST_FIRST(&caller->spare), *next; call != NULL; call = next) {
         next = LIST_NEXT(call, link);
         curl_easy_cleanup(call->handle);
+        curl_share_cleanup(call->names);
         event_free(call->timer);
         curl_url_cleanup(call->parsed_url);
         free(call->url);

@@ -9,6 +9,9 @@ struct event_base;
 
 /* A worker's connections to its suppliers. */
 struct caller *caller_new(struct event_base *loop);
+
+/* Its connections to endpoints, kept apart since the address guard judges each only as it is dialled. */
+struct caller *caller_new_for_endpoints(struct event_base *loop, const struct catalog *catalog);
 void caller_free(struct caller *caller);
 
 struct call_request {

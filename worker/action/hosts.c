@@ -17,6 +17,8 @@
 /* Each takes a thread and three descriptors. */
 enum { MAX_LOOKUPS = 32 };
 
+enum { MAX_UNHELD = 4096 };
+
 /* Ages of the latest look-up. Between the two, calls go on while the next one runs. */
 #define REFRESH_AFTER (30 * SECOND)
 #define WAIT_AFTER MINUTE
@@ -37,13 +39,17 @@ struct host {
     struct event *answer; /* while it runs */
     STAILQ_ENTRY(host) link;
     TAILQ_HEAD(, host_waiter) waiters;
+
+    unsigned holders; /* calls, and its look-up */
+    TAILQ_ENTRY(host) unheld;
 };
 
 struct hosts {
     struct event_base *loop;
     void *tree;
     STAILQ_HEAD(, host) queue;
-    size_t lookups;
+    TAILQ_HEAD(, host) unheld;
+    size_t lookups, unheld_count;
 };
 
 static int compare_origins(const void *one, const void *other)
@@ -87,8 +93,13 @@ struct host *hosts_find(struct hosts *hosts, const char *url)
     struct span origin = { url, (size_t)(authority - url) + strcspn(authority, "/?") };
     struct host **found = tfind(&origin, &hosts->tree, compare_origins);
 
-    if (found == NULL)
+    if (found == NULL) {
         found = memory_require(tsearch(host_new(hosts, origin), &hosts->tree, compare_origins));
+    } else if ((*found)->holders == 0) {
+        TAILQ_REMOVE(&hosts->unheld, *found, unheld);
+        hosts->unheld_count--;
+    }
+    (*found)->holders++;
     return *found;
 }
 
@@ -101,6 +112,36 @@ static struct lookup_answer end_lookup(struct host *host)
     host->is_due = false;
     host->hosts->lookups--;
     return lookup_finish(descriptor);
+}
+
+static void host_free(void *arg)
+{
+    struct host *host = arg;
+
+    if (host->answer != NULL)
+        end_lookup(host);
+    curl_free(host->name);
+    curl_free(host->port);
+    free(host->addresses);
+    free(host);
+}
+
+void host_release(struct host *host)
+{
+    if (host == NULL || --host->holders > 0)
+        return;
+
+    struct hosts *hosts = host->hosts;
+    if (hosts->unheld_count == MAX_UNHELD) {
+        struct host *oldest = TAILQ_FIRST(&hosts->unheld);
+
+        TAILQ_REMOVE(&hosts->unheld, oldest, unheld);
+        hosts->unheld_count--;
+        tdelete(oldest, &hosts->tree, compare_origins);
+        host_free(oldest);
+    }
+    TAILQ_INSERT_TAIL(&hosts->unheld, host, unheld);
+    hosts->unheld_count++;
 }
 
 static void start_lookups(struct hosts *hosts);
@@ -126,6 +167,7 @@ static void on_answer(evutil_socket_t descriptor, short what, void *arg)
         host_stop_waiting(waiter);
         event_active(waiter->wakeup, EV_TIMEOUT, 0);
     }
+    host_release(host);
 }
 
 static void start_lookups(struct hosts *hosts)
@@ -160,6 +202,7 @@ bool host_refresh(struct host *host)
 
     if (age > REFRESH_AFTER && !host->is_due) {
         host->is_due = true;
+        host->holders++;
         STAILQ_INSERT_TAIL(&host->hosts->queue, host, link);
         start_lookups(host->hosts);
     }
@@ -190,19 +233,8 @@ struct hosts *hosts_new(struct event_base *loop)
 
     hosts->loop = loop;
     STAILQ_INIT(&hosts->queue);
+    TAILQ_INIT(&hosts->unheld);
     return hosts;
-}
-
-static void host_free(void *arg)
-{
-    struct host *host = arg;
-
-    if (host->answer != NULL)
-        end_lookup(host);
-    curl_free(host->name);
-    curl_free(host->port);
-    free(host->addresses);
-    free(host);
 }
 
 void hosts_free(struct hosts *hosts)

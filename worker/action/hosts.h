@@ -16,8 +16,11 @@ struct hosts *hosts_new(struct event_base *loop);
 /* Nobody may be waiting. It does not wait for look-ups. */
 void hosts_free(struct hosts *hosts);
 
-/* The host and port of a URL that the settings accepted. It lasts as long as `hosts`. */
+/* The host and port of a URL that the settings accepted, held for the caller. */
 struct host *hosts_find(struct hosts *hosts, const char *url);
+
+/* Only the latest few thousand hosts that nobody holds are remembered. Takes NULL. */
+void host_release(struct host *host);
 
 /* Begins a look-up if one is due. False if it is worth waiting for, since the addresses are old or none. */
 bool host_refresh(struct host *host);

@@ -64,3 +64,10 @@ const struct command *catalog_command_for(const struct catalog *catalog, const c
     return user != NULL && command != NULL && !catalog->open && is_listed(&user->commands, name) ? command
                                                                                                  : NULL;
 }
+
+bool catalog_allows_endpoints(const struct catalog *catalog, const char *tenant)
+{
+    const struct tenant *user = catalog_tenant(catalog, tenant);
+
+    return user != NULL && (user->endpoints || catalog->open);
+}

@@ -1,6 +1,7 @@
 /* catalog/catalog.h - the tenants, suppliers and commands of one daemon, and who may use which. Pure. */
 #pragma once
 
+#include "catalog/address.h"
 #include "catalog/command.h"
 #include "catalog/supplier.h"
 
@@ -10,7 +11,7 @@ struct tenant {
     char *name;
     struct secret *token;             /* NULL for the tenant `default` of a daemon without tenants */
     struct words suppliers, commands; /* names, or patterns with `*` */
-    bool admin;
+    bool admin, endpoints;
 };
 
 /* Each array is sorted by name. */
@@ -20,6 +21,11 @@ struct catalog {
     struct supplier *suppliers;
     struct command *commands;
     size_t tenant_count, supplier_count, command_count;
+
+    /* Endpoints are rows in the store. This is what they have in common. */
+    struct supplier endpoint_presets;
+    struct guard guard;
+    struct secrets secrets_keys;
 };
 
 void catalog_sort(struct catalog *catalog);
@@ -34,3 +40,5 @@ const struct supplier *catalog_supplier_for(const struct catalog *catalog, const
                                             const char *name);
 const struct command *catalog_command_for(const struct catalog *catalog, const char *tenant,
                                           const char *name);
+
+bool catalog_allows_endpoints(const struct catalog *catalog, const char *tenant);

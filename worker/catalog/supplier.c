@@ -1,8 +1,10 @@
 #include "catalog/supplier.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
 #include "base/base64.h"
+#include "base/memory.h"
 #include "base/percent.h"
 #include "catalog/template.h"
 
@@ -10,6 +12,40 @@ const char *const contract_names[] = { "order", "webhook", NULL };
 const char *const method_names[] = { "POST", "PUT", "PATCH", "DELETE", NULL };
 const char *const query_method_names[] = { "GET", "POST", NULL };
 const char *const key_format_names[] = { "hex", "uuid", NULL };
+
+void secrets_add(struct secrets *secrets, struct secret *secret)
+{
+    secrets->items = memory_resize(secrets->items, secrets->count + 1, sizeof(struct secret *));
+    secrets->items[secrets->count++] = secret;
+}
+
+void secrets_free(struct secrets *secrets)
+{
+    for (size_t i = 0; i < secrets->count; i++)
+        secret_free(secrets->items[i]);
+    free(secrets->items);
+}
+
+struct header *supplier_add_header(struct supplier *supplier, char *name)
+{
+    supplier->headers =
+        memory_resize(supplier->headers, supplier->header_count + 1, sizeof *supplier->headers);
+
+    struct header *header = &supplier->headers[supplier->header_count++];
+    *header = (struct header){ 0 };
+    header->name = name;
+    return header;
+}
+
+void supplier_free_headers(struct supplier *supplier)
+{
+    for (size_t i = 0; i < supplier->header_count; i++) {
+        free(supplier->headers[i].name);
+        free(supplier->headers[i].text);
+        secret_free(supplier->headers[i].secret);
+    }
+    free(supplier->headers);
+}
 
 bool supplier_sets_header(const struct supplier *supplier, const char *name)
 {

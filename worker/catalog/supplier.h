@@ -10,6 +10,9 @@ struct secrets {
     size_t count;
 };
 
+void secrets_add(struct secrets *secrets, struct secret *secret);
+void secrets_free(struct secrets *secrets);
+
 enum contract { CONTRACT_ORDER, CONTRACT_WEBHOOK };
 enum method { METHOD_POST, METHOD_PUT, METHOD_PATCH, METHOD_DELETE };
 enum query_method { QUERY_BY_GET, QUERY_BY_POST };
@@ -39,6 +42,7 @@ struct url_parts {
 struct supplier {
     char *name;
     enum contract contract;
+    bool is_endpoint;
     char *url, *query_url, *precheck_url, *proxy;
     enum method method;
     enum query_method query_method;
@@ -77,6 +81,10 @@ static inline bool supplier_takes_callbacks(const struct supplier *supplier)
 {
     return supplier->callback_secret.count > 0;
 }
+
+/* Takes over the name. The caller gives the header its value. */
+struct header *supplier_add_header(struct supplier *supplier, char *name);
+void supplier_free_headers(struct supplier *supplier);
 
 bool supplier_sets_header(const struct supplier *supplier, const char *name);
 bool supplier_sends_key(const struct supplier *supplier);

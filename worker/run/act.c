@@ -6,6 +6,8 @@
 #include "action/call.h"
 #include "action/child.h"
 #include "base/memory.h"
+#include "store/fan_out.h"
+#include "store/writer.h"
 
 static void on_observed(void *arg, const struct observation *seen)
 {
@@ -50,7 +52,7 @@ static void wait_until(struct act *act, usec time, enum ending ending)
 
 static void start_pace(struct act *act)
 {
-    usec time = grant_book_call(act->means->grants, act->grant);
+    usec time = grant_book_call(act->grant);
 
     wait_until(act, time < FOREVER ? time : 0, time < FOREVER ? ENDING_COMPLETE : ENDING_WITHHELD);
 }
@@ -67,7 +69,7 @@ static usec note_time_taken(const struct act *act)
 static void report_call(const struct act *act, const struct observation *seen)
 {
     if (!ending_is_ours(seen->ending))
-        grant_report_call(act->means->grants, act->grant, act->action->call, seen, note_time_taken(act));
+        grant_report_call(act->grant, act->action->call, seen, note_time_taken(act));
 }
 
 static void on_call_observed(void *arg, const struct observation *seen)
@@ -108,7 +110,8 @@ static void start_call(struct act *act, const struct task *task, usec intended_a
     if (!request.message.bears_login) /* Then a 401 says nothing of the token: no fetch has this number. */
         act->loan.fetch = 0;
     act->grant->has_call = false;
-    act->call = call_start(act->means->caller, &request);
+    act->call =
+        call_start(supplier->is_endpoint ? act->means->endpoint_caller : act->means->caller, &request);
 }
 
 /* A token server that fails counts against its supplier's health, so that it holds few slots. */
@@ -139,6 +142,34 @@ static void on_looked_up(void *arg, const struct problem *problem)
     task_free(found);
 }
 
+static void on_fanned_out(struct write *write, enum write_outcome outcome, const struct problem *problem)
+{
+    struct fan_out *fan_out = (struct fan_out *)write;
+    bool is_done = outcome == WRITE_COMMITTED && fan_out->held;
+
+    (void)problem;
+    on_observed(write->arg, &(struct observation){ .ending = is_done ? ENDING_COMPLETE : ENDING_INTERRUPTED,
+                                                   .status = fan_out->deliveries,
+                                                   .output = span_of(fan_out->passed),
+                                                   .errors = span_of(fan_out->refusal) });
+    free(fan_out->passed);
+    free(fan_out->refusal);
+    free(fan_out);
+}
+
+static void start_fan_out(struct act *act, const struct task *task)
+{
+    struct fan_out *fan_out = memory_new(1, sizeof *fan_out);
+    bool is_small = fan_out_prepare(fan_out, task, act->action);
+
+    fan_out->write.done = on_fanned_out;
+    fan_out->write.arg = act;
+    if (is_small)
+        scheduler_write(act->means->scheduler, &fan_out->write);
+    else
+        writer_send_apart(act->means->writer, &fan_out->write);
+}
+
 void act_start(struct act *act, const struct action *action, const struct task *task, usec intended_at)
 {
     act->action = action;
@@ -160,6 +191,9 @@ void act_start(struct act *act, const struct action *action, const struct task *
         act->child =
             child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
         break;
+    case ACTION_FAN_OUT:
+        start_fan_out(act, task);
+        break;
     case ACTION_FIND_CONTROL:
         act->lookup.transaction = (struct transaction){ .done = on_looked_up, .arg = act };
         store_find_control(act->means->store, act->means->query_link, &act->lookup, task, &action->control);
@@ -175,7 +209,7 @@ bool act_is_waiting(const struct act *act)
 void act_interrupt(struct act *act)
 {
     if (act->action->type == ACTION_PACE)
-        grant_return_call(act->means->grants, act->grant);
+        grant_return_call(act->grant);
     if (act_is_waiting(act)) {
         evtimer_del(act->timer);
         on_observed(act, &(struct observation){ .ending = ENDING_INTERRUPTED });

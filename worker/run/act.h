@@ -2,15 +2,16 @@
 #pragma once
 
 #include "action/tokens.h"
-#include "schedule/grants.h"
+#include "schedule/scheduler.h"
 #include "store/control.h"
 
 /* What all of a worker's actions are done with. */
 struct means {
     struct store *store;
     struct link *query_link;
-    struct caller *caller;
-    struct grants *grants;
+    struct caller *caller, *endpoint_caller;
+    struct scheduler *scheduler;
+    struct writer *writer;
 };
 
 /* Embedded in a task's run, and used for each of its actions in turn. */
@@ -39,8 +40,8 @@ void act_start(struct act *act, const struct action *action, const struct task *
 /* Whether the action only lets time pass, until `ends_at`. */
 bool act_is_waiting(const struct act *act);
 
-/* Cuts the action short, unless it is a look-up in the store. The callback may come before this returns. */
+/* Cuts the action short, unless the store is doing it. The callback may come before this returns. */
 void act_interrupt(struct act *act);
 
-/* Ends any action without a callback. Not during a look-up. */
+/* Ends any action without a callback. Not while the store is doing it. */
 void act_free(struct act *act);

@@ -29,8 +29,11 @@ static uint64_t bit_of(const struct target *target)
     return UINT64_C(1) << target->shared->name % 64;
 }
 
-static void read_lane(const struct segment *segment, struct lane *lane, const struct demand *rival, usec now)
+static void read_lane(struct segment *segment, struct lane *lane, const struct demand *rival, usec now)
 {
+    if (lane->target->endpoint != NULL)
+        lane->target->shared = targets_borrow(segment, &lane->target->view, now);
+
     const struct shared_target *shared = lane->target->shared;
     struct plan_target *target = &lane->target->plan;
     struct lane_load load = lanes_load(segment, lane->tenant_hash, shared);
@@ -95,7 +98,7 @@ static usec next_chance_of(const struct candidate *candidate, usec now)
     return time > now ? time : FOREVER;
 }
 
-static void note_demand(struct allotment *allotment, struct demand *demand, const struct candidate *candidate,
+static void note_demand(struct allotment *allotment, struct demand *demand, struct candidate *candidate,
                         usec now)
 {
     const struct want *want = candidate->want;
@@ -104,9 +107,8 @@ static void note_demand(struct allotment *allotment, struct demand *demand, cons
     demand->is_waiting |= want->obstacle != OBSTACLE_NONE;
     demand->barred += want->obstacle == OBSTACLE_RESERVE ? left : 0;
     if (want->obstacle == OBSTACLE_TARGET) {
-        usec time = next_chance_of(candidate, now);
-
-        allotment->next_chance = MIN(allotment->next_chance, time);
+        candidate->chance = next_chance_of(candidate, now);
+        allotment->next_chance = MIN(allotment->next_chance, candidate->chance);
     } else if (candidate->level != NULL) {
         demand->queued += want->obstacle == OBSTACLE_SLOTS || want->obstacle == OBSTACLE_RESERVE ? left : 0;
     } else if (want->obstacle != OBSTACLE_NONE) {

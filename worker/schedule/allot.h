@@ -9,6 +9,7 @@ struct candidate {
     struct want *want;
     struct level *level; /* NULL for the lane's applicants */
     struct booking booking;
+    usec chance; /* if its target holds it back: when time alone lifts that, or FOREVER */
 };
 
 /* Starts out zeroed. */

@@ -1,17 +1,30 @@
 #include "schedule/grants.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "shm/lanes.h"
 #include "shm/slots.h"
 #include "shm/workers.h"
+#include "task/delivery/reading.h"
 
 #define QUICK_CALL (10 * MILLISECOND)
 
+void grants_init(struct grants *grants, struct segment *segment, unsigned worker, unsigned slot_count)
+{
+    *grants = (struct grants){ .segment = segment,
+                               .worker = worker,
+                               .commit = 2, /* so that a grant without an offer is of no commit */
+                               .kept = memory_new(slot_count, sizeof(int)) };
+}
+
 struct booking grants_book(struct grants *grants, struct lane *lane, const struct want *want, usec now)
 {
-    struct booking booking = { .left = { want->granted - want->granted_in_reserve,
+    struct booking booking = { .grants = grants,
+                               .spacing = lane->target->shared->spacing,
+                               .left = { want->granted - want->granted_in_reserve,
                                          want->granted_in_reserve } };
 
     for (int in_reserve = 0; in_reserve < 2; in_reserve++) {
@@ -30,9 +43,13 @@ struct grant booking_next(struct booking *booking, struct lane *lane)
     int in_reserve = booking->left[0] == 0;
 
     booking->left[in_reserve]--;
-    return (struct grant){
-        .lane = lane, .slot = SLOT_NONE, .share = booking->shares[in_reserve], .has_call = true
-    };
+    return (struct grant){ .grants = booking->grants,
+                           .spacing = booking->spacing,
+                           .lane = lane,
+                           .slot = SLOT_NONE,
+                           .share = booking->shares[in_reserve],
+                           .has_call = true,
+                           .endpoint = booking->endpoint ? endpoint_hold(booking->endpoint) : NULL };
 }
 
 void grants_promise(struct grants *grants, unsigned count, unsigned credit)
@@ -56,8 +73,9 @@ void grants_close_commit(struct grants *grants)
     wakeup_waiting(grants->segment, grants->worker);
 }
 
-void grant_take_slot(struct grants *grants, struct grant *grant)
+void grant_take_slot(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
     usec usual = grant->lane->target->usual_action;
 
     assert(grants->kept_count > 0);
@@ -67,10 +85,12 @@ void grant_take_slot(struct grants *grants, struct grant *grant)
     grants->quick += grant->is_quick;
 }
 
-bool grant_take_free_slot(struct grants *grants, struct grant *grant)
+bool grant_take_free_slot(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
+
     if (grants->kept_count > 0) {
-        grant_take_slot(grants, grant);
+        grant_take_slot(grant);
         return true;
     }
     grants->promised--;
@@ -80,20 +100,24 @@ bool grant_take_free_slot(struct grants *grants, struct grant *grant)
     return grant->slot != SLOT_NONE;
 }
 
-void grant_label(struct grants *grants, const struct grant *grant, const struct task *task)
+void grant_label(const struct grant *grant, const struct task *task)
 {
+    struct grants *grants = grant->grants;
+
     segment_lock(grants->segment);
     slots_label(grants->segment, grant->slot, task->tenant, task->id);
     segment_unlock(grants->segment);
 }
 
-static void leave_lane(struct grants *grants, struct grant *grant)
+static void leave_lane(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
+
     if (grant->share < 0)
         return;
     segment_lock(grants->segment);
     lanes_leave(grants->segment, grant->share);
-    if (grant->has_call)
+    if (grant->has_call && grant->spacing == grant->lane->target->shared->spacing)
         target_book(grant->lane->target->shared, -1, clock_monotonic());
     segment_unlock(grants->segment);
     grant->share = -1;
@@ -102,21 +126,32 @@ static void leave_lane(struct grants *grants, struct grant *grant)
     grants->quick -= grant->is_quick;
 }
 
-void grant_offer(struct grants *grants, struct grant *grant)
+void grant_offer(struct grant *grant)
 {
-    leave_lane(grants, grant);
+    struct grants *grants = grant->grants;
+
+    leave_lane(grant);
     grant->offer = grants->commit;
     grants->offered += grant->slot != SLOT_NONE;
 }
 
-void grant_withdraw(struct grants *grants, struct grant *grant)
+void grant_withdraw(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
+
     grants->offered -= grant->slot != SLOT_NONE && grant->offer == grants->commit;
 }
 
-void grant_end(struct grants *grants, struct grant *grant)
+void grant_end(struct grant *grant)
 {
-    leave_lane(grants, grant);
+    struct grants *grants = grant->grants;
+
+    leave_lane(grant);
+    if (grant->endpoint != NULL) {
+        grants->ended(grant);
+        endpoint_release(grant->endpoint);
+        grant->endpoint = NULL;
+    }
     if (grant->slot == SLOT_NONE)
         return;
 
@@ -139,8 +174,9 @@ static bool is_withheld(const struct grant *grant, usec now)
     return now < grant->lane->target->shared->held_until || target_is_paused(grant->lane->target);
 }
 
-bool grant_may_call(struct grants *grants, struct grant *grant)
+bool grant_may_call(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
     struct shared_target *target = grant->lane->target->shared;
     usec now = clock_monotonic();
 
@@ -154,8 +190,9 @@ bool grant_may_call(struct grants *grants, struct grant *grant)
     return may;
 }
 
-usec grant_book_call(struct grants *grants, struct grant *grant)
+usec grant_book_call(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
     struct shared_target *target = grant->lane->target->shared;
     usec now = clock_monotonic();
 
@@ -169,24 +206,41 @@ usec grant_book_call(struct grants *grants, struct grant *grant)
     return time;
 }
 
-void grant_return_call(struct grants *grants, struct grant *grant)
+void grant_return_call(struct grant *grant)
 {
+    struct grants *grants = grant->grants;
+
     segment_lock(grants->segment);
     target_book(grant->lane->target->shared, -(int)grant->has_call, clock_monotonic());
     segment_unlock(grants->segment);
     grant->has_call = false;
 }
 
-void grant_report_call(struct grants *grants, const struct grant *grant, enum call_type call,
-                       const struct observation *seen, usec took)
+static struct call_record record_of(const struct grant *grant, const struct observation *seen)
 {
+    struct call_record record = { .succeeded = status_is_success(seen->status),
+                                  .gone = seen->status == 410,
+                                  .revision = grant->endpoint->revision };
+
+    if (seen->status == 0)
+        snprintf(record.failure, sizeof record.failure, "%s", ending_reason(seen));
+    else if (!record.succeeded)
+        snprintf(record.failure, sizeof record.failure, "http_%d", seen->status);
+    return record;
+}
+
+void grant_report_call(struct grant *grant, enum call_type call, const struct observation *seen, usec took)
+{
+    struct grants *grants = grant->grants;
     struct target *target = grant->lane->target;
     bool answered = seen->ending == ENDING_COMPLETE ? seen->status < 500 : seen->status / 100 == 2;
     bool timed_out =
         seen->ending == ENDING_TIMED_OUT || (!seen->sent && took >= target->supplier->connect_timeout);
     usec now = clock_monotonic();
 
-    histogram_add(&target->shared->counters.calls, took);
+    histogram_add(&(target->whole ? target->whole : target)->shared->counters.calls, took);
+    if (grant->endpoint != NULL)
+        grant->calls = record_of(grant, seen);
     if (call == CALL_PRECHECK) /* the user's own service answers it */
         return;
     segment_lock(grants->segment);

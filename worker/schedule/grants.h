@@ -9,12 +9,17 @@
 
 /* Its holder embeds it. */
 struct grant {
+    struct grants *grants;
     struct lane *lane;
     int slot;      /* SLOT_NONE while it is only promised, and once it is given up */
     int share;     /* its place in the lane, or -1 once it has left */
     bool has_call; /* booked against the rate, and not made yet */
     bool is_quick; /* its target has answered within moments of late */
+    usec spacing;  /* of the rate, when it was granted */
     uint64_t offer;
+
+    struct endpoint *endpoint; /* held, as it was at the claim; NULL for other targets */
+    struct call_record calls;  /* to it */
 };
 
 struct grants {
@@ -31,12 +36,20 @@ struct grants {
     unsigned promised; /* to the riders of the commit under way */
     int *kept;         /* the slots that are there for them so far */
     unsigned kept_count;
+
+    void (*ended)(const struct grant *grant); /* for each that had an endpoint */
 };
+
+/* `kept` is the caller's to free. */
+void grants_init(struct grants *grants, struct segment *segment, unsigned worker, unsigned slot_count);
 
 /* ---- for the scheduler, under the lock */
 
 /* What the plan granted one want, counted into shared memory: outside the reserve, and within it. */
 struct booking {
+    struct grants *grants;
+    struct endpoint *endpoint;
+    usec spacing;
     int shares[2];
     unsigned left[2];
 };
@@ -57,29 +70,28 @@ void grants_close_commit(struct grants *grants);
 /* ---- for a grant's holder */
 
 /* For a rider whose commit has succeeded. */
-void grant_take_slot(struct grants *grants, struct grant *grant);
+void grant_take_slot(struct grant *grant);
 
 /* Turns a promise into a slot before the commit, if one is there already. Else drops it and returns false. */
-bool grant_take_free_slot(struct grants *grants, struct grant *grant);
+bool grant_take_free_slot(struct grant *grant);
 
-void grant_label(struct grants *grants, const struct grant *grant, const struct task *task);
+void grant_label(const struct grant *grant, const struct task *task);
 
 /* Its work is done, and a save that will give up the slot is about to be pending. */
-void grant_offer(struct grants *grants, struct grant *grant);
+void grant_offer(struct grant *grant);
 
 /* That save has failed. */
-void grant_withdraw(struct grants *grants, struct grant *grant);
+void grant_withdraw(struct grant *grant);
 
 /* Gives up all that it still holds. */
-void grant_end(struct grants *grants, struct grant *grant);
+void grant_end(struct grant *grant);
 
 /* Whether a call may be made now. If the target has a rate, that books one. */
-bool grant_may_call(struct grants *grants, struct grant *grant);
+bool grant_may_call(struct grant *grant);
 
 /* Books a call and returns when it may be made, or FOREVER, having booked nothing, during a Retry-After. */
-usec grant_book_call(struct grants *grants, struct grant *grant);
-void grant_return_call(struct grants *grants, struct grant *grant);
+usec grant_book_call(struct grant *grant);
+void grant_return_call(struct grant *grant);
 
 /* Tells the other workers what a call has shown of the supplier. */
-void grant_report_call(struct grants *grants, const struct grant *grant, enum call_type call,
-                       const struct observation *seen, usec took);
+void grant_report_call(struct grant *grant, enum call_type call, const struct observation *seen, usec took);

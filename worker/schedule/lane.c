@@ -63,6 +63,7 @@ struct lane_table *lane_table_new(const struct catalog *catalog, struct segment 
     }
     table->stray =
         (struct lane){ .tenant = "",
+                       .is_stray = true,
                        .target = &table->targets[0],
                        .plan = { &table->tenants[catalog->tenant_count], &table->targets[0].plan } };
     return table;
@@ -110,6 +111,8 @@ struct target *lane_table_target(const struct lane_table *table, const char *kin
 {
     struct target wanted = { .kind = kind_named(span_of(kind)), .name = name };
 
+    if (wanted.kind != NULL && wanted.kind->target == TARGET_ENDPOINT)
+        wanted.name = "";
     return wanted.kind ? bsearch(&wanted, table->targets, table->target_count, sizeof wanted, compare_targets)
                        : NULL;
 }
@@ -174,6 +177,6 @@ bool target_is_paused(const struct target *target)
 
 bool target_may_start(const struct target *target)
 {
-    return target->kind->target == TARGET_NONE ||
+    return target->kind->target == TARGET_NONE || target->endpoint != NULL ||
            (target->shared->roster_version != 0 && !target_is_paused(target));
 }

@@ -6,7 +6,7 @@
 #include "schedule/plan.h"
 #include "task/kind.h"
 
-/* A supplier, a command or a built-in kind. */
+/* A supplier, a command, an endpoint or a built-in kind. The table has one, unnamed, for all endpoints. */
 struct target {
     const struct kind *kind;
     const char *name; /* empty for a built-in kind */
@@ -14,6 +14,11 @@ struct target {
     const struct supplier *supplier; /* NULL if it is none */
     usec usual_action;               /* how long its tasks' actions have taken here of late */
     struct plan_target plan;
+
+    /* Of one endpoint. */
+    struct target *whole;      /* the table's, which has the counters */
+    struct endpoint *endpoint; /* NULL unless it is in the cache */
+    struct endpoint_view view;
 };
 
 struct lane {
@@ -21,6 +26,7 @@ struct lane {
     uint64_t tenant_hash;
     struct target *target;
     struct plan_lane plan;
+    bool is_stray;
 
     /* The scheduler's. */
     struct applicants *applicants;

@@ -68,63 +68,63 @@ static void warn_of_waiting(struct levels *levels, const struct level_key *key)
              *key->target ? key->target : NULL, "note", "its tasks wait for a daemon that has its settings");
 }
 
-bool levels_add(struct levels *levels, const struct level_key *key, usec head, bool allowed)
+void levels_note(struct levels *levels, struct lane *lane, const struct level_key *key, usec head)
 {
-    struct lane *lane = lane_table_find(levels->lanes, key->tenant, key->kind, key->target);
     struct level *level;
-
-    if (lane == NULL && allowed) {
-        warn_of_waiting(levels, key);
-        return false;
-    }
-    if (lane == NULL)
-        lane = lane_table_stray(levels->lanes);
 
     /* News may be older than what is known, so it only ever moves the head forward. Claims move it back. */
     LIST_FOREACH (level, &lane->levels, of_lane) {
         if (is_same_level(&level->key, key)) {
             level->head = MIN(level->head, head);
             level->news = MIN(level->news, head);
-            return true;
+            return;
         }
     }
     level_new(levels, lane, key, head);
+}
+
+bool levels_add(struct levels *levels, const struct level_key *key, usec head, bool allowed)
+{
+    struct lane *lane = lane_table_find(levels->lanes, key->tenant, key->kind, key->target);
+
+    if (lane == NULL && allowed) {
+        warn_of_waiting(levels, key);
+        return false;
+    }
+    levels_note(levels, lane ? lane : lane_table_stray(levels->lanes), key, head);
     return true;
 }
 
-static void start_claimed(struct level *level, const struct claimed *claimed)
+static void start_claimed(struct level *level, const struct write *write, const struct claim *claim,
+                          const struct claimed *claimed)
 {
-    const struct write *write = &level->claim;
     struct start start = { .task = claimed->task,
                            .grant = booking_next(&level->booking, level->lane),
-                           .opening = { string_copy(write->claim.opening.progress),
-                                        write->claim.opening.doubtful },
+                           .opening = { string_copy(claim->opening.progress), claim->opening.doubtful },
                            .commit = write->commit,
                            .rewinds = write->rewinds,
                            .asked_at = write->asked_at,
                            .notify_allowed = claimed->notify_allowed,
-                           .stray = write->claim.stray };
+                           .stray = claim->stray };
 
     atomic_llong *queued = &counters_of(level->levels->grants->segment)->queued;
 
     *queued -= *queued > 0;
-    grant_take_slot(level->levels->grants, &start.grant);
+    grant_take_slot(&start.grant);
     level->levels->start(level->levels->arg, &start);
 }
 
-static void on_claimed(struct write *write, enum write_outcome outcome, const struct problem *problem)
+void level_end_claim(struct level *level, const struct write *write, struct claim *claim,
+                     enum write_outcome outcome, bool has_more)
 {
-    struct level *level = write->arg;
-    struct claim *claim = &write->claim;
     unsigned count = outcome == WRITE_COMMITTED ? claim->count : 0;
 
-    (void)problem;
     for (unsigned i = 0; i < count; i++)
-        start_claimed(level, &claim->tasks[i]);
+        start_claimed(level, write, claim, &claim->tasks[i]);
     for (unsigned i = count; i < claim->wanted; i++) {
         struct grant unused = booking_next(&level->booking, level->lane);
 
-        grant_end(level->levels->grants, &unused);
+        grant_end(&unused);
     }
     free(claim->tasks);
     free(claim->opening.progress);
@@ -132,29 +132,40 @@ static void on_claimed(struct write *write, enum write_outcome outcome, const st
     if (outcome != WRITE_COMMITTED)
         return;
     level->head = MIN(claim->head, level->news);
-    if (count < claim->wanted && level->news == FOREVER)
+    if (!has_more && level->news == FOREVER)
         level_free(level);
     else if (count == level->want.wanted)
         level->want.wanted = MIN(4 * count, MAX_CLAIM_SIZE);
 }
 
-struct write *level_claim(struct level *level, struct opening opening)
+struct claim level_begin_claim(struct level *level, struct opening opening)
 {
     level->news = FOREVER;
-    level->claim = (struct write){
-        .type = WRITE_CLAIM,
-        .claim = { .level = level->key,
-                   .head = level->head,
-                   .wanted = level->want.granted,
-                   /* Of those not yet tried, the newest has least in common with those that failed. */
-                   .newest = level->want.untried && level->lane->target->plan.down[PURPOSE_SEND],
-                   .stray = level->lane == lane_table_stray(level->levels->lanes),
-                   .opening = opening,
-                   .tasks = memory_new(level->want.granted, sizeof(struct claimed)) },
-        .rides = true,
-        .done = on_claimed,
-        .arg = level,
+    return (struct claim){
+        .level = level->key,
+        .head = level->head,
+        .wanted = level->want.granted,
+        /* Of those not yet tried, the newest has least in common with those that failed. */
+        .newest = level->want.untried && level->lane->target->plan.down[PURPOSE_SEND],
+        .stray = level->lane->is_stray,
+        .opening = opening,
+        .tasks = memory_new(level->want.granted, sizeof(struct claimed)),
     };
+}
+
+static void on_claimed(struct write *write, enum write_outcome outcome, const struct problem *problem)
+{
+    (void)problem;
+    level_end_claim(write->arg, write, &write->claim, outcome, write->claim.count == write->claim.wanted);
+}
+
+struct write *level_claim(struct level *level, struct opening opening)
+{
+    level->claim = (struct write){ .type = WRITE_CLAIM,
+                                   .claim = level_begin_claim(level, opening),
+                                   .rides = true,
+                                   .done = on_claimed,
+                                   .arg = level };
     return &level->claim;
 }
 

@@ -48,8 +48,16 @@ struct levels {
 /* `allowed` says that some daemon has had settings for its lane. False if there is nothing to claim. */
 bool levels_add(struct levels *levels, const struct level_key *key, usec head, bool allowed);
 
+/* The same for a lane that the caller has found. */
+void levels_note(struct levels *levels, struct lane *lane, const struct level_key *key, usec head);
+
 /* The write that claims what the plan granted. Takes over the opening. */
 struct write *level_claim(struct level *level, struct opening opening);
+
+/* Its two halves, for another sort of write. The second starts the tasks, and may free the level. */
+struct claim level_begin_claim(struct level *level, struct opening opening);
+void level_end_claim(struct level *level, const struct write *write, struct claim *claim,
+                     enum write_outcome outcome, bool has_more);
 
 /* Moves the first of `all` to its end. */
 void levels_rotate(struct levels *levels);

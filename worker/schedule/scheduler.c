@@ -2,10 +2,11 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "schedule/allot.h"
+#include "schedule/endpoint_pool.h"
 #include "shm/slots.h"
 #include "store/store.h"
 #include "store/writer.h"
@@ -25,6 +26,7 @@ struct scheduler {
     struct allotment allotment;
     divert_fn *divert;
     void *divert_arg;
+    struct endpoint_pool endpoints;
     bool open, leaving, busy;
     size_t levels_passed; /* weighed since the last commit */
     usec committed_at;
@@ -91,8 +93,8 @@ static void admit(struct scheduler *scheduler, struct applicants *applicants, st
         struct write *write = &applicant->write;
 
         applicant->grant = booking_next(booking, applicants->lane);
-        if (applicant->apart && !grant_take_free_slot(&scheduler->grants, &applicant->grant)) {
-            grant_end(&scheduler->grants, &applicant->grant);
+        if (applicant->apart && !grant_take_free_slot(&applicant->grant)) {
+            grant_end(&applicant->grant);
             continue;
         }
         applicants_next(&scheduler->room, applicants);
@@ -105,9 +107,10 @@ static void admit(struct scheduler *scheduler, struct applicants *applicants, st
     free(opening.progress);
 }
 
-static void start_granted(struct scheduler *scheduler)
+static void start_granted(struct scheduler *scheduler, usec now)
 {
     struct task_event event = store_event(scheduler->setup.store, EVENT_START);
+    bool may_claim = !scheduler->leaving && now >= scheduler->claims_from;
 
     for (size_t i = 0; i < scheduler->allotment.count; i++) {
         struct candidate *candidate = &scheduler->allotment.candidates[i];
@@ -120,6 +123,8 @@ static void start_granted(struct scheduler *scheduler)
             admit(scheduler, candidate->lane->applicants, &candidate->booking, &event);
         }
     }
+    wake_by(scheduler, endpoint_pool_fill(&scheduler->endpoints, scheduler->setup.writer,
+                                          may_claim ? &event : NULL, now));
 }
 
 static void gather_candidates(struct scheduler *scheduler, usec now)
@@ -164,6 +169,12 @@ static void time_out_while_closed(struct scheduler *scheduler, usec now)
         wake_by(scheduler, now + PAUSE_AFTER_FAILURE);
 }
 
+static void close_commit(struct scheduler *scheduler)
+{
+    grants_close_commit(&scheduler->grants);
+    grants_close_commit(&scheduler->endpoints.grants);
+}
+
 static void on_committed(void *arg, bool failed)
 {
     struct scheduler *scheduler = arg;
@@ -173,7 +184,7 @@ static void on_committed(void *arg, bool failed)
     scheduler->busy = false;
     scheduler->committed_at = now;
     scheduler->levels_passed = 0;
-    grants_close_commit(&scheduler->grants);
+    close_commit(scheduler);
     if (failed) {
         scheduler->claims_from = now + PAUSE_AFTER_FAILURE;
         waiting_room_time_out(&scheduler->room, now - server->db_timeout / 2);
@@ -209,7 +220,7 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
     writer_fail_overdue(setup->writer);
     gather_candidates(scheduler, now);
     allotment_make(&scheduler->allotment, &scheduler->grants, (unsigned)setup->server->max_active, now);
-    start_granted(scheduler);
+    start_granted(scheduler, now);
 
     struct prospect prospect = { .slots_move = scheduler->allotment.slots_move,
                                  .admission_wait = setup->server->admission_wait,
@@ -225,7 +236,7 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
         writer_commit(setup->writer, on_committed, scheduler);
         return;
     }
-    grants_close_commit(&scheduler->grants);
+    close_commit(scheduler);
     if (has_unfinished_business(scheduler))
         fill_soon(scheduler, ORDINARY);
 }
@@ -258,9 +269,16 @@ size_t scheduler_applicants(const struct scheduler *scheduler)
 
 void scheduler_expect(struct scheduler *scheduler, const struct level_key *level, usec head, bool allowed)
 {
-    if (!scheduler->divert(scheduler->divert_arg, level, head) &&
-        levels_add(&scheduler->levels, level, head, allowed))
-        scheduler_review(scheduler);
+    const struct lane *whole = strcmp(level->kind, kind_webhook.name) == 0
+                                   ? lane_table_find(scheduler->setup.lanes, level->tenant, level->kind, "")
+                                   : NULL;
+
+    if (whole != NULL)
+        endpoint_pool_expect(&scheduler->endpoints, whole, level, head);
+    else if (scheduler->divert(scheduler->divert_arg, level, head) ||
+             !levels_add(&scheduler->levels, level, head, allowed))
+        return;
+    scheduler_review(scheduler);
 }
 
 void scheduler_divert(struct scheduler *scheduler, divert_fn *divert, void *arg)
@@ -276,7 +294,7 @@ bool scheduler_has_levels(const struct scheduler *scheduler)
     TAILQ_FOREACH (level, &scheduler->levels.all, all)
         if (level->want.obstacle != OBSTACLE_TARGET)
             return true;
-    return false;
+    return endpoint_pool_has_levels(&scheduler->endpoints);
 }
 
 void scheduler_review(struct scheduler *scheduler)
@@ -285,9 +303,9 @@ void scheduler_review(struct scheduler *scheduler)
         fill_soon(scheduler, URGENT);
 }
 
-struct grants *scheduler_grants(struct scheduler *scheduler)
+static void on_lane_activated(void *arg)
 {
-    return &scheduler->grants;
+    scheduler_review(arg);
 }
 
 static struct event *event_of(struct scheduler *scheduler, event_callback_fn callback,
@@ -305,10 +323,16 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup)
     struct scheduler *scheduler = memory_new(1, sizeof *scheduler);
 
     scheduler->setup = *setup;
-    scheduler->grants = (struct grants){ .segment = setup->segment,
-                                         .worker = setup->worker,
-                                         .commit = 2, /* so that a grant without an offer is of no commit */
-                                         .kept = memory_new((size_t)setup->server->max_active, sizeof(int)) };
+    grants_init(&scheduler->grants, setup->segment, setup->worker, (unsigned)setup->server->max_active);
+    endpoint_pool_init(
+        &scheduler->endpoints, setup->segment, setup->worker, (unsigned)setup->server->max_endpoint_calls,
+        (struct endpoint_lanes_setup){ .store = setup->store,
+                                       .link = setup->link,
+                                       .catalog = store_event(setup->store, EVENT_START).catalog,
+                                       .activated = on_lane_activated,
+                                       .arg = scheduler,
+                                       .closed = setup->closed,
+                                       .closed_arg = setup->arg });
     scheduler->levels = (struct levels){ .lanes = setup->lanes, .grants = &scheduler->grants };
     TAILQ_INIT(&scheduler->levels.all);
     scheduler->fill = event_of(scheduler, on_fill, ORDINARY);
@@ -321,8 +345,8 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup)
 
 void scheduler_open(struct scheduler *scheduler, start_fn *start, void *arg)
 {
-    scheduler->levels.start = start;
-    scheduler->levels.arg = arg;
+    scheduler->levels.start = scheduler->endpoints.levels.start = start;
+    scheduler->levels.arg = scheduler->endpoints.levels.arg = arg;
     scheduler->open = true;
     scheduler_review(scheduler);
 }
@@ -341,6 +365,7 @@ void scheduler_close(struct scheduler *scheduler)
 
 void scheduler_free(struct scheduler *scheduler)
 {
+    endpoint_pool_free(&scheduler->endpoints);
     levels_clear(&scheduler->levels);
     allotment_free(&scheduler->allotment);
     event_free(scheduler->fill);

@@ -6,6 +6,7 @@
 #include "schedule/levels.h"
 #include "settings/settings.h"
 
+struct link;
 struct store;
 struct writer;
 
@@ -16,6 +17,11 @@ struct scheduler_setup {
     struct lane_table *lanes;
     struct segment *segment;
     unsigned worker;
+
+    /* For endpoints; see endpoint_lanes.h. */
+    struct link *link;
+    void (*closed)(void *arg, const char *tenant, const char *name);
+    void *arg;
 };
 
 struct scheduler *scheduler_new(const struct scheduler_setup *setup);
@@ -29,8 +35,6 @@ void scheduler_leave(struct scheduler *scheduler);
 /* Turns away all applicants, and commits no more. Call it before the writer is freed, and free it after. */
 void scheduler_close(struct scheduler *scheduler);
 void scheduler_free(struct scheduler *scheduler);
-
-struct grants *scheduler_grants(struct scheduler *scheduler);
 
 /* Puts the write in the next commit. */
 void scheduler_write(struct scheduler *scheduler, struct write *write);

@@ -37,23 +37,26 @@ static bool check_name(const struct supplier *supplier, const char *name, struct
     return !supplier_sets_header(supplier, name) || problem_say(problem, "this header was already given");
 }
 
+bool headers_check_name(const struct supplier *supplier, const char *name, struct problem *problem)
+{
+    if (!check_name(supplier, name, problem))
+        return false;
+    if (supplier->key_header == NULL || strcasecmp(name, supplier->key_header) != 0)
+        return true;
+    problem_say(problem, "taskwell decides this header itself");
+    return problem_hint(problem, "It carries the key. Set key_header to another name, or to nothing.");
+}
+
 static bool read_header(struct supplier *supplier, const struct assignment *assignment,
                         struct problem *problem)
 {
     const char *name = assignment->name + strlen(HEADER_PREFIX);
     const char *value = assignment->value;
 
-    if (!check_name(supplier, name, problem))
+    if (!headers_check_name(supplier, name, problem))
         return false;
-    if (supplier->key_header != NULL && strcasecmp(name, supplier->key_header) == 0) {
-        problem_say(problem, "taskwell decides this header itself");
-        return problem_hint(problem, "It carries the key. Set key_header to another name, or to nothing.");
-    }
-    supplier->headers =
-        memory_resize(supplier->headers, supplier->header_count + 1, sizeof *supplier->headers);
 
-    struct header *header = &supplier->headers[supplier->header_count++];
-    *header = (struct header){ .name = string_copy(name) };
+    struct header *header = supplier_add_header(supplier, string_copy(name));
     if (secret_is_reference(value))
         return (header->secret = value_open_secret(value, assignment->folder, problem)) != NULL;
     if (*value == '\0')

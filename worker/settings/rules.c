@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/times.h"
+#include "catalog/seal.h"
 #include "settings/callbacks.h"
 #include "settings/headers.h"
 #include "settings/templates.h"
@@ -34,6 +35,13 @@ bool rules_check_server(const struct settings *settings, const struct section *s
     if ((server->tls_cert == NULL) != (server->tls_key == NULL))
         return refuse(section, server->tls_cert ? "tls_cert" : "tls_key", problem,
                       "tls_cert and tls_key must be set together");
+    for (size_t i = 0; i < server->secrets_key.count; i++) {
+        if (strlen(secret_value(server->secrets_key.items[i])) < SEAL_SHORTEST_KEY) {
+            refuse(section, "secrets_key", problem, "secrets_key is shorter than %d bytes",
+                   SEAL_SHORTEST_KEY);
+            return problem_hint(problem, "Make one with: openssl rand -base64 32");
+        }
+    }
     if (settings->catalog.open && !host_is_loopback(host)) {
         refuse(section, "listen", problem, "listen: \"%s\" is not on loopback, and no tenant is configured",
                server->listen);

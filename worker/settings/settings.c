@@ -74,6 +74,23 @@ static bool add_section(struct settings *settings, const struct section *section
     return read_section(section, command, problem);
 }
 
+/* An endpoint is a webhook supplier whose section says no more than that. */
+static bool prepare_for_endpoints(struct settings *settings, struct problem *problem)
+{
+    struct catalog *catalog = &settings->catalog;
+    struct assignment assignments[] = { { .name = (char[]){ "contract" }, .value = (char[]){ "webhook" } },
+                                        { .name = (char[]){ "url" },
+                                          .value = (char[]){ "https://endpoint" } } };
+    struct section section = { SECTION_SUPPLIER, .assignments = assignments, .count = COUNT_OF(assignments) };
+
+    catalog->guard = (struct guard){ catalog->open, settings->server.endpoint_networks };
+    catalog->secrets_keys = settings->server.secrets_key;
+    settings->server.secrets_key = (struct secrets){ 0 };
+    catalog->endpoint_presets.is_endpoint = true;
+    return read_section(&section, &catalog->endpoint_presets, problem) &&
+           rules_complete_supplier(&catalog->endpoint_presets, &section, problem);
+}
+
 static bool read_all(struct settings *settings, const struct source *source, struct problem *problem)
 {
     const struct section *server = &source->sections[0];
@@ -91,7 +108,7 @@ static bool read_all(struct settings *settings, const struct source *source, str
     if (settings->catalog.open)
         settings->catalog.tenants[settings->catalog.tenant_count++].name = string_copy("default");
     catalog_sort(&settings->catalog);
-    return rules_check_server(settings, server, problem);
+    return rules_check_server(settings, server, problem) && prepare_for_endpoints(settings, problem);
 }
 
 static bool read_location(struct settings *settings, const struct source *source, struct problem *problem)
@@ -142,12 +159,7 @@ static void free_section(enum section_type type, void *owner, char *name)
 
 static void free_supplier(struct supplier *supplier)
 {
-    for (size_t i = 0; i < supplier->header_count; i++) {
-        free(supplier->headers[i].name);
-        free(supplier->headers[i].text);
-        secret_free(supplier->headers[i].secret);
-    }
-    free(supplier->headers);
+    supplier_free_headers(supplier);
     words_free(&supplier->secret_url_parts.tokens);
     words_free(&supplier->secret_url_parts.words);
     free_section(SECTION_SUPPLIER, supplier, supplier->name);
@@ -164,6 +176,8 @@ void settings_free(struct settings *settings)
         free_supplier(&settings->catalog.suppliers[i]);
     for (size_t i = 0; i < settings->catalog.command_count; i++)
         free_section(SECTION_COMMAND, &settings->catalog.commands[i], settings->catalog.commands[i].name);
+    free_supplier(&settings->catalog.endpoint_presets);
+    secrets_free(&settings->catalog.secrets_keys);
     free(settings->catalog.tenants);
     free(settings->catalog.suppliers);
     free(settings->catalog.commands);
@@ -174,6 +188,8 @@ void settings_free(struct settings *settings)
 void settings_each_secret(const struct settings *settings, void (*visit)(void *arg, struct secret *secret),
                           void *arg)
 {
+    for (size_t i = 0; i < settings->catalog.secrets_keys.count; i++)
+        visit(arg, settings->catalog.secrets_keys.items[i]);
     for (size_t i = 0; i < settings->catalog.tenant_count; i++)
         if (settings->catalog.tenants[i].token != NULL)
             visit(arg, settings->catalog.tenants[i].token);

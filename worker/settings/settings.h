@@ -14,9 +14,11 @@ struct server_settings {
     char *db_url;               /* may hold a password */
     char *state_dir, *pid_file; /* never NULL; like every path, absolute */
     char *log_file, *user, *tls_cert, *tls_key;
-    int64_t workers, max_active, max_queued, db_queue;
+    int64_t workers, max_active, max_endpoint_calls, max_queued, db_queue;
     usec admission_wait, db_timeout, lease, grace;
     usec retention; /* may be FOREVER */
+    struct networks endpoint_networks;
+    struct secrets secrets_key; /* moves on to the catalog */
 };
 
 struct settings {

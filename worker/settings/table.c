@@ -50,12 +50,19 @@ static const struct setting server[] = {
       .help = "How long a stop lets running tasks finish." },
     { SERVER(retention, DURATION), .preset = "forever", .min = MILLISECOND, .max = FOREVER,
       .help = "How long finished tasks are kept." },
+    { SERVER(max_endpoint_calls, COUNT), .preset = "256", .min = 1, .max = 4096,
+      .help = "Deliveries to endpoints that may run at once, over all workers." },
+    { SERVER(endpoint_networks, NETWORKS),
+      .help = "Where endpoints may be besides public addresses, and may use plain HTTP." },
+    { SERVER(secrets_key, SECRETS),
+      .help = "Encrypts endpoints' secrets. Of several, the first encrypts and any decrypts." },
 };
 
 static const struct setting tenant[] = {
     { TENANT(token, SECRET), .required = true },
     { TENANT(suppliers, PATTERNS) },
     { TENANT(commands, PATTERNS) },
+    { TENANT(endpoints, SWITCH), .preset = "no" },
     { TENANT(admin, SWITCH), .preset = "no" },
 };
 
@@ -204,9 +211,9 @@ char *setting_variable(const struct setting *setting)
 static const char *value_name(enum setting_type type)
 {
     static const char *const names[] = {
-        [SETTING_COUNT] = "N",      [SETTING_DURATION] = "TIME", [SETTING_TEXT] = "NAME",
-        [SETTING_PATH] = "PATH",    [SETTING_FILE] = "FILE",     [SETTING_ADDRESS] = "HOST:PORT",
-        [SETTING_DATABASE] = "URL",
+        [SETTING_COUNT] = "N",      [SETTING_DURATION] = "TIME",  [SETTING_TEXT] = "NAME",
+        [SETTING_PATH] = "PATH",    [SETTING_FILE] = "FILE",      [SETTING_ADDRESS] = "HOST:PORT",
+        [SETTING_DATABASE] = "URL", [SETTING_NETWORKS] = "CIDRS", [SETTING_SECRETS] = "SECRET",
     };
 
     return names[type];
@@ -214,7 +221,7 @@ static const char *value_name(enum setting_type type)
 
 void settings_print_flags(FILE *out)
 {
-    enum { WIDTH = 22 };
+    enum { WIDTH = 25 };
 
     fprintf(out, "  %-*s %s\n", WIDTH, "--config FILE", "The settings file.");
     for (size_t i = 0; i < COUNT_OF(server); i++) {

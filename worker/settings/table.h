@@ -23,8 +23,9 @@ enum setting_type {
     SETTING_ARGV,
     SETTING_STATUSES, /* struct numbers, like the next */
     SETTING_SCHEDULE,
-    SETTING_SECRET,  /* struct secret * */
-    SETTING_SECRETS, /* struct secrets */
+    SETTING_NETWORKS, /* struct networks */
+    SETTING_SECRET,   /* struct secret * */
+    SETTING_SECRETS,  /* struct secrets */
 };
 
 struct setting {

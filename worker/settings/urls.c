@@ -1,6 +1,5 @@
 #include "settings/urls.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <curl/curl.h>
 #include <stdlib.h>
@@ -14,17 +13,13 @@
 
 bool host_is_loopback(struct span host)
 {
-    bool bracketed = host.size >= 2 && host.at[0] == '[';
-    char *name = span_copy(bracketed ? (struct span){ host.at + 1, host.size - 2 } : host);
-    const char *dot = strrchr(name, '.');
-    struct in_addr four;
-    struct in6_addr six;
-    bool loopback = strcasecmp(dot ? dot + 1 : name, "localhost") == 0 ||
-                    (inet_pton(AF_INET, name, &four) == 1 && ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET) ||
-                    (inet_pton(AF_INET6, name, &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
+    const char *dot = memrchr(host.at, '.', host.size);
+    struct span last = dot ? span_after(host, (size_t)(dot + 1 - host.at)) : host;
+    struct address address;
 
-    free(name);
-    return loopback;
+    if (address_parse(host, &address))
+        return address_is_loopback(&address);
+    return last.size == strlen("localhost") && strncasecmp(last.at, "localhost", last.size) == 0;
 }
 
 static bool check_clear_query(const char *url, struct problem *problem)
@@ -38,8 +33,7 @@ static bool check_clear_query(const char *url, struct problem *problem)
     return true;
 }
 
-/* Asks libcurl, since its reading of the URL is the one that counts. Returns the host to curl_free(). */
-static char *host_of(const char *url)
+char *url_host(const char *url)
 {
     CURLU *parsed = memory_require(curl_url());
     char *host = NULL;
@@ -50,7 +44,7 @@ static char *host_of(const char *url)
     return host;
 }
 
-static bool is_plain(const char *url)
+bool url_is_plain(const char *url)
 {
     return strncasecmp(url, "http://", strlen("http://")) == 0;
 }
@@ -80,7 +74,7 @@ static bool check_host(const char *url, bool *loopback, struct problem *problem)
         }
     }
 
-    char *host = authority.size > 0 ? host_of(url) : NULL;
+    char *host = authority.size > 0 ? url_host(url) : NULL;
     if (host == NULL)
         return problem_say(problem, "not a valid URL");
     *loopback = host_is_loopback(span_of(host));
@@ -90,7 +84,7 @@ static bool check_host(const char *url, bool *loopback, struct problem *problem)
 
 static bool check_proxy(const char *url, bool in_clear, bool *loopback, struct problem *problem)
 {
-    if (!is_plain(url))
+    if (!url_is_plain(url))
         return problem_say(problem, "a proxy's URL must begin with http://");
     if (in_clear && has_login(url))
         return templates_refuse_credential(problem);
@@ -101,26 +95,37 @@ static bool check_proxy(const char *url, bool in_clear, bool *loopback, struct p
     return check_host(url, loopback, problem);
 }
 
-static bool check_url(struct supplier *supplier, const char *url, bool in_clear, bool leaves_by_proxy,
-                      struct problem *problem)
+static bool check_parts(const char *url, struct problem *problem)
 {
-    bool loopback = false;
-
-    if (!is_plain(url) && strncasecmp(url, "https://", strlen("https://")) != 0)
+    if (!url_is_plain(url) && strncasecmp(url, "https://", strlen("https://")) != 0)
         return problem_say(problem, "a URL must begin with https:// or http://");
     if (has_login(url)) {
         problem_say(problem, "a URL cannot hold a user or a password");
         return problem_hint(problem, "Set basic_user and basic_password instead.");
     }
-    if (strchr(url, '#') != NULL)
-        return problem_say(problem, "what follows \"#\" in a URL would never be sent");
-    if (!templates_check(supplier, url, in_clear, problem) ||
+    return strchr(url, '#') == NULL ||
+           problem_say(problem, "what follows \"#\" in a URL would never be sent");
+}
+
+bool url_check_form(const char *url, struct problem *problem)
+{
+    bool loopback;
+
+    return check_parts(url, problem) && check_host(url, &loopback, problem);
+}
+
+static bool check_url(struct supplier *supplier, const char *url, bool in_clear, bool leaves_by_proxy,
+                      struct problem *problem)
+{
+    bool loopback = false;
+
+    if (!check_parts(url, problem) || !templates_check(supplier, url, in_clear, problem) ||
         (in_clear && !check_clear_query(url, problem)) || !check_host(url, &loopback, problem))
         return false;
 
     loopback &= !leaves_by_proxy;
     supplier->loopback &= loopback;
-    if (loopback || !is_plain(url) || supplier->allow_plain_http)
+    if (loopback || !url_is_plain(url) || supplier->allow_plain_http)
         return true;
     problem_say(problem, "plain HTTP is for loopback only%s",
                 leaves_by_proxy ? ", and the proxy is not" : "");

@@ -215,11 +215,16 @@ static int64_t *add_number(struct numbers *numbers)
 
 static bool add_secret(struct secrets *secrets, struct secret *secret)
 {
-    if (secret == NULL)
-        return false;
-    secrets->items = memory_resize(secrets->items, secrets->count + 1, sizeof(struct secret *));
-    secrets->items[secrets->count++] = secret;
-    return true;
+    if (secret != NULL)
+        secrets_add(secrets, secret);
+    return secret != NULL;
+}
+
+static bool add_network(struct networks *networks, const char *text, struct problem *problem)
+{
+    networks->items = memory_resize(networks->items, networks->count + 1, sizeof *networks->items);
+    return network_parse(text, &networks->items[networks->count++]) ||
+           problem_say(problem, "\"%.80s\" is not a range such as 10.0.0.0/8 or fd00::/8", text);
 }
 
 static bool read_item(const struct setting *setting, const char *item, const char *folder, void *list,
@@ -229,6 +234,8 @@ static bool read_item(const struct setting *setting, const char *item, const cha
         return read_count(setting, item, add_number(list), problem);
     if (setting->type == SETTING_SCHEDULE)
         return read_duration(setting, item, add_number(list), problem);
+    if (setting->type == SETTING_NETWORKS)
+        return add_network(list, item, problem);
     if (setting->type == SETTING_SECRETS)
         return add_secret(list, value_open_secret(item, folder, problem));
     words_add(list, span_of(item));
@@ -240,8 +247,10 @@ static bool read_item(const struct setting *setting, const char *item, const cha
 static bool read_list(const struct setting *setting, const struct assignment *assignment, void *list,
                       struct problem *problem)
 {
-    const char *separators =
-        setting->type == SETTING_PATTERNS || setting->type == SETTING_STATUSES ? ", \t" : ",";
+    const char *separators = setting->type == SETTING_PATTERNS || setting->type == SETTING_STATUSES ||
+                                     setting->type == SETTING_NETWORKS
+                                 ? ", \t"
+                                 : ",";
     size_t count = 0;
     bool valid = true;
 
@@ -313,17 +322,11 @@ bool value_read(const struct setting *setting, const struct assignment *assignme
     case SETTING_PATTERNS:
     case SETTING_STATUSES:
     case SETTING_SCHEDULE:
+    case SETTING_NETWORKS:
     case SETTING_SECRETS:
         return read_list(setting, assignment, field, problem);
     }
     abort();
-}
-
-static void free_secrets(struct secrets *secrets)
-{
-    for (size_t i = 0; i < secrets->count; i++)
-        secret_free(secrets->items[i]);
-    free(secrets->items);
 }
 
 void value_free(const struct setting *setting, void *owner)
@@ -331,7 +334,9 @@ void value_free(const struct setting *setting, void *owner)
     void *field = (char *)owner + setting->offset;
 
     if (setting->type == SETTING_SECRETS)
-        free_secrets(field);
+        secrets_free(field);
+    else if (setting->type == SETTING_NETWORKS)
+        free(((struct networks *)field)->items);
     else if (setting->type == SETTING_SECRET)
         secret_free(*(struct secret **)field);
     else if (setting->type >= SETTING_STATUSES)
