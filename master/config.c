@@ -92,6 +92,7 @@ struct config *config_reload(const struct options *options, const struct config 
     keep_text(&kept, "user", &settings->server.user, old->user);
     keep_number(&kept, "workers", &settings->server.workers, old->workers);
     keep_number(&kept, "max_active", &settings->server.max_active, old->max_active);
+    keep_number(&kept, "max_endpoint_calls", &settings->server.max_endpoint_calls, old->max_endpoint_calls);
 
     struct config *config = complete(settings, options, &running->account, problem);
     if (config != NULL)

@@ -16,6 +16,7 @@
 #include "master/postgres/postgres.h"
 #include "master/postgres/schema.h"
 #include "master/process.h"
+#include "master/secrets_key.h"
 #include "master/workers.h"
 #include "shm/counters.h"
 
@@ -73,6 +74,12 @@ static bool open_store(struct daemon *daemon, struct problem *problem)
            schema_migrate_as(&config->account, postgres_url(daemon->postgres), PAST_UNSAID, problem);
 }
 
+static bool provide_key(const struct daemon *daemon, struct config *config, struct problem *problem)
+{
+    return daemon->postgres == NULL ||
+           secrets_key_provide(daemon->state_dir, &config->settings->catalog, problem);
+}
+
 /* Workers that are forked from now on get the current config. */
 static void brief_workers(struct daemon *daemon)
 {
@@ -95,7 +102,7 @@ static bool start_workers(struct daemon *daemon, struct problem *problem)
         segment_create(workers_most(daemon->listeners.count), (unsigned)server->max_active);
     usec deadline = clock_monotonic() + STARTUP_PATIENCE;
 
-    if (segment == NULL)
+    if (segment == NULL || !segment_add_annex(segment, (unsigned)server->max_endpoint_calls))
         return problem_say(problem, "could not create shared memory: %s", strerror(errno));
     counters_of(segment)->counted_at = clock_monotonic();
     daemon->workers_setup =
@@ -152,7 +159,7 @@ static bool set_up(struct daemon *daemon, struct problem *problem)
            open_log(daemon, server, problem) &&
            listeners_open(&daemon->listeners, server->listen, (size_t)server->workers, problem) &&
            is_guarded(daemon, daemon->config, problem) && open_store(daemon, problem) &&
-           start_workers(daemon, problem);
+           provide_key(daemon, daemon->config, problem) && start_workers(daemon, problem);
 }
 
 /* The store goes after the workers that use it, and the PID file after everything that `stop` waits for. */
@@ -216,7 +223,7 @@ static void reload(struct daemon *daemon)
     struct config *config = config_reload(daemon->options, daemon->config, &problem);
 
     if (config == NULL || !has_room(daemon, &problem) || !is_guarded(daemon, config, &problem) ||
-        !open_log(daemon, &config->settings->server, &problem)) {
+        !provide_key(daemon, config, &problem) || !open_log(daemon, &config->settings->server, &problem)) {
         log_error("RELOAD_FAILED", "error", problem.detail, "hint", problem.hint);
         publish_status(daemon, DAEMON_RELOAD_FAILED, problem.detail);
         config_free(config);

@@ -8,7 +8,8 @@ DECLARE
 BEGIN
     SELECT * INTO d FROM json_to_record(draft)
         AS (id json, kind text, "to" text, command text, queue text, order_id text, notify text, priority json,
-            run_at text, delay text, labels json, traceparent text, after json, fill json, sequence text, deadline text);
+            run_at text, delay text, labels json, traceparent text, after json, fill json, sequence text, deadline text,
+            account text);
     new.id := CASE WHEN json_typeof(d.id) = 'string' THEN d.id #>> '{}' END;
     new.tenant := tenant;
     new.kind := left(coalesce(d.kind, 'echo'), 100);
@@ -24,6 +25,7 @@ BEGIN
         new.delay_us := coalesce(new.delay_us, 0);
     END IF;
     new.traceparent := left(d.traceparent, 512);
+    new.account := left(d.account, 200);
     new.order_id := d.order_id;
     new.notify := left(d.notify, 100);
     new.labels := CASE WHEN json_typeof(d.labels) = 'object' THEN d.labels END;

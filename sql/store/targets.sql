@@ -25,6 +25,9 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.was_allowed(of_tenant text, of_kind text, of_target text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    IF of_kind = 'webhook' THEN -- a tenant may have all its endpoints or none
+        RETURN EXISTS (SELECT FROM taskwell.permission p WHERE p.tenant = of_tenant AND p.kind = of_kind);
+    END IF;
     RETURN EXISTS (
         SELECT FROM taskwell.target t, taskwell.permission p
          WHERE t.kind = of_kind AND t.name = of_target AND p.tenant = of_tenant AND p.kind = of_kind
@@ -36,7 +39,7 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.is_doubtful(of_kind text, of_target text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN of_target <> ''
+    RETURN of_target <> '' AND of_kind <> 'webhook'
        AND (SELECT t.doubtful FROM taskwell.target t WHERE t.kind = of_kind AND t.name = of_target) IS NOT FALSE;
 END
 $$;

@@ -16,7 +16,7 @@ BEGIN
          WHERE t.id = k.id AND t.tenant = k.tenant AND t.finished_at IS NULL RETURNING * INTO stored;
         IF FOUND AND stored.state <> 'Unknown' THEN
             held := NOT taskwell.dequeue(stored);
-            ended := NOT held OR stored.target = '';
+            ended := NOT held OR (stored.target = '' AND stored.kind NOT IN ('event', 'replay'));
         END IF;
         IF ended THEN
             step := taskwell.step_of(stored);

@@ -21,7 +21,7 @@ BEGIN
         INSERT INTO taskwell.task AS t (
             id, tenant, kind, target, state, draft, request_id, priority, order_id, notify, labels, relation, parent,
             announces, key, progress, reason, rewinds, traceparent, trouble, doubtful, cancel_requested, fence, runs,
-            created_at, placed_at, started_at, by_wall, due_at, sequence, follows, fills, deadline, padding)
+            created_at, placed_at, started_at, by_wall, due_at, sequence, follows, fills, deadline, padding, account)
         SELECT d.id, d.tenant, d.kind, d.target, d.state::taskwell.state, d.draft, d.request_id, d.priority,
                left(d.order_id, 500), d.notify, d.labels::jsonb, d.relation::taskwell.relation, d.parent,
                d.announces, d.key, d.progress, d.reason, nullif(d.rewinds, 0), d.traceparent,
@@ -31,7 +31,7 @@ BEGIN
                     ELSE steady + d.delay_us * interval '1 us' END,
                d.sequence, CASE WHEN d.after IS NOT NULL THEN true END, CASE WHEN d.fills THEN true END,
                coalesce(d.deadline, made_at + d.deadline_us * interval '1 us'),
-               CASE WHEN octet_length(d.draft) BETWEEN 700 AND 2048 THEN repeat(' ', 2048) END
+               CASE WHEN octet_length(d.draft) BETWEEN 700 AND 2048 THEN repeat(' ', 2048) END, d.account
           FROM unnest(tasks) d
             ON CONFLICT (id, tenant) DO NOTHING
         RETURNING t.id, t.tenant, t.started_at, t.due_at, t.by_wall, t.deadline, t.sequence,

@@ -21,7 +21,7 @@ BEGIN
                array_agg(t.ctid) FILTER (WHERE t.expired AND NOT t.childless) AS roots
           INTO stretch
           FROM (SELECT t.ctid, t.created_at, t.finished_at < cutoff AND t.parent IS NULL AS expired,
-                       t.state = 'Succeeded' AND t.notify IS NULL AS childless
+                       t.state = 'Succeeded' AND t.notify IS NULL AND t.kind <> 'event' AS childless
                   FROM taskwell.task t
                  WHERE t.tenant COLLATE "POSIX" = owner AND t.created_at > passed AND t.created_at < cutoff
                  ORDER BY t.created_at FETCH FIRST (most) ROWS WITH TIES) t;
@@ -43,7 +43,7 @@ BEGIN
 END
 $$;
 
--- Deletes each of these tasks with its retries and notices, if all finished before the cutoff, and returns how many
+-- Deletes each of these tasks with all that derives from it, if all finished before the cutoff, and returns how many
 -- tasks that was. They go together or not at all, so that no derived id is ever free while its parent is there.
 CREATE OR REPLACE FUNCTION taskwell.delete_families(roots tid[], cutoff timestamptz)
 RETURNS integer LANGUAGE plpgsql AS $$
@@ -103,14 +103,18 @@ $$;
 CREATE OR REPLACE FUNCTION taskwell.families(roots tid[])
 RETURNS TABLE (root tid, place tid, finished_at timestamptz) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE member AS (
-        SELECT t.ctid AS root, t.ctid AS place, t.finished_at, t.id, t.tenant, t.state, t.notify
+        SELECT t.ctid AS root, t.ctid AS place, t.finished_at, t.id, t.tenant, t.state, t.notify, t.kind
           FROM taskwell.task t WHERE t.ctid = ANY (roots)
         UNION ALL
         SELECT m.root, t.* FROM member m, LATERAL (
-            SELECT t.ctid, t.finished_at, t.id, t.tenant, t.state, t.notify FROM taskwell.task t
+            SELECT t.ctid, t.finished_at, t.id, t.tenant, t.state, t.notify, t.kind FROM taskwell.task t
              WHERE t.id = ANY (ARRAY[CASE WHEN m.state <> 'Succeeded' THEN m.id || '~retry' END,
                                      CASE WHEN m.notify IS NOT NULL THEN m.id || '~notify' END])
-               AND t.tenant = m.tenant AND t.parent IS NOT NULL OFFSET 0) t
-         WHERE m.state <> 'Succeeded' OR m.notify IS NOT NULL)
+               AND t.tenant = m.tenant AND t.parent = m.id
+            UNION ALL
+            SELECT t.ctid, t.finished_at, t.id, t.tenant, t.state, t.notify, t.kind FROM taskwell.task t
+             WHERE m.kind = 'event' AND t.id > m.id || '~to~' AND t.id < m.id || '~to~~' AND t.tenant = m.tenant
+               AND t.parent = m.id OFFSET 0) t
+         WHERE m.state <> 'Succeeded' OR m.notify IS NOT NULL OR m.kind = 'event')
     SELECT m.root, m.place, m.finished_at FROM member m
 $$;

@@ -37,5 +37,8 @@ struct reply *put_endpoint(const struct daemon *daemon, const char *name, const 
 struct reply *add_endpoint(const struct daemon *daemon, const char *name, const char *members);
 struct reply *delete_endpoint(const struct daemon *daemon, const char *name);
 
+/* Adds paused endpoints copy-00001 and so on, quickly. Their secrets do not open. */
+void copy_endpoint_paused(struct database *database, const char *name, int count);
+
 /* Submits an event of the type "paid" whose payload is its id, and returns it once it has succeeded. */
 struct reply *send_event(const struct daemon *daemon, const char *id, const char *members);

@@ -14,6 +14,7 @@ struct nameserver {
     int socket;
     bool answers;
     atomic_int count;
+    atomic_uchar last_byte;
 };
 
 static void *serve(void *arg)
@@ -35,6 +36,7 @@ static void *serve(void *arg)
         packet[3] = 0x80;  /* with recursion, and no error */
         packet[7] = wants_ipv4;
         memcpy(packet + size, record, sizeof record);
+        packet[(size_t)size + sizeof record - 1] = server->last_byte;
         if (server->answers)
             sendto(server->socket, packet, (size_t)size + (wants_ipv4 ? sizeof record : 0), 0,
                    (struct sockaddr *)&peer, peer_size);
@@ -51,12 +53,18 @@ struct nameserver *nameserver_start(bool answers)
 
     server->address = text("127.53.%d.%d", unique >> 8, unique & 0xFF);
     server->answers = answers;
+    server->last_byte = 1;
     server->socket = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     inet_pton(AF_INET, server->address, &address.sin_addr);
     cr_assert(bind(server->socket, (struct sockaddr *)&address, sizeof address) == 0);
     cr_assert(pthread_create(&thread, NULL, serve, server) == 0);
     pthread_detach(thread);
     return server;
+}
+
+void nameserver_answer_with(struct nameserver *server, unsigned char last_byte)
+{
+    server->last_byte = last_byte;
 }
 
 const char *nameserver_address(const struct nameserver *server)

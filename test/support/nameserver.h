@@ -6,6 +6,10 @@
 /* One that answers says that every name is 127.0.0.1. One that does not is dead, but still counts. */
 struct nameserver *nameserver_start(bool answers);
 
+
+/* From now on every name is 127.0.0.N. */
+void nameserver_answer_with(struct nameserver *server, unsigned char last_byte);
+
 const char *nameserver_address(const struct nameserver *server);
 
 /* How often it was asked for an IPv4 address. */

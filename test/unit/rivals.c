@@ -72,7 +72,7 @@ static unsigned fill(struct worker *worker)
             struct grant *grant = &worker->running[worker->running_count++];
 
             *grant = booking_next(&each->booking, each->lane);
-            grant_take_slot(&worker->grants, grant);
+            grant_take_slot(grant);
         }
     }
     grants_close_commit(&worker->grants);
@@ -89,7 +89,7 @@ static unsigned submit(struct worker *worker, unsigned lane, unsigned count)
 static void finish(struct worker *worker, unsigned count)
 {
     while (count-- > 0)
-        grant_end(&worker->grants, &worker->running[--worker->running_count]);
+        grant_end(&worker->running[--worker->running_count]);
 }
 
 static void settle(void)

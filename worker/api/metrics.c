@@ -5,6 +5,7 @@
 #include "api/routes.h"
 #include "api/target_metrics.h"
 #include "base/version.h"
+#include "schedule/lane.h"
 #include "shm/slots.h"
 #include "shm/workers.h"
 
@@ -102,6 +103,21 @@ static void write_queues(struct buffer *out, const struct api *api)
         write_queue_sample(out, "queue_paused", queue, NULL, queue->figures.paused);
 }
 
+/* Totals only: there may be any number of endpoints. */
+static void write_endpoints(struct buffer *out, const struct api *api)
+{
+    double most = (double)api->setup.settings->server.max_endpoint_calls;
+    const struct target *all = lane_table_target(runner_lanes(api->setup.runner), kind_webhook.name, "");
+
+    write_single(out, "endpoint_calls_active", "gauge", "Deliveries to endpoints that run now.",
+                 most - slots_free(segment_annex(api->setup.segment)));
+    write_single(out, "endpoint_calls_max", "gauge", "The setting max_endpoint_calls.", most);
+    write_single(out, "endpoints_disabled_total", "counter", "Endpoints that this daemon disabled.",
+                 (double)api->counters->endpoints_disabled);
+    metric_describe(out, "endpoint_call_duration_seconds", "histogram", "Time for one call to an endpoint.");
+    metric_write_histogram(out, "endpoint_call_duration_seconds", "", &all->shared->counters.calls);
+}
+
 void handle_metrics(struct exchange *exchange, const struct arguments *arguments)
 {
     struct buffer *out = exchange_body(exchange);
@@ -111,5 +127,6 @@ void handle_metrics(struct exchange *exchange, const struct arguments *arguments
     write_daemon(out, exchange->api);
     target_metrics_write(out, exchange->api);
     write_queues(out, exchange->api);
+    write_endpoints(out, exchange->api);
     exchange_reply(exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
 }

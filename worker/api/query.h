@@ -10,6 +10,7 @@ enum parameters {
     PARAMETERS_ATOMIC = 1 << 3,
     PARAMETERS_PAGE = 1 << 4, /* of a filter, only `limit` and `cursor` */
     PARAMETERS_FROM = 1 << 5,
+    PARAMETERS_ENDPOINTS = 1 << 6,
     PARAMETERS_ALL_TENANTS = 1 << 8, /* `tenant` may be "*" */
     PARAMETERS_BULK_PAGE = 1 << 9,
 };
@@ -23,6 +24,7 @@ struct query {
     struct filter filter; /* without its tenant */
     const char *group;    /* of a bulk action's tasks */
     int64_t first;
+    const char *last_endpoint; /* the cursor of their list */
 
     struct buffer labels;
     char *values; /* what the strings above point into */

@@ -36,6 +36,10 @@ route_handler handle_put_schedule, handle_read_schedule, handle_list_schedules; 
 route_handler handle_delete_schedule, handle_pause_schedule, handle_resume_schedule;
 route_handler handle_take, handle_report, handle_queues; /* queues.c */
 route_handler handle_pause_queue, handle_resume_queue;
+route_handler handle_list_endpoints, handle_put_endpoint, handle_read_endpoint; /* endpoints.c */
+route_handler handle_delete_endpoint, handle_pause_endpoint, handle_resume_endpoint;
+route_handler handle_read_secret, handle_rotate_secret, handle_replay, handle_test_event;
+route_handler handle_reseal;                  /* reseal.c */
 route_handler handle_callback;                /* callbacks.c */
 route_handler handle_flow, handle_sequences;  /* flows.c */
 route_handler handle_doctor;                  /* doctor.c */
@@ -45,3 +49,6 @@ route_handler handle_openapi, handle_console; /* files.c */
 /* A new task that the exchange's tenant may submit. Otherwise as task_new(). */
 struct task *permitted_task(const struct exchange *exchange, struct span source, struct problem *problem,
                             char **bad_id);
+
+/* Answers as POST /tasks does. */
+void submit_draft(struct exchange *exchange, struct span source, bool queue_when_full);

@@ -86,18 +86,22 @@ struct task *permitted_task(const struct exchange *exchange, struct span source,
     return NULL;
 }
 
-void handle_submit(struct exchange *exchange, const struct arguments *arguments)
+void submit_draft(struct exchange *exchange, struct span source, bool queue_when_full)
 {
     struct problem problem;
-    struct task *task = permitted_task(exchange, exchange->request->body, &problem, NULL);
+    struct task *task = permitted_task(exchange, source, &problem, NULL);
 
     if (task == NULL) {
         exchange_refuse(exchange, &problem);
         return;
     }
     struct task_request request = request_for(exchange, NULL);
-    run_submit(exchange->api->intake, &request, task,
-               arguments->query.queue_when_full ? WHEN_FULL_QUEUE : WHEN_FULL_REFUSE);
+    run_submit(exchange->api->intake, &request, task, queue_when_full ? WHEN_FULL_QUEUE : WHEN_FULL_REFUSE);
+}
+
+void handle_submit(struct exchange *exchange, const struct arguments *arguments)
+{
+    submit_draft(exchange, exchange->request->body, arguments->query.queue_when_full);
 }
 
 void handle_read(struct exchange *exchange, const struct arguments *arguments)

@@ -105,6 +105,14 @@ struct secret *secret_open(const char *reference, struct problem *problem)
     return NULL;
 }
 
+struct secret *secret_holding(const char *value)
+{
+    struct secret *secret = memory_new(1, sizeof *secret);
+
+    secret->value = string_copy(value);
+    return secret;
+}
+
 void secret_free(struct secret *secret)
 {
     if (secret == NULL)

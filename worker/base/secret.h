@@ -9,6 +9,9 @@ bool secret_is_reference(const char *text);
 
 /* Reads it for the first time. A problem names the reference and never the value. */
 struct secret *secret_open(const char *reference, struct problem *problem);
+
+/* One that comes from elsewhere than the settings. The value is copied. */
+struct secret *secret_holding(const char *value);
 void secret_free(struct secret *secret);
 
 /* Reads a file again if it has changed. If that fails, the last value stays and the log says so. */

@@ -18,9 +18,6 @@ void intake_explain(enum write_outcome outcome, const struct problem *cause, con
                     struct problem *problem)
 {
     *problem = *cause;
-    if (outcome == WRITE_IN_DOUBT) {
-        problem_set(problem, 503, "commit_unknown", "the commit was sent but not answered; %s",
-                    cause->detail);
-        problem_hint(problem, hint);
-    }
+    if (outcome == WRITE_IN_DOUBT)
+        problem_unanswered(problem, cause, hint);
 }

@@ -52,7 +52,7 @@ static void end(struct run *run)
     LIST_REMOVE(run, all);
     runs->count--;
     act_free(&run->act);
-    grant_end(runs->setup.means.grants, &run->grant);
+    grant_end(&run->grant);
     scheduler_review(runs->setup.scheduler);
     if (run->pause != NULL)
         event_free(run->pause);
@@ -173,7 +173,7 @@ static void on_saved(struct write *write, enum write_outcome outcome, const stru
     (void)problem;
     if (outcome != WRITE_COMMITTED) {
         if (run->step.type != STEP_ACT)
-            grant_withdraw(run->runs->setup.means.grants, &run->grant);
+            grant_withdraw(&run->grant);
         run->may_have_landed |= outcome == WRITE_IN_DOUBT;
         try_again(run, save);
     } else if (write->save.saved) {
@@ -190,7 +190,7 @@ static void on_saved(struct write *write, enum write_outcome outcome, const stru
 static void save(struct run *run)
 {
     if (run->step.type != STEP_ACT)
-        grant_offer(run->runs->setup.means.grants, &run->grant);
+        grant_offer(&run->grant);
     run->save.type = run->step.type == STEP_FINISH ? WRITE_FINISH : WRITE_SAVE;
     run->save.save.task = run->task;
     scheduler_write(run->runs->setup.scheduler, &run->save);
@@ -229,7 +229,8 @@ static void decide(struct run *run, enum event_type type, const struct observati
     if (seen != NULL)
         event.seen = *seen;
     event.leaving = setup->departure->why;
-    event.may_call = type == EVENT_START || grant_may_call(setup->means.grants, &run->grant);
+    event.may_call = type == EVENT_START || grant_may_call(&run->grant);
+    event.endpoint = run->grant.endpoint;
     event.has_token = has_token(run);
     step_free(&run->step);
     run->step = task->draft.kind->decide(task, &event);
@@ -333,7 +334,7 @@ void run_begin(void *arg, const struct start *start)
                                 .arg = run };
     LIST_INSERT_HEAD(&runs->all, run, all);
     runs->count++;
-    grant_label(runs->setup.means.grants, &run->grant, task);
+    grant_label(&run->grant, task);
 
     if (start->stray && task->valid &&
         task->rewinds != 0) { /* settings that the store has forgotten may have sent it */
@@ -346,7 +347,7 @@ void run_begin(void *arg, const struct start *start)
     } else if (!task->doubtful && is_overdue(run)) {
         run->step = step_expire();
         commit(run);
-    } else if (task->announces != NULL) {
+    } else if (task->announces != NULL && task->payload == NULL) {
         read_announced(run);
     } else {
         begin(run);

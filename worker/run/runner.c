@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "run/bulk.h"
+#include "run/endpoints.h"
 #include "run/intake.h"
 #include "run/jobs/clerk.h"
 #include "run/jobs/takes.h"
@@ -24,7 +25,7 @@ struct runner {
     struct intake intake;
     struct reporter reporter;
     struct link *poll_link;
-    struct caller *caller;
+    struct caller *caller, *endpoint_caller;
     struct flows *flows;
     struct poller *poller;
     struct recovery *recovery;
@@ -69,22 +70,30 @@ static void connect_to_store(struct runner *runner)
         store_link(store, (struct link_role){ "taskwell poll", POLL_LOCK_TIMEOUT, URGENT, GUARD_WRITES });
 }
 
+static void on_endpoint_closed(void *arg, const char *tenant, const char *name)
+{
+    run_close_deliveries(arg, tenant, name, NULL, NULL);
+}
+
 static void prepare_for_tasks(struct runner *runner, struct lane_table *lanes)
 {
     const struct runner_setup *setup = &runner->setup;
     struct intake *intake = &runner->intake;
     struct scheduler *scheduler = scheduler_new(&(struct scheduler_setup){
-        &setup->settings->server, intake->store, intake->writer, lanes, setup->segment, setup->worker });
+        &setup->settings->server, intake->store, intake->writer, lanes, setup->segment, setup->worker,
+        runner->poll_link, on_endpoint_closed, intake });
 
     runner->caller = caller_new(setup->loop);
+    runner->endpoint_caller = caller_new_for_endpoints(setup->loop, &setup->settings->catalog);
     runner->reporter = (struct reporter){ counters_of(setup->segment), lanes, scheduler,
                                           watches_new(setup->loop, intake->reader) };
-    intake->runs = runs_new(&(struct runs_setup){
-        .means = { intake->store, intake->query_link, runner->caller, scheduler_grants(scheduler) },
-        .scheduler = scheduler,
-        .reader = intake->reader,
-        .reporter = &runner->reporter,
-        .departure = &runner->departure });
+    intake->runs =
+        runs_new(&(struct runs_setup){ .means = { intake->store, intake->query_link, runner->caller,
+                                                  runner->endpoint_caller, scheduler, intake->writer },
+                                       .scheduler = scheduler,
+                                       .reader = intake->reader,
+                                       .reporter = &runner->reporter,
+                                       .departure = &runner->departure });
 }
 
 static void start_periodic_work(struct runner *runner)
@@ -224,6 +233,7 @@ void runner_free(struct runner *runner)
     scheduler_free(runner->reporter.scheduler);
     lane_table_free(runner->reporter.lanes);
     caller_free(runner->caller);
+    caller_free(runner->endpoint_caller);
     store_free(runner->intake.store);
     free(runner);
 }

@@ -127,7 +127,7 @@ static void accept_created(struct submission *submission)
     /* The task begins first, so that its call leaves ahead of the reply. */
     if (task->state == STATE_RUNNING) {
         if (applicant->write.rides)
-            grant_take_slot(scheduler_grants(intake->reporter->scheduler), &applicant->grant);
+            grant_take_slot(&applicant->grant);
         run_begin(intake->runs, &(struct start){ .task = task,
                                                  .grant = applicant->grant,
                                                  .opening = applicant->write.insert.opening,
@@ -158,7 +158,7 @@ static void on_inserted(struct write *write, enum write_outcome outcome, const s
     if (task->state == STATE_RUNNING) {
         task->state = STATE_QUEUED;
         free(write->insert.opening.progress);
-        grant_end(scheduler_grants(scheduler), &submission->applicant.grant);
+        grant_end(&submission->applicant.grant);
         scheduler_review(scheduler);
     }
     if (outcome == WRITE_COMMITTED) {

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "store/row.h"
 #include "task/kind.h"
+#include "task/permit.h"
 
 /* How long a new timeline waits for other daemons' marks, at least. */
 #define LEAST_PATIENCE (5 * SECOND)
@@ -46,9 +47,12 @@ static void add_permissions(struct statement *statement, const struct catalog *c
 {
     const struct words *patterns = kind->target == TARGET_SUPPLIER ? &tenant->suppliers : &tenant->commands;
 
-    if (kind->target == TARGET_NONE)
-        add_permission(statement, tenant, kind, "");
-    for (size_t i = 0; kind->target != TARGET_NONE && i < patterns->count; i++)
+    if (kind->target == TARGET_NONE || kind->target == TARGET_ENDPOINT) {
+        if (permit_lane(catalog, tenant->name, kind, ""))
+            add_permission(statement, tenant, kind, "");
+        return;
+    }
+    for (size_t i = 0; i < patterns->count; i++)
         add_permission(statement, tenant, kind, patterns->items[i]);
     for (size_t i = 0; kind->target == TARGET_SUPPLIER && catalog->open && i < catalog->supplier_count; i++)
         if (catalog_supplier_for(catalog, tenant->name, catalog->suppliers[i].name) != NULL)

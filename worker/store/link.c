@@ -68,6 +68,12 @@ void query_clear(struct query *query)
         statement_free(&query->statements[--query->count]);
 }
 
+void problem_unanswered(struct problem *problem, const struct problem *cause, const char *hint)
+{
+    problem_set(problem, 503, "commit_unknown", "the commit was sent but not answered; %s", cause->detail);
+    problem_hint(problem, hint);
+}
+
 void problem_unavailable(struct problem *problem, const char *cause)
 {
     problem_set(problem, 503, "store_unavailable", "the store is unavailable: %s", cause);

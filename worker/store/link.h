@@ -61,6 +61,9 @@ struct link_group {
  * connections among themselves. Each call closes all the idle ones but one. */
 void link_group_shrink(struct link_group *group);
 
+/* The 503 for a change that may have been made. */
+void problem_unanswered(struct problem *problem, const struct problem *cause, const char *hint);
+
 struct link_setup {
     struct event_base *loop;
     const char *url;

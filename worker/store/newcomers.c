@@ -56,6 +56,7 @@ static void encode_newcomer(struct statement *statement, const struct newcomer *
     statement_bool(statement, ties->fill.at != NULL);
     statement_moment(statement, ties->deadline);
     statement_duration(statement, ties->expires && ties->deadline == 0 ? ties->time_allowed : FOREVER);
+    statement_text(statement, task->draft.account);
 }
 
 bool inserts_are_in_flow(const struct inserts *inserts)

@@ -248,6 +248,7 @@ static struct step after_run(struct decision *decision)
         decision->history.cut_off = !cancelled;
         return run_if_safe(decision);
     case ENDING_DNS_FAILED:
+    case ENDING_ADDRESS_REFUSED:
     case ENDING_CONNECT_FAILED:
     case ENDING_TLS_FAILED:
     case ENDING_DISCONNECTED:

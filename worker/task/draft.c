@@ -36,6 +36,11 @@ enum place {
     QUEUE,
     IDEMPOTENT,
     RETRY_SCHEDULE,
+    ENDPOINT,
+    ENDPOINT_UID,
+    SINCE,
+    UNTIL,
+    ALL,
     TYPE,
     ACCOUNT,
     FILL,
@@ -66,6 +71,11 @@ static const struct {
     [QUEUE] = { "queue", FIELD_QUEUE },
     [IDEMPOTENT] = { "idempotent", FIELD_IDEMPOTENT },
     [RETRY_SCHEDULE] = { "retry_schedule", FIELD_RETRY_SCHEDULE },
+    [ENDPOINT] = { "endpoint", FIELD_ENDPOINT },
+    [ENDPOINT_UID] = { "endpoint_uid", FIELD_ENDPOINT_UID },
+    [SINCE] = { "since", FIELD_REPLAY },
+    [UNTIL] = { "until", FIELD_REPLAY },
+    [ALL] = { "all", FIELD_REPLAY },
     [TYPE] = { "type", FIELD_TYPE },
     [ACCOUNT] = { "account", FIELD_ACCOUNT },
     [FILL] = { "fill", FIELD_PAYLOAD },
@@ -161,21 +171,21 @@ static bool read_retry_schedule(const struct json *value, struct draft *draft, s
                            DRAFT_MAX_RETRIES);
 }
 
-static bool read_idempotent(const struct json *value, bool *idempotent, struct problem *problem)
+static bool read_switch(const struct json *value, enum place place, bool *on, struct problem *problem)
 {
-    *idempotent = value != NULL && value->type == JSON_TRUE;
-    return value == NULL || *idempotent || value->type == JSON_FALSE ||
-           refuse(problem, "field \"idempotent\" must be true or false");
+    *on = value != NULL && value->type == JSON_TRUE;
+    return value == NULL || *on || value->type == JSON_FALSE ||
+           refuse(problem, "field \"%s\" must be true or false", fields[place].name);
 }
 
-static bool read_moment(const struct json *value, usec *moment, struct problem *problem)
+static bool read_moment(const struct json *value, enum place place, usec *moment, struct problem *problem)
 {
     char *text = json_text(value);
     bool valid = value == NULL || moment_parse(span_of(text), moment);
 
     free(text);
-    return valid ||
-           refuse(problem, "field \"run_at\" must be an RFC 3339 time such as \"2030-01-31T09:00:00Z\"");
+    return valid || refuse(problem, "field \"%s\" must be an RFC 3339 time such as \"2030-01-31T09:00:00Z\"",
+                           fields[place].name);
 }
 
 static bool read_priority(const struct json *value, int *priority, struct problem *problem)
@@ -317,6 +327,27 @@ static bool check_presence(const struct draft *draft, const struct json *const v
            refuse(problem, "fields \"run_at\" and \"delay\" cannot both be given");
 }
 
+static bool read_for_endpoint(struct draft *draft, const struct json *const values[], struct problem *problem)
+{
+    if (!read_string(values, ENDPOINT, &draft->endpoint, problem))
+        return false;
+    if (draft->endpoint == NULL)
+        return true;
+    if (!endpoint_name_is_valid(span_of(draft->endpoint)))
+        return refuse(problem, "field \"endpoint\" is not the name of an endpoint");
+
+    /* Each endpoint has the event's sequence to itself; see delivery_to() in fan_out.sql. */
+    char *shared = draft->ties.sequence;
+    if (shared != NULL && draft->kind->target == TARGET_ENDPOINT) {
+        draft->ties.sequence = string_format("%s\t%s", shared, draft->endpoint);
+        free(shared);
+    }
+    return read_string(values, ENDPOINT_UID, &draft->endpoint_uid, problem) &&
+           read_moment(values[SINCE], SINCE, &draft->since, problem) &&
+           read_moment(values[UNTIL], UNTIL, &draft->until, problem) &&
+           read_switch(values[ALL], ALL, &draft->all, problem);
+}
+
 static bool read_fields(struct draft *draft, const struct json *root, enum draft_origin origin,
                         struct problem *problem)
 {
@@ -342,7 +373,7 @@ static bool read_fields(struct draft *draft, const struct json *root, enum draft
            read_strings(draft, values, LABELS, DRAFT_MAX_LABELS, NULL, problem) &&
            read_strings(draft, values, PARAMS, PARAMS_MAX, take_param, problem) &&
            read_traceparent(values[TRACEPARENT], &draft->traceparent, problem) &&
-           read_moment(values[RUN_AT], &draft->run_at, problem) &&
+           read_moment(values[RUN_AT], RUN_AT, &draft->run_at, problem) &&
            read_duration(values[DELAY], DELAY, &draft->delay, problem) &&
            read_priority(values[PRIORITY], &draft->priority, problem) &&
            read_string(values, NOTIFY, &draft->notify, problem) &&
@@ -352,11 +383,12 @@ static bool read_fields(struct draft *draft, const struct json *root, enum draft
            read_identifier(values, ORDER_ID, &draft->order_id, DRAFT_MAX_ORDER_ID, problem) &&
            read_string(values, QUEUE, &draft->queue, problem) &&
            (draft->queue == NULL || draft_check_queue(span_of(draft->queue), problem)) &&
-           read_idempotent(values[IDEMPOTENT], &draft->idempotent, problem) &&
+           read_switch(values[IDEMPOTENT], IDEMPOTENT, &draft->idempotent, problem) &&
            read_retry_schedule(values[RETRY_SCHEDULE], draft, problem) &&
            read_identifier(values, TYPE, &draft->type, DRAFT_MAX_TYPE, problem) &&
            read_identifier(values, ACCOUNT, &draft->account, DRAFT_MAX_ACCOUNT, problem) &&
            read_identifier(values, SEQUENCE, &draft->ties.sequence, TIES_MAX_SEQUENCE, problem) &&
+           read_for_endpoint(draft, values, problem) &&
            ties_read_after(&draft->ties, values[AFTER], draft->id, problem) &&
            ties_read_fill(&draft->ties, values[FILL], draft->payload, problem) &&
            ties_read_deadline(&draft->ties, values[DEADLINE], problem);
@@ -367,7 +399,7 @@ bool draft_parse(struct draft *draft, struct span source, enum draft_origin orig
     /* A reissued draft has a longer id than the one that was let in. */
     size_t largest = DRAFT_MAX_SIZE + (origin == DRAFT_STORED ? 2 * DRAFT_MAX_DERIVED_ID : 0);
 
-    *draft = (struct draft){ .kind = &kind_echo, .duration = FOREVER };
+    *draft = (struct draft){ .kind = &kind_echo, .duration = FOREVER, .until = FOREVER };
     if (source.size > largest)
         return problem_set(problem, 413, "too_large", "the task has %zu bytes, and the limit is 1 MiB",
                            source.size);
@@ -389,6 +421,8 @@ void draft_free(struct draft *draft)
     free(draft->queue);
     free(draft->type);
     free(draft->account);
+    free(draft->endpoint);
+    free(draft->endpoint_uid);
     free(draft->traceparent);
     free(draft->retry_schedule.items);
     ties_free(&draft->ties);

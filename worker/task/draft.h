@@ -8,7 +8,7 @@
 
 enum { DRAFT_MAX_SIZE = 1 << 20, DRAFT_MAX_ID = 200, BATCH_MAX_SIZE = 16 << 20, BATCH_MAX_DRAFTS = 1000 };
 
-enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 500, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 24 };
+enum { DRAFT_MAX_DERIVED_ID = 2000, DRAFT_MAX_ORDER_ID = 500, DRAFT_MAX_LABELS = 32, DRAFT_FIELDS = 29 };
 
 enum { DRAFT_MAX_QUEUE = 64, DRAFT_MAX_RETRIES = 100, DRAFT_MAX_TYPE = 200, DRAFT_MAX_ACCOUNT = 200 };
 
@@ -18,6 +18,9 @@ struct kind;
 struct draft {
     const struct kind *kind;
     char *id, *text, *notify, *to, *order_id, *command, *queue, *type, *account, *traceparent;
+    char *endpoint, *endpoint_uid;
+    usec since, until; /* of a replay, like the next; 0 and FOREVER if absent */
+    bool all;
     struct params params;
     struct ties ties;
     struct span labels, submitted_payload;

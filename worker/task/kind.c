@@ -1,7 +1,7 @@
 #include "task/kind.h"
 
-const struct kind *const kinds[] = { &kind_echo,    &kind_fail, &kind_wait, &kind_deliver,
-                                     &kind_command, &kind_job,  NULL };
+const struct kind *const kinds[] = { &kind_echo, &kind_fail,  &kind_wait,   &kind_deliver, &kind_command,
+                                     &kind_job,  &kind_event, &kind_replay, &kind_webhook, NULL };
 
 const struct kind *kind_named(struct span name)
 {
@@ -19,6 +19,7 @@ const char *kind_target(const struct kind *kind, const struct catalog *catalog, 
         return index < catalog->supplier_count ? catalog->suppliers[index].name : NULL;
     case TARGET_COMMAND:
         return index < catalog->command_count ? catalog->commands[index].name : NULL;
+    case TARGET_ENDPOINT:
     case TARGET_NONE:
         break;
     }

@@ -17,10 +17,13 @@ enum field {
     FIELD_RETRY_SCHEDULE = 1 << 9,
     FIELD_TYPE = 1 << 10,
     FIELD_ACCOUNT = 1 << 11,
+    FIELD_ENDPOINT = 1 << 12,
+    FIELD_ENDPOINT_UID = 1 << 13,
+    FIELD_REPLAY = 1 << 14, /* since, until and all */
 };
 
 /* What a kind's tasks need of the settings. A job needs nothing of them, and no slot either. */
-enum target_type { TARGET_NONE, TARGET_SUPPLIER, TARGET_COMMAND };
+enum target_type { TARGET_NONE, TARGET_SUPPLIER, TARGET_COMMAND, TARGET_ENDPOINT };
 
 /* What becomes of a task that has no progress, should its worker vanish in its first slot. */
 struct opening {
@@ -32,6 +35,7 @@ struct opening {
 struct kind {
     const char *name;
     enum target_type target;
+    bool needs_endpoints;       /* only a tenant with `endpoints` may have it */
     unsigned allowed, required; /* of enum field */
 
     struct step (*decide)(const struct task *task, const struct task_event *event);
@@ -58,9 +62,10 @@ struct kind {
 };
 
 extern const struct kind kind_echo, kind_fail, kind_wait, kind_deliver, kind_command, kind_job;
+extern const struct kind kind_event, kind_replay, kind_webhook;
 
 /* Ends with NULL. The text names the same, for messages. */
-#define KIND_NAMES "echo, fail, wait, deliver, command or job"
+#define KIND_NAMES "echo, fail, wait, deliver, command, job, event, replay or webhook"
 extern const struct kind *const kinds[];
 
 const struct kind *kind_named(struct span name);

@@ -22,10 +22,20 @@ bool permit_lane(const struct catalog *catalog, const char *tenant, const struct
         return catalog_supplier_for(catalog, tenant, target) != NULL;
     case TARGET_COMMAND:
         return catalog_command_for(catalog, tenant, target) != NULL;
+    case TARGET_ENDPOINT:
     case TARGET_NONE:
         break;
     }
-    return catalog_tenant(catalog, tenant) != NULL;
+    return kind->needs_endpoints ? catalog_allows_endpoints(catalog, tenant)
+                                 : catalog_tenant(catalog, tenant) != NULL;
+}
+
+bool permit_endpoints(const struct catalog *catalog, const char *tenant, struct problem *problem)
+{
+    if (catalog_allows_endpoints(catalog, tenant))
+        return true;
+    problem_set(problem, 403, "not_allowed", "tenant \"%s\" may not have endpoints or events", tenant);
+    return problem_hint(problem, "Set endpoints = yes in the tenant's section.");
 }
 
 /* A notice has no params, and taskwell writes its payload. */
@@ -47,6 +57,8 @@ bool permit_stored_task(const struct catalog *catalog, const struct task *task, 
 
     if (!task->valid)
         return problem_set(problem, 400, "invalid_task", "the stored draft is not valid");
+    if (kind->needs_endpoints && !permit_endpoints(catalog, task->tenant, problem))
+        return false;
     if (kind->target != TARGET_NONE && !permit_lane(catalog, task->tenant, kind, task->target))
         return forbid(catalog, task, kind->target == TARGET_SUPPLIER ? "supplier" : "command", task->target,
                       problem);

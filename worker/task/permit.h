@@ -7,6 +7,9 @@
 bool permit_lane(const struct catalog *catalog, const char *tenant, const struct kind *kind,
                  const char *target);
 
+/* Else a 403 not_allowed. */
+bool permit_endpoints(const struct catalog *catalog, const char *tenant, struct problem *problem);
+
 /* Whether these settings can run the task and its `notify`: else a 403 not_allowed or a 400 invalid_task. */
 bool permit_task(const struct catalog *catalog, const struct task *task, struct problem *problem);
 

@@ -72,6 +72,7 @@ void step_free(struct step *step)
     free(step->key);
     free(step->action.order_id);
     free(step->action.reference);
+    free(step->action.passed);
     params_free(&step->action.params);
     free(step->result);
     free(step->error_message);

@@ -7,6 +7,7 @@
  * one that its kind's opening describes, and the opening was committed when the task got its slot. */
 #pragma once
 
+#include "catalog/endpoint.h"
 #include "task/task.h"
 
 enum { KEY_DIGITS = 32, KEY_ROOM = KEY_DIGITS + 5 }; /* the room fits the dashes of a UUID, and the NUL */
@@ -18,7 +19,9 @@ enum action_type {
     ACTION_TIMER,
     ACTION_CALL,
     ACTION_CHILD,
-    ACTION_PACE,         /* waits until the event's `may_call` holds. ENDING_WITHHELD: not in this slot */
+    ACTION_FAN_OUT, /* Makes deliveries. It sees their count as `status`, where it ended as `output` unless it
+                     * is through, and why it can make none as `errors`. */
+    ACTION_PACE,    /* waits until the event's `may_call` holds. ENDING_WITHHELD: not in this slot */
     ACTION_GET_TOKEN,    /* waits until the event's `has_token` holds, or a fetch has failed */
     ACTION_FIND_CONTROL, /* asks the store for an order to try a query on. ENDING_WITHHELD: it could not say
                           */
@@ -51,6 +54,9 @@ struct action {
     /* ACTION_FIND_CONTROL */
     struct control_search control;
 
+    /* ACTION_FAN_OUT, with the `key` */
+    char *passed; /* where the last one ended, or NULL */
+
     /* ACTION_CHILD */
     const struct command *command;
 };
@@ -60,6 +66,7 @@ enum ending {
     ENDING_WITHHELD,    /* never begun: a cancel, a stop, a reload or a slow commit came first */
     ENDING_INTERRUPTED, /* begun, then cut short by a cancel, a stop or a reload */
     ENDING_DNS_FAILED,
+    ENDING_ADDRESS_REFUSED,
     ENDING_CONNECT_FAILED,
     ENDING_TLS_FAILED,
     ENDING_TIMED_OUT,
@@ -120,6 +127,7 @@ struct task_event {
     struct resolution resolution; /* EVENT_RESOLVE */
 
     const struct catalog *catalog;
+    const struct endpoint *endpoint; /* of a `webhook` that has a slot */
 
     /* The store's time, three ways. They are equal until its clock is stepped. */
     usec now;    /* steady: no step moves it, so it never shows more time passed than truly has */

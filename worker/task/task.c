@@ -23,6 +23,16 @@ enum relation relation_named(struct span name)
     return span_is(name, relation_name(RELATION_RETRY)) ? RELATION_RETRY : RELATION_NOTICE;
 }
 
+static const char *target_of(const struct draft *draft)
+{
+    const char *named = draft->kind->target == TARGET_ENDPOINT ? draft->endpoint
+                        : draft->to                            ? draft->to
+                        : draft->command                       ? draft->command
+                                                               : draft->queue;
+
+    return named ? named : "";
+}
+
 struct task *task_new(const char *tenant, struct span source, enum draft_origin origin,
                       const char *request_id, struct problem *problem, char **bad_id)
 {
@@ -42,10 +52,7 @@ struct task *task_new(const char *tenant, struct span source, enum draft_origin 
     task->request_id = string_copy(request_id);
     task->traceparent = string_copy(task->draft.traceparent);
     task->kind = string_copy(task->draft.kind->name);
-    task->target = string_copy(task->draft.to        ? task->draft.to
-                               : task->draft.command ? task->draft.command
-                               : task->draft.queue   ? task->draft.queue
-                                                     : "");
+    task->target = string_copy(target_of(&task->draft));
     return task;
 }
 

@@ -1,5 +1,7 @@
-/* task/delivery/deliver.c - the kind `deliver`. delivery.h lists its parts. */
+/* task/delivery/deliver.c - the kind `deliver`, and `webhook`, which is the same to an endpoint. delivery.h
+ * lists their parts. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "task/delivery/body.h"
@@ -23,14 +25,12 @@ static void show_as_restored(struct record *record, struct step *step)
     step->reason = "restored";
 }
 
-static struct step decide(const struct task *task, const struct task_event *event)
+static struct step decide_for(const struct supplier *supplier, const struct task *task,
+                              const struct task_event *event)
 {
-    struct delivery delivery = { .task = task, .event = event };
+    struct delivery delivery = { .task = task, .event = event, .supplier = supplier };
     struct step step;
 
-    delivery.supplier = event->type == EVENT_RESOLVE
-                            ? catalog_supplier_for(event->catalog, task->tenant, task->draft.to)
-                            : catalog_supplier(event->catalog, task->draft.to);
     record_read(&delivery.record, task);
     if (event->type != EVENT_CALLBACK)
         learn_of_changes(&delivery);
@@ -54,10 +54,17 @@ static struct step decide(const struct task *task, const struct task_event *even
     return step;
 }
 
-static struct opening open_send(const char *target, const struct task_event *event)
+static struct step decide(const struct task *task, const struct task_event *event)
 {
-    struct delivery delivery = { .event = event, .supplier = catalog_supplier(event->catalog, target) };
+    return decide_for(event->type == EVENT_RESOLVE
+                          ? catalog_supplier_for(event->catalog, task->tenant, task->draft.to)
+                          : catalog_supplier(event->catalog, task->draft.to),
+                      task, event);
+}
 
+static struct opening open_for(const struct supplier *supplier, const struct task_event *event)
+{
+    struct delivery delivery = { .event = event, .supplier = supplier };
     struct opening opening = { .unrepeatable = delivery.supplier->contract == CONTRACT_ORDER };
 
     if (round_opens_with_send(delivery.supplier)) {
@@ -66,6 +73,11 @@ static struct opening open_send(const char *target, const struct task_event *eve
         opening.doubtful = opening.unrepeatable;
     }
     return opening;
+}
+
+static struct opening open_send(const char *target, const struct task_event *event)
+{
+    return open_for(catalog_supplier(event->catalog, target), event);
 }
 
 static bool check(const struct catalog *catalog, const struct task *task, struct problem *problem)
@@ -241,4 +253,61 @@ const struct kind kind_deliver = {
     .check_new = check_params,
     .describe = describe,
     .bequeath = bequeath,
+};
+
+/* ---- to an endpoint */
+
+/* One that was deleted and made again may be another customer's. */
+static struct step decide_webhook(const struct task *task, const struct task_event *event)
+{
+    const struct endpoint *endpoint = event->endpoint;
+
+    if (endpoint != NULL && !span_is(span_of(endpoint->uid), task->draft.endpoint_uid))
+        return (struct step){ .type = STEP_FINISH, .state = STATE_CANCELLED, .reason = "endpoint_deleted" };
+    if (endpoint != NULL && endpoint->state == ENDPOINT_DISABLED)
+        return step_fail("disabled", string_format("endpoint \"%s\" is disabled", task->target));
+    return decide_for(endpoint ? &endpoint->supplier : NULL, task, event);
+}
+
+/* A webhook's terms never bind, so one opening serves all endpoints. */
+static struct opening open_webhook(const char *target, const struct task_event *event)
+{
+    (void)target;
+    return open_for(&event->catalog->endpoint_presets, event);
+}
+
+static bool check_webhook(const struct catalog *catalog, const struct task *task, struct problem *problem)
+{
+    (void)catalog;
+    if (task->announces != NULL)
+        return true;
+    problem_set(problem, 400, "invalid_task", "only taskwell makes tasks of the kind \"webhook\"");
+    return problem_hint(problem, "Submit an \"event\" for endpoints, or a \"deliver\" for a supplier.");
+}
+
+static void describe_webhook(struct buffer *out, const struct task *task, const struct catalog *catalog)
+{
+    json_put_text(out, "parent", task->parent);
+    json_put_text(out, "event", task->announces);
+    describe(out, task, catalog);
+}
+
+/* An event has one webhook-id at an endpoint, also after a 410. */
+static void bequeath_webhook(const struct task *task, struct task *retry)
+{
+    bequeath(task, retry);
+    free(retry->key);
+    retry->key = digest_key_copy(task);
+}
+
+const struct kind kind_webhook = {
+    .name = "webhook",
+    .target = TARGET_ENDPOINT,
+    .needs_endpoints = true,
+    .allowed = FIELD_ENDPOINT | FIELD_ENDPOINT_UID | FIELD_TYPE | FIELD_ACCOUNT,
+    .decide = decide_webhook,
+    .open = open_webhook,
+    .check = check_webhook,
+    .describe = describe_webhook,
+    .bequeath = bequeath_webhook,
 };

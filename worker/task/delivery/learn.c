@@ -250,7 +250,8 @@ static void log_call(struct delivery *delivery, const struct reading *reading)
     const struct observation *seen = &delivery->event->seen;
     struct call_end end = { .seen = seen, .reason = reading->reason, .ended = delivery->event->now };
 
-    if (reading->reason[0] != '\0' && delivery->record.call.type != CALL_CONTROL && !reading->of_another) {
+    if ((reading->reason[0] != '\0' || delivery->supplier->is_endpoint) &&
+        delivery->record.call.type != CALL_CONTROL && !reading->of_another) {
         if (seen->output.size > 0)
             end.response = quote_supplier(delivery->supplier, seen->token, seen->output, 1);
         if (seen->location != NULL)

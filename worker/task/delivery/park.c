@@ -114,9 +114,10 @@ static struct step give_up(struct delivery *delivery)
     if (record->reason[0] == '\0')
         record_set_reason(record, "interrupted");
 
-    char *message = string_format("supplier \"%s\" had not %s when its retry_schedule ended: %s",
-                                  delivery->supplier->name,
-                                  webhook ? "confirmed the webhook" : "taken the order", record->reason);
+    char *message =
+        string_format("%s \"%s\" had not %s when its retry_schedule ended: %s",
+                      delivery->supplier->is_endpoint ? "endpoint" : "supplier", delivery->supplier->name,
+                      webhook ? "confirmed the webhook" : "taken the order", record->reason);
     struct step step = step_fail(webhook ? "gave_up" : "undelivered", message);
 
     step.reason = NULL; /* The cause says more than the code. */

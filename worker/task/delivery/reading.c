@@ -36,6 +36,8 @@ const char *ending_reason(const struct observation *seen)
         return "withheld";
     case ENDING_DNS_FAILED:
         return "dns_failed";
+    case ENDING_ADDRESS_REFUSED:
+        return "address_refused";
     case ENDING_CONNECT_FAILED:
         return "connect_failed";
     case ENDING_TLS_FAILED:
