@@ -1,5 +1,6 @@
 /* The guides that start a daemon of their own, run as their reader would. The stub's ledger is the judge. */
 #include "test/support/guide.h"
+#include "test/support/imitation.h"
 
 static int follow(const char *path, const struct stub *stub)
 {
@@ -24,4 +25,15 @@ STORY(guides, on_call_ends_the_outage_with_each_order_once)
     cr_assert_eq(follow("docs/on-call.md", stub), 6);
     for (int number = 1; number <= 4; number++)
         cr_assert_eq(stub_orders(stub, text("C-%d", number)), 1);
+}
+
+STORY(guides, the_settings_for_a_real_supplier_are_good)
+{
+    const char *settings = guide_settings(guide_read("docs/orders.md", NULL));
+
+    scratch_file("shop.token", "0123456789abcdef0123456789abcdef");
+    scratch_file("acme.auth", "Bearer abc123");
+    assert_exit(taskwell("check", "--config",
+                         scratch_file("real.ini", keep(replaced(settings, "/etc/taskwell/", scratch(""))))),
+                0);
 }
