@@ -123,7 +123,10 @@ BEGIN
         token := k.token;
         amount := k.lease_us;
         state := 'Queued';
-        FOR level IN SELECT * FROM unnest(levels) l ORDER BY l.priority DESC, l.head LOOP
+        IF cardinality(levels) > 1 THEN
+            levels := ARRAY(SELECT l FROM unnest(levels) l ORDER BY l.priority DESC, l.head);
+        END IF;
+        FOREACH level IN ARRAY levels LOOP
             head := level.head;
             IF missing > 0 AND bytes < most_bytes THEN
                 what := 'job';

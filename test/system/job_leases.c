@@ -147,3 +147,20 @@ STORY(job_leases, after_a_restore_only_idempotent_jobs_go_on)
         assert_status(report(daemon, held[i], take_job(daemon, held[i], NULL), SUCCEEDED), 200);
     }
 }
+
+STORY(job_leases, an_overloaded_daemon_still_takes_reports)
+{
+    struct daemon *daemon = daemon_start("workers = 1\ndb_queue = 16");
+    int blocked[16];
+
+    queue_tasks(daemon, "j", 2, JOB);
+    const char *token = take_job(daemon, "j1", NULL);
+    struct database *locker = lock_task(daemon->database, "j2");
+    for (size_t i = 0; i < COUNT_OF(blocked); i++)
+        blocked[i] = http_begin(daemon, .method = "POST", .path = "/tasks/j2/cancel");
+    eventually(same(at(get(daemon, "/queues"), "/code"), "overloaded"));
+    assert_status(report(daemon, "j1", token, RUNNING), 200);
+    sql(locker, "COMMIT");
+    for (size_t i = 0; i < COUNT_OF(blocked); i++)
+        http_finish(blocked[i]);
+}

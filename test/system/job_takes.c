@@ -235,3 +235,28 @@ STORY(job_takes, each_job_runs_once_though_daemons_and_the_database_die_in_the_m
         cr_assert_eq(runs[job], 1, "j%d ran %d times", job, runs[job]);
     assert_sql(database, "0", "SELECT count(*) FROM taskwell.held");
 }
+
+/* An old snapshot keeps the dead rows, so that takes stop looking through the whole queue. */
+STORY(job_takes, they_miss_no_job_behind_the_dead_rows_of_many)
+{
+    struct daemon *daemon = daemon_start("workers = 2");
+    struct database *old = database_session(daemon->database);
+    struct pids workers = daemon_workers(daemon);
+    int taker = socket_to_worker(daemon, workers.items[0]),
+        other = socket_to_worker(daemon, workers.items[1]);
+
+    sql(old, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM taskwell.ready");
+    sql(daemon->database, "BEGIN; INSERT INTO taskwell.ready (due_at, created_at, stage, priority, by_wall, "
+                          "tenant, kind, target, id)"
+                          " SELECT now() - interval '1 h', now(), 0, 0, false, 'default', 'job', 'q', n FROM "
+                          "generate_series(1, 30000) n;"
+                          " DELETE FROM taskwell.ready; COMMIT");
+    for (int i = 0; i < 12; i++) {
+        const char *draft = text("{'id': 'j%d', " JOB ", 'priority': %d}", i, i % 3);
+
+        assert_status(http_on(other, .path = "/tasks", .body = quoted(draft)), 202);
+        assert_at(http_on(taker, .method = "POST", .path = "/queues/q/take",
+                          .headers = i < 8 ? NULL : "Prefer: wait=8"),
+                  "/jobs/0/id", text("j%d", i));
+    }
+}

@@ -324,3 +324,16 @@ STORY(jobs, bad_requests_are_refused_by_name)
                    "too_large");
     assert_at(post(daemon, "/queues/q/report", "{'reports': []}"), "/results", "[]");
 }
+
+STORY(jobs, a_schedule_makes_them)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    assert_status(http(daemon, .method = "PUT", .path = "/schedules/s",
+                       .body = quoted("{'every': '1s', 'task': {" JOB ", 'payload': ['{id}']}}")),
+                  201);
+    struct reply *taken = http_finish(take_begin(daemon, NULL));
+    assert_contains(at(taken, "/jobs/0/id"), "s~");
+    assert_at(taken, "/jobs/0/payload/0", at(taken, "/jobs/0/id"));
+    assert_status(report(daemon, at(taken, "/jobs/0/id"), at(taken, "/jobs/0/token"), SUCCEEDED), 200);
+}

@@ -4,7 +4,7 @@
 
 TestSuite(outlook, .timeout = 60);
 
-Test(outlook, far_looks_pause_only_after_a_slow_one)
+Test(outlook, far_looks_pause_only_after_two_slow_ones)
 {
     struct outlook outlook = { 0 };
     struct taking taking = { .far_look_took = 100 };
@@ -15,6 +15,9 @@ Test(outlook, far_looks_pause_only_after_a_slow_one)
 
     taking.far_look_took = 10 * MILLISECOND;
     outlook_learn(&outlook, &taking, 0, DAY);
+    cr_assert_eq(outlook.looks_far_at, 0);
+    outlook_learn(&outlook, &taking, 0, DAY);
+    taking.looks_far = false;
     outlook_hear(&outlook, (struct job_level){ STAGE_UNTRIED, 5, 70 });
     outlook_hear(&outlook, (struct job_level){ STAGE_UNTRIED, 5, 90 });
     outlook_guide(&outlook, &taking, DAY + SECOND - 1);

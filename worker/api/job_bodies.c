@@ -143,12 +143,13 @@ static bool read_texts(const struct json *result, const struct json *message, st
                  (result_text.size <= JOB_MAX_RESULT ||
                   problem_set(problem, 413, "too_large",
                               "field \"result\" has %zu bytes, and the limit is 1 MiB", result_text.size)) &&
-                 (result == NULL || report->state == STATE_SUCCEEDED ||
+                 (result_text.size == 0 || report->state == STATE_SUCCEEDED ||
                   INVALID(problem, "field \"result\" belongs only to the state \"Succeeded\""));
 
     utf8_truncate(&message_text, JOB_MAX_MESSAGE);
-    report->result = result ? buffer_take(&result_text) : NULL;
+    report->result = result && report->state == STATE_SUCCEEDED ? buffer_take(&result_text) : NULL;
     report->message = message_text.size > 0 ? buffer_take(&message_text) : NULL;
+    buffer_free(&result_text);
     buffer_free(&message_text);
     return valid;
 }

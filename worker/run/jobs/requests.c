@@ -12,11 +12,12 @@ struct take *run_take(const struct intake *intake, const struct take_request *re
     return NULL;
 }
 
+/* Overload refuses none, or it would make leases lapse. */
 void run_reports(const struct intake *intake, struct docket *docket)
 {
     struct problem problem;
 
-    if (intake_has_room(intake, &problem))
+    if (!intake->departure->closing || intake_has_room(intake, &problem))
         clerk_take_on(intake->clerk, docket);
     else
         docket->done(docket->arg, &problem);

@@ -16,7 +16,9 @@
 enum { CROWD = 64, CROWD_AT_ONCE = 512 };
 #define CROWD_PAUSE (250 * MILLISECOND)
 
-/* It exists while it has takes, and until its outlook is due for a far look anyway. */
+#define OUTLOOK_KEPT (10 * SECOND)
+
+/* It exists while it has takes, and a little longer for its outlook. */
 struct queue {
     const char *tenant, *name;
     struct takes *takes;
@@ -132,7 +134,7 @@ static void answer(struct take *take, const struct problem *problem, struct span
     stop_waiting(take);
     take->request.answered(take->request.arg, problem, jobs);
     if (queue->waiting_count + queue->asking_count == 0)
-        set_timer(queue->expiry, queue->outlook.looks_far_at - clock_monotonic());
+        set_timer(queue->expiry, outlook_is_slow(&queue->outlook) ? OUTLOOK_KEPT : 0);
     taking_clear(&take->taking);
     if (take->timer != NULL)
         event_free(take->timer);
@@ -166,7 +168,7 @@ static void begin_waiting(struct take *take)
     queue->waiting_count++;
 }
 
-static void ask(struct take *take)
+static void ask_with(struct take *take, bool looks_far)
 {
     struct queue *queue = take->queue;
     const struct intake *intake = queue->takes->intake;
@@ -179,9 +181,15 @@ static void ask(struct take *take)
     taking_clear(&take->taking);
     free(take->run);
     take->taking.run = take->run = job_run_write(&run);
+    take->taking.looks_far = looks_far;
     take->guided = outlook_guide(&queue->outlook, &take->taking, clock_monotonic());
     queue->asking_count++;
     scheduler_write(intake->reporter->scheduler, taking_write(&take->taking));
+}
+
+static void ask(struct take *take)
+{
+    ask_with(take, false);
 }
 
 /* Takes that are asking already will wake more if they leave jobs behind. */
@@ -283,6 +291,8 @@ static void conclude(struct take *take)
         answer(take, NULL, buffer_span(&jobs));
     } else if (taking->result == TAKE_PUT_OFF || (taking->result == TAKE_SERVED && taking->count > 0)) {
         ask(take);
+    } else if (taking->result == TAKE_SERVED && !taking->waits && !taking->looks_far) {
+        ask_with(take, true); /* it cannot count on news that is still on its way */
     } else if (taking->result == TAKE_SERVED && !takes->refuses_waits && clock_monotonic() < take->deadline) {
         take->taking.is_first_try = false;
         taking_clear(&take->taking);
@@ -356,6 +366,15 @@ struct take *takes_begin(struct takes *takes, const struct take_request *request
     else
         ask(take);
     return take;
+}
+
+void takes_expect(struct takes *takes, const char *tenant, const char *queue_name)
+{
+    struct queue *queue = find_queue(takes, tenant, queue_name);
+
+    if (queue != NULL && queue->asking_count == 0 && queue->waiting_count > 0 &&
+        !outlook_is_slow(&queue->outlook))
+        ask(TAILQ_FIRST(&queue->waiting));
 }
 
 void take_abandon(struct take *take)

@@ -31,5 +31,9 @@ void takes_free(struct takes *takes);
 /* Copies the request's strings. What it returns lasts until the answer. */
 struct take *takes_begin(struct takes *takes, const struct take_request *request);
 
+/* The next commit queues a job that is due at once. A take that waits for it joins that commit, which saves
+ * one. */
+void takes_expect(struct takes *takes, const char *tenant, const char *queue_name);
+
 /* Its caller has hung up, and is to get no job. It may be answered at once. */
 void take_abandon(struct take *take);
