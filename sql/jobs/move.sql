@@ -77,9 +77,9 @@ BEGIN
         RETURN QUERY SELECT * FROM taskwell.save(expects, parking);
     END IF;
 
-    -- So that others log them, should this worker never hear of the commit. Claims number their parts upwards.
+    -- So that others log them, should this worker never hear of the commit. No other function uses this part.
     INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants)
-    SELECT lease_id, commit_number, -1, now(), array_agg(j.id), array_agg(j.tenant)
+    SELECT lease_id, commit_number, -2, now(), array_agg(j.id), array_agg(j.tenant)
       FROM unnest(moves) j WHERE j.move <> 'renew' HAVING count(*) > 0;
 END
 $$;

@@ -98,7 +98,7 @@ BEGIN
                     UPDATE taskwell.held h SET known = true, ends_us = lease_time + h.lease_us
                      WHERE h.take = k.id AND (h.tenant = k.tenant AND h.queue = k.queue) IS TRUE
                     RETURNING h.id, h.token, h.lease_us)
-                SELECT h.token, h.lease_us, taskwell.may_notify(t.id, t.tenant), taskwell.inputs(t.id, t.tenant), t.id,
+                SELECT h.token, h.lease_us, taskwell.may_notify(t.id, t.tenant), taskwell.job_inputs(t.id, t.tenant), t.id,
                        t.state, t.request_id, t.draft, t.traceparent, t.progress, t.runs
                   FROM again h, LATERAL (SELECT * FROM taskwell.job t WHERE t.id = h.id AND t.tenant = k.tenant OFFSET 0) t
             LOOP
@@ -146,7 +146,7 @@ BEGIN
                        AND t.state = 'Queued' AND (t.deadline <= now()) IS NOT TRUE
                      ORDER BY q.due_at LIMIT missing FOR UPDATE OF q SKIP LOCKED
                 LOOP
-                    inputs := CASE WHEN follows THEN taskwell.inputs(id, tenant) END;
+                    inputs := CASE WHEN follows THEN taskwell.job_inputs(id, tenant) END;
                     places := places || place;
                     ids := ids || id;
                     fences := fences || fence;
@@ -181,6 +181,21 @@ BEGIN
         amount := far_us;
         RETURN NEXT;
     END LOOP;
+END
+$$;
+
+-- The results that a job is given, or NULL if they are more than 8 MiB. With no more, any one job fits a reply.
+CREATE OR REPLACE FUNCTION taskwell.job_inputs(task_id text, task_tenant text)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    most_bytes CONSTANT integer := 8 << 20;
+    inputs text;
+BEGIN
+    IF (SELECT coalesce(sum(octet_length(a.result)), 0) FROM taskwell.awaited a
+         WHERE a.child = task_id AND a.tenant = task_tenant) <= most_bytes THEN
+        inputs := coalesce(taskwell.inputs(task_id, task_tenant), '{}');
+    END IF;
+    RETURN CASE WHEN octet_length(inputs) <= most_bytes THEN inputs END;
 END
 $$;
 

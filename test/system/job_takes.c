@@ -260,3 +260,20 @@ STORY(job_takes, they_miss_no_job_behind_the_dead_rows_of_many)
                   "/jobs/0/id", text("j%d", i));
     }
 }
+
+STORY(job_takes, a_job_whose_inputs_fit_no_reply_fails_and_holds_up_no_other)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    queue_tasks(daemon, "p", 2, "'text': 'x'");
+    await_state(daemon, "p1", "Succeeded");
+    await_state(daemon, "p2", "Succeeded");
+    sql(daemon->database,
+        "UPDATE taskwell.task SET result = repeat(chr(1), 1 << 20)"); /* six bytes each in JSON */
+    accept_task(daemon, "{'id': 'both', " JOB ", 'after': ['p1', 'p2']}");
+    accept_task(daemon, "{'id': 'one', " JOB ", 'after': ['p1']}");
+    accept_task(daemon, "{'id': 'none', " JOB ", 'after': []}");
+    take_job(daemon, "one", NULL);
+    take_job(daemon, "none", NULL);
+    assert_contains(at(await_state(daemon, "both", "Failed"), "/error/message"), "8 MiB");
+}

@@ -243,6 +243,9 @@ static bool is_sound(const struct take *take, const struct taken *taken, struct 
 
     if (!task->valid)
         return task_read_draft(task, problem);
+    if (task->draft.ties.after != NULL && task->inputs == NULL)
+        return problem_say(
+            problem, "the results of the tasks in \"after\" are more than the 8 MiB that a job may get");
     return (!is_unchecked || permit_stored_task(catalog, task, taken->notify_allowed, problem)) &&
            task_fill(task, problem);
 }

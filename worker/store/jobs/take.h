@@ -3,7 +3,7 @@
 
 #include "store/write.h"
 
-/* The most that a take's reply holds, unless a single job is larger. */
+/* The most that a take's reply holds. */
 enum { TAKE_MAX_BYTES = 16 << 20 };
 
 /* The ready jobs of one queue, stage and priority. None comes before `head`. */
