@@ -1,6 +1,7 @@
 -- The script for wrk, with one thread. Its arguments are MODE PREFIX PATH LIMIT SIZE PRIORITY SEQUENCES.
 --
---   echo, command   post the tasks PREFIX-2, PREFIX-3, ... (wrk builds the first request only to check it)
+--   echo, command, job
+--                   post the tasks PREFIX-2, PREFIX-3, ... (wrk builds the first request only to check it)
 --   deliver         likewise, with SIZE more bytes in each payload
 --   batch           posts SIZE echo tasks in each request
 --   cancel          posts to PATH, whose %s is each of those ids in turn
@@ -13,6 +14,7 @@
 
 local ECHO = '{"id":"%s","text":"hello"}'
 local COMMAND = '{"id":"%s","kind":"command","command":"cat","payload":{"n":%d}}'
+local JOB = '{"id":"%s","kind":"job","queue":"bench","payload":{"text":"hello"}}'
 local DELIVER = '{"id":"%s","kind":"deliver","to":"sink","order_id":"o%d",'
     .. '"payload":{"order_id":"o%d","sku":"A-1","qty":3%s}}'
 
@@ -92,6 +94,7 @@ function init(args)
     request = ({
         echo = submitting(ECHO),
         command = submitting(COMMAND),
+        job = submitting(JOB),
         deliver = submitting(DELIVER),
         batch = batch,
         cancel = function() return bare_post:format(next_id()) end,

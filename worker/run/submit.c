@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "run/intake.h"
+#include "run/jobs/takes.h"
 #include "shm/slots.h"
 #include "store/writer.h"
 
@@ -172,6 +173,16 @@ static void on_inserted(struct write *write, enum write_outcome outcome, const s
     }
 }
 
+static void join_next_commit(struct submission *submission)
+{
+    const struct intake *intake = submission->intake;
+    const struct task *task = submission->newcomer.task;
+
+    scheduler_write(intake->reporter->scheduler, prepare(submission, WRITE_INSERT, on_inserted));
+    if (task->draft.queue != NULL && !task->draft.scheduled)
+        takes_expect(intake->takes, task->tenant, task->draft.queue);
+}
+
 static void enqueue(struct submission *submission)
 {
     const struct intake *intake = submission->intake;
@@ -181,7 +192,7 @@ static void enqueue(struct submission *submission)
     else if (submission->applicant.apart || submission->parent != NULL)
         writer_send_apart(intake->writer, prepare(submission, WRITE_INSERT, on_inserted));
     else
-        scheduler_write(intake->reporter->scheduler, prepare(submission, WRITE_INSERT, on_inserted));
+        join_next_commit(submission);
 }
 
 static void on_turned_away(struct applicant *applicant, enum refusal refusal)

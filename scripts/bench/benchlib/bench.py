@@ -68,6 +68,7 @@ class Bench(Generic[AnyServer]):
         """With a limit, it lasts as long as that takes."""
         seconds = self.options.timeout if "limit" in changes else self.options.seconds
         size = self.options.pad if mode == "deliver" else 0
+        mode = "job" if mode == "echo" and self.server.settings.get("jobs") else mode
         usual = Load(mode, seconds, self.options.connections, size=size, priority=self.priority)
         return dataclasses.replace(usual, **changes)
 

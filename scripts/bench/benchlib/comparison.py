@@ -19,6 +19,7 @@ class Row:
     unit: str = "tasks/s"
     concurrency: int | None = None  # None: any
     untuned: bool = False  # of taskwell's lines, only those with its default settings
+    jobs: bool = False  # of taskwell's lines, those that ran jobs in place of the others
 
     @property
     def less_is_better(self) -> bool:
@@ -34,6 +35,7 @@ class Row:
             and self.key in line
             and self.concurrency in (None, line["settings"].get("concurrency"))
             and (not self.untuned or line["settings"].get("untuned", True))
+            and line["settings"].get("jobs", self.jobs) == self.jobs
         ]
         best: dict[str, float] = {}
         for line in sorted(fitting, key=lambda line: float(line[self.key]), reverse=not self.less_is_better):
@@ -58,6 +60,7 @@ ROWS = (
     Row("Deliver, best concurrency", "deliver"),
     Row("Drain, best concurrency", "drain"),
     Row("Deliver, our defaults", "deliver", concurrency=16, untuned=True),
+    Row("Echo as jobs", "echo", jobs=True),
     Row("Status reads", "status", unit="reads/s"),
     Row("Submit to arrival, p50", "latency", "p50_ms", "ms"),
     Row("Submit to arrival, p99", "latency", "p99_ms", "ms"),

@@ -10,7 +10,8 @@ Settings, written PEER:NAME=NUMBER,...:
   pgboss         batch: batchSize; workers: localConcurrency; notify: LISTEN and NOTIFY
   restate        partitions; command_batch: max-command-batch-size; http1: to the service
   dbos           poll_ms: the queue's polling interval
-  taskwell       workers: 0 leaves its default; untuned=1 does not set the supplier's max_concurrent
+  taskwell       workers: 0 leaves its default; untuned=1 does not set the supplier's max_concurrent;
+                 jobs=1 runs echo as jobs, which a Node process takes and reports
 """
 
 import json

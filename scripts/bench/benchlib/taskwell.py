@@ -1,7 +1,7 @@
 """taskwell as a server under test, with its default settings but for those written here."""
 
-from . import daemon
-from .processes import output_of
+from . import BENCH, daemon, packages
+from .processes import output_of, serving
 from .site import Server
 from .wire import Address
 
@@ -41,7 +41,7 @@ class Taskwell(Server):
     # workers=0 leaves the daemon's own default.
     defaults = dict(
         concurrency=16, workers=0, untuned=0, https_in=0, https_out=0, delay_ms=0, commands=0, paused=0,
-        callbacks=0,
+        callbacks=0, jobs=0,
     )  # fmt: skip
     queue_path = "/tasks?when_full=queue"
     submit_sql = "SELECT taskwell.submit('%s')"
@@ -73,6 +73,13 @@ class Taskwell(Server):
         output_of([program, "migrate", *flags], env)
         master = daemon.running(self.home, self.address, *flags, program=program, env=env)
         self.pids.append(self.stack.enter_context(master))
+        if self.settings["jobs"]:
+            self.start_job_worker()
+
+    def start_job_worker(self) -> None:
+        log, env = self.home / "worker.log", packages.variables(self.site.options.packages)
+        argv = ["node", str(BENCH / "node/jobs.mjs"), self.address.url]
+        self.pids.append(self.stack.enter_context(serving(argv, log, lambda: "ready" in log.read_text(), env)))
 
     def count(self, prefix: str, state: str) -> int:
         """By a range of the primary key, so that it is as quick in a large store."""
