@@ -1,6 +1,8 @@
 /* api/status.c - how this daemon is, from shared memory. None of it needs the store. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
 #include "api/access.h"
 #include "api/health.h"
@@ -141,6 +143,18 @@ static void write_tenants(struct buffer *out, const struct catalog *catalog)
     buffer_add_char(out, ']');
 }
 
+/* Tells apart the daemons behind one address, whose totals cannot be compared. */
+static void write_daemon(struct buffer *out)
+{
+    struct utsname host;
+
+    uname(&host);
+
+    char *name = string_format("%s:%d", host.nodename, (int)getppid());
+    json_put_text(out, "daemon", name);
+    free(name);
+}
+
 static void write_totals(struct buffer *out, const struct counters *counters)
 {
     json_add_name(out, "finished");
@@ -169,6 +183,7 @@ void handle_status(struct exchange *exchange, const struct arguments *arguments)
     write_suppliers(out, setup, only);
     write_commands(out, setup, only);
     if (only == NULL) {
+        write_daemon(out);
         write_tenants(out, &setup->settings->catalog);
         write_totals(out, exchange->api->counters);
     }

@@ -1,133 +1,166 @@
-// The public API, and the shapes of its replies.
+// Requests to the public API.
 
-import { currentToken, replaceToken } from "./token.js";
+import { askForToken, currentToken } from "./token.js";
 
-/**
- * @typedef {{number: number, action: string, started_at: string, duration_ms?: number, sent?: boolean,
- *   status?: number, signal?: number, reason?: string, actor?: string, note?: string, force?: boolean,
- *   response?: string, location?: string}} Attempt
- * @typedef {{key: string, outcome: string, reason?: string, cause?: string, reference?: string,
- *   contradicted?: boolean, attempts: Attempt[]}} Delivery
- * @typedef {{id: string, kind?: string, state: string, text?: string, to?: string, command?: string,
- *   order_id?: string, notify?: string, priority?: number, labels?: Record<string, string>, result?: string,
- *   error?: {code: string, message?: string}, request_id?: string, created_at: string, finished_at?: string,
- *   next_run_at?: string, cancel_requested?: boolean, delivery?: Delivery, attempts?: Attempt[],
- *   retry_of?: string, retried_as?: string, params?: Record<string, string>, traceparent?: string}} Task
- * @typedef {{tasks: Task[], next: string | null}} TaskPage
- * @typedef {{kind: string, to?: string, command?: string, state: string, reason?: string, count: number,
- *   needs_person: number, configured?: boolean}} Group
- * @typedef {{name: string, active: number, max_concurrent: number, paused: boolean, down: boolean}} Supplier
- * @typedef {{succeeded: number, failed: number, cancelled: number, unknown: number}} Totals
- * @typedef {{active: number, max_active: number, workers: {pid: number}[],
- *   slots: {id: string, pid: number}[], suppliers?: Supplier[], finished?: Totals}} Status
- * @typedef {Record<string, string | undefined>} Query
- */
+/** @import { Query, Task, TaskPage } from "./shapes.js" */
 
-const TIMEOUT_MS = 30_000;
-
-/** An admin opens /?tenant=NAME to act for that tenant. */
-const tenant = new URLSearchParams(location.search).get("tenant") ?? undefined;
+const READ_TIMEOUT_MS = 10_000;
+const WRITE_TIMEOUT_MS = 30_000;
 
 /** A request that was not granted. The code is the API's, or `unreachable` if the daemon did not answer. */
 export class Refusal extends Error {
   /**
    * @param {string} code
    * @param {string} detail
+   * @param {number} [status]
    */
-  constructor(code, detail) {
+  constructor(code, detail, status = 503) {
     super(detail);
     this.code = code;
+    this.status = status;
   }
 
   /** @param {unknown} error */
   static from(error) {
-    return error instanceof Refusal ? error : new Refusal("unreachable", "the daemon did not answer");
+    if (error instanceof Refusal) return error;
+    reportError(error);
+    return new Refusal("console_fault", `the console failed: ${error}`);
+  }
+
+  /** Whether a change may have been made all the same. */
+  get isDoubtful() {
+    return this.code === "unreachable" || this.code === "commit_unknown";
   }
 }
 
 /**
  * With its `?`, and without empty values.
  * @param {Query} query
+ * @param {(name: string, value: string) => string} [encode]
  */
-export function queryString(query) {
-  const pairs = Object.entries(query).flatMap(([name, value]) =>
-    value ? `${name}=${encodeURIComponent(value)}` : [],
+export function queryString(query, encode = (_, value) => encodeURIComponent(value)) {
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values].flat().flatMap((value) => (value ? `${encodeURIComponent(name)}=${encode(name, value)}` : [])),
   );
   return pairs.length > 0 ? `?${pairs.join("&")}` : "";
 }
 
 /**
- * @param {string} path
- * @param {Query} query
- * @param {object} [body] Makes it a POST.
- * @param {boolean} [forTenant]
- * @returns {Promise<string>}
+ * A label is written `key: value` or `key:value`, or as two JSON strings where that would be unclear.
+ * @param {string} text
+ * @returns {string[]}
  */
-async function request(path, query, body, forTenant = true) {
-  for (;;) {
-    const token = currentToken();
-    const reply = await fetch(path + queryString({ ...query, tenant: forTenant ? tenant : undefined }), {
-      method: body ? "POST" : "GET",
-      headers: token ? { Authorization: `Bearer ${token}` } : {},
-      body: body && JSON.stringify(body),
-      cache: "no-store",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
-    const text = await reply.text();
-    if (reply.ok) return text;
-    if (reply.status !== 401) {
-      const problem = JSON.parse(text);
-      throw new Refusal(problem.code, problem.detail);
-    }
-    await replaceToken(token);
+function splitLabel(text) {
+  try {
+    return Object.entries(JSON.parse(`{${text}}`))[0].map(String);
+  } catch {
+    return (/^(.*?): +(.*)$/s.exec(text) ?? /^(.*?):(.*)$/s.exec(text))?.slice(1) ?? [text];
   }
 }
 
-/** @returns {Promise<Status>} */
-export async function readStatus() {
-  return JSON.parse(await request("status", {}));
+/** @param {[string, string]} label */
+export function labelText(label) {
+  const plain = label.join(": ");
+  const isClear = `${splitLabel(plain.trim())}` === `${label}` && !/\p{Control}/u.test(plain);
+  return isClear ? plain : label.map((part) => JSON.stringify(part)).join(": ");
 }
 
-/** @returns {Promise<Group[]>} */
-export async function readSummary() {
-  return JSON.parse(await request("summary", {})).open;
+/** @type {(name: string, value: string) => string} */
+const encodeForApi = (name, value) =>
+  (name === "label" ? splitLabel(value) : [value]).map(encodeURIComponent).join(":");
+
+/**
+ * A tag for paths, whose values it encodes.
+ * @param {TemplateStringsArray} parts
+ * @param {string[]} values
+ */
+export function path(parts, ...values) {
+  return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
 /**
+ * @param {string} text
+ * @param {number} status
+ */
+function refusalIn(text, status) {
+  try {
+    const { code, detail } = JSON.parse(text);
+    if (code && detail) return new Refusal(code, detail, status);
+  } catch {
+    // It is a proxy's own page.
+  }
+  return new Refusal("unreachable", `the daemon did not answer (HTTP ${status})`);
+}
+
+/**
+ * One whose token is refused never settles, so nothing that waited is sent as whoever signs in next.
+ * @param {string} where
  * @param {Query} query
+ * @param {object} [body] Makes it a POST.
+ * @returns {Promise<string>}
+ */
+async function request(where, query, body) {
+  const token = currentToken();
+  const { reply, text } = await fetch(where + queryString(query, encodeForApi), {
+    method: body ? "POST" : "GET",
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    body: body && JSON.stringify(body),
+    cache: "no-store",
+    signal: AbortSignal.timeout(body ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS),
+  })
+    .then(async (reply) => ({ reply, text: await reply.text() }))
+    .catch(() => Promise.reject(new Refusal("unreachable", "the daemon did not answer")));
+
+  if (reply.status === 401) return askForToken();
+  if (!reply.ok) throw refusalIn(text, reply.status);
+  return text;
+}
+
+/**
+ * @param {string} where
+ * @param {Query} query
+ */
+export async function get(where, query) {
+  return JSON.parse(await request(where, query));
+}
+
+/**
+ * @param {string} where
+ * @param {Query} query
+ * @param {object} [body]
+ */
+export async function post(where, query, body = {}) {
+  return JSON.parse(await request(where, query, body));
+}
+
+/**
+ * Each task has its tenant.
+ * @param {string} tenant
+ * @param {Query} filter
  * @returns {Promise<TaskPage>}
  */
-export async function listTasks(query) {
-  return JSON.parse(await request("tasks", query));
+export async function listTasks(tenant, filter) {
+  /** @type {TaskPage} */
+  const page = await get("tasks", { ...filter, tenant });
+  return { ...page, tasks: page.tasks.map((task) => ({ tenant, ...task })) };
 }
 
 /**
  * The source comes too, since parsing rounds the payload's numbers.
+ * @param {string} tenant
  * @param {string} id
  * @returns {Promise<{task: Task, source: string}>}
  */
-export async function readTask(id) {
-  const source = await request(`tasks/${encodeURIComponent(id)}`, {});
-  return { task: JSON.parse(source), source };
+export async function readTask(tenant, id) {
+  const source = await request(path`tasks/${id}`, { tenant });
+  return { task: { ...JSON.parse(source), tenant }, source };
 }
 
 /**
- * @param {string} id
- * @param {string} verb cancel, resolve or retry
- * @param {object} body
- * @returns {Promise<Task>}
+ * For catch(): undefined if the thing does not exist. Any other refusal is passed on.
+ * @param {unknown} error
  */
-export async function changeTask(id, verb, body) {
-  return JSON.parse(await request(`tasks/${encodeURIComponent(id)}/${verb}`, {}, body));
-}
-
-/**
- * Returns whether it is paused now, which the settings can keep it.
- * @param {"supplier" | "command"} sort
- * @param {string} name
- * @param {"pause" | "resume"} verb
- * @returns {Promise<boolean>}
- */
-export async function changePause(sort, name, verb) {
-  return JSON.parse(await request(`${sort}s/${encodeURIComponent(name)}/${verb}`, {}, {}, false)).paused;
+export function ifMissing(error) {
+  if (error instanceof Refusal && error.code === "not_found") return undefined;
+  throw error;
 }

@@ -1,109 +1,117 @@
-// Finds the tasks that a filter selects and changes them, a few at a time.
+// The dialog that plans and starts an action on many tasks. The daemon carries it out, and report.js shows that.
 
-import { Refusal, changeTask, listTasks } from "./api.js";
-import { attemptsOf } from "./parts.js";
+import { actionButtons, forceFields, noteField } from "./actions.js";
+import { addressOf, go } from "./address.js";
+import { Refusal, labelText, path, post } from "./api.js";
+import { Dialog, phraseField, submitButton } from "./dialog.js";
+import { html } from "./dom.js";
+import { inline, note, taskLink } from "./parts.js";
+import { ALL } from "./session.js";
+import { count, counted, localTime, sentence } from "./words.js";
 
 /** @import { Action } from "./actions.js" */
-/** @import { Query, Task } from "./api.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Bulk, BulkGroup, BulkHead, Query } from "./shapes.js" */
 
-/**
- * @typedef {{id: string, attempt: number}} Seen A task, and its highest attempt number when it was read.
- * @typedef {{accepted: number, refusals: Map<string, {refusal: Refusal, tasks: Seen[]}>, untried: number}} Outcome
- */
+/** @type {Record<string, (value: string) => string>} */
+const FILTER_WORDS = {
+  to: (value) => `supplier ${value}`,
+  reason: (value) => (value === "none" ? "no reason" : `reason ${value}`),
+  needs_person: () => "needs a person",
+  since: (value) => `created since ${localTime(value).slice(0, -4)}`,
+  finished_since: (value) => `finished since ${localTime(value).slice(0, -4)}`,
+  cursor: () => "older than an earlier part",
+  ids: () => "named by id",
+  unsafe_in: (value) => `refused as unsafe in action ${value}`,
+};
 
-/** A browser has six connections to a host, and the live figures need one. */
-const AT_ONCE = 5;
-
-/** After one of these the daemon is in trouble, and nobody knows whether the request took effect. */
-export const DOUBTFUL_CODES = ["unreachable", "commit_unknown"];
-const STOPPING_CODES = [...DOUBTFUL_CODES, "store_unavailable", "stopping"];
-
-/**
- * @param {Task} task
- * @returns {Seen}
- */
-export function asSeen(task) {
-  return { id: task.id, attempt: Math.max(0, ...attemptsOf(task).map(({ number }) => number)) };
+/** @param {string} pair As in a query. */
+function filterWords(pair) {
+  const [[name, value]] = new URLSearchParams(pair);
+  const [key, ...rest] = pair.slice("label=".length).split(":");
+  if (name === "label" && rest.length > 0)
+    return `label ${labelText([decodeURIComponent(key), decodeURIComponent(rest.join(":"))])}`;
+  return FILTER_WORDS[name]?.(value) ?? `${name.replace("_", " ")} ${value}`;
 }
 
 /**
- * The tasks come oldest first. Those that the action leaves out are counted by why.
+ * Which tasks it is about, as the daemon understood that.
+ * @param {BulkHead} bulk
+ */
+export function scopeWords({ scope, tenant }) {
+  const pairs = scope.split("&").filter(Boolean);
+  const isWide = !/(^|&)(to|command|queue|endpoint|order_id|ids|unsafe_in)\b/.test(scope);
+  const parts = [tenant ? `tenant ${tenant}` : "all tenants", ...pairs.map(filterWords)];
+  return [...parts, ...(isWide ? ["any supplier, command, queue or endpoint"] : [])].join(", ");
+}
+
+/**
+ * @param {BulkGroup} group
+ * @param {string} title
+ */
+function previewOf(group, title) {
+  const more = group.count - group.sample.length;
+  return note(
+    group.outcome === "pending" ? "Running" : "Cancelled",
+    html("strong", {}, title),
+    inline(...group.sample.map(({ tenant, id }) => taskLink(tenant, id)), more > 0 && `and ${count(more)} more`),
+  );
+}
+
+/**
  * @param {Action} action
+ * @param {string} tenant
  * @param {Query} filter
- * @param {(task: Task) => boolean} keep Narrows it where the API has no filter.
- * @param {AbortSignal} signal
- * @param {(found: number) => void} onProgress
+ * @param {{remark?: Child, unsafeIn?: string}} [more] With `unsafeIn`, it forces what that action had refused.
  */
-export async function findTasks(action, filter, keep, signal, onProgress) {
-  /** @type {Seen[]} */
-  const tasks = [];
-  /** @type {Map<string, number>} */
-  const leftOut = new Map();
-  /** @type {string | undefined} */
-  let cursor;
-  do {
-    const page = await listTasks({ ...filter, limit: "1000", cursor });
-    for (const task of page.tasks.filter(keep)) {
-      const why = action.whyLeftOut?.(task, filter);
-      if (why) leftOut.set(why, (leftOut.get(why) ?? 0) + 1);
-      else tasks.push(asSeen(task));
-    }
-    onProgress(tasks.length);
-    cursor = page.next ?? undefined;
-  } while (cursor && !signal.aborted);
-  return { tasks: tasks.reverse(), leftOut };
-}
+export async function planBulk(action, tenant, filter, { remark, unsafeIn } = {}) {
+  const dialog = new Dialog();
+  const force = unsafeIn !== undefined;
+  const label = force ? `Force ${action.name}` : action.label;
+  /** @type {Bulk} */
+  let plan;
 
-/**
- * Nobody has read the timelines behind a filter, so force never names an attempt there: the daemon then refuses
- * a task whose resend was forced before. Asking without force first finds any that has moved on in another way.
- * @param {Seen} task
- * @param {string} verb
- * @param {{force?: boolean}} body
- * @param {boolean} filtered
- */
-async function changeOne({ id, attempt }, verb, body, filtered) {
-  if (verb !== "resolve") return changeTask(id, verb, body);
-  if (!filtered || !body.force) return changeTask(id, verb, { ...body, attempt });
-  return changeTask(id, verb, { ...body, force: false, attempt }).catch((error) => {
-    if (Refusal.from(error).code !== "unsafe") throw error;
-    return changeTask(id, verb, body);
-  });
-}
-
-/**
- * Repeats no request, since each resend permits another send. Retries go one by one, to keep their order.
- * @param {Seen[]} tasks
- * @param {{verb: string, body: object, filtered: boolean}} change
- * @param {AbortSignal} signal
- * @param {(done: number) => void} onProgress
- * @returns {Promise<Outcome>}
- */
-export async function changeAll(tasks, { verb, body, filtered }, signal, onProgress) {
-  /** @type {Outcome["refusals"]} */
-  const refusals = new Map();
-  let taken = 0;
-  let accepted = 0;
-  let troubled = false;
-
-  async function work() {
-    while (taken < tasks.length && !signal.aborted && !troubled) {
-      const task = tasks[taken++];
-      try {
-        await changeOne(task, verb, body, filtered);
-        accepted++;
-      } catch (error) {
-        const refusal = Refusal.from(error);
-        const key = refusal.code === "unsafe" ? refusal.message : refusal.code;
-        const alike = refusals.get(key) ?? { refusal, tasks: [] };
-        alike.tasks.push(task);
-        refusals.set(key, alike);
-        troubled ||= STOPPING_CODES.includes(refusal.code);
-      }
-      onProgress(taken);
-    }
+  dialog.show(label, [html("p", { role: "status" }, "Finding the tasks…")]);
+  try {
+    plan = await post("bulk", { ...filter, tenant }, { action: action.name, force, unsafe_in: unsafeIn });
+  } catch (error) {
+    return dialog.show(label, [note("Failed", "Nothing was changed. ", sentence(Refusal.from(error).message))]);
   }
 
-  await Promise.all(Array.from({ length: verb === "retry" ? 1 : AT_ONCE }, work));
-  return { accepted, refusals, untried: tasks.length - taken };
+  const { id, pending, groups, next } = plan;
+  const title = `${label}: ${counted(pending, "task")}`;
+  const isFinal = ["confirm", "abandon", "reject", "cancel"].includes(action.name);
+  const fields = force
+    ? forceFields(action, pending)
+    : [noteField(action), isFinal && pending > 1 && phraseField(`${action.name} ${pending}`)];
+  dialog.show(
+    title,
+    [
+      html("p", { id: "scope-words" }, html("strong", {}, "Scope: "), `${scopeWords(plan)}.`),
+      remark,
+      html("p", {}, pending > 0 ? action.meaning : "There is nothing to do."),
+      ...groups.map((group) =>
+        previewOf(group, `${count(group.count)} ${group.text.replace("not reached yet, and ", "")}`),
+      ),
+      next && note("Unknown", `These are the newest ${count(plan.total)}. Older tasks match too, and are left alone.`),
+      ...(pending > 0 ? fields : []),
+    ],
+    pending > 0 && submitButton(title, force ? "force" : "go"),
+    async ({ note }) => {
+      await post(path`bulk/${id}/start`, { tenant }, { note });
+      if (dialog.page?.isConnected) go(addressOf(plan.tenant ?? ALL, "actions", id));
+    },
+  );
+}
+
+/**
+ * @param {string} tenant
+ * @param {Query & import("./actions.js").Sort} filter
+ * @param {(action: Action) => boolean} [offered]
+ */
+export function bulkButtons(tenant, filter, offered) {
+  const buttons = actionButtons(filter, (action) => planBulk(action, tenant, filter), offered);
+  // A button that comes to stand for other tasks is a new one.
+  buttons.dataset.key = JSON.stringify([tenant, filter]);
+  return buttons;
 }

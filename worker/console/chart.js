@@ -1,14 +1,12 @@
 // Outcomes a second, as stacked bars.
 
 import { html, svg } from "./dom.js";
-import { HISTORY_SECONDS } from "./live.js";
+import { HISTORY_SECONDS, OUTCOMES } from "./live.js";
 import { sum } from "./parts.js";
 import { count } from "./words.js";
 
-/** @import { Totals } from "./api.js" */
+/** @import { Totals } from "./shapes.js" */
 
-/** @type {(keyof Totals)[]} */
-const OUTCOMES = ["succeeded", "unknown", "failed", "cancelled"];
 const HEIGHT = 100;
 
 /** @param {Totals} rates */

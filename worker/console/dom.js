@@ -6,6 +6,26 @@
 /** Controls, and the marks that would reorder the text around them. */
 const UNSEEN = /(?![\t\n])[\p{Control}\u202a-\u202e\u2066-\u2069]/gu;
 
+/** @type {WeakMap<EventTarget, Attributes>} */
+const listeners = new WeakMap();
+
+/** @param {Event} event */
+function dispatch(event) {
+  const listener = event.currentTarget && listeners.get(event.currentTarget)?.[event.type];
+  if (typeof listener === "function") listener(event);
+}
+
+/**
+ * Replaces the element's listeners with the functions among the attributes.
+ * @param {Element} element
+ * @param {Attributes} attributes
+ */
+function listen(element, attributes) {
+  listeners.set(element, attributes);
+  for (const [name, value] of Object.entries(attributes))
+    if (typeof value === "function") element.addEventListener(name, dispatch);
+}
+
 /** @param {Child[]} children */
 function nodesOf(children) {
   return children.flatMap((child) => {
@@ -23,11 +43,10 @@ function nodesOf(children) {
  * @param {Child[]} children
  */
 function build(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== undefined && value !== false)
+  for (const [name, value] of Object.entries(attributes))
+    if (typeof value !== "function" && value !== undefined && value !== false)
       element.setAttribute(name, value === true ? "" : `${value}`);
-  }
+  listen(element, attributes);
   element.append(...nodesOf(children));
   return element;
 }
@@ -51,24 +70,45 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** @param {Node | null} node */
+function keyOf(node) {
+  return node instanceof Element ? (node.getAttribute("data-key") ?? node.getAttribute("href")) : null;
+}
+
 /**
- * Replaces what has changed, and gives the focus back to the element with the same `data-key` or address.
+ * Makes the old nodes like the fresh ones. An element stays if it is the same thing, so that a click or a
+ * selection that is under way is not lost.
+ * @param {Element} parent
+ * @param {Node[]} fresh
+ */
+function mend(parent, fresh) {
+  const old = [...parent.childNodes];
+
+  fresh.forEach((node, i) => {
+    const there = old[i];
+    if (!there) parent.append(node);
+    else if (there.nodeName !== node.nodeName || keyOf(there) !== keyOf(node)) there.replaceWith(node);
+    else if (there instanceof Element && node instanceof Element) {
+      for (const name of there.getAttributeNames()) if (!node.hasAttribute(name)) there.removeAttribute(name);
+      for (const { name, value } of node.attributes)
+        if (there.getAttribute(name) !== value) there.setAttribute(name, value);
+      listen(there, listeners.get(node) ?? {});
+      mend(there, [...node.childNodes]);
+    } else if (there.nodeValue !== node.nodeValue) there.nodeValue = node.nodeValue;
+  });
+  old.slice(fresh.length).forEach((node) => node.remove());
+}
+
+/**
+ * Shows these children, though perhaps not these very nodes. The focus stays with the same `data-key` or address.
  * @param {Element} parent
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const fresh = nodesOf(children);
-  const old = [...parent.childNodes];
-  const keyOf = (/** @type {Element} */ element) =>
-    element.getAttribute("data-key") ?? element.getAttribute("href");
   const focused = document.activeElement;
-  const key = focused && parent.contains(focused) ? keyOf(focused) : null;
+  const key = parent.contains(focused) ? keyOf(focused) : null;
 
-  fresh.forEach((node, i) => {
-    if (!old[i]) parent.append(node);
-    else if (!old[i].isEqualNode(node)) old[i].replaceWith(node);
-  });
-  old.slice(fresh.length).forEach((node) => node.remove());
+  mend(parent, nodesOf(children));
   if (key === null || focused?.isConnected) return;
   const heir = [...parent.querySelectorAll("a, button")].find((element) => keyOf(element) === key);
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });

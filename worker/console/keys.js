@@ -1,4 +1,4 @@
-// Keyboard shortcuts: 1, 2 and 3 for the pages, / to find a task, j and k to move through a list.
+// Keyboard shortcuts: digits for the pages, / to find a task, j and k to move through a list.
 
 import { byId } from "./dom.js";
 
@@ -10,13 +10,13 @@ function moveInList(step) {
 
 /** @type {Map<string, () => void>} */
 const SHORTCUTS = new Map([
-  ["1", () => byId("to-overview", HTMLElement).click()],
-  ["2", () => byId("to-tasks", HTMLElement).click()],
-  ["3", () => byId("to-reconcile", HTMLElement).click()],
   ["/", () => byId("find-id", HTMLInputElement).focus()],
   ["j", () => moveInList(1)],
   ["k", () => moveInList(-1)],
 ]);
+document
+  .querySelectorAll("nav a")
+  .forEach((tab, i) => SHORTCUTS.set(`${i + 1}`, () => tab instanceof HTMLElement && tab.click()));
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {

@@ -1,10 +1,15 @@
-// What the daemon is doing now: read once a second, whichever page is shown.
+// What the daemon is doing now, whichever page is shown. What could not be read is undefined, never old or zero.
 
-import { readStatus, readSummary } from "./api.js";
+import { get } from "./api.js";
+import { session } from "./session.js";
 
-/** @import { Group, Status, Totals } from "./api.js" */
+/** @import { Group, Status, Totals } from "./shapes.js" */
 
 export const HISTORY_SECONDS = 90;
+const DAEMON_FORGOTTEN_MS = 15_000;
+
+/** @type {(keyof Totals)[]} */
+export const OUTCOMES = ["succeeded", "unknown", "failed", "cancelled"];
 
 export const live = {
   /** @type {Status | undefined} */
@@ -13,35 +18,47 @@ export const live = {
   groups: undefined,
   /** @type {Totals[]} Tasks a second, oldest first. */
   rates: [],
+  /** @type {Map<string, {totals: Totals, rates?: Totals, readAt: number}>} Those that have answered lately. */
+  daemons: new Map(),
 };
 
-let readAt = 0;
+let recordedAt = 0;
 
-/**
- * @param {Totals} before
- * @param {Totals} after
- * @param {number} seconds
- */
-function recordRates(before, after, seconds) {
-  // The totals start again from zero when the daemon does.
-  const rate = (/** @type {keyof Totals} */ name) => Math.max(0, after[name] - before[name]) / seconds;
-  const rates = {
-    succeeded: rate("succeeded"),
-    failed: rate("failed"),
-    cancelled: rate("cancelled"),
-    unknown: rate("unknown"),
-  };
-  const bars = Math.min(HISTORY_SECONDS, Math.max(1, Math.round(seconds)));
-  live.rates = [...live.rates, ...Array(bars).fill(rates)].slice(-HISTORY_SECONDS);
+/** @param {(outcome: keyof Totals) => number} valueOf */
+function totalsBy(valueOf) {
+  return /** @type {Totals} */ (Object.fromEntries(OUTCOMES.map((outcome) => [outcome, valueOf(outcome)])));
 }
 
-/** The status is kept even if the summary, which needs the database, then fails. */
-export async function readLive() {
-  const status = await readStatus();
+/**
+ * Each daemon counts for itself, and any of them may answer.
+ * @param {string} daemon
+ * @param {Totals} totals
+ */
+function recordRates(daemon, totals) {
   const now = performance.now();
-  if (live.status?.finished && status.finished)
-    recordRates(live.status.finished, status.finished, (now - readAt) / 1000);
-  live.status = status;
-  readAt = now;
-  live.groups = await readSummary();
+  const before = live.daemons.get(daemon);
+  const rates =
+    before && totalsBy((name) => (Math.max(0, totals[name] - before.totals[name]) * 1000) / (now - before.readAt));
+
+  live.daemons.set(daemon, { totals, rates, readAt: now });
+  for (const [name, { readAt }] of live.daemons) if (now - readAt > DAEMON_FORGOTTEN_MS) live.daemons.delete(name);
+  if (rates) {
+    const all = totalsBy((name) => [...live.daemons.values()].reduce((sum, one) => sum + (one.rates?.[name] ?? 0), 0));
+    const bars = Math.min(HISTORY_SECONDS, Math.max(1, Math.round((now - recordedAt) / 1000)));
+    live.rates = [...live.rates, ...Array(bars).fill(all)].slice(-HISTORY_SECONDS);
+  }
+  recordedAt = now;
+}
+
+export async function readStatus() {
+  /** @type {Status} */
+  const status = await get("status", {});
+  if (status.daemon && status.finished) recordRates(status.daemon, status.finished);
+  return (live.status = status);
+}
+
+export async function readGroups() {
+  /** @type {{open: Group[]}} */
+  const { open } = await get("summary", { tenant: session.scope });
+  live.groups = open.map((group) => ({ tenant: session.scope, ...group }));
 }

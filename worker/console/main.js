@@ -1,90 +1,114 @@
 // Shows the page that the address names, and keeps it current.
 
-import { Refusal, readTask } from "./api.js";
+import { addressOf, currentAddress, go } from "./address.js";
+import { Refusal } from "./api.js";
 import { byId, fill, html } from "./dom.js";
+import { endpointPage } from "./endpoint.js";
+import { endpointsPage } from "./endpoints.js";
+import { findPage } from "./find.js";
 import { onKey } from "./keys.js";
-import { live, readLive } from "./live.js";
+import { live, readGroups, readStatus } from "./live.js";
 import { overviewPage } from "./overview.js";
-import { searchAddress, sum, taskAddress } from "./parts.js";
+import { sum } from "./parts.js";
+import { leavePlace, returnToPlace } from "./place.js";
+import { queuePage, queuesPage } from "./queues.js";
 import { reconcilePage } from "./reconcile.js";
+import { reportPage, reportsPage } from "./report.js";
+import { schedulesPage } from "./schedules.js";
 import { searchPage } from "./search.js";
+import { session, takeIdentity } from "./session.js";
 import { taskPage } from "./task.js";
+import { Watch } from "./watch.js";
 import { count, sentence } from "./words.js";
 
 /**
  * Builds a page in `root`, which gets a `decided` event after each action. Returns what brings it up to date.
- * @typedef {(root: HTMLElement, argument: string) => () => void | Promise<void>} Page
+ * @typedef {(root: HTMLElement, address: import("./address.js").Address) => () => void | Promise<void>} Page
  */
 
-const REFRESH_MS = 1000;
-
-/** @type {{pattern: RegExp, tab: string, page: Page}[]} */
-const ROUTES = [
-  { pattern: /^#\/tasks\/(.+)/, tab: "to-tasks", page: taskPage },
-  { pattern: /^#\/tasks\??(.*)/, tab: "to-tasks", page: searchPage },
-  { pattern: /^#\/reconcile/, tab: "to-reconcile", page: reconcilePage },
-  { pattern: /^/, tab: "to-overview", page: overviewPage },
-];
+/** @type {Map<string, Page[]>} For each tab, its page and that of a thing with a name. */
+const PAGES = new Map([
+  ["tasks", [searchPage, taskPage]],
+  ["find", [searchPage, findPage]],
+  ["reconcile", [reconcilePage]],
+  ["actions", [reportsPage, reportPage]],
+  ["queues", [queuesPage, queuePage]],
+  ["schedules", [schedulesPage]],
+  ["endpoints", [endpointsPage, endpointPage]],
+]);
 
 const main = byId("page", HTMLElement);
-const trouble = byId("trouble", HTMLElement);
+const badge = byId("badge", HTMLElement);
 
-/** @type {ReturnType<Page>} */
-let update = () => {};
+/** @type {Watch | undefined} */
+let shown;
+/** @type {Watch | undefined} */
+let summary;
+let showsLiveFigures = false;
 
-/** @param {unknown} error */
-function showTrouble(error) {
-  fill(trouble, `${sentence(Refusal.from(error).message)} What you see may be out of date. Trying again…`);
-  trouble.hidden = false;
-}
-
-async function showPage() {
-  const route = ROUTES.find(({ pattern }) => pattern.test(location.hash)) ?? ROUTES[0];
+function showPage() {
+  const address = currentAddress();
+  const [list = overviewPage, one = list] = PAGES.get(address.tab) ?? [];
   const root = html("div", { class: "page stack" });
+  const notice = html("p", { class: "nothing", role: "status" }, "Loading…");
+  const update = (address.name ? one : list)(root, address);
+  let hasLoaded = false;
+
+  async function read() {
+    try {
+      await update();
+      notice.remove();
+    } catch (error) {
+      const refusal = Refusal.from(error);
+      if (refusal.status >= 500) throw refusal;
+      fill(notice, sentence(refusal.message));
+      root.after(notice);
+    }
+    if (!hasLoaded && root.isConnected) returnToPlace();
+    hasLoaded = true;
+  }
 
   for (const tab of document.querySelectorAll("nav a"))
-    tab.ariaCurrent = tab.id === route.tab ? "page" : null;
-  main.replaceChildren(root);
+    tab.ariaCurrent = tab.getAttribute("href") === `#/${address.tab}` ? "page" : null;
+  leavePlace();
+  main.replaceChildren(html("div", {}, root, notice));
   main.focus({ preventScroll: true });
-  update = route.page(root, route.pattern.exec(location.hash)?.[1] ?? "");
-  await update();
+  showsLiveFigures = list === overviewPage || list === reconcilePage;
+  shown?.stop();
+  shown = new Watch(read, (trouble) => {
+    root.classList.toggle("stale", Boolean(trouble));
+    if (trouble && !hasLoaded) fill(notice, `This could not be read: ${trouble}.`);
+  });
+  root.addEventListener("decided", () => [shown, summary].forEach((watch) => watch?.hurry()));
 }
 
-function showBadge() {
+/** @param {string | undefined} trouble */
+function onSummary(trouble) {
+  if (trouble) live.groups = undefined;
   const waiting = sum(live.groups ?? [], (group) => group.needs_person);
-  const badge = byId("badge", HTMLElement);
+  const text = trouble ? "?" : count(waiting);
 
-  badge.hidden = waiting === 0;
-  badge.textContent = count(waiting);
-  document.title = waiting > 0 ? `(${count(waiting)}) taskwell` : "taskwell";
+  badge.hidden = text === "0";
+  badge.textContent = text;
+  document.title = badge.hidden || !badge.isConnected ? "taskwell" : `(${text}) taskwell`;
+  if (showsLiveFigures) shown?.hurry();
 }
 
-async function refresh() {
-  try {
-    await readLive().finally(() => update());
-    showBadge();
-    trouble.hidden = true;
-  } catch (error) {
-    showTrouble(error);
-  }
-  setTimeout(refresh, REFRESH_MS);
+async function followStatus() {
+  if (!takeIdentity(await readStatus()) || summary) return;
+  summary = new Watch(readGroups, onSummary);
+  addEventListener("hashchange", showPage);
+  showPage();
 }
 
-/** @param {Event} event */
-async function find(event) {
+byId("find", HTMLFormElement).addEventListener("submit", (event) => {
   const input = byId("find-id", HTMLInputElement);
-  const id = input.value.trim();
 
   event.preventDefault();
+  go(addressOf(session.scope, "find", input.value.trim()));
   input.value = "";
-  location.hash = await readTask(id).then(
-    () => taskAddress(id),
-    () => searchAddress({ order_id: id }),
-  );
-}
-
-byId("find", HTMLFormElement).addEventListener("submit", find);
+});
 addEventListener("keydown", onKey);
-addEventListener("hashchange", () => showPage().catch(showTrouble));
-showPage().catch(showTrouble);
-refresh();
+new Watch(followStatus, (trouble) => {
+  if (trouble) live.status = undefined;
+});

@@ -1,33 +1,40 @@
 // The first page: slots, throughput, suppliers and open work.
 
+import { addressOf, searchAddress } from "./address.js";
+import { get } from "./api.js";
+import { pauseButton } from "./change.js";
 import { chart, totalOf } from "./chart.js";
 import { fill, html } from "./dom.js";
 import { live } from "./live.js";
 import {
   card,
   filterOf,
+  inline,
   nothing,
   pill,
-  searchAddress,
   sum,
   table,
-  taskAddress,
+  targetOf,
+  taskLink,
+  tenantTag,
+  time,
   unconfigured,
 } from "./parts.js";
-import { pauseButton } from "./pause.js";
+import { readEach, session } from "./session.js";
 import { count, counted, explain } from "./words.js";
 
-/** @import { Group, Status, Supplier } from "./api.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Group, Sequence, Status, Supplier } from "./shapes.js" */
 
 /** With more slots than this they are too small for ids. */
 const MOST_NAMED_SLOTS = 32;
+const SEQUENCES_READ_MS = 10_000;
+const MOST_SEQUENCES = 10;
+const UNKNOWN = "–";
 
-/**
- * @param {Group[]} groups
- * @param {string} state
- */
-function countIn(groups, state) {
-  return sum(groups, (group) => (group.state === state ? group.count : 0));
+/** @param {(group: Group) => boolean} fits */
+function countOpen(fits) {
+  return live.groups ? count(sum(live.groups.filter(fits), (group) => group.count)) : UNKNOWN;
 }
 
 /**
@@ -37,137 +44,152 @@ function countIn(groups, state) {
  * @param {string} [tone]
  */
 function figure(title, value, href, tone = "") {
-  return html(
-    "a",
-    { class: `card figure ${tone}`, href },
-    html("span", {}, title),
-    html("strong", {}, value),
-  );
+  return html("a", { class: `card figure ${tone}`, href }, html("span", {}, title), html("strong", {}, value));
 }
 
-/**
- * @param {Status} status
- * @param {Group[] | undefined} groups
- */
-function figures(status, groups) {
-  const recent = live.rates.slice(-3);
+function figures() {
+  const { status, groups } = live;
+  const recent = status ? live.rates.slice(-3) : [];
   const forPerson = sum(groups ?? [], (group) => group.needs_person);
+  const inState = (/** @type {string} */ state) =>
+    figure(state, countOpen((group) => group.state === state), searchAddress(session.scope, { state }));
   return [
-    figure("Slots in use", `${status.active} of ${status.max_active}`, searchAddress({ state: "Running" })),
-    figure(
-      "Tasks a second",
-      recent.length > 0 ? count(sum(recent, totalOf) / recent.length) : "–",
-      searchAddress({}),
-    ),
-    figure("Queued", groups ? count(countIn(groups, "Queued")) : "–", searchAddress({ state: "Queued" })),
-    figure("Unknown", groups ? count(countIn(groups, "Unknown")) : "–", searchAddress({ state: "Unknown" })),
-    figure(
-      "Need a person",
-      groups ? count(forPerson) : "–",
-      "#/reconcile",
-      forPerson > 0 ? "unknown urgent" : "",
-    ),
+    session.admin &&
+      figure("Tasks a second", recent.length > 0 ? count(sum(recent, totalOf) / recent.length) : UNKNOWN, "#/tasks"),
+    inState("Running"),
+    inState("Queued"),
+    inState("Unknown"),
+    figure("Need a person", groups ? count(forPerson) : UNKNOWN, "#/reconcile", forPerson > 0 ? "unknown urgent" : ""),
   ];
 }
 
 /** @param {Status} status */
-function slots(status) {
+function slotsCard(status) {
   const named = status.max_active <= MOST_NAMED_SLOTS;
   const cells = Array.from({ length: status.max_active }, (_, i) => {
-    const { id, pid } = status.slots[i] ?? {};
+    const { id, tenant, pid } = status.slots[i] ?? {};
     if (!id) return html("span", { class: i < status.active ? "busy" : undefined });
-    return html("a", { class: "busy", href: taskAddress(id), title: `${id}, on worker ${pid}` }, named && id);
+    const title = `${id} of ${tenant}, on worker ${pid}`;
+    return html("a", { class: "busy", href: addressOf(tenant, "tasks", id), title }, named && id);
   });
-  return html("div", { class: named ? "slots" : "slots many" }, ...cells);
+  return card(
+    `Slots: ${status.active} of ${status.max_active} in use, on ${counted(status.workers.length, "worker")}`,
+    html("div", { class: named ? "slots" : "slots many" }, ...cells),
+    live.daemons.size > 1 &&
+      html(
+        "p",
+        { class: "muted" },
+        `${live.daemons.size} daemons have answered lately. Slots and health are those of ${status.daemon}.`,
+      ),
+  );
 }
 
 /** @param {Supplier} supplier */
-function health(supplier) {
-  if (supplier.paused) return pill("Paused", "Cancelled");
-  if (supplier.down) return pill("Down", "Failed");
-  return supplier.active >= supplier.max_concurrent ? pill("Busy", "Running") : pill("Up", "Succeeded");
+function health({ paused, down, was_down, active, max_concurrent }) {
+  const isWell = !paused && !down && !was_down;
+  return inline(
+    paused && pill("Paused", "Cancelled"),
+    down && pill("Down", "Failed"),
+    was_down && pill("Was down; not called since", "Queued"),
+    isWell && (active >= max_concurrent ? pill("Busy", "Running") : pill("Up", "Succeeded")),
+  );
 }
 
 /**
- * @param {Supplier[]} all
- * @param {Group[]} groups
- * @param {boolean} admin
+ * Each one that the settings have, and each that they lack but that has open tasks.
+ * @template {{name: string, active: number, paused: boolean}} T
+ * @param {"supplier" | "command"} sort
+ * @param {T[]} configured
+ * @param {(target: T) => Child} healthOf
  */
-function suppliers(all, groups, admin) {
-  if (all.length === 0) return nothing("No supplier is configured.");
-  const rows = all.map((supplier) => {
-    const own = groups.filter((group) => group.to === supplier.name);
+function targetsCard(sort, configured, healthOf) {
+  const [word, title] = sort === "supplier" ? /** @type {const} */ (["to", "Supplier"]) : [sort, "Command"];
+  const names = new Set([...configured.map(({ name }) => name), ...(live.groups ?? []).flatMap((group) => group[word] ?? [])]);
+  const byName = new Map(configured.map((target) => [target.name, target]));
+  const rows = [...names].map((name) => {
+    const target = byName.get(name);
     return [
-      html("a", { href: searchAddress({ to: supplier.name }) }, supplier.name),
-      health(supplier),
-      `${supplier.active} of ${supplier.max_concurrent}`,
-      count(countIn(own, "Queued")),
-      count(countIn(own, "Unknown")),
-      ...(admin ? [pauseButton("supplier", supplier.name, supplier.paused ? "resume" : "pause")] : []),
+      html("a", { href: searchAddress(session.scope, { [word]: name }) }, name),
+      target ? healthOf(target) : pill("Not configured", "Failed"),
+      count(target?.active ?? 0),
+      countOpen((group) => group[word] === name && group.state === "Queued"),
+      countOpen((group) => group[word] === name && group.state === "Unknown"),
+      session.admin && target && pauseButton(sort, target),
     ];
   });
-  return table(["Supplier", "Health", "#Slots", "#Queued", "#Unknown", ...(admin ? [""] : [])], rows);
+  return rows.length > 0 && card(`${title}s`, table([title, "Health", "#Slots", "#Queued", "#Unknown", ""], rows));
 }
 
-/**
- * The commands that have open tasks. The API does not say which are paused, so each has both buttons.
- * @param {Group[]} groups
- */
-function commandsCard(groups) {
-  const names = new Set(
-    groups.flatMap(({ command, configured }) => (command && configured !== false ? command : [])),
-  );
-  const rows = [...names]
-    .sort()
-    .map((name) => [
-      name,
-      html(
-        "div",
-        { class: "buttons end" },
-        pauseButton("command", name, "pause"),
-        pauseButton("command", name, "resume"),
-      ),
-    ]);
-  return rows.length > 0 && card("Commands with open tasks", table(["Command", ""], rows));
-}
-
-/** @param {Group[]} groups */
+/** @param {Group[] | undefined} groups */
 function openWork(groups) {
+  if (!groups) return nothing("They are not known just now.");
   if (groups.length === 0) return nothing("No task is open.");
   const rows = groups.map((group) => [
-    html("a", { href: searchAddress(filterOf(group)) }, group.to ?? group.command ?? group.kind),
-    html("span", {}, pill(group.state), " ", unconfigured(group)),
-    html("code", { title: explain(group.reason) }, group.reason),
+    inline(
+      html("a", { href: searchAddress(group.tenant, filterOf(group)) }, targetOf(group) ?? group.kind),
+      tenantTag(group.tenant),
+    ),
+    inline(pill(group.state), unconfigured(group)),
+    group.reason && html("code", { title: explain(group.reason) }, group.reason),
     count(group.count),
   ]);
   return table(["For", "State", "Reason", "#Tasks"], rows);
 }
 
+async function sequencesCard() {
+  /** @type {(tenant: string) => Promise<Sequence[]>} */
+  const read = async (tenant) => (await get("sequences", { tenant })).sequences;
+  const { parts, note } = await readEach(session.scope, read);
+  const rows = parts
+    .flatMap(({ tenant, value }) => value.map((sequence) => ({ tenant, ...sequence })))
+    .sort((a, b) => a.since.localeCompare(b.since))
+    .slice(0, MOST_SEQUENCES)
+    .map(({ tenant, name, first, state, blocked, since }) => [
+      inline(name, tenantTag(tenant)),
+      inline(taskLink(tenant, first), pill(state)),
+      count(blocked),
+      time(since),
+    ]);
+  return (
+    rows.length > 0 &&
+    card("Sequences that have waited longest", table(["Sequence", "Waits for", "#Held back", "Since"], rows), note)
+  );
+}
+
 /** @type {import("./main.js").Page} */
 export function overviewPage(root) {
-  const [top, middle, bottom] = ["figures", "columns wide-first", "columns"].map((name) =>
+  const [top, middle, bottom, sequences] = ["figures", "columns wide-first", "columns", "stack"].map((name) =>
     html("div", { class: name }),
   );
-  root.append(html("h1", { class: "unseen" }, "Overview"), top, middle, bottom);
+  let sequencesReadAt = -Infinity;
 
+  root.append(html("h1", { class: "unseen" }, "Overview"), top, middle, bottom, sequences);
   return () => {
     const { status, groups } = live;
-    if (!status) return;
-    const admin = status.finished !== undefined; // No other caller is told the totals.
-    fill(top, ...figures(status, groups));
+    fill(top, ...figures());
     fill(
       middle,
-      card(
-        "Outcomes a second",
-        status.finished ? chart(live.rates) : nothing("Only an admin sees the daemon's throughput."),
-      ),
-      card(`Slots, on ${counted(status.workers.length, "worker")}`, slots(status)),
+      session.admin && card("Outcomes a second, of all tenants", chart(live.rates)),
+      status ? slotsCard(status) : card("Slots and suppliers", nothing("They are not known just now.")),
     );
     fill(
       bottom,
-      card("Suppliers", suppliers(status.suppliers ?? [], groups ?? [], admin)),
-      groups && card("Open tasks", openWork(groups)),
-      admin && commandsCard(groups ?? []),
+      card("Open tasks", openWork(groups)),
+      status &&
+        html(
+          "div",
+          { class: "stack" },
+          targetsCard("supplier", status.suppliers, health),
+          targetsCard("command", status.commands, ({ paused }) => paused && pill("Paused", "Cancelled")),
+        ),
     );
+    if (!groups?.some(({ reason }) => reason === "blocked")) fill(sequences);
+    else if (performance.now() - sequencesReadAt > SEQUENCES_READ_MS) {
+      sequencesReadAt = performance.now();
+      sequencesCard().then(
+        (content) => fill(sequences, content),
+        () => fill(sequences, card("Sequences", nothing("They are not known just now."))),
+      );
+    }
   };
 }

@@ -1,28 +1,24 @@
 // The pieces that several pages share.
 
-import { queryString } from "./api.js";
+import { addressOf } from "./address.js";
 import { html } from "./dom.js";
+import { ALL, session } from "./session.js";
 import { localTime } from "./words.js";
 
-/** @import { Group, Query, Task } from "./api.js" */
+/** @import { Group, Target, Task } from "./shapes.js" */
 /** @import { Child } from "./dom.js" */
 
-/** @param {string} id */
-export function taskAddress(id) {
-  return `#/tasks/${encodeURIComponent(id)}`;
-}
-
-/** @param {Query} filter */
-export function searchAddress(filter) {
-  return `#/tasks${queryString(filter)}`;
+/** @param {Target} target */
+export function targetOf({ to, command, queue, endpoint }) {
+  return to ?? command ?? queue ?? endpoint;
 }
 
 /**
- * The narrowest filter that has all of a group's tasks.
+ * The filter for just a group's tasks.
  * @param {Group} group
  */
-export function filterOf({ state, kind, to, reason }) {
-  return { state, kind, to, reason };
+export function filterOf({ state, kind, to, command, queue, reason = "none" }) {
+  return { state, kind, to, command, queue, reason: state === "Running" ? undefined : reason };
 }
 
 /** @param {Task} task */
@@ -33,6 +29,83 @@ export function needsPerson(task) {
 /** @param {Task} task */
 export function attemptsOf(task) {
   return task.delivery?.attempts ?? task.attempts ?? [];
+}
+
+/**
+ * @param {string | undefined} tenant
+ * @param {string} id
+ * @param {boolean} [isRow] The keys j and k move to it.
+ */
+export function taskLink(tenant, id, isRow = false) {
+  return html("a", { class: "id", href: addressOf(tenant, "tasks", id), "data-row": isRow }, id);
+}
+
+/**
+ * Says whose something is, wherever that is not clear from the top of the page.
+ * @param {string | null | undefined} tenant
+ */
+export function tenantTag(tenant) {
+  const isClear = !tenant || tenant === ALL || tenant === session.scope;
+  return !isClear && html("span", { class: "tag", title: "Tenant" }, tenant);
+}
+
+/**
+ * A card for each tenant that has something to show.
+ * @param {{parts: {tenant: string, value: Child[]}[], note: Child}} read As readEach() gives it.
+ * @param {Child} ifNone
+ */
+export function tenantSections({ parts, note }, ifNone) {
+  const cards = parts
+    .filter(({ value }) => value.length > 0)
+    .map(({ tenant, value }) =>
+      html("section", { class: "card" }, tenant !== session.scope && html("h2", {}, `Tenant ${tenant}`), ...value),
+    );
+  return [...(cards.length > 0 ? cards : [ifNone]), note];
+}
+
+/** @param {Child[]} children */
+export function inline(...children) {
+  return html("span", { class: "inline" }, ...children);
+}
+
+/** @param {Task} task */
+export function statePill(task) {
+  return pill(needsPerson(task) ? "Needs a person" : task.reason === "blocked" ? "Blocked" : task.state, task.state);
+}
+
+/**
+ * @param {string} tone A state's name, for its colour.
+ * @param {Child[]} content
+ */
+export function note(tone, ...content) {
+  return html("div", { class: `note ${tone.toLowerCase()}` }, ...content);
+}
+
+/** @param {[string, Child][]} rows Those without a value are left out. */
+export function definitions(rows) {
+  return html(
+    "dl",
+    {},
+    ...rows.flatMap(([title, value]) => (value ? [html("dt", {}, title), html("dd", {}, value)] : [])),
+  );
+}
+
+/**
+ * Links to the first page and the next, as far as they exist.
+ * @param {(cursor?: string) => string} pageAt
+ * @param {unknown} cursor
+ * @param {string | null | undefined} next
+ */
+export function pager(pageAt, cursor, next) {
+  return (
+    Boolean(cursor || next) &&
+    html(
+      "div",
+      { class: "buttons pager" },
+      Boolean(cursor) && html("a", { href: pageAt(), rel: "first" }, "First page"),
+      next && html("a", { href: pageAt(next), rel: "next" }, "Next page"),
+    )
+  );
 }
 
 /**
@@ -65,7 +138,7 @@ export function time(moment, precise = false) {
 }
 
 /**
- * @param {string} title
+ * @param {Child} title
  * @param {Child[]} content
  */
 export function card(title, ...content) {
@@ -87,7 +160,13 @@ export function table(headings, rows) {
     html("th", { scope: "col", class: classes[i] }, heading.replace("#", "")),
   );
   const body = rows.map((row) =>
-    html("tr", {}, ...row.map((cell, i) => html("td", { class: classes[i] }, cell))),
+    html(
+      "tr",
+      {},
+      ...row.map((cell, i) =>
+        html("td", { class: classes[i], "data-heading": headings[i].replace("#", "") }, cell),
+      ),
+    ),
   );
   return html(
     "div",

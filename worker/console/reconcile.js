@@ -1,12 +1,13 @@
-// The reconciliation queue: Unknown tasks by supplier and reason, with what can be done about them.
+// The reconciliation queue: Unknown tasks by target and reason, with what can be done about them.
 
-import { actionButtons } from "./decide.js";
+import { searchAddress } from "./address.js";
+import { bulkButtons } from "./bulk.js";
 import { fill, html } from "./dom.js";
 import { live } from "./live.js";
-import { filterOf, pill, searchAddress, sum, unconfigured } from "./parts.js";
+import { filterOf, nothing, pill, sum, targetOf, tenantTag, unconfigured } from "./parts.js";
 import { count, counted, explain } from "./words.js";
 
-/** @import { Group, Task } from "./api.js" */
+/** @import { Group } from "./shapes.js" */
 
 const STEPS = [
   ["Ask again", "Always safe. Orders that the supplier has are confirmed and leave this page."],
@@ -16,23 +17,16 @@ const STEPS = [
 
 /** @param {Group} group */
 function reasonRow(group) {
+  const { tenant = "", reason } = group;
   const waiting = group.count - group.needs_person;
-  // The API has no filter for a command's name, or for having no reason.
-  const keep = (/** @type {Task} */ task) =>
-    task.command === group.command && (!task.delivery || task.delivery.reason === group.reason);
-  const target = { filter: filterOf(group), keep, command: group.command };
   return html(
     "div",
-    { class: "reason", "data-reason": group.reason },
-    html(
-      "a",
-      { class: "tally", href: searchAddress(filterOf(group)), title: "List them" },
-      count(group.count),
-    ),
+    { class: "reason", "data-reason": reason },
+    html("a", { class: "tally", href: searchAddress(tenant, filterOf(group)), title: "List them" }, count(group.count)),
     html(
       "div",
       {},
-      html("p", {}, html("code", {}, group.reason ?? "no reason"), " ", explain(group.reason)),
+      html("p", {}, html("code", {}, reason ?? "no reason"), " ", explain(reason)),
       html(
         "p",
         { class: "muted" },
@@ -41,39 +35,47 @@ function reasonRow(group) {
           : "Waiting for a person",
       ),
     ),
-    actionButtons(group, target, (action) => action.verb === "resolve"),
+    bulkButtons(tenant, filterOf(group), (action) => action.verb === "resolve"),
   );
 }
 
-/** @param {Group[]} groups All of one supplier or command. */
+/** @param {Group[]} groups All of one tenant, and one supplier, command or queue. */
 function laneCard(groups) {
-  const [{ kind, to, command }] = groups;
-  const supplier = live.status?.suppliers?.find(({ name }) => name === to);
-  const all = { filter: { state: "Unknown", to } };
+  const [{ tenant = "", kind, to, command, queue }] = groups;
+  const supplier = live.status?.suppliers.find(({ name }) => name === to);
+  const tasks = sum(groups, (group) => group.count);
+  const asksAll = groups.length > 1 && supplier?.can_query;
   return html(
     "section",
     { class: "card" },
     html(
       "header",
       {},
-      html("h2", {}, to ?? `Command ${command}`),
+      html("h2", {}, to ?? (command ? `Command ${command}` : queue ? `Queue ${queue}` : kind)),
+      tenantTag(tenant),
       unconfigured(groups[0]),
       supplier?.down && pill("Down", "Failed"),
       supplier?.paused && pill("Paused", "Cancelled"),
-      html(
-        "span",
-        { class: "muted grow" },
-        `${counted(
-          sum(groups, (group) => group.count),
-          to ? "order" : "run",
-        )} in doubt`,
-      ),
-      groups.length > 1 && to && html("span", { class: "muted" }, "All of them:"),
-      groups.length > 1 &&
-        actionButtons({ state: "Unknown", kind }, all, (action) => action.name === "query"),
+      html("span", { class: "muted grow" }, `${counted(tasks, to ? "order" : "run")} in doubt`),
+      asksAll && html("span", { class: "muted" }, "All of them:"),
+      asksAll && bulkButtons(tenant, { state: "Unknown", to }, (action) => action.name === "query"),
     ),
     ...groups.map(reasonRow),
   );
+}
+
+/** @param {Group[]} groups */
+function laneCards(groups) {
+  /** @type {Map<string, Group[]>} */
+  const byLane = new Map();
+  // In the daemon's order, by name, and not by count: buttons must not change places under the pointer.
+  for (const group of groups.filter(({ state }) => state === "Unknown")) {
+    const lane = `${group.tenant}/${group.kind}/${targetOf(group)}`;
+    byLane.set(lane, [...(byLane.get(lane) ?? []), group]);
+  }
+  return byLane.size > 0
+    ? [...byLane.values()].map(laneCard)
+    : [html("p", { class: "card nothing clear" }, "Nothing is in doubt.")];
 }
 
 /** @type {import("./main.js").Page} */
@@ -89,21 +91,5 @@ export function reconcilePage(root) {
     ),
     lanes,
   );
-
-  return () => {
-    if (!live.groups) return;
-    /** @type {Map<string, Group[]>} */
-    const byLane = new Map();
-    const laneOf = (/** @type {Group} */ group) => `${group.kind}/${group.to ?? group.command}`;
-    // By name, not by count: buttons must not change places under the pointer.
-    const unknown = live.groups
-      .filter((group) => group.state === "Unknown")
-      .sort((a, b) => `${laneOf(a)} ${a.reason}`.localeCompare(`${laneOf(b)} ${b.reason}`));
-    for (const group of unknown) byLane.set(laneOf(group), [...(byLane.get(laneOf(group)) ?? []), group]);
-    fill(
-      lanes,
-      ...[...byLane.values()].map(laneCard),
-      unknown.length === 0 && html("p", { class: "card nothing clear" }, "Nothing is in doubt."),
-    );
-  };
+  return () => fill(lanes, ...(live.groups ? laneCards(live.groups) : [nothing("The open tasks are not known just now.")]));
 }

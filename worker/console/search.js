@@ -1,126 +1,104 @@
-// The list of tasks, with its filters. The address holds them, so a search can be shared.
+// The list of tasks. The address holds its filters and its page, so it can be shared, reloaded and gone back to.
 
-import { Refusal, listTasks } from "./api.js";
-import { actionButtons } from "./decide.js";
+import { actionButtons } from "./actions.js";
+import { searchAddress } from "./address.js";
+import { listTasks } from "./api.js";
+import { planBulk } from "./bulk.js";
 import { fill, html } from "./dom.js";
-import { needsPerson, nothing, pill, searchAddress, table, taskAddress, time } from "./parts.js";
-import { localTime, sentence } from "./words.js";
+import { NEEDS_PERSON, filterForm, typedFilter } from "./filters.js";
+import { inline, note, nothing, pager, statePill, table, targetOf, taskLink, tenantTag, time } from "./parts.js";
+import { counted, localTime, momentFrom } from "./words.js";
 
-/** @import { Query, Task } from "./api.js" */
+/** @import { Query, Task } from "./shapes.js" */
 
-const NEEDS_PERSON = "Needs a person";
-const STATES = ["Queued", "Running", "Unknown", NEEDS_PERSON, "Succeeded", "Failed", "Cancelled"];
-const KINDS = ["deliver", "command", "echo", "fail", "wait"];
 const DETAIL_MAX_LENGTH = 200;
-
-/** @param {Query} filter */
-function filterForm(filter) {
-  /** @type {(title: string, name: string, choices: string[]) => HTMLElement} */
-  const choice = (title, name, choices) =>
-    html(
-      "label",
-      {},
-      title,
-      html(
-        "select",
-        { name },
-        html("option", { value: "" }, "Any"),
-        ...choices.map((value) => html("option", { selected: filter[name] === value }, value)),
-      ),
-    );
-  /** @type {(title: string, name: string, placeholder?: string) => HTMLElement} */
-  const field = (title, name, placeholder) =>
-    html("label", {}, title, html("input", { name, value: filter[name], placeholder, spellcheck: "false" }));
-  const since = Date.parse(filter.since ?? "")
-    ? localTime(filter.since ?? "").slice(0, "2027-01-31 09:00".length)
-    : undefined;
-
-  const form = html(
-    "form",
-    { class: "card filters" },
-    choice("State", "state", STATES),
-    choice("Kind", "kind", KINDS),
-    field("Supplier", "to"),
-    field("Order id", "order_id"),
-    field("Reason", "reason"),
-    field("Label", "label", "key:value"),
-    html("label", {}, "Since", html("input", { name: "since", type: "datetime-local", value: since })),
-    html("button", { class: "primary" }, "Search"),
-  );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const typed = Object.fromEntries(
-      [...new FormData(form)].map(([name, value]) => [name, `${value}`.trim()]),
-    );
-    const address = searchAddress({ ...typed, since: typed.since && new Date(typed.since).toISOString() });
-    if (address === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
-    else location.hash = address;
-  });
-  return form;
-}
+const UNSEARCHED = "You have changed the filters without searching, so that change does not count here.";
 
 /** @param {Task} task */
 function row(task) {
-  const detail = task.result ?? task.error?.message ?? task.delivery?.reason ?? task.text ?? "";
+  const detail =
+    task.result ??
+    task.error?.message ??
+    (task.waiting_for?.length ? `waits for ${task.waiting_for.join(", ")}` : undefined) ??
+    task.delivery?.reason ??
+    task.reason ??
+    task.text ??
+    task.type;
   return [
-    html("a", { class: "id", href: taskAddress(task.id), "data-row": true }, task.id),
-    pill(needsPerson(task) ? NEEDS_PERSON : task.state, task.state),
+    inline(taskLink(task.tenant, task.id, true), tenantTag(task.tenant)),
+    inline(statePill(task), task.retried_as && html("span", { class: "muted" }, "retried")),
     task.kind ?? "echo",
-    task.to ?? task.command,
-    html("span", { class: "clip muted" }, detail.slice(0, DETAIL_MAX_LENGTH)),
+    targetOf(task),
+    detail && html("span", { class: "clip muted" }, detail.slice(0, DETAIL_MAX_LENGTH)),
     time(task.created_at),
+    task.finished_at && time(task.finished_at),
   ];
+}
+
+/**
+ * The API's filter for what the address asks. "1h" is counted back from now, once.
+ * @param {Query} asked
+ * @returns {Query & {state?: string}}
+ */
+function filterFor(asked) {
+  const state = asked.state?.toString().replace(/^./, (first) => first.toUpperCase());
+  return {
+    ...asked,
+    ...(state === NEEDS_PERSON ? { state: "Unknown", needs_person: "true" } : { state }),
+    since: asked.since && momentFrom(`${asked.since}`),
+    finished_since: asked.finished_since && momentFrom(`${asked.finished_since}`),
+  };
 }
 
 /**
  * It is read once and then after each action, so that rows stay where they are while somebody reads them.
  * @type {import("./main.js").Page}
  */
-export function searchPage(root, argument) {
-  /** @type {Query} */
-  const asked = Object.fromEntries(new URLSearchParams(argument));
-  const filter = asked.state === NEEDS_PERSON ? { ...asked, state: "Unknown", needs_person: "true" } : asked;
-  const { state } = filter;
-  const results = html("section", { class: "card", id: "results" }, nothing("Searching…"));
-  /** @type {Task[]} */
-  let tasks = [];
+export function searchPage(root, { tenant, query: { cursor, ...asked } }) {
+  if (asked.needs_person) Object.assign(asked, { state: NEEDS_PERSON, needs_person: undefined });
+  const filter = filterFor(asked);
+  const form = filterForm(tenant, asked);
+  const typed = () => JSON.stringify(typedFilter(form));
+  const searched = typed();
+  const results = html("section", { class: "card", id: "results", hidden: true });
+  const failed = searchAddress(tenant, { state: "Failed", finished_since: "1h" });
+  let isRead = false;
 
-  /** @param {string} [cursor] */
-  async function load(cursor) {
-    try {
-      const { tasks: found, next } = await listTasks({ ...filter, cursor });
-      const more =
-        next &&
-        html(
-          "button",
-          { class: "more", "data-key": "more", "data-next": next, click: () => load(next) },
-          "Show older tasks",
-        );
-      tasks = cursor ? [...tasks, ...found.filter(({ id }) => !tasks.some((task) => task.id === id))] : found;
-      if (tasks.length === 0) return fill(results, nothing("No task matches."));
-      fill(
-        results,
-        state &&
-          state !== "Succeeded" &&
-          html(
-            "header",
-            {},
-            html("span", { class: "muted grow" }, "For every task that matches:"),
-            actionButtons({ state, kind: filter.kind }, { filter }),
+  root.append(
+    html(
+      "header",
+      {},
+      html("h1", {}, "Tasks"),
+      html("span", { class: "grow" }, tenantTag(tenant)),
+      html("a", { href: failed }, "Failed in the last hour"),
+    ),
+    form,
+    results,
+  );
+  root.addEventListener("decided", () => (isRead = false));
+  return async () => {
+    if (isRead) return;
+    const { tasks, next, count = 0, count_capped } = await listTasks(tenant, { ...filter, cursor, count: "true" });
+    const matches = `${count_capped ? "More than " : ""}${counted(count, "task")}`;
+    const readAt = localTime(new Date().toISOString()).slice(11, -4);
+
+    isRead = true;
+    results.hidden = false;
+    fill(
+      results,
+      html(
+        "header",
+        {},
+        html("span", { class: "grow" }, html("strong", {}, matches), html("span", { class: "muted" }, ` at ${readAt}`)),
+        count > 0 &&
+          actionButtons(filter, (action) =>
+            planBulk(action, tenant, filter, { remark: typed() !== searched && note("Unknown", UNSEARCHED) }),
           ),
-        table(["Task", "State", "Kind", "For", "Detail", "Created"], tasks.map(row)),
-        more,
-      );
-    } catch (error) {
-      fill(
-        results,
-        html("p", { class: "nothing bad", role: "alert" }, sentence(Refusal.from(error).message)),
-      );
-    }
-  }
-
-  root.append(html("h1", {}, "Tasks"), filterForm(asked), results);
-  root.addEventListener("decided", () => load());
-  load();
-  return () => {};
+      ),
+      tasks.length > 0
+        ? table(["Task", "State", "Kind", "For", "Detail", "Created", "Finished"], tasks.map(row))
+        : nothing(cursor ? "No older task matches." : "No task matches."),
+      pager((cursor) => searchAddress(tenant, { ...asked, cursor }), cursor, next),
+    );
+  };
 }

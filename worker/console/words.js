@@ -8,7 +8,7 @@ const REASONS = await (await fetch(new URL("reasons.json", import.meta.url))).js
  * @param {string | undefined} reason
  */
 export function explain(reason = "") {
-  if (reason.startsWith("http_")) return `The supplier answered with HTTP ${reason.slice("http_".length)}.`;
+  if (reason.startsWith("http_")) return `The answer was HTTP ${reason.slice("http_".length)}.`;
   return Object.hasOwn(REASONS, reason) ? REASONS[reason] : "";
 }
 
@@ -28,6 +28,31 @@ export function counted(number, noun) {
 /** @param {string} fragment */
 export function sentence(fragment) {
   return `${fragment.charAt(0).toUpperCase()}${fragment.slice(1)}.`;
+}
+
+/** @type {Record<string, number>} */
+const UNITS_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
+
+/**
+ * In its largest unit, such as "3 h".
+ * @param {number} ms
+ */
+export function duration(ms) {
+  const [unit, size] = Object.entries(UNITS_MS).find(([, size]) => ms >= 2 * size) ?? ["s", 1000];
+  return `${count(ms / size)} ${unit === "m" ? "min" : unit}`;
+}
+
+/**
+ * An RFC 3339 time from a local one, or from how long ago, such as 90m. Other text stays, for the API to refuse.
+ * @param {string} text
+ */
+export function momentFrom(text) {
+  const [, number, unit] = /^(\d+(?:\.\d+)?) ?([dhms])[a-z]*(?: ago)?$/i.exec(text) ?? [];
+  const isLocal = /^\d{4}-\d\d-\d\d([ T][\d:.]+)?$/.test(text);
+  const date = unit
+    ? new Date(Date.now() - Number(number) * UNITS_MS[unit.toLowerCase()])
+    : new Date(isLocal ? `${text.slice(0, 10)}T${text.slice(11) || "00:00"}` : NaN);
+  return date.toJSON() ?? text;
 }
 
 /**
