@@ -3,10 +3,10 @@
 CREATE OR REPLACE FUNCTION taskwell.lateness()
 RETURNS interval LANGUAGE sql IMMUTABLE AS $$ SELECT interval '5 s' $$;
 
--- Takes the exact times of tasks that finish more than lateness() after they were created, and returns NULL.
+-- Takes the exact times of tasks that finish more than lateness() after they were created.
 -- Two workers may both add the same row: a unique index would make one wait for the other.
 CREATE OR REPLACE FUNCTION taskwell.note_late_finishes(tasks taskwell.late_finish[])
-RETURNS boolean LANGUAGE plpgsql STRICT AS $$
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     this_minute CONSTANT timestamptz := date_bin('1 minute', now(), 'epoch');
 BEGIN
@@ -16,7 +16,6 @@ BEGIN
      WHERE NOT EXISTS (SELECT FROM taskwell.late_finish l
                         WHERE (l.finished_in, l.tenant, l.created_in) = (this_minute, late.tenant, late.created_in)
                        OFFSET 0);
-    RETURN NULL;
 END
 $$;
 
