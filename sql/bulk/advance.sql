@@ -1,6 +1,6 @@
 -- Carries bulk actions forward. A worker asks for a batch of tasks, makes of each the request that a person would,
 -- and brings the answers when it asks for the next. If it vanishes, another repeats its batch. That is safe: a
--- cancel and a retry can be repeated, and a resolve names the attempt that it was planned at.
+-- cancel and a retry can be repeated, and a resolve is stale once the task has moved on from the plan.
 
 -- A bulk action, if it is this tenant's. NULL stands for all tenants.
 CREATE OR REPLACE FUNCTION taskwell.bulk_of(bulk_id bigint, of_tenant text)
@@ -34,7 +34,7 @@ $$;
 -- Takes the next batch of the running action that has waited longest. With none, it deletes an old one.
 CREATE OR REPLACE FUNCTION taskwell.take_bulk_batch(lease bigint, most integer)
 RETURNS TABLE (bulk bigint, action text, force boolean, actor text, note text, n integer, id text, tenant text,
-               attempt bigint, is_there boolean) LANGUAGE plpgsql AS $$
+               attempt bigint, is_there boolean, has_moved boolean) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     hold CONSTANT interval := '10 s';
@@ -59,7 +59,10 @@ BEGIN
                                         ORDER BY i.postponed_at IS NOT NULL, i.n LIMIT most))
             RETURNING i.*)
         SELECT chosen.id, chosen.action, chosen.force, chosen.actor, chosen.note, i.n, i.id, i.tenant, i.attempt,
-               i.runs IS NOT NULL
+               i.runs IS NOT NULL,
+               chosen.action NOT IN ('cancel', 'retry') AND i.attempt IS NULL AND EXISTS (
+                   SELECT FROM taskwell.task t
+                    WHERE t.id = i.id AND t.tenant = i.tenant AND t.state = 'Unknown' AND t.fence <> i.fence OFFSET 0)
           FROM batch i ORDER BY i.n;
         IF FOUND THEN
             UPDATE taskwell.bulk b SET holder = lease, held_until = now() + hold WHERE b.id = chosen.id;

@@ -23,8 +23,12 @@ BEGIN
     IF ids IS NOT NULL THEN
         PERFORM taskwell.plan_named(plan, ids);
     ELSIF unsafe_in IS NOT NULL THEN
-        INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, outcome)
-        SELECT plan.id, i.n, i.id, i.tenant, i.created_at, i.attempt, 'pending' FROM taskwell.bulk_task i
+        INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, fence, outcome, code)
+        SELECT plan.id, i.n, i.id, i.tenant, i.created_at, i.attempt, i.fence,
+               CASE WHEN t.skip IS NULL THEN 'pending' ELSE 'skipped' END, t.skip
+          FROM taskwell.bulk_task i LEFT JOIN LATERAL (
+               SELECT taskwell.why_skipped(plan, f, t) AS skip FROM taskwell.task t
+                WHERE t.id = i.id AND t.tenant = i.tenant OFFSET 0) t ON true
          WHERE i.bulk = unsafe_in AND i.outcome = 'refused' AND i.code = 'unsafe';
     ELSE
         plan.next := taskwell.plan_matching(plan, f, most);
@@ -44,10 +48,11 @@ $$;
 
 CREATE OR REPLACE FUNCTION taskwell.plan_named(plan taskwell.bulk, ids text[])
 RETURNS void LANGUAGE sql AS $$
-    INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, outcome)
-    SELECT plan.id, k.n, k.id, plan.tenant, t.created_at, taskwell.last_move(plan.action, t.progress), 'pending'
+    INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, fence, outcome)
+    SELECT plan.id, k.n, k.id, plan.tenant, t.created_at, t.attempt, t.fence, 'pending'
       FROM (SELECT given.id, min(given.n) AS n FROM unnest(ids) WITH ORDINALITY given (id, n) GROUP BY given.id) k
-      LEFT JOIN LATERAL (SELECT * FROM taskwell.task t WHERE t.id = k.id AND t.tenant = plan.tenant OFFSET 0) t ON true
+      LEFT JOIN LATERAL (SELECT t.created_at, taskwell.last_move(plan.action, t) AS attempt, t.fence
+                           FROM taskwell.task t WHERE t.id = k.id AND t.tenant = plan.tenant OFFSET 0) t ON true
 $$;
 
 -- Returns the cursor of the matches that did not fit, in the form of cursor_write().
@@ -63,13 +68,14 @@ BEGIN
         SELECT m.*, row_number() OVER (ORDER BY m.created_at DESC, m.id COLLATE "C" DESC, m.tenant COLLATE "C" DESC) AS age
           FROM taskwell.bulk_matches(f, plan.action, most + 1) m
     ), planned AS (
-        INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, outcome, code)
+        INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, fence, outcome, code)
         SELECT plan.id,
                row_number() OVER (ORDER BY CASE WHEN plan.action = 'cancel' THEN m.part END,
                                            CASE WHEN plan.action IN ('retry', 'resend') THEN -m.age ELSE m.age END),
-               m.id, m.tenant, m.created_at, t.attempt, CASE WHEN t.skip IS NULL THEN 'pending' ELSE 'skipped' END, t.skip
+               m.id, m.tenant, m.created_at, t.attempt, t.fence,
+               CASE WHEN t.skip IS NULL THEN 'pending' ELSE 'skipped' END, t.skip
           FROM match m, LATERAL (
-               SELECT taskwell.last_move(plan.action, t.progress) AS attempt, taskwell.why_skipped(plan, f, t) AS skip
+               SELECT taskwell.last_move(plan.action, t) AS attempt, t.fence, taskwell.why_skipped(plan, f, t) AS skip
                  FROM taskwell.task t WHERE t.id = m.id AND t.tenant = m.tenant OFFSET 0) t
          WHERE m.age <= most)
     SELECT encode(convert_to((extract(epoch FROM m.created_at) * 1000000)::bigint || ':' || m.id, 'UTF8'), 'hex')
@@ -122,10 +128,11 @@ RETURNS text LANGUAGE sql STABLE AS $$
         WHEN t.error_code IN ('rejected', 'withdrawn', 'abandoned') THEN t.error_code END
 $$;
 
--- The `attempt` for a resolve of the task as it is now: see task/attempts.h. Format 1 kept only the list.
-CREATE OR REPLACE FUNCTION taskwell.last_move(action text, progress text)
+-- The `attempt` for a resolve of a delivery as it is now: see task/attempts.h. Format 1 kept only the list.
+-- Other kinds are not queried while in doubt, so for them any change of the fence is a move.
+CREATE OR REPLACE FUNCTION taskwell.last_move(action text, t taskwell.task)
 RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN action IN ('cancel', 'retry') THEN 0 ELSE coalesce(
-        taskwell.without_nuls(progress)::json ->> 'last_move',
-        taskwell.without_nuls(progress)::json -> 'attempts' -> -1 ->> 'number', '0')::bigint END
+    SELECT CASE WHEN action NOT IN ('cancel', 'retry') AND t.kind = 'deliver' THEN coalesce(
+        taskwell.without_nuls(t.progress)::json ->> 'last_move',
+        taskwell.without_nuls(t.progress)::json -> 'log' -> -1 ->> 'number', '0')::bigint END
 $$;

@@ -46,10 +46,11 @@ CREATE INDEX bulk_kept ON taskwell.bulk (kept_until);
 
 CREATE TABLE taskwell.bulk_task (
     bulk         bigint NOT NULL,
-    attempt      bigint NOT NULL, -- its latest send, run or resolve at the time of the plan
+    attempt      bigint,          -- of a delivery: its latest send or resolve at the time of the plan
     created_at   timestamptz,     -- tells it from a later task with its id; NULL if there was no such task
     postponed_at timestamptz,     -- when it was first found Running
     n            integer NOT NULL, -- its turn
+    fence        integer,          -- the task's, at the time of the plan
     runs         integer,          -- the task's, when a worker took it; NULL if it is gone
     taken        boolean NOT NULL DEFAULT false, -- by a worker that has not said what came of it
     repeated     boolean NOT NULL DEFAULT false, -- it was taken again after that

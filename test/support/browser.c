@@ -37,7 +37,8 @@ struct browser *browser_open(const char *url)
     /* Chromium does not start as root with its sandbox. */
     struct reply *session = order(
         browser, "POST", "",
-        text("{\"capabilities\": {\"alwaysMatch\": {\"goog:loggingPrefs\": {\"browser\": \"SEVERE\"},"
+        text("{\"capabilities\": {\"alwaysMatch\": {\"acceptInsecureCerts\": true,"
+             "\"goog:loggingPrefs\": {\"browser\": \"SEVERE\"},"
              "\"goog:chromeOptions\": {\"binary\": %s, \"args\": [%s%s%s]}}}}",
              as_json(found.out),
              quoted("'--headless', '--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync', "
@@ -47,7 +48,7 @@ struct browser *browser_open(const char *url)
              as_json(text("--user-data-dir=%s", scratch("browser")))));
     assert_status(session, 200);
     browser->session = text("/%s", at(session, "/value/sessionId"));
-    assert_status(order(browser, "POST", "/url", text("{\"url\": %s}", as_json(url))), 200);
+    browser_go(browser, url);
     return browser;
 }
 
@@ -56,8 +57,31 @@ const char *browser_new_tab(const struct browser *browser, const char *url)
     const char *tab = at(order(browser, "POST", "/window/new", "{}"), "/value/handle");
 
     browser_turn_to(browser, tab);
-    assert_status(order(browser, "POST", "/url", text("{\"url\": %s}", as_json(url))), 200);
+    browser_go(browser, url);
     return tab;
+}
+
+void browser_go(const struct browser *browser, const char *url)
+{
+    assert_status(order(browser, "POST", "/url", text("{\"url\": %s}", as_json(url))), 200);
+}
+
+void browser_back(const struct browser *browser)
+{
+    assert_status(order(browser, "POST", "/back", "{}"), 200);
+}
+
+void browser_reload(const struct browser *browser)
+{
+    assert_status(order(browser, "POST", "/refresh", "{}"), 200);
+}
+
+void browser_narrow(const struct browser *browser)
+{
+    assert_status(order(browser, "POST", "/goog/cdp/execute",
+                        quoted("{'cmd': 'Emulation.setDeviceMetricsOverride', 'params':"
+                               " {'width': 375, 'height': 700, 'deviceScaleFactor': 1, 'mobile': false}}")),
+                  200);
 }
 
 const char *browser_tab(const struct browser *browser)
@@ -108,11 +132,21 @@ const char *browser_evaluate(const struct browser *browser, const char *expressi
     return at(reply, "/value");
 }
 
+/* While a page reloads, a script may find no document to run in. */
 bool browser_shows(const struct browser *browser, const char *selector, const char *part)
 {
-    return contains(
-        browser_evaluate(browser, text("document.querySelector(%s)?.innerText ?? ''", as_json(selector))),
-        part);
+    const char *script = text("return document.querySelector(%s)?.innerText ?? ''", as_json(selector));
+    struct reply *reply =
+        order(browser, "POST", "/execute/sync", text("{\"script\": %s, \"args\": []}", as_json(script)));
+
+    return reply->status == 200 && contains(at(reply, "/value"), part);
+}
+
+void browser_expect(const struct browser *browser, const char *selector, const char *part)
+{
+    for (struct polling polling = polling_begin(PATIENCE); !browser_shows(browser, selector, part);)
+        cr_assert(polling_pause(&polling), "no \"%s\" in %s: %.3000s", part, selector,
+                  browser_evaluate(browser, "document.body.innerText"));
 }
 
 void browser_close(const struct browser *browser)

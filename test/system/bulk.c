@@ -1,4 +1,5 @@
 /* Bulk actions: what they take, and that their report is what really happened. */
+#include "test/support/jobs.h"
 #include "test/support/orders.h"
 #include "test/support/outage.h"
 
@@ -124,6 +125,29 @@ STORY(bulk, asking_again_tells_what_was_learnt_and_force_orders_once)
     assert_contains(run(daemon, "", "{'action': 'resend', 'force': true}"), "2 skipped: stale");
     cr_assert_eq(stub_orders(stub, NULL), 4);
     assert_contains(get(daemon, "/tasks?state=Unknown")->body, "they said so");
+}
+
+static void lose_job(const struct daemon *daemon, const char *id)
+{
+    take_job(daemon, id, NULL);
+    end_leases(daemon->database);
+    await_state(daemon, id, "Unknown");
+}
+
+STORY(bulk, a_job_in_doubt_is_settled_unless_it_has_run_since_the_plan)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    accept_task(daemon, "{'id': 'j', " JOB "}");
+    lose_job(daemon, "j");
+    const char *early = plan(daemon, "queue=q", "{'action': 'abandon', 'force': true}");
+    assert_contains(run(daemon, "queue=q", "{'action': 'resend'}"), "1 refused");
+    start(daemon, plan(daemon, "queue=q", "{'action': 'resend', 'force': true}"));
+    lose_job(daemon, "j");
+
+    start(daemon, early);
+    assert_contains(outcome(daemon, early), "1 skipped: stale");
+    cr_assert_str_eq(run(daemon, "queue=q&reason=lease_lapsed", "{'action': 'confirm'}"), "1 confirmed\n");
 }
 
 STORY(bulk, another_daemon_finishes_a_forced_resend_that_a_kill_interrupted)

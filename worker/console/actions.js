@@ -99,13 +99,25 @@ export const ACTIONS = [
  * @param {(action: Action) => boolean} [offered]
  */
 export function actionButtons(sort, begin, offered = () => true) {
-  const buttons = ACTIONS.filter((action) => action.fits(sort) && offered(action)).map((action) =>
-    html(
-      "button",
-      { type: "button", name: action.name, title: action.meaning, "data-key": action.name, click: () => begin(action) },
-      action.label,
-    ),
+  const runs = Boolean(sort.command ?? sort.queue);
+  const worded = ACTIONS.map((action) =>
+    runs && action.name === "resend" ? { ...action, label: "Run again" } : action,
   );
+  const buttons = worded
+    .filter((action) => action.fits(sort) && offered(action))
+    .map((action) =>
+      html(
+        "button",
+        {
+          type: "button",
+          name: action.name,
+          title: action.meaning,
+          "data-key": action.name,
+          click: () => begin(action),
+        },
+        action.label,
+      ),
+    );
   return html("div", { class: "buttons" }, ...buttons);
 }
 
@@ -122,9 +134,18 @@ export function noteField({ verb }) {
  */
 export function forceFields({ verb, risk }, tasks, remark) {
   return [
-    note("Failed", html("strong", {}, risk), html("p", {}, "Go on only if you know that this will not happen."), remark),
+    note(
+      "Failed",
+      html("strong", {}, risk),
+      html("p", {}, "Go on only if you know that this will not happen."),
+      remark,
+    ),
     verb === "resolve" &&
-      field("How do you know? This is kept with the task.", { name: "note", required: true, pattern: ".*\\S.*" }),
+      field("How do you know? This is kept with the task.", {
+        name: "note",
+        required: true,
+        pattern: ".*\\S.*",
+      }),
     phraseField(`force ${tasks}`),
   ];
 }

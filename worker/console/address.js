@@ -45,6 +45,7 @@ export function searchAddress(tenant, filter) {
  * @param {string} address
  */
 export function go(address) {
-  if (new URL(address, location.href).href === location.href) dispatchEvent(new HashChangeEvent("hashchange"));
+  if (new URL(address, location.href).href === location.href)
+    dispatchEvent(new HashChangeEvent("hashchange"));
   else location.hash = address;
 }

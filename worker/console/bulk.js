@@ -54,7 +54,10 @@ function previewOf(group, title) {
   return note(
     group.outcome === "pending" ? "Running" : "Cancelled",
     html("strong", {}, title),
-    inline(...group.sample.map(({ tenant, id }) => taskLink(tenant, id)), more > 0 && `and ${count(more)} more`),
+    inline(
+      ...group.sample.map(({ tenant, id, retried_as }) => taskLink(tenant, retried_as ?? id)),
+      more > 0 && `and ${count(more)} more`,
+    ),
   );
 }
 
@@ -75,7 +78,9 @@ export async function planBulk(action, tenant, filter, { remark, unsafeIn } = {}
   try {
     plan = await post("bulk", { ...filter, tenant }, { action: action.name, force, unsafe_in: unsafeIn });
   } catch (error) {
-    return dialog.show(label, [note("Failed", "Nothing was changed. ", sentence(Refusal.from(error).message))]);
+    return dialog.show(label, [
+      note("Failed", "Nothing was changed. ", sentence(Refusal.from(error).message)),
+    ]);
   }
 
   const { id, pending, groups, next } = plan;
@@ -93,7 +98,11 @@ export async function planBulk(action, tenant, filter, { remark, unsafeIn } = {}
       ...groups.map((group) =>
         previewOf(group, `${count(group.count)} ${group.text.replace("not reached yet, and ", "")}`),
       ),
-      next && note("Unknown", `These are the newest ${count(plan.total)}. Older tasks match too, and are left alone.`),
+      next &&
+        note(
+          "Unknown",
+          `These are the newest ${count(plan.total)}. Older tasks match too, and are left alone.`,
+        ),
       ...(pending > 0 ? fields : []),
     ],
     pending > 0 && submitButton(title, force ? "force" : "go"),

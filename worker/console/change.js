@@ -38,7 +38,10 @@ const SHARED = [
 const MEANINGS = {
   supplier: SHARED,
   command: SHARED,
-  queue: ["Workers get no jobs from it until it is resumed. Running jobs go on.", "Workers get its jobs again."],
+  queue: [
+    "Workers get no jobs from it until it is resumed. Running jobs go on.",
+    "Workers get its jobs again.",
+  ],
   schedule: ["Its ticks make no tasks until it is resumed.", "Its ticks make tasks again."],
   endpoint: [
     "Its deliveries wait until it is resumed.",

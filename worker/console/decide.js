@@ -54,7 +54,13 @@ class Decision extends Dialog {
       if (code !== "stale" && code !== "unsafe") throw error;
       this.tell(
         `${action.label}: refused as ${code}`,
-        [note("Unknown", html("strong", {}, "Nothing was changed."), code === "stale" ? STALE : sentence(message))],
+        [
+          note(
+            "Unknown",
+            html("strong", {}, "Nothing was changed."),
+            code === "stale" ? STALE : sentence(message),
+          ),
+        ],
         code === "unsafe" && html("button", { class: "danger", name: "consider-force" }, "Force…"),
         () => this.considerForce(),
       );
@@ -65,7 +71,9 @@ class Decision extends Dialog {
   granted(now) {
     const { verb } = this.action;
     if (verb === "cancel" && now.finished_at && now.state !== "Cancelled")
-      return this.tell("Cancel: too late", [note("Unknown", `The task had ${now.state.toLowerCase()} already.`)]);
+      return this.tell("Cancel: too late", [
+        note("Unknown", `The task had ${now.state.toLowerCase()} already.`),
+      ]);
     this.dialog.close();
     if (verb === "retry" && this.page?.isConnected) go(addressOf(this.task.tenant, "tasks", now.id));
   }
@@ -75,8 +83,11 @@ class Decision extends Dialog {
     const remark =
       attemptsOf(this.task).some(({ reason, force }) => reason === "resend" && force) &&
       html("p", {}, "A resend of this task was forced before, and that one may have worked.");
-    this.show(title, [this.subject(), ...forceFields(this.action, 1, remark)], submitButton(title, "force"), (fields) =>
-      this.run({ ...fields, force: true }),
+    this.show(
+      title,
+      [this.subject(), ...forceFields(this.action, 1, remark)],
+      submitButton(title, "force"),
+      (fields) => this.run({ ...fields, force: true }),
     );
   }
 }

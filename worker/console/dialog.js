@@ -8,7 +8,9 @@ import { sentence } from "./words.js";
 /** @import { Child } from "./dom.js" */
 /** @typedef {Record<string, string>} Fields What was typed, without what is empty. */
 
-addEventListener("hashchange", () => /** @type {HTMLDialogElement | null} */ (document.querySelector("#decision"))?.close());
+addEventListener("hashchange", () =>
+  /** @type {HTMLDialogElement | null} */ (document.querySelector("#decision"))?.close(),
+);
 
 export class Dialog {
   dialog = html("dialog", { id: "decision", "aria-labelledby": "decision-title" });
@@ -33,7 +35,11 @@ export class Dialog {
   show(title, content, button, onSubmit) {
     const heading = html("h2", { id: "decision-title", tabindex: -1 }, title);
     const refused = html("div", { role: "alert", class: "refused" });
-    const closer = html("button", { type: "button", name: "close", click: () => this.dialog.close() }, "Close");
+    const closer = html(
+      "button",
+      { type: "button", name: "close", click: () => this.dialog.close() },
+      "Close",
+    );
     const buttons = html("div", { class: "buttons end" }, closer, button);
     const form = html("form", { class: "stack" }, heading, ...content, refused, buttons);
 
@@ -94,5 +100,10 @@ export function field(title, attributes) {
  * @param {string} phrase
  */
 export function phraseField(phrase) {
-  return field(`Type “${phrase}” to go on`, { name: "phrase", required: true, pattern: phrase, title: phrase });
+  return field(`Type “${phrase}” to go on`, {
+    name: "phrase",
+    required: true,
+    pattern: phrase,
+    title: phrase,
+  });
 }

@@ -6,7 +6,19 @@ import { changeButton } from "./change.js";
 import { field } from "./dialog.js";
 import { fill, html } from "./dom.js";
 import { endpointPauseButton, health, lastFailure } from "./endpoints.js";
-import { attemptsOf, card, definitions, inline, nothing, pager, statePill, table, taskLink, tenantTag, time } from "./parts.js";
+import {
+  attemptsOf,
+  card,
+  definitions,
+  inline,
+  nothing,
+  pager,
+  statePill,
+  table,
+  taskLink,
+  tenantTag,
+  time,
+} from "./parts.js";
 import { ALL } from "./session.js";
 import { count, explain, localTime, momentFrom } from "./words.js";
 
@@ -54,15 +66,35 @@ function replayButton({ name }, tenant) {
     title: `Replay events to ${name}`,
     meaning: "Sends the events of that time again, unless they have arrived or are still on their way.",
     fields: () => [
-      field("Since", { name: "since", required: true, placeholder: `2h, or ${localTime(new Date().toISOString()).slice(0, 16)}` }),
+      field("Since", {
+        name: "since",
+        required: true,
+        placeholder: `2h, or ${localTime(new Date().toISOString()).slice(0, 16)}`,
+      }),
       field("Until (optional)", { name: "until" }),
-      html("label", { class: "choice" }, html("input", { type: "checkbox", name: "all" }), "Also those that have arrived"),
+      html(
+        "label",
+        { class: "choice" },
+        html("input", { type: "checkbox", name: "all" }),
+        "Also those that have arrived",
+      ),
       idField("replay"),
     ],
     act: async ({ id, since, until, all }) => {
-      const body = { id, since: momentFrom(since), until: until && momentFrom(until), all: all !== undefined };
+      const body = {
+        id,
+        since: momentFrom(since),
+        until: until && momentFrom(until),
+        all: all !== undefined,
+      };
       await post(path`endpoints/${name}/replay`, { tenant }, body);
-      return html("span", {}, "The task ", taskLink(tenant, id), " is making the deliveries. Its result is their number.");
+      return html(
+        "span",
+        {},
+        "The task ",
+        taskLink(tenant, id),
+        " is making the deliveries. Its result is their number.",
+      );
     },
   });
 }
@@ -96,7 +128,11 @@ function facts(endpoint, tenant) {
     ["Events", inline(...events.map((pattern) => html("code", {}, pattern)))],
     ["Headers", header_names.join(", ")],
     ["Rate", endpoint.rate],
-    ["Disabled", disabled_at && inline(time(disabled_at), DISABLED_BY[disabled_reason], "Resume it, then replay what it missed.")],
+    [
+      "Disabled",
+      disabled_at &&
+        inline(time(disabled_at), DISABLED_BY[disabled_reason], "Resume it, then replay what it missed."),
+    ],
     ["Failing since", failing_since && time(failing_since)],
     ["Last failure", lastFailure(endpoint)],
   ]);
@@ -128,9 +164,15 @@ export function endpointPage(root, { name, tenant, query: { cursor } }) {
       ),
       card("Endpoint", facts(endpoint, tenant)),
       card(
-        inline("Deliveries", html("a", { href: searchAddress(tenant, { endpoint: name, state: "Failed" }) }, "Only the failed")),
+        inline(
+          "Deliveries",
+          html("a", { href: searchAddress(tenant, { endpoint: name, state: "Failed" }) }, "Only the failed"),
+        ),
         tasks.length > 0
-          ? table(["Delivery", "Type", "State", "#Attempts", "Latest reply", "Created"], tasks.map(deliveryRow))
+          ? table(
+              ["Delivery", "Type", "State", "#Attempts", "Latest reply", "Created"],
+              tasks.map(deliveryRow),
+            )
           : nothing("There is none."),
         pager((cursor) => addressOf(tenant, "endpoints", name, { cursor }), cursor, next),
       ),

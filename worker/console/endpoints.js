@@ -78,5 +78,6 @@ export function endpointsPage(root, { tenant: scope, query: { account, cursor } 
     go(addressOf(scope, "endpoints", "", { account: `${new FormData(form).get("account")}`.trim() }));
   });
   root.append(html("header", {}, html("h1", { class: "grow" }, "Endpoints"), form), results);
-  return async () => fill(results, ...tenantSections(await readEach(scope, read), nothing("There is no such endpoint.")));
+  return async () =>
+    fill(results, ...tenantSections(await readEach(scope, read), nothing("There is no such endpoint.")));
 }

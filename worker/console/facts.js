@@ -35,7 +35,9 @@ export function progressOf({ progress }) {
 /** @param {Task} task */
 function conditionsOf({ after = [], tenant }) {
   const entries = Array.isArray(after) ? after.map((id) => [id, "succeeded"]) : Object.entries(after);
-  return entries.map(([id, condition]) => html("span", {}, taskLink(tenant, id), ` ${CONDITIONS[condition]}`));
+  return entries.map(([id, condition]) =>
+    html("span", {}, taskLink(tenant, id), ` ${CONDITIONS[condition]}`),
+  );
 }
 
 /**
@@ -71,7 +73,11 @@ export function facts(task, dependents) {
     ["Outcome", delivery && html("span", {}, `${outcomeWords(task)} `, code(delivery.outcome))],
     ["Reason", explained(task.reason ?? delivery?.reason)],
     ["Cause", explained(delivery?.cause)],
-    ["Conflict", delivery?.contradicted && "After the task ended, a callback from the supplier contradicted this outcome."],
+    [
+      "Conflict",
+      delivery?.contradicted &&
+        "After the task ended, a callback from the supplier contradicted this outcome.",
+    ],
     ["Reference", code(delivery?.reference)],
     ["Result", !delivery && task.result && html("pre", {}, task.result)],
     ["Error", task.error && html("span", {}, code(task.error.code), " ", task.error.message)],
@@ -80,13 +86,19 @@ export function facts(task, dependents) {
     ["Waiting for", list((task.waiting_for ?? []).map(other))],
     [
       "Followed by",
-      list([...dependents.tasks.map((next) => other(next.id)), dependents.next && search("List all", { after: id })]),
+      list([
+        ...dependents.tasks.map((next) => other(next.id)),
+        dependents.next && search("List all", { after: id }),
+      ]),
     ],
     ["Retry of", other(task.retry_of)],
     ["Retried as", other(task.retried_as)],
     ["Labels", list(labels.map((label) => search(label, { label })))],
     ["Priority", task.priority ? `${task.priority}` : ""],
-    ["Notifies", task.finished_at ? link(task.notify, addressOf(tenant, "tasks", `${id}~notify`)) : task.notify],
+    [
+      "Notifies",
+      task.finished_at ? link(task.notify, addressOf(tenant, "tasks", `${id}~notify`)) : task.notify,
+    ],
     ["Key", code(delivery?.key)],
     ["Request id", code(task.request_id)],
     ["Traceparent", code(task.traceparent)],

@@ -21,7 +21,9 @@ const RARER = Object.entries({
 /** @param {HTMLFormElement} form */
 export function typedFilter(form) {
   const data = new FormData(form);
-  return Object.fromEntries([...data.keys()].map((name) => [name, data.getAll(name).map((value) => `${value}`.trim())]));
+  return Object.fromEntries(
+    [...data.keys()].map((name) => [name, data.getAll(name).map((value) => `${value}`.trim())]),
+  );
 }
 
 /**
@@ -45,7 +47,8 @@ export function filterForm(tenant, filter) {
       ),
     );
   /** @type {(title: string, name: string, placeholder?: string) => HTMLElement} */
-  const text = (title, name, placeholder) => field(title, { name, value: filter[name]?.toString(), placeholder });
+  const text = (title, name, placeholder) =>
+    field(title, { name, value: filter[name]?.toString(), placeholder });
   const labels = [filter.label ?? [], ""].flat();
 
   const form = html(

@@ -33,7 +33,12 @@ async function search(scope, id) {
 
 /** @param {Task} task */
 function taskCard(task) {
-  const title = inline(taskLink(task.tenant, task.id, true), tenantTag(task.tenant), statePill(task), targetOf(task));
+  const title = inline(
+    taskLink(task.tenant, task.id, true),
+    tenantTag(task.tenant),
+    statePill(task),
+    targetOf(task),
+  );
   return card(title, timeline(task));
 }
 
@@ -49,9 +54,15 @@ export function findPage(root, { name, tenant }) {
     fill(
       root,
       html("h1", { class: "id" }, name),
-      tasks.length > 0 ? card("How it stands now", standing(tasks)) : nothing("No task has this id or order id."),
+      tasks.length > 0
+        ? card("How it stands now", standing(tasks))
+        : nothing("No task has this id or order id."),
       more &&
-        html("a", { href: searchAddress(tenant, { order_id: name }) }, `These are the latest ${MOST_TASKS}. List all.`),
+        html(
+          "a",
+          { href: searchAddress(tenant, { order_id: name }) },
+          `These are the latest ${MOST_TASKS}. List all.`,
+        ),
       html("div", { class: "columns" }, ...tasks.map(taskCard)),
     );
   };

@@ -48,12 +48,19 @@ function layOut(tasks) {
     });
     const column = Math.max(-1, ...parents.map((parent) => parent.column)) + 1;
     const from = Math.min(column, ...parents.map((parent) => parent.column + 1));
-    const cells = (/** @type {number} */ row) => Array.from({ length: column - from + 1 }, (_, i) => `${from + i} ${row}`);
+    const cells = (/** @type {number} */ row) =>
+      Array.from({ length: column - from + 1 }, (_, i) => `${from + i} ${row}`);
     let row = parents[0]?.row ?? 0;
     while (cells(row).some((cell) => taken.has(cell))) row++;
     cells(row).forEach((cell) => taken.add(cell));
 
-    const box = { task, column, row, x: MARGIN + column * (WIDTH + COLUMN_GAP), y: MARGIN + row * (HEIGHT + ROW_GAP) };
+    const box = {
+      task,
+      column,
+      row,
+      x: MARGIN + column * (WIDTH + COLUMN_GAP),
+      y: MARGIN + row * (HEIGHT + ROW_GAP),
+    };
     boxes.set(task.id, box);
     return box;
   }
@@ -75,7 +82,8 @@ function arrow(from, to, condition) {
     "g",
     { class: `arrow if-${condition}` },
     svg("path", { d: line }),
-    CONDITIONS[condition] && svg("text", { x: x + COLUMN_GAP / 2, y: (y + endY) / 2 - 5 }, CONDITIONS[condition]),
+    CONDITIONS[condition] &&
+      svg("text", { x: x + COLUMN_GAP / 2, y: (y + endY) / 2 - 5 }, CONDITIONS[condition]),
   );
 }
 
@@ -83,7 +91,9 @@ function arrow(from, to, condition) {
 function shortened(text) {
   const letters = [...text];
   const half = (MOST_LETTERS - 1) / 2;
-  return letters.length > MOST_LETTERS ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : text;
+  return letters.length > MOST_LETTERS
+    ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("")
+    : text;
 }
 
 /**
@@ -96,11 +106,15 @@ function boxOf({ task, x, y }, tenant, isCurrent) {
   const stands = why ? `${task.state}: ${why}` : task.state;
   return svg(
     "a",
-    { href: addressOf(tenant, "tasks", task.id), class: task.state.toLowerCase(), "aria-current": isCurrent && "true" },
+    {
+      href: addressOf(tenant, "tasks", task.id),
+      class: task.state.toLowerCase(),
+      "aria-current": isCurrent && "true",
+    },
     svg("title", {}, `${task.id} (${task.target || task.kind}), ${stands}`),
     svg("rect", { x, y, width: WIDTH, height: HEIGHT, rx: 8 }),
     svg("text", { x: x + 10, y: y + 20, class: "id" }, shortened(task.id)),
-    svg("text", { x: x + 10, y: y + 39, class: "state" }, stands.length > 25 ? task.state : stands),
+    svg("text", { x: x + 10, y: y + 39, class: "state" }, stands.length > MOST_LETTERS ? task.state : stands),
   );
 }
 
@@ -123,7 +137,12 @@ export function flowPicture({ tasks }, tenant, current) {
   return html(
     "div",
     { class: "flow", tabindex: 0 },
-    svg("svg", { width, height }, ...arrows, ...all.map((box) => boxOf(box, tenant, box.task.id === current))),
+    svg(
+      "svg",
+      { width, height },
+      ...arrows,
+      ...all.map((box) => boxOf(box, tenant, box.task.id === current)),
+    ),
   );
 }
 

@@ -18,7 +18,7 @@ export const live = {
   groups: undefined,
   /** @type {Totals[]} Tasks a second, oldest first. */
   rates: [],
-  /** @type {Map<string, {totals: Totals, rates?: Totals, readAt: number}>} Those that have answered lately. */
+  /** @type {Map<string, {status: Status, totals: Totals, rates?: Totals, readAt: number}>} Those that have answered lately. */
   daemons: new Map(),
 };
 
@@ -33,17 +33,22 @@ function totalsBy(valueOf) {
  * Each daemon counts for itself, and any of them may answer.
  * @param {string} daemon
  * @param {Totals} totals
+ * @param {Status} status
  */
-function recordRates(daemon, totals) {
+function recordRates(daemon, totals, status) {
   const now = performance.now();
   const before = live.daemons.get(daemon);
   const rates =
-    before && totalsBy((name) => (Math.max(0, totals[name] - before.totals[name]) * 1000) / (now - before.readAt));
+    before &&
+    totalsBy((name) => (Math.max(0, totals[name] - before.totals[name]) * 1000) / (now - before.readAt));
 
-  live.daemons.set(daemon, { totals, rates, readAt: now });
-  for (const [name, { readAt }] of live.daemons) if (now - readAt > DAEMON_FORGOTTEN_MS) live.daemons.delete(name);
+  live.daemons.set(daemon, { status, totals, rates, readAt: now });
+  for (const [name, { readAt }] of live.daemons)
+    if (now - readAt > DAEMON_FORGOTTEN_MS) live.daemons.delete(name);
   if (rates) {
-    const all = totalsBy((name) => [...live.daemons.values()].reduce((sum, one) => sum + (one.rates?.[name] ?? 0), 0));
+    const all = totalsBy((name) =>
+      [...live.daemons.values()].reduce((sum, one) => sum + (one.rates?.[name] ?? 0), 0),
+    );
     const bars = Math.min(HISTORY_SECONDS, Math.max(1, Math.round((now - recordedAt) / 1000)));
     live.rates = [...live.rates, ...Array(bars).fill(all)].slice(-HISTORY_SECONDS);
   }
@@ -53,8 +58,14 @@ function recordRates(daemon, totals) {
 export async function readStatus() {
   /** @type {Status} */
   const status = await get("status", {});
-  if (status.daemon && status.finished) recordRates(status.daemon, status.finished);
+  if (status.daemon && status.finished) recordRates(status.daemon, status.finished, status);
   return (live.status = status);
+}
+
+/** The latest status of each daemon that has answered lately, by name. Only an admin can tell them apart. */
+export function statuses() {
+  if (!live.status?.daemon) return live.status ? [live.status] : [];
+  return [...live.daemons].sort(([a], [b]) => a.localeCompare(b)).map(([, { status }]) => status);
 }
 
 export async function readGroups() {

@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { pauseButton } from "./change.js";
 import { chart, totalOf } from "./chart.js";
 import { fill, html } from "./dom.js";
-import { live } from "./live.js";
+import { live, statuses } from "./live.js";
 import {
   card,
   filterOf,
@@ -44,7 +44,12 @@ function countOpen(fits) {
  * @param {string} [tone]
  */
 function figure(title, value, href, tone = "") {
-  return html("a", { class: `card figure ${tone}`, href }, html("span", {}, title), html("strong", {}, value));
+  return html(
+    "a",
+    { class: `card figure ${tone}`, href },
+    html("span", {}, title),
+    html("strong", {}, value),
+  );
 }
 
 function figures() {
@@ -52,19 +57,32 @@ function figures() {
   const recent = status ? live.rates.slice(-3) : [];
   const forPerson = sum(groups ?? [], (group) => group.needs_person);
   const inState = (/** @type {string} */ state) =>
-    figure(state, countOpen((group) => group.state === state), searchAddress(session.scope, { state }));
+    figure(
+      state,
+      countOpen((group) => group.state === state),
+      searchAddress(session.scope, { state }),
+    );
   return [
     session.admin &&
-      figure("Tasks a second", recent.length > 0 ? count(sum(recent, totalOf) / recent.length) : UNKNOWN, "#/tasks"),
+      figure(
+        "Tasks a second",
+        recent.length > 0 ? count(sum(recent, totalOf) / recent.length) : UNKNOWN,
+        "#/tasks",
+      ),
     inState("Running"),
     inState("Queued"),
     inState("Unknown"),
-    figure("Need a person", groups ? count(forPerson) : UNKNOWN, "#/reconcile", forPerson > 0 ? "unknown urgent" : ""),
+    figure(
+      "Need a person",
+      groups ? count(forPerson) : UNKNOWN,
+      "#/reconcile",
+      forPerson > 0 ? "unknown urgent" : "",
+    ),
   ];
 }
 
 /** @param {Status} status */
-function slotsCard(status) {
+function slots(status) {
   const named = status.max_active <= MOST_NAMED_SLOTS;
   const cells = Array.from({ length: status.max_active }, (_, i) => {
     const { id, tenant, pid } = status.slots[i] ?? {};
@@ -72,16 +90,43 @@ function slotsCard(status) {
     const title = `${id} of ${tenant}, on worker ${pid}`;
     return html("a", { class: "busy", href: addressOf(tenant, "tasks", id), title }, named && id);
   });
+  return html("div", { class: named ? "slots" : "slots many" }, ...cells);
+}
+
+/** @param {Status[]} daemons */
+function slotsCard(daemons) {
+  const inUse = `${sum(daemons, ({ active }) => active)} of ${sum(daemons, ({ max_active }) => max_active)} in use`;
+  const where =
+    daemons.length > 1 ? counted(daemons.length, "daemon") : counted(daemons[0].workers.length, "worker");
   return card(
-    `Slots: ${status.active} of ${status.max_active} in use, on ${counted(status.workers.length, "worker")}`,
-    html("div", { class: named ? "slots" : "slots many" }, ...cells),
-    live.daemons.size > 1 &&
-      html(
-        "p",
-        { class: "muted" },
-        `${live.daemons.size} daemons have answered lately. Slots and health are those of ${status.daemon}.`,
-      ),
+    `Slots: ${inUse}, on ${where}`,
+    ...daemons.flatMap((status) => [
+      daemons.length > 1 && html("p", { class: "muted" }, status.daemon),
+      slots(status),
+    ]),
   );
+}
+
+/**
+ * Each daemon judges a supplier by its own calls. The worst that any has found counts.
+ * @param {Status[]} daemons
+ */
+function suppliersOf(daemons) {
+  /** @type {Map<string, Supplier>} */
+  const byName = new Map();
+  const paused = new Set(live.status?.suppliers.flatMap(({ name, paused }) => (paused ? name : [])));
+  for (const supplier of daemons.flatMap((status) => status.suppliers)) {
+    const other = byName.get(supplier.name);
+    byName.set(supplier.name, {
+      ...supplier,
+      active: supplier.active + (other?.active ?? 0),
+      max_concurrent: supplier.max_concurrent + (other?.max_concurrent ?? 0),
+      down: supplier.down || Boolean(other?.down),
+      was_down: supplier.was_down || other?.was_down,
+      paused: paused.has(supplier.name),
+    });
+  }
+  return [...byName.values()];
 }
 
 /** @param {Supplier} supplier */
@@ -90,7 +135,7 @@ function health({ paused, down, was_down, active, max_concurrent }) {
   return inline(
     paused && pill("Paused", "Cancelled"),
     down && pill("Down", "Failed"),
-    was_down && pill("Was down; not called since", "Queued"),
+    was_down && !down && pill("Was down; not called since", "Queued"),
     isWell && (active >= max_concurrent ? pill("Busy", "Running") : pill("Up", "Succeeded")),
   );
 }
@@ -104,7 +149,10 @@ function health({ paused, down, was_down, active, max_concurrent }) {
  */
 function targetsCard(sort, configured, healthOf) {
   const [word, title] = sort === "supplier" ? /** @type {const} */ (["to", "Supplier"]) : [sort, "Command"];
-  const names = new Set([...configured.map(({ name }) => name), ...(live.groups ?? []).flatMap((group) => group[word] ?? [])]);
+  const names = new Set([
+    ...configured.map(({ name }) => name),
+    ...(live.groups ?? []).flatMap((group) => group[word] ?? []),
+  ]);
   const byName = new Map(configured.map((target) => [target.name, target]));
   const rows = [...names].map((name) => {
     const target = byName.get(name);
@@ -117,7 +165,9 @@ function targetsCard(sort, configured, healthOf) {
       session.admin && target && pauseButton(sort, target),
     ];
   });
-  return rows.length > 0 && card(`${title}s`, table([title, "Health", "#Slots", "#Queued", "#Unknown", ""], rows));
+  return (
+    rows.length > 0 && card(`${title}s`, table([title, "Health", "#Slots", "#Queued", "#Unknown", ""], rows))
+  );
 }
 
 /** @param {Group[] | undefined} groups */
@@ -152,7 +202,11 @@ async function sequencesCard() {
     ]);
   return (
     rows.length > 0 &&
-    card("Sequences that have waited longest", table(["Sequence", "Waits for", "#Held back", "Since"], rows), note)
+    card(
+      "Sequences that have waited longest",
+      table(["Sequence", "Waits for", "#Held back", "Since"], rows),
+      note,
+    )
   );
 }
 
@@ -170,7 +224,7 @@ export function overviewPage(root) {
     fill(
       middle,
       session.admin && card("Outcomes a second, of all tenants", chart(live.rates)),
-      status ? slotsCard(status) : card("Slots and suppliers", nothing("They are not known just now.")),
+      status ? slotsCard(statuses()) : card("Slots and suppliers", nothing("They are not known just now.")),
     );
     fill(
       bottom,
@@ -179,7 +233,7 @@ export function overviewPage(root) {
         html(
           "div",
           { class: "stack" },
-          targetsCard("supplier", status.suppliers, health),
+          targetsCard("supplier", suppliersOf(statuses()), health),
           targetsCard("command", status.commands, ({ paused }) => paused && pill("Paused", "Cancelled")),
         ),
     );

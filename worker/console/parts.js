@@ -58,7 +58,12 @@ export function tenantSections({ parts, note }, ifNone) {
   const cards = parts
     .filter(({ value }) => value.length > 0)
     .map(({ tenant, value }) =>
-      html("section", { class: "card" }, tenant !== session.scope && html("h2", {}, `Tenant ${tenant}`), ...value),
+      html(
+        "section",
+        { class: "card" },
+        tenant !== session.scope && html("h2", {}, `Tenant ${tenant}`),
+        ...value,
+      ),
     );
   return [...(cards.length > 0 ? cards : [ifNone]), note];
 }
@@ -70,7 +75,10 @@ export function inline(...children) {
 
 /** @param {Task} task */
 export function statePill(task) {
-  return pill(needsPerson(task) ? "Needs a person" : task.reason === "blocked" ? "Blocked" : task.state, task.state);
+  return pill(
+    needsPerson(task) ? "Needs a person" : task.reason === "blocked" ? "Blocked" : task.state,
+    task.state,
+  );
 }
 
 /**

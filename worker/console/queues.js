@@ -6,7 +6,18 @@ import { pauseButton } from "./change.js";
 import { taskButtons } from "./decide.js";
 import { fill, html } from "./dom.js";
 import { progressOf } from "./facts.js";
-import { attemptsOf, card, inline, nothing, pill, table, taskLink, tenantSections, tenantTag, time } from "./parts.js";
+import {
+  attemptsOf,
+  card,
+  inline,
+  nothing,
+  pill,
+  table,
+  taskLink,
+  tenantSections,
+  tenantTag,
+  time,
+} from "./parts.js";
 import { ALL, readEach } from "./session.js";
 import { count, duration, explain } from "./words.js";
 
@@ -23,7 +34,9 @@ const readQueues = (tenant) => get("queues", { tenant });
 
 /** @param {Queue} queue */
 function health({ paused, ready, workers }) {
-  return paused ? pill("Paused", "Cancelled") : ready > 0 && workers.length === 0 && pill("No workers", "Failed");
+  return paused
+    ? pill("Paused", "Cancelled")
+    : ready > 0 && workers.length === 0 && pill("No workers", "Failed");
 }
 
 /**
@@ -32,7 +45,8 @@ function health({ paused, ready, workers }) {
  */
 function figures({ name, ready, queued, oldest_age_ms, running, unknown, workers }, tenant) {
   /** @type {(number: number, state: string) => HTMLElement} */
-  const listed = (number, state) => html("a", { href: searchAddress(tenant, { queue: name, state }) }, count(number));
+  const listed = (number, state) =>
+    html("a", { href: searchAddress(tenant, { queue: name, state }) }, count(number));
   return [
     count(ready),
     listed(queued, "Queued"),
@@ -49,19 +63,29 @@ export function queuesPage(root, { tenant: scope }) {
   async function read(tenant) {
     const { queues, complete } = await readQueues(tenant);
     const rows = queues.map((queue) => [
-      inline(html("a", { href: addressOf(tenant, "queues", queue.name), "data-row": true }, queue.name), health(queue)),
+      inline(
+        html("a", { href: addressOf(tenant, "queues", queue.name), "data-row": true }, queue.name),
+        health(queue),
+      ),
       ...figures(queue, tenant),
       pauseButton("queue", queue, tenant),
     ]);
     if (rows.length === 0) return [];
-    return [table(["Queue", ...HEADINGS, ""], rows), !complete && nothing(`These are the first ${count(rows.length)}.`)];
+    return [
+      table(["Queue", ...HEADINGS, ""], rows),
+      !complete && nothing(`These are the first ${count(rows.length)}.`),
+    ];
   }
 
   return async () =>
     fill(
       root,
       html("h1", {}, "Queues"),
-      html("p", { class: "muted" }, "A job is ready when a worker could take it now. Oldest is the longest such wait."),
+      html(
+        "p",
+        { class: "muted" },
+        "A job is ready when a worker could take it now. Oldest is the longest such wait.",
+      ),
       ...tenantSections(await readEach(scope, read), nothing("No queue has open jobs or workers.")),
     );
 }
@@ -72,7 +96,13 @@ const runsOf = (job) => attemptsOf(job).filter(({ action }) => action === "run")
 /** @param {Task} job */
 function runningRow(job) {
   const started = runsOf(job).at(-1)?.started_at;
-  return [taskLink(job.tenant, job.id, true), job.worker, progressOf(job), count(runsOf(job).length), started && time(started)];
+  return [
+    taskLink(job.tenant, job.id, true),
+    job.worker,
+    progressOf(job),
+    count(runsOf(job).length),
+    started && time(started),
+  ];
 }
 
 /** @param {Task} job */
@@ -84,15 +114,25 @@ function doubtRow(job) {
 
 /** @type {import("./main.js").Page} */
 export function queuePage(root, { name, tenant }) {
-  const jobsIn = (/** @type {string} */ state) => listTasks(tenant, { queue: name, state, limit: JOBS_SHOWN });
+  const jobsIn = (/** @type {string} */ state) =>
+    listTasks(tenant, { queue: name, state, limit: JOBS_SHOWN });
   /** @type {(page: TaskPage, state: string) => import("./dom.js").Child} */
-  const more = ({ next }, state) => next && html("a", { href: searchAddress(tenant, { queue: name, state }) }, "List all");
+  const more = ({ next }, state) =>
+    next && html("a", { href: searchAddress(tenant, { queue: name, state }) }, "List all");
 
   return async () => {
     if (tenant === ALL) return location.replace("#/queues");
-    const [{ queues }, running, unknown] = await Promise.all([readQueues(tenant), jobsIn("Running"), jobsIn("Unknown")]);
+    const [{ queues }, running, unknown] = await Promise.all([
+      readQueues(tenant),
+      jobsIn("Running"),
+      jobsIn("Unknown"),
+    ]);
     const queue = queues.find((one) => one.name === name);
-    const workers = (queue?.workers ?? []).map((worker) => [worker.name, count(worker.running), time(worker.seen_at)]);
+    const workers = (queue?.workers ?? []).map((worker) => [
+      worker.name,
+      count(worker.running),
+      time(worker.seen_at),
+    ]);
 
     fill(
       root,
@@ -104,12 +144,20 @@ export function queuePage(root, { name, tenant }) {
         html("a", { href: searchAddress(tenant, { queue: name }) }, "All its jobs"),
         pauseButton("queue", queue ?? { name, paused: false }, tenant),
       ),
-      html("section", { class: "card" }, queue ? table(HEADINGS, [figures(queue, tenant)]) : nothing("It is idle.")),
+      html(
+        "section",
+        { class: "card" },
+        queue ? table(HEADINGS, [figures(queue, tenant)]) : nothing("It is idle."),
+      ),
       html(
         "div",
         { class: "stack" },
         unknown.tasks.length > 0 &&
-          card("In doubt", table(["Job", "Last worker", "Why", ""], unknown.tasks.map(doubtRow)), more(unknown, "Unknown")),
+          card(
+            "In doubt",
+            table(["Job", "Last worker", "Why", ""], unknown.tasks.map(doubtRow)),
+            more(unknown, "Unknown"),
+          ),
       ),
       card(
         "Running",
@@ -118,7 +166,10 @@ export function queuePage(root, { name, tenant }) {
           : nothing("No job is running."),
         more(running, "Running"),
       ),
-      card("Workers", workers.length > 0 ? table(["Worker", "#Running", "Last seen"], workers) : nothing("None lately.")),
+      card(
+        "Workers",
+        workers.length > 0 ? table(["Worker", "#Running", "Last seen"], workers) : nothing("None lately."),
+      ),
     );
   };
 }

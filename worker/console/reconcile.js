@@ -22,7 +22,11 @@ function reasonRow(group) {
   return html(
     "div",
     { class: "reason", "data-reason": reason },
-    html("a", { class: "tally", href: searchAddress(tenant, filterOf(group)), title: "List them" }, count(group.count)),
+    html(
+      "a",
+      { class: "tally", href: searchAddress(tenant, filterOf(group)), title: "List them" },
+      count(group.count),
+    ),
     html(
       "div",
       {},
@@ -91,5 +95,9 @@ export function reconcilePage(root) {
     ),
     lanes,
   );
-  return () => fill(lanes, ...(live.groups ? laneCards(live.groups) : [nothing("The open tasks are not known just now.")]));
+  return () =>
+    fill(
+      lanes,
+      ...(live.groups ? laneCards(live.groups) : [nothing("The open tasks are not known just now.")]),
+    );
 }

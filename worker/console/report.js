@@ -6,7 +6,19 @@ import { get, path, post } from "./api.js";
 import { planBulk, scopeWords } from "./bulk.js";
 import { changeButton } from "./change.js";
 import { fill, html } from "./dom.js";
-import { card, definitions, inline, note, nothing, pager, pill, table, taskLink, tenantTag, time } from "./parts.js";
+import {
+  card,
+  definitions,
+  inline,
+  note,
+  nothing,
+  pager,
+  pill,
+  table,
+  taskLink,
+  tenantTag,
+  time,
+} from "./parts.js";
 import { ALL } from "./session.js";
 import { count, counted, explain } from "./words.js";
 
@@ -36,12 +48,15 @@ function toneOf(action, { outcome, state, under_way }) {
   return action === "abandon" || action === "reject" ? "Succeeded" : (state ?? "Cancelled");
 }
 
-/** @param {BulkTask} task */
-function linksOf({ tenant, id, retried_as }) {
+/**
+ * @param {BulkTask} task
+ * @param {boolean} isForAll
+ */
+function linksOf({ tenant, id, retried_as }, isForAll) {
   return html(
     "span",
     {},
-    tenantTag(tenant),
+    isForAll && tenantTag(tenant),
     taskLink(tenant, id),
     retried_as && html("span", {}, " as ", taskLink(tenant, retried_as)),
   );
@@ -58,8 +73,9 @@ function groupNote(bulk, group) {
     html("strong", {}, `${count(group.count)} ${group.text}`),
     explain(group.reason ?? undefined) && html("p", {}, explain(group.reason ?? undefined)),
     inline(
-      ...group.sample.map(linksOf),
-      group.count > group.sample.length && html("a", { href: all, class: "all" }, `List all ${count(group.count)}`),
+      ...group.sample.map((task) => linksOf(task, bulk.tenant === null)),
+      group.count > group.sample.length &&
+        html("a", { href: all, class: "all" }, `List all ${count(group.count)}`),
     ),
   );
 }
@@ -69,7 +85,8 @@ function buttons(bulk) {
   const { id, state } = bulk;
   const tenant = bulk.tenant ?? ALL;
   const action = ACTIONS.find(({ name }) => name === bulk.action);
-  const mayForce = !bulk.force && bulk.groups.some(({ outcome, code }) => outcome === "refused" && code === "unsafe");
+  const mayForce =
+    !bulk.force && bulk.groups.some(({ outcome, code }) => outcome === "refused" && code === "unsafe");
   const force = () => action && planBulk(action, tenant, {}, { unsafeIn: id });
 
   if (state === "running" || state === "stopped")
@@ -78,7 +95,8 @@ function buttons(bulk) {
       label: state === "running" ? "Stop" : "Go on",
       title: `${state === "running" ? "Stop" : "Go on with"} action ${id}`,
       meaning: "What has been done stays done. A stopped action can go on later.",
-      act: () => post(path`bulk/${id}/${state === "running" ? "stop" : "start"}`, { tenant }).then(() => undefined),
+      act: () =>
+        post(path`bulk/${id}/${state === "running" ? "stop" : "start"}`, { tenant }).then(() => undefined),
     });
   return (
     mayForce &&
@@ -89,7 +107,8 @@ function buttons(bulk) {
 
 /** @type {import("./main.js").Page} */
 export function reportPage(root, { name: id, tenant, query }) {
-  const pageAt = (/** @type {string | undefined} */ first) => addressOf(tenant, "actions", id, { ...query, first });
+  const pageAt = (/** @type {string | undefined} */ first) =>
+    addressOf(tenant, "actions", id, { ...query, first });
 
   /** One group's tasks. */
   async function list() {
@@ -100,7 +119,7 @@ export function reportPage(root, { name: id, tenant, query }) {
       html("h1", {}, html("a", { href: addressOf(tenant, "actions", id) }, `Action ${id}`)),
       card(
         tasks[0]?.text ?? "These tasks have all moved on",
-        inline(...tasks.map(linksOf)),
+        inline(...tasks.map((task) => linksOf(task, tenant === ALL))),
         pager(pageAt, query.first, next?.toString()),
       ),
     );
@@ -111,7 +130,13 @@ export function reportPage(root, { name: id, tenant, query }) {
     const bulk = await get(path`bulk/${id}`, { tenant });
     fill(
       root,
-      html("header", {}, html("h1", {}, titleOf(bulk)), html("span", { class: "grow" }, progressPill(bulk)), buttons(bulk)),
+      html(
+        "header",
+        {},
+        html("h1", {}, titleOf(bulk)),
+        html("span", { class: "grow" }, progressPill(bulk)),
+        buttons(bulk),
+      ),
       card(
         `Action ${id}`,
         definitions([
@@ -144,11 +169,17 @@ export function reportsPage(root, { tenant }) {
     fill(
       root,
       html("h1", {}, "Actions"),
-      html("p", { class: "muted" }, "What people did to many tasks at once, here or with the client, in the last week."),
+      html(
+        "p",
+        { class: "muted" },
+        "What people did to many tasks at once, here or with the client, in the last week.",
+      ),
       html(
         "section",
         { class: "card" },
-        rows.length > 0 ? table(["Action", "State", "Scope", "By", "Planned"], rows) : nothing("There is none."),
+        rows.length > 0
+          ? table(["Action", "State", "Scope", "By", "Planned"], rows)
+          : nothing("There is none."),
       ),
     );
   };

@@ -21,11 +21,14 @@ function lastTick({ last, last_skipped }, tenant) {
     {},
     last
       ? inline(
-          last.state ? html("a", { href: addressOf(tenant, "tasks", last.id) }, time(last.tick)) : time(last.tick),
+          last.state
+            ? html("a", { href: addressOf(tenant, "tasks", last.id) }, time(last.tick))
+            : time(last.tick),
           last.state && pill(last.state),
         )
       : html("span", { class: "muted" }, "None yet"),
-    last_skipped && html("p", { class: "muted" }, "Skipped at ", time(last_skipped), ", as that task was still open"),
+    last_skipped &&
+      html("p", { class: "muted" }, "Skipped at ", time(last_skipped), ", as that task was still open"),
   );
 }
 
@@ -40,7 +43,9 @@ function row(schedule, tenant) {
     cron ? inline(html("code", {}, cron), html("span", { class: "muted" }, time_zone)) : `Every ${every}`,
     inline(task.kind ?? "echo", html("span", { class: "muted" }, targetOf(task) ?? task.type)),
     lastTick(schedule, tenant),
-    paused ? pill("Paused", "Cancelled") : html("div", { class: "ticks" }, ...next.slice(0, TICKS_SHOWN).map((tick) => time(tick))),
+    paused
+      ? pill("Paused", "Cancelled")
+      : html("div", { class: "ticks" }, ...next.slice(0, TICKS_SHOWN).map((tick) => time(tick))),
     pauseButton("schedule", schedule, tenant),
   ];
 }

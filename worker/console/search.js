@@ -6,7 +6,18 @@ import { listTasks } from "./api.js";
 import { planBulk } from "./bulk.js";
 import { fill, html } from "./dom.js";
 import { NEEDS_PERSON, filterForm, typedFilter } from "./filters.js";
-import { inline, note, nothing, pager, statePill, table, targetOf, taskLink, tenantTag, time } from "./parts.js";
+import {
+  inline,
+  note,
+  nothing,
+  pager,
+  statePill,
+  table,
+  targetOf,
+  taskLink,
+  tenantTag,
+  time,
+} from "./parts.js";
 import { counted, localTime, momentFrom } from "./words.js";
 
 /** @import { Query, Task } from "./shapes.js" */
@@ -78,7 +89,12 @@ export function searchPage(root, { tenant, query: { cursor, ...asked } }) {
   root.addEventListener("decided", () => (isRead = false));
   return async () => {
     if (isRead) return;
-    const { tasks, next, count = 0, count_capped } = await listTasks(tenant, { ...filter, cursor, count: "true" });
+    const {
+      tasks,
+      next,
+      count = 0,
+      count_capped,
+    } = await listTasks(tenant, { ...filter, cursor, count: "true" });
     const matches = `${count_capped ? "More than " : ""}${counted(count, "task")}`;
     const readAt = localTime(new Date().toISOString()).slice(11, -4);
 
@@ -89,7 +105,12 @@ export function searchPage(root, { tenant, query: { cursor, ...asked } }) {
       html(
         "header",
         {},
-        html("span", { class: "grow" }, html("strong", {}, matches), html("span", { class: "muted" }, ` at ${readAt}`)),
+        html(
+          "span",
+          { class: "grow" },
+          html("strong", {}, matches),
+          html("span", { class: "muted" }, ` at ${readAt}`),
+        ),
         count > 0 &&
           actionButtons(filter, (action) =>
             planBulk(action, tenant, filter, { remark: typed() !== searched && note("Unknown", UNSEARCHED) }),

@@ -31,7 +31,11 @@ function showWho({ tenant, admin }) {
         "select",
         { id: "scope", "aria-label": "Whose tasks are shown", change },
         ...names.map((name) =>
-          html("option", { value: name, selected: name === session.scope }, name === ALL ? "All tenants" : name),
+          html(
+            "option",
+            { value: name, selected: name === session.scope },
+            name === ALL ? "All tenants" : name,
+          ),
         ),
       ),
     html("span", { class: "muted" }, "Signed in as ", html("strong", {}, tenant), admin && " (admin)"),

@@ -24,7 +24,9 @@ export function readOrder(tenant, order_id) {
  * @returns {Promise<Task[]>}
  */
 export async function withRetries(task) {
-  const retry = task.retried_as ? await readTask(task.tenant ?? "", task.retried_as).catch(ifMissing) : undefined;
+  const retry = task.retried_as
+    ? await readTask(task.tenant ?? "", task.retried_as).catch(ifMissing)
+    : undefined;
   return [...(retry ? await withRetries(retry.task) : []), task];
 }
 

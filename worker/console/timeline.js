@@ -103,7 +103,8 @@ export function timeline(task) {
     { class: "timeline" },
     event("Queued", "Accepted", task.created_at),
     ...attempts,
-    task.finished_at && event(task.state, task.state, task.finished_at, outcomeWords(task), task.error?.message),
+    task.finished_at &&
+      event(task.state, task.state, task.finished_at, outcomeWords(task), task.error?.message),
     task.reason === "blocked" && event("Queued ahead", "Waiting for other tasks", undefined),
     task.next_run_at && event("Queued ahead", "Due next", task.next_run_at),
     needsPerson(task) && event("Unknown ahead", "Waiting for a person", undefined),

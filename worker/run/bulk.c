@@ -79,6 +79,10 @@ static void ask(struct bulk_driver *driver, size_t index)
         refuse(task, "not_found", "there is no such task");
         return;
     }
+    if (task->has_moved) {
+        refuse(task, "stale", "the task was run or resolved after the plan; look at it again");
+        return;
+    }
     driver->askings[index] = (struct asking){ driver, task };
     driver->unanswered++;
     switch (batch->action.verb) {
@@ -98,7 +102,7 @@ static void ask(struct bulk_driver *driver, size_t index)
                                           .note = batch->note,
                                           .actor = batch->actor,
                                           .force = batch->force,
-                                          .has_attempt = true,
+                                          .has_attempt = task->has_attempt,
                                           .attempt = task->attempt,
                                           .in_bulk = true });
         break;

@@ -39,8 +39,10 @@ static void decode_batch(struct transaction *transaction)
         *task = (struct bulk_task){ .n = (int32_t)row_number(&row) };
         task->id = string_copy(row_text(&row));
         task->tenant = string_copy(row_text(&row));
+        task->has_attempt = !row_is_null(&row);
         task->attempt = row_number(&row);
         task->is_there = row_bool(&row);
+        task->has_moved = row_bool(&row);
     }
 }
 

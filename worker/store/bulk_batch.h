@@ -17,7 +17,9 @@ struct bulk_task {
     int32_t n;
     char *id, *tenant;
     int64_t attempt;
-    bool is_there; /* the id still names the task that was meant */
+    bool has_attempt;
+    bool has_moved; /* since the plan, as far as the store can tell without an attempt */
+    bool is_there;  /* the id still names the task that was meant */
 
     enum bulk_verdict verdict;
     char *code, *detail; /* of a refusal */

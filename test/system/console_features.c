@@ -1,0 +1,90 @@
+/* The console's pages for flows, schedules, jobs and endpoints, in a real browser. */
+#include "test/support/browser.h"
+#include "test/support/jobs.h"
+#include "test/support/orders.h"
+
+static void confirm(const struct browser *browser, const char *button)
+{
+    browser_click(browser, text("button[name=%s]", button));
+    browser_click(browser, "button[name=go]");
+    eventually(same(browser_evaluate(browser, "document.querySelector('#decision')"), "null"));
+}
+
+STORY(console, a_job_in_doubt_holds_back_its_flow_until_a_person_settles_it)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    accept_task(daemon, "{'id': 'pack', " JOB "}");
+    accept_task(daemon, "{'id': 'ship', 'text': 'x', 'after': ['pack']}");
+    accept_task(daemon, "{'id': 'refund', 'text': 'x', 'after': {'pack': 'failed'}}");
+    assert_status(http(daemon, .method = "PUT", .path = "/schedules/yearly",
+                       .body = quoted("{'cron': '0 12 15 6 *', 'task': {'text': 'x'}}")),
+                  201);
+    const char *token = take_job(daemon, "pack", "{'worker': 'web-1', 'lease': '1h'}");
+    assert_status(report(daemon, "pack", token, RUNNING ", 'progress': {'done': 3, 'total': 4}"), 200);
+
+    struct browser *browser = browser_open(text("%s/#/schedules", daemon->url));
+    browser_expect(browser, ".ticks", "-06-1");
+    confirm(browser, "pause");
+    assert_at(get(daemon, "/schedules/yearly"), "/paused", "true");
+
+    browser_type(browser, "#page", "/ship" ENTER);
+    browser_expect(browser, "dl", "Waiting for\npack");
+    browser_click(browser, ".flow a.running");
+    browser_expect(browser, "dl", "Followed by\nrefund\nship");
+    browser_expect(browser, ".timeline", "The worker web-1 took it");
+
+    browser_type(browser, "#page", "5");
+    confirm(browser, "pause");
+    assert_at(get(daemon, "/queues"), "/queues/0/paused", "true");
+    browser_click(browser, "a[href='#/queues/q']");
+    browser_expect(browser, "[data-heading=Progress]", "\"done\":3");
+    end_leases(daemon->database);
+
+    /* A refusal keeps what was typed. */
+    browser_click(browser, "button[name=confirm]");
+    browser_type(browser, "input[name=reference]", "parcel-9");
+    browser_evaluate(browser, "document.querySelector('[name=note]').value = 'x'.repeat(1025)");
+    browser_click(browser, "button[name=go]");
+    browser_expect(browser, "#decision", "up to 1024 bytes");
+    browser_evaluate(browser, "document.querySelector('[name=note]').value = 'seen'");
+    browser_click(browser, "button[name=go]");
+    assert_at(await_state(daemon, "pack", "Succeeded"), "/result", "parcel-9");
+
+    await_state(daemon, "ship", "Succeeded");
+    browser_type(browser, "#page", "/pack" ENTER);
+    browser_expect(browser, ".flow", "Cancelled: skipped");
+    browser_close(browser);
+}
+
+STORY(console, what_is_not_known_is_not_shown_as_known)
+{
+    struct daemon *daemon = daemon_start(
+        "workers = 1\n[supplier.down]\nurl = http://127.0.0.1:%d/\nmax_sends = 1\n" ONE_ROUND, free_port());
+
+    queue_orders(daemon, "o", 5, "down");
+    eventually(rows_where(daemon->database, "state = 'Failed'") == 5);
+    assert_at(supplier_named(daemon, "down"), "/health/sends", "down");
+    sql(daemon->database,
+        "UPDATE taskwell.task SET state = 'Unknown', trouble = 'Unknown', finished_at = NULL, progress = "
+        "'%s' WHERE id = 'o1'",
+        quoted("{'doubts': 1, 'log': [{'number': 1, 'action': 'send', 'started_at': '2027-01-01T00:00:00Z'},"
+               " {'number': 37, 'action': 'query', 'sent': false, 'reason': 'connect_failed',"
+               "  'started_at': '2027-01-01T00:00:00Z'}]}"));
+
+    struct browser *browser = browser_open(text("%s/#/tasks/o1", daemon->url));
+    browser_expect(browser, ".timeline", "35 attempts not kept: 2 to 36");
+    browser_expect(browser, ".timeline", "Could not ask the supplier");
+    cr_assert(browser_shows(browser, "main header", "Resend") &&
+              !browser_shows(browser, "main header", "Ask again"));
+
+    browser_type(browser, "#page", "1");
+    browser_expect(browser, ".figure[href$=Unknown]", "1");
+    daemon_freeze(daemon);
+    browser_expect(browser, "#trouble", "slow to answer");
+    browser_expect(browser, ".figure[href$=Unknown]", "–");
+    daemon_thaw(daemon);
+    browser_expect(browser, "main", "Was down; not called since");
+    assert_at(supplier_named(daemon, "down"), "/health/sends", "unknown");
+    browser_close(browser);
+}
