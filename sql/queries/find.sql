@@ -37,8 +37,8 @@ $$;
 
 -- At least the newest `wanted` of one tenant's matches, in any order.
 --
--- There are two ways. A walk goes back in time along an index of a tenant, a lane or a troubled state, until the
--- page is full: that is quick if matches are common. A gathering takes all matches from an index that is not in the
+-- There are two ways. A walk goes back in time along an index of a tenant, a lane, an account or a troubled state,
+-- until the page is full: that is quick if matches are common. A gathering takes all matches from an index that is not in the
 -- order of time, or from the queue: that is quick if they are few. Where both are possible, a short walk comes
 -- first, then a gathering that gives up if it finds too many, and then a walk to the end.
 --
@@ -66,6 +66,7 @@ BEGIN
            AND CASE WHEN in_trouble IS NOT NULL THEN t.trouble = in_trouble
                     WHEN f.target IS NOT NULL
                     THEN t.kind COLLATE "POSIX" = f.target_kind AND t.target COLLATE "POSIX" = f.target
+                    WHEN f.account IS NOT NULL THEN t.account COLLATE "POSIX" = f.account
                     ELSE true END
          ORDER BY t.created_at DESC OFFSET short_walk LIMIT 1;
     END IF;

@@ -10,6 +10,7 @@ RETURNS SETOF taskwell.task LANGUAGE sql STABLE AS $$
        AND (f.finished_since IS NULL OR t.finished_at >= f.finished_since)
        AND (f.kind IS NULL OR t.kind COLLATE "POSIX" = f.kind)
        AND (f.target IS NULL OR (t.kind COLLATE "POSIX" = f.target_kind AND t.target COLLATE "POSIX" = f.target))
+       AND (f.account IS NULL OR t.account COLLATE "POSIX" = f.account)
        AND (f.order_id IS NULL OR t.order_id = f.order_id)
        AND (f.labels IS NULL OR t.labels @> f.labels)
        AND (f.parent IS NULL OR (t.id > f.parent || '~' AND t.id < f.parent || chr(127) AND t.parent = f.parent))

@@ -287,7 +287,7 @@ STORY(console, an_admin_works_across_tenants_on_a_phone_through_a_proxy_to_two_d
     struct stub *stub = stub_start();
     const char *settings =
         text("workers = 1\n[tenant.shop]\ntoken = file:%s\nsuppliers = *\n[tenant.ops]\n"
-             "token = file:%s\nadmin = yes\n[supplier.a]\n%s[supplier.b]\n%spaused = yes\n",
+             "token = file:%s\nadmin = yes\n[supplier.a]\n%s" UNHURRIED "[supplier.b]\n%spaused = yes\n",
              scratch_file("shop", "a-token-of-the-shop"), scratch_file("ops", "a-token-of-the-admin"),
              stub->supplier, stub->supplier);
     struct daemon *daemon = daemon_start("%s", settings);

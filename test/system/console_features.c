@@ -1,5 +1,6 @@
 /* The console's pages for flows, schedules, jobs and endpoints, in a real browser. */
 #include "test/support/browser.h"
+#include "test/support/endpoints.h"
 #include "test/support/jobs.h"
 #include "test/support/orders.h"
 
@@ -54,6 +55,41 @@ STORY(console, a_job_in_doubt_holds_back_its_flow_until_a_person_settles_it)
     await_state(daemon, "ship", "Succeeded");
     browser_type(browser, "#page", "/pack" ENTER);
     browser_expect(browser, ".flow", "Cancelled: skipped");
+    browser_close(browser);
+}
+
+STORY(console, a_disabled_endpoint_is_resumed_tested_and_sent_what_it_missed)
+{
+    receiver_start();
+    struct daemon *daemon = daemon_start("workers = 1\n%s", with_secrets_key());
+
+    add_endpoint(daemon, "berlin", "'account': 'cus_1'");
+    add_endpoint(daemon, "paris", "'account': 'cus_2'");
+    receiver_answers("berlin", 410);
+    send_event(daemon, "e1", "'account': 'cus_1'");
+    send_event(daemon, "e2", "'account': 'cus_2'");
+    eventually(same(at(get(daemon, "/endpoints/berlin"), "/state"), "disabled"));
+    assert_at(get(daemon, "/tasks?account=cus_1&count=true"), "/count", "2");
+    assert_at(get(daemon, "/tasks?endpoint=paris&count=true"), "/count", "1");
+    receiver_answers("berlin", 200);
+
+    struct browser *browser = browser_open(text("%s/#/endpoints", daemon->url));
+    browser_expect(browser, "table", "paris");
+    browser_type(browser, "input[name=account]", "cus_1" ENTER);
+    eventually(browser_shows(browser, "table", "Disabled") && !browser_shows(browser, "table", "paris"));
+    browser_click(browser, "a[href='#/endpoints/berlin']");
+    browser_expect(browser, "[data-heading='Latest reply']", "HTTP 410\nPOST /berlin");
+
+    confirm(browser, "resume");
+    browser_click(browser, "button[name=replay]");
+    browser_type(browser, "input[name=since]", "1h" ENTER);
+    eventually(same(accepted_bodies("berlin"), "\"e1\""));
+    browser_expect(browser, "#decision", "is making the deliveries");
+    browser_type(browser, "#decision h2", ESCAPE);
+    confirm(browser, "test");
+    browser_expect(browser, "table", "taskwell.test");
+    eventually(received("berlin") == 3);
+    cr_assert_eq(received("paris"), 1);
     browser_close(browser);
 }
 
