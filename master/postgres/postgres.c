@@ -35,7 +35,8 @@ static bool start_server(struct postgres *postgres)
     char *connections = string_format("--max_connections=%d",
                                       (int)setup->workers * CONNECTIONS_PER_WORKER + SPARE_CONNECTIONS);
     const char *argv[] = { "postgres",
-                           "-D" CLUSTER_PATH,
+                           "-D",
+                           CLUSTER_PATH,
                            "--unix_socket_directories=" CLUSTER_PATH,
                            "--listen_addresses=",
                            "--port=5432",
