@@ -57,7 +57,9 @@ BEGIN
                         UNION ALL
                         SELECT CASE WHEN q.paused THEN 'queue_paused' ELSE 'no_worker' END, q.tenant, q.name, q.queued
                           FROM taskwell.queues(of_tenant, NULL) q WHERE q.paused OR (q.ready > 0 AND q.workers = 0)
-                        ) f) f
+                        UNION ALL
+                        SELECT 'endpoint_disabled', e.tenant, e.name, NULL FROM taskwell.endpoint e
+                         WHERE e.state = 'disabled' AND (of_tenant IS NULL OR e.tenant = of_tenant)) f) f
          WHERE f.rank <= most);
 END
 $$;
