@@ -131,6 +131,18 @@ STORY(cli, escapes_stay_text_in_the_client_and_the_log)
     cr_assert_null(strpbrk(daemon_log(daemon), "\033\a\r\x9b"));
 }
 
+STORY(cli, a_timeline_marks_the_attempts_that_are_not_kept)
+{
+    struct mock *daemon = mock_start();
+
+    mock_reply(daemon, 200,
+               "{'id': 'a', 'state': 'Unknown', 'delivery': {'attempts': [{'number': 1, 'action': 'send', "
+               "'reason': 'disconnected'}, {'number': 37, 'action': 'query'}]}}");
+    const char *shown = squeezed(output_of(taskwell("get", "a", "--url", daemon->url), 0));
+    assert_contains(shown, "1 send disconnected: The connection broke");
+    assert_contains(shown, "\n... 35 attempts are not kept\n37 query");
+}
+
 STORY(cli, https_needs_a_trusted_certificate_and_a_token)
 {
     const char *cert = scratch("cert.pem"), *key = scratch("key.pem");

@@ -291,4 +291,5 @@ STORY(cli_on_call, a_supplier_or_a_command_is_paused_by_name)
     daemon_configure(daemon, "workers = 1");
     daemon_reload(daemon);
     eventually(contains(taskwell("summary").out, "not configured"));
+    assert_prints(taskwell("suppliers"), "\nheld not configured ");
 }
