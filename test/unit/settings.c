@@ -196,6 +196,7 @@ Test(settings, a_mistake_in_the_file_is_named_with_its_line)
         { SUPPLIER "query_url = https://s.example/a b", "not a valid URL" },
         { SUPPLIER "query_url = https://u:hunter2@s.example/", "a user or a password" },
         { SUPPLIER "query_url = https://s.example/?a=1&api_key=hunter2", "in clear" },
+        { SUPPLIER "query_url = https://b%C3%BCcher.example/", "not ASCII" },
         { SUPPLIER "query_url = https://bücher.example/", "not ASCII" },
         { SUPPLIER "query_url = https://s.example{key}", "in the host" },
         { SUPPLIER "query_url = https://s.example/{id}", "unknown placeholder {id}" },

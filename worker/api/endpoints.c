@@ -21,6 +21,7 @@ struct inquiry {
 
     struct problem problem; /* none while its status is 0 */
     int status;
+    struct buffer given; /* the request's body, which is gone once the handler has returned */
     struct buffer body;
     struct endpoint_settings settings;
     char *sealed; /* the new secret */
@@ -54,6 +55,7 @@ static void end(void *arg, const struct problem *problem)
     else
         inquiry->answer(inquiry);
     endpoint_settings_free(&inquiry->settings);
+    buffer_free(&inquiry->given);
     buffer_free(&inquiry->body);
     free(inquiry->sealed);
     free(inquiry);
@@ -99,6 +101,7 @@ static struct inquiry *begin(struct exchange *exchange, struct span name, found_
 
     struct inquiry *inquiry = memory_new(1, sizeof *inquiry);
     inquiry->exchange = exchange;
+    buffer_add_span(&inquiry->given, exchange->request->body);
     inquiry->found = found;
     inquiry->answer = reply;
     inquiry->status = 200;
@@ -328,7 +331,7 @@ static void submit_body(struct inquiry *inquiry)
 static struct json *open_draft(struct inquiry *inquiry, const struct endpoint_row *row, const char *kind,
                                const char *const names[])
 {
-    struct json *given = endpoint_body_parse(inquiry->exchange->request->body, names, &inquiry->problem);
+    struct json *given = endpoint_body_parse(buffer_span(&inquiry->given), names, &inquiry->problem);
 
     if (given != NULL && row->state == ENDPOINT_DISABLED) {
         problem_set(&inquiry->problem, 409, "endpoint_disabled", "endpoint \"%s\" is disabled", row->name);

@@ -185,6 +185,8 @@ void runner_leave(struct runner *runner, enum leaving why)
     takes_end_waits(runner->intake.takes);
     poller_hurry(runner->poller);
     runs_wind_down(runner->intake.runs);
+    if (why == LEAVING_FOR_RELOAD)
+        store_shrink_links(runner->intake.store);
 }
 
 bool runner_drain(struct runner *runner)

@@ -64,11 +64,14 @@ static bool has_login(const char *url)
 static bool check_host(const char *url, bool *loopback, struct problem *problem)
 {
     struct span authority = authority_of(url);
+    const char *login_end = memrchr(authority.at, '@', authority.size);
+    size_t host_at = login_end ? (size_t)(login_end - authority.at) : 0;
 
     if (memchr(authority.at, '{', authority.size) != NULL)
         return problem_say(problem, "a placeholder cannot stand in the host");
     for (size_t i = 0; i < authority.size; i++) {
-        if (!isascii(authority.at[i])) {
+        if (!isascii(authority.at[i]) ||
+            (authority.at[i] == '%' && i >= host_at && hex_byte(authority.at + i + 1) > 0x7f)) {
             problem_say(problem, "the host's name is not ASCII");
             return problem_hint(problem, "Write it in its xn-- form.");
         }
