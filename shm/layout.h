@@ -49,7 +49,7 @@ struct lane_share {
 struct segment {
     /* Fixed before the first fork, and so the same in every process. */
     size_t size;
-    struct segment *main, *annex; /* the first may be this one, and the second NULL */
+    struct segment *main, *next; /* the daemon's own, which may be this one, and the next annex or NULL */
     unsigned worker_count, slot_count;
     struct worker_entry *workers;
     struct slot *slots;

@@ -113,34 +113,33 @@ struct segment *segment_create(unsigned worker_count, unsigned slot_count)
     return segment;
 }
 
-bool segment_add_annex(struct segment *segment, unsigned slot_count)
+static bool append_annex(struct segment *last, unsigned slot_count)
 {
-    segment->annex = segment_new(segment->worker_count, slot_count);
-    if (segment->annex != NULL)
-        segment->annex->main = segment;
-    return segment->annex != NULL;
+    last->next = segment_new(last->main->worker_count, slot_count);
+    if (last->next != NULL)
+        last->next->main = last->main;
+    return last->next != NULL;
 }
 
-struct segment *segment_annex(const struct segment *segment)
+bool segment_add_annexes(struct segment *segment, unsigned endpoint_slots)
 {
-    return segment->annex;
+    return append_annex(segment, endpoint_slots) && append_annex(segment->next, EVENT_SLOTS);
 }
 
-static void unmap(struct segment *segment)
+struct segment *segment_annex(const struct segment *segment, enum annex annex)
 {
-    munmap(segment->targets, TARGETS_SIZE);
-    munmap(segment, segment->size);
+    return annex == ANNEX_FOR_ENDPOINTS ? segment->next : segment->next->next;
 }
 
 void segment_destroy(struct segment *segment)
 {
-    if (segment == NULL)
-        return;
-    for (unsigned worker = 0; worker < segment->worker_count; worker++)
-        close(segment->workers[worker].wakeup_fd);
-    if (segment->annex != NULL)
-        unmap(segment->annex);
-    unmap(segment);
+    for (struct segment *next; segment != NULL; segment = next) {
+        next = segment->next;
+        for (unsigned worker = 0; worker < segment->worker_count; worker++)
+            close(segment->workers[worker].wakeup_fd);
+        munmap(segment->targets, TARGETS_SIZE);
+        munmap(segment, segment->size);
+    }
 }
 
 /* Finishes an attempt to lock. A kill during the repair only makes the next holder repeat it. */
@@ -184,14 +183,14 @@ int segment_stuck_holder(struct segment *segment)
 {
     int stuck = 0;
 
-    for (; segment != NULL && lock_patiently(segment, &stuck); segment = segment->annex)
+    for (; segment != NULL && lock_patiently(segment, &stuck); segment = segment->next)
         segment_unlock(segment);
     return stuck;
 }
 
 bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck)
 {
-    for (struct segment *part = segment; part != NULL; part = part->annex) {
+    for (struct segment *part = segment; part != NULL; part = part->next) {
         if (!lock_patiently(part, stuck))
             return false;
         slots_forget(part, worker);

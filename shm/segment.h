@@ -14,11 +14,14 @@ struct segment;
 struct segment *segment_create(unsigned worker_count, unsigned slot_count);
 void segment_destroy(struct segment *segment);
 
-/* The annex is a second segment, for the deliveries to endpoints. It has its own lock, slots, lanes and
- * targets, and shares the workers and counters. It is reclaimed and destroyed with the first. Fails as the
- * above. */
-bool segment_add_annex(struct segment *segment, unsigned slot_count);
-struct segment *segment_annex(const struct segment *segment);
+/* An annex is a further segment, for tasks that have slots of their own. It has its own lock, slots, lanes
+ * and targets, and shares the workers and counters. It is reclaimed and destroyed with the first. */
+enum annex { ANNEX_FOR_ENDPOINTS, ANNEX_FOR_EVENTS };
+enum { EVENT_SLOTS = 64 };
+
+/* Fails as segment_create() does. */
+bool segment_add_annexes(struct segment *segment, unsigned endpoint_slots);
+struct segment *segment_annex(const struct segment *segment, enum annex annex);
 
 /* The one lock, for all that says "under the lock". Nothing may block while it is held. */
 void segment_lock(struct segment *segment);

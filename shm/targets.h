@@ -43,7 +43,7 @@ struct endpoint_view {
     usec spacing, known_at;
 };
 
-/* The entry for an endpoint, in the annex. There are more endpoints than entries, so it stays the same only
+/* The entry for an endpoint, in their annex. There are more endpoints than entries, so it stays the same only
  * while the lock is held or its lane has a task at work. */
 struct shared_target *targets_borrow(struct segment *annex, const struct endpoint_view *view, usec now);
 

@@ -177,8 +177,10 @@ void copy_endpoint_paused(struct database *database, const char *name, int count
 {
     sql(database,
         "INSERT INTO taskwell.endpoint SELECT copy.* FROM taskwell.endpoint e, generate_series(1, %d) n,"
-        "       jsonb_populate_record(e, jsonb_build_object('name', to_char(n, '\"copy-\"FM00000'), 'state', 'paused')) copy"
-        " WHERE e.name = '%s'", count, name);
+        "       jsonb_populate_record(e, jsonb_build_object('name', to_char(n, '\"copy-\"FM00000'), 'state', "
+        "'paused')) copy"
+        " WHERE e.name = '%s'",
+        count, name);
 }
 
 struct reply *send_event(const struct daemon *daemon, const char *id, const char *members)

@@ -9,15 +9,17 @@ static struct daemon *daemon_with_tenant(const char *server, const char *section
 {
     setenv("SHOP", "the-token-of-the-shop", true);
 
-    struct daemon *daemon = daemon_start("%sworkers = 1\n%s\n[tenant.shop]\ntoken = env:SHOP\nendpoints = yes\nsuppliers = *\n%s",
-                                         with_secrets_key(), server, sections);
+    struct daemon *daemon =
+        daemon_start("%sworkers = 1\n%s\n[tenant.shop]\ntoken = env:SHOP\nendpoints = yes\nsuppliers = *\n%s",
+                     with_secrets_key(), server, sections);
     daemon->token = getenv("SHOP");
     return daemon;
 }
 
 static struct reply *aim(const struct daemon *daemon, const char *scheme, const char *host, int port)
 {
-    return put_endpoint(daemon, "shop", text("{'url': '%s://%s:%d/shop', 'retry_schedule': []}", scheme, host, port));
+    return put_endpoint(daemon, "shop",
+                        text("{'url': '%s://%s:%d/shop', 'retry_schedule': []}", scheme, host, port));
 }
 
 static void assert_refused(const struct daemon *daemon, const char *event)
@@ -36,7 +38,8 @@ STORY(endpoint_guard, a_literal_is_refused_at_once_and_a_name_when_it_is_dialled
     struct daemon *daemon = daemon_with_tenant(
         "", text("[supplier.hook]\ncontract = webhook\nurl = http://localhost:%d/hook", receiver->port));
 
-    for (const char *const *host = ARGS("127.0.0.1", "127.1", "[::1]", "[::ffff:127.0.0.1]"); *host != NULL; host++)
+    for (const char *const *host = ARGS("127.0.0.1", "127.1", "[::1]", "[::ffff:127.0.0.1]"); *host != NULL;
+         host++)
         assert_problem(aim(daemon, "https", *host, receiver->port), 400, "invalid_request");
     assert_status(aim(daemon, "https", "localhost", receiver->port), 201);
     assert_refused(daemon, "secure");
@@ -70,7 +73,10 @@ STORY(endpoint_guard, a_name_that_moves_to_a_forbidden_address_never_reaches_it)
 
     use_resolv_conf(text("nameserver %s\n", nameserver_address(nameserver)));
     mock_reply(mock, 200, "");
-    mock_add(mock, .bytes = text("HTTP/1.1 307 There\r\nLocation: http://127.0.0.2:%d/\r\nConnection: close\r\n\r\n", mock->port),
+    mock_add(mock,
+             .bytes =
+                 text("HTTP/1.1 307 There\r\nLocation: http://127.0.0.2:%d/\r\nConnection: close\r\n\r\n",
+                      mock->port),
              .then = THEN_CLOSE);
 
     struct daemon *daemon = daemon_with_tenant("endpoint_networks = 127.0.0.1/32", "");
@@ -78,7 +84,8 @@ STORY(endpoint_guard, a_name_that_moves_to_a_forbidden_address_never_reaches_it)
     send_event(daemon, "first", "");
     await_state(daemon, "first~to~shop", "Succeeded");
 
-    /* An answer is kept for half a minute. Another spelling is looked up now, and shares the open connection. */
+    /* An answer is kept for half a minute. Another spelling is looked up now, and shares the open connection.
+     */
     nameserver_answer_with(nameserver, 2);
     aim(daemon, "http", "SHOP.test", mock->port);
     send_event(daemon, "pooled", "");

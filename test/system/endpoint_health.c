@@ -26,8 +26,9 @@ STORY(endpoint_health, one_that_dies_is_disabled_once_and_a_replay_brings_what_i
     receiver_start();
     add_endpoint(one, "operator", "'events': ['" DISABLED "']");
     add_endpoint(one, "bystander", "");
-    add_endpoint(one, "shop", "'account': 'c', 'events': ['paid'], 'disable_after': '300ms', "
-                              "'retry_schedule': ['200ms', '200ms', '1h']");
+    add_endpoint(one, "shop",
+                 "'account': 'c', 'events': ['paid'], 'disable_after': '300ms', "
+                 "'retry_schedule': ['200ms', '200ms', '1h']");
     send_event(one, "got", "'account': 'c'");
     await_state(one, "got~to~shop", "Succeeded");
 
@@ -52,17 +53,21 @@ STORY(endpoint_health, one_that_dies_is_disabled_once_and_a_replay_brings_what_i
     struct reply *resumed = post(other, "/endpoints/shop/resume", NULL);
     assert_at(resumed, "/state", "enabled");
     assert_at(resumed, "/failing_since", ABSENT);
-    cr_assert_str_eq(replay(one, "r", text(", 'since': '%s'", at(get(one, "/tasks/got"), "/created_at"))), "5");
+    cr_assert_str_eq(replay(one, "r", text(", 'since': '%s'", at(get(one, "/tasks/got"), "/created_at"))),
+                     "5");
     for (int i = 0; i < 5; i++)
         cr_assert_eq(occurrences(accepted_bodies("shop"), text("m%d", i)), 1);
     cr_assert_eq(occurrences(accepted_bodies("shop"), " "), 5);
-    assert_at(get(one, "/tasks/m0~to~shop~r"), "/delivery/key", header_in(received_request("shop", 1), "webhook-id"));
+    assert_at(get(one, "/tasks/m0~to~shop~r"), "/delivery/key",
+              header_in(received_request("shop", 1), "webhook-id"));
 
     assert_status(post(other, "/endpoints/shop/replay", "{'id': 'r', 'all': true}"), 409);
     cr_assert_str_eq(replay(other, "nothing-left", ""), "0");
-    cr_assert_str_eq(replay(other, "period", text(", 'all': true, 'since': '%s', 'until': '%s'",
-                                                 at(get(one, "/tasks/m1"), "/created_at"),
-                                                 at(get(one, "/tasks/m3"), "/created_at"))), "2");
+    cr_assert_str_eq(
+        replay(other, "period",
+               text(", 'all': true, 'since': '%s', 'until': '%s'", at(get(one, "/tasks/m1"), "/created_at"),
+                    at(get(one, "/tasks/m3"), "/created_at"))),
+        "2");
     cr_assert(received("operator") == 1 && received("bystander") == 0);
     cr_assert_eq(logged(one, "ENDPOINT_DISABLED") + logged(other, "ENDPOINT_DISABLED"), 1);
 }
@@ -75,8 +80,9 @@ STORY(endpoint_health, a_410_disables_at_once_and_fails_all_that_waits)
     receiver_answers("shop", 410);
     add_endpoint(daemon, "shop", "'max_concurrent': 1");
     post(daemon, "/endpoints/shop/pause", NULL);
-    sql(daemon->database, "SELECT taskwell.submit(json_build_object('id', 'e' || n, 'kind', 'event', 'type', 'paid'))"
-                          "  FROM generate_series(1, 1100) n");
+    sql(daemon->database,
+        "SELECT taskwell.submit(json_build_object('id', 'e' || n, 'kind', 'event', 'type', 'paid'))"
+        "  FROM generate_series(1, 1100) n");
     eventually(rows_where(daemon->database, "kind = 'event' AND state = 'Succeeded'") == 1100);
     post(daemon, "/endpoints/shop/resume", NULL);
     eventually(rows_where(daemon->database, "kind = 'webhook' AND state = 'Failed'") == 1100);
@@ -92,7 +98,8 @@ STORY(endpoint_health, a_410_disables_at_once_and_fails_all_that_waits)
     assert_at(await_state(daemon, "r", "Succeeded"), "/result", "1100");
     cr_assert_eq(rows_where(daemon->database, "id LIKE '%~to~shop~r'"), 1100);
     assert_problem(post(daemon, "/endpoints/shop/replay", "{'id': 'retry'}"), 400, "invalid_task");
-    assert_problem(post(daemon, "/endpoints/shop/replay", "{'id': 's', 'since': 'monday'}"), 400, "invalid_task");
+    assert_problem(post(daemon, "/endpoints/shop/replay", "{'id': 's', 'since': 'monday'}"), 400,
+                   "invalid_task");
 }
 
 STORY(endpoint_health, a_success_starts_the_count_anew)
@@ -105,19 +112,22 @@ STORY(endpoint_health, a_success_starts_the_count_anew)
         receiver_answers("shop", i == 1 ? 200 : 500);
         send_event(daemon, text("e%d", i), "");
         await_state(daemon, text("e%d~to~shop", i), i == 1 ? "Succeeded" : "Failed");
-        eventually(sql_number(daemon->database, "SELECT count(*) FROM taskwell.endpoint WHERE failing_since IS NULL"
-                                                "    OR last_failure_at > failing_since + interval '5 days'") == i % 2);
+        eventually(sql_number(daemon->database,
+                              "SELECT count(*) FROM taskwell.endpoint WHERE failing_since IS NULL"
+                              "    OR last_failure_at > failing_since + interval '5 days'") == i % 2);
         cr_assert_str_eq(endpoint_state(daemon, "shop"), i == 3 ? "disabled" : "enabled");
-        sql(daemon->database, "UPDATE taskwell.endpoint SET failing_since = failing_since - interval '5 days 1 s',"
-                              "       last_failure_at = last_failure_at - interval '5 days 1 s'");
+        sql(daemon->database,
+            "UPDATE taskwell.endpoint SET failing_since = failing_since - interval '5 days 1 s',"
+            "       last_failure_at = last_failure_at - interval '5 days 1 s'");
     }
 }
 
 STORY(endpoint_health, those_that_hang_hold_up_neither_orders_nor_the_healthy)
 {
     struct stub *stub = stub_start();
-    struct daemon *daemon = daemon_start("%sgrace = 0\nmax_endpoint_calls = 40\n[supplier.acme]\nurl = %s/orders",
-                                         with_secrets_key(), stub->url);
+    struct daemon *daemon =
+        daemon_start("%sgrace = 0\nmax_endpoint_calls = 40\n[supplier.acme]\nurl = %s/orders",
+                     with_secrets_key(), stub->url);
 
     receiver_start();
     add_endpoint(daemon, "healthy", "'account': 'well'");
@@ -126,17 +136,20 @@ STORY(endpoint_health, those_that_hang_hold_up_neither_orders_nor_the_healthy)
         add_endpoint(daemon, text("hang%d", i), "'account': 'ill'");
     }
     queue_tasks(daemon, "stuck", 30, "'kind': 'event', 'type': 'paid', 'account': 'ill'");
-    eventually(received("hang0") == 16 && received("hang1") == 16 && active_slots(daemon) == 0);
-    assert_contains(get(daemon, "/metrics")->body, "taskwell_endpoint_calls_active 32\n");
+    eventually(received("hang0") + received("hang1") == 30 && active_slots(daemon) == 0);
+    assert_contains(get(daemon, "/metrics")->body, "taskwell_endpoint_calls_active 30\n");
 
-    for (int i = 0; i < 16; i++)
-        occupy_slot(daemon, text("wait%d", i));
-    cancel(daemon, "wait0");
     place_order(daemon, "order", "acme");
     await_state(daemon, "order", "Succeeded");
+
+    /* Nor does an event need one of the orders' slots. */
+    for (int i = 0; i < 16; i++)
+        occupy_slot(daemon, text("wait%d", i));
+    send_event(daemon, "alone", "'account': 'well'");
     queue_tasks(daemon, "fine", 50, "'kind': 'event', 'type': 'paid', 'account': 'well'");
-    eventually(received("healthy") == 50);
-    cr_assert_eq(received("hang0") + received("hang1"), 32);
+    eventually(received("healthy") == 51);
+    cr_assert_eq(received("hang0") + received("hang1"), 30); /* The rest is the reserve. */
+    ;
 }
 
 STORY(endpoint_health, more_endpoints_than_a_window_holds_all_get_their_turn)

@@ -1,4 +1,5 @@
-/* Signing secrets and header values: who sees them, their rotation, and the key that they are stored under. */
+/* Signing secrets and header values: who sees them, their rotation, and the key that they are stored under.
+ */
 #include "test/support/dump.h"
 #include "test/support/endpoints.h"
 
@@ -29,23 +30,27 @@ STORY(endpoint_secrets, none_is_in_a_dump_a_log_or_a_reply)
     assert_at(made, "/secret", SECRET);
     cr_assert_not(contains(made->body, PASSWORD));
     cr_assert_str_eq(header_in(next_request(daemon), "Authorization"), "Bearer " PASSWORD);
-    assert_contains(at(await_state(daemon, "e0~to~shop", "Succeeded"), "/delivery/attempts/0/response"), "[secret]");
+    assert_contains(at(await_state(daemon, "e0~to~shop", "Succeeded"), "/delivery/attempts/0/response"),
+                    "[secret]");
 
     const char *rotated = at(post(daemon, "/endpoints/shop/rotate", NULL), "/secret");
     receiver_answers("shop", 401);
     next_request(daemon);
     await_state(daemon, "e1~to~shop", "Failed");
 
-    struct outcome dump = run_program(ARGS(postgres_program("pg_restore"), "--file=-", dump_take(daemon->database)), NULL);
+    struct outcome dump =
+        run_program(ARGS(postgres_program("pg_restore"), "--file=-", dump_take(daemon->database)), NULL);
     assert_contains(dump.out, "e1~to~shop");
 
-    const char *all = text(
-        "%s %s %s %s %s %s %s", dump.out, get(daemon, "/endpoints")->body, get(daemon, "/tasks")->body,
-        get(daemon, "/metrics")->body, put_endpoint(daemon, "shop", "{'url': 'x', " PRIVATE "}")->body,
-        put_endpoint(daemon, "shop", "{'url': 'http://localhost', 'headers': {'A': '" PASSWORD "\\n'}}")->body,
-        put_endpoint(daemon, "shop", "{'url': 'http://localhost', " PRIVATE " oops}")->body);
+    const char *all =
+        text("%s %s %s %s %s %s %s", dump.out, get(daemon, "/endpoints")->body, get(daemon, "/tasks")->body,
+             get(daemon, "/metrics")->body, put_endpoint(daemon, "shop", "{'url': 'x', " PRIVATE "}")->body,
+             put_endpoint(daemon, "shop", "{'url': 'http://localhost', 'headers': {'A': '" PASSWORD "\\n'}}")
+                 ->body,
+             put_endpoint(daemon, "shop", "{'url': 'http://localhost', " PRIVATE " oops}")->body);
     daemon_stop(daemon);
-    for (const char *const *secret = ARGS(SECRET + 6, rotated + 6, PASSWORD, getenv("SECRETS_KEY")); *secret; secret++)
+    for (const char *const *secret = ARGS(SECRET + 6, rotated + 6, PASSWORD, getenv("SECRETS_KEY")); *secret;
+         secret++)
         cr_assert(!contains(all, *secret) && !contains(daemon_log(daemon), *secret), "%s is shown", *secret);
 }
 

@@ -6,7 +6,9 @@ static struct database *block_delivery(struct database *database, const char *en
 {
     struct database *session = database_session(database);
 
-    sql(session, "BEGIN; SELECT taskwell.insert(now(), true, NULL, ARRAY[taskwell.read_draft('{\"id\": \"e~to~%s\"}', 'default')])",
+    sql(session,
+        "BEGIN; SELECT taskwell.insert(now(), true, NULL, ARRAY[taskwell.read_draft('{\"id\": \"e~to~%s\"}', "
+        "'default')])",
         endpoint);
     return session;
 }
@@ -19,7 +21,7 @@ static void await_blocked_fan_out(struct database *database)
 STORY(fan_out, kills_leave_one_delivery_for_each_endpoint)
 {
     enum { LIVE = 30, PAUSED = 2200 };
-    struct daemon *daemon = daemon_start("%s", with_secrets_key());
+    struct daemon *daemon = daemon_start("%sworkers = 1", with_secrets_key());
     struct database *database = daemon->database;
     const char *secrets[LIVE];
 
@@ -31,7 +33,7 @@ STORY(fan_out, kills_leave_one_delivery_for_each_endpoint)
     struct database *second = block_delivery(database, "copy-00500"), *last = block_delivery(database, "z29");
     accept_task(daemon, "{'id': 'e', 'kind': 'event', 'type': 'paid', 'payload': 1}");
     await_blocked_fan_out(database);
-    daemon_kill_worker(daemon, holder_of(daemon, "e"));
+    daemon_kill_worker(daemon, daemon_workers(daemon).items[0]);
     delete_endpoint(daemon, "a0"); /* Its delivery still counts. */
     sql(second, "ROLLBACK");
 

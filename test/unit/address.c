@@ -58,11 +58,15 @@ Test(address, a_network_allows_its_own_addresses_and_no_more)
     static const struct {
         const char *network, *inside, *outside;
     } cases[] = {
-        { "10.2.0.0/15", "10.3.255.255", "10.4.0.0" },  { "10.2.3.4/8", "::ffff:10.0.0.1", "64:ff9b::10.0.0.1" },
-        { "127.0.0.1", "127.0.0.1", "127.0.0.2" },      { "0.0.0.0/0", "192.168.0.1", "::1" },
-        { "fd00::/8", "fdff::1", "fc00::1" },           { "::/0", "fe80::1", "127.0.0.1" },
+        { "10.2.0.0/15", "10.3.255.255", "10.4.0.0" },
+        { "10.2.3.4/8", "::ffff:10.0.0.1", "64:ff9b::10.0.0.1" },
+        { "127.0.0.1", "127.0.0.1", "127.0.0.2" },
+        { "0.0.0.0/0", "192.168.0.1", "::1" },
+        { "fd00::/8", "fdff::1", "fc00::1" },
+        { "::/0", "fe80::1", "127.0.0.1" },
     };
-    static const char *const bad[] = { "", "/8", "10.0.0.0/", "10.0.0.0/33", "::/129", "10/8", "10.0.0.0/-1", "lan/8" };
+    static const char *const bad[] = { "",       "/8",   "10.0.0.0/",   "10.0.0.0/33",
+                                       "::/129", "10/8", "10.0.0.0/-1", "lan/8" };
     struct network network;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -94,25 +98,27 @@ Test(address, a_literal_in_a_url_is_refused_however_it_is_spelt)
         const char *url;
         bool allowed;
     } cases[] = {
-        { "https://10.0.0.1/", false },     { "https://0x0a.1/", false },
-        { "https://167772161/", false },    { "https://012.0.0.1:8443/", false },
+        { "https://10.0.0.1/", false },      { "https://0x0a.1/", false },
+        { "https://167772161/", false },     { "https://012.0.0.1:8443/", false },
         { "HTTPS://[::ffff:a00:1]", false }, { "https://[fe80::1%25eth0]/", false },
-        { "http://8.8.8.8/", false },       { "https://8.8.8.8/", true },
-        { "http://192.168.7.1/", true },    { "https://shop.example/", true },
+        { "http://8.8.8.8/", false },        { "https://8.8.8.8/", true },
+        { "http://192.168.7.1/", true },     { "https://shop.example/", true },
     };
     struct problem problem;
 
     setenv("TOKEN", "a-token-that-is-long-enough", true);
 
-    struct settings *settings =
-        settings_text_try("[server]\nendpoint_networks = 192.168.7.0/24 fd00::/8\n[tenant.a]\ntoken = env:TOKEN", NULL, &problem);
+    struct settings *settings = settings_text_try(
+        "[server]\nendpoint_networks = 192.168.7.0/24 fd00::/8\n[tenant.a]\ntoken = env:TOKEN", NULL,
+        &problem);
     cr_assert_not_null(settings, "%s", problem.detail);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct endpoint_settings endpoint;
         char *body = string_format("{\"url\": \"%s\"}", cases[i].url);
         bool valid = endpoint_settings_read(&endpoint, &settings->catalog, span_of(body), &problem);
 
-        cr_expect(valid == cases[i].allowed && (valid || strstr(problem.detail, "cannot be at the address")), "%s", body);
+        cr_expect(valid == cases[i].allowed && (valid || strstr(problem.detail, "cannot be at the address")),
+                  "%s", body);
         endpoint_settings_free(&endpoint);
         free(body);
     }

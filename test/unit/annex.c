@@ -10,15 +10,16 @@ static struct segment *annex;
 static void set_up(void)
 {
     segment_set_up(2, 4);
-    cr_assert(segment_add_annex(segment, 8));
-    annex = segment_annex(segment);
+    cr_assert(segment_add_annexes(segment, 8));
+    annex = segment_annex(segment, ANNEX_FOR_ENDPOINTS);
 }
 
 TestSuite(annex, .init = set_up, .fini = segment_tear_down, .timeout = 60);
 
 static struct shared_target *borrow(uint64_t name, usec now)
 {
-    return targets_borrow(annex, &(struct endpoint_view){ .name = name * 0x9E3779B97F4A7C15U, .epoch = 1 }, now);
+    return targets_borrow(annex, &(struct endpoint_view){ .name = name * 0x9E3779B97F4A7C15U, .epoch = 1 },
+                          now);
 }
 
 Test(annex, its_slots_are_its_own_and_are_reclaimed_with_the_worker)

@@ -6,7 +6,8 @@ TestSuite(seal, .timeout = 60);
 
 Test(seal, a_value_opens_only_whole_for_its_endpoint_and_under_its_key)
 {
-    struct secret *keys[] = { secret_holding("the new key, long enough"), secret_holding("the old key, long enough") };
+    struct secret *keys[] = { secret_holding("the new key, long enough"),
+                              secret_holding("the old key, long enough") };
     struct secrets old = { keys + 1, 1 }, new = { keys, 1 }, both = { keys, 2 };
     struct seal seal = { &old, "shop", "a" };
 
@@ -17,7 +18,8 @@ Test(seal, a_value_opens_only_whole_for_its_endpoint_and_under_its_key)
 
         cr_assert(opened != NULL && span_is(clear, opened));
         cr_expect_str_neq(sealed, again);
-        cr_expect(seal_is_current(&seal, text) && !seal_is_current(&(struct seal){ &both, "shop", "a" }, text));
+        cr_expect(seal_is_current(&seal, text) &&
+                  !seal_is_current(&(struct seal){ &both, "shop", "a" }, text));
         cr_expect_null(seal_open(&(struct seal){ &new, "shop", "a" }, text));
         cr_expect_null(seal_open(&(struct seal){ &old, "other", "a" }, text));
         cr_expect_null(seal_open(&(struct seal){ &old, "shop", "b" }, text));

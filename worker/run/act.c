@@ -6,8 +6,6 @@
 #include "action/call.h"
 #include "action/child.h"
 #include "base/memory.h"
-#include "store/fan_out.h"
-#include "store/writer.h"
 
 static void on_observed(void *arg, const struct observation *seen)
 {
@@ -142,34 +140,6 @@ static void on_looked_up(void *arg, const struct problem *problem)
     task_free(found);
 }
 
-static void on_fanned_out(struct write *write, enum write_outcome outcome, const struct problem *problem)
-{
-    struct fan_out *fan_out = (struct fan_out *)write;
-    bool is_done = outcome == WRITE_COMMITTED && fan_out->held;
-
-    (void)problem;
-    on_observed(write->arg, &(struct observation){ .ending = is_done ? ENDING_COMPLETE : ENDING_INTERRUPTED,
-                                                   .status = fan_out->deliveries,
-                                                   .output = span_of(fan_out->passed),
-                                                   .errors = span_of(fan_out->refusal) });
-    free(fan_out->passed);
-    free(fan_out->refusal);
-    free(fan_out);
-}
-
-static void start_fan_out(struct act *act, const struct task *task)
-{
-    struct fan_out *fan_out = memory_new(1, sizeof *fan_out);
-    bool is_small = fan_out_prepare(fan_out, task, act->action);
-
-    fan_out->write.done = on_fanned_out;
-    fan_out->write.arg = act;
-    if (is_small)
-        scheduler_write(act->means->scheduler, &fan_out->write);
-    else
-        writer_send_apart(act->means->writer, &fan_out->write);
-}
-
 void act_start(struct act *act, const struct action *action, const struct task *task, usec intended_at)
 {
     act->action = action;
@@ -192,7 +162,7 @@ void act_start(struct act *act, const struct action *action, const struct task *
             child_start(store_loop(act->means->store), action->command, task, on_child_observed, act);
         break;
     case ACTION_FAN_OUT:
-        start_fan_out(act, task);
+        stretch_start(act->means->stretches, task, action, on_observed, act);
         break;
     case ACTION_FIND_CONTROL:
         act->lookup.transaction = (struct transaction){ .done = on_looked_up, .arg = act };

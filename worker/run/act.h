@@ -2,7 +2,7 @@
 #pragma once
 
 #include "action/tokens.h"
-#include "schedule/scheduler.h"
+#include "run/stretches.h"
 #include "store/control.h"
 
 /* What all of a worker's actions are done with. */
@@ -10,8 +10,7 @@ struct means {
     struct store *store;
     struct link *query_link;
     struct caller *caller, *endpoint_caller;
-    struct scheduler *scheduler;
-    struct writer *writer;
+    struct stretches *stretches;
 };
 
 /* Embedded in a task's run, and used for each of its actions in turn. */

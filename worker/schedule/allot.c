@@ -117,6 +117,14 @@ static void note_demand(struct allotment *allotment, struct demand *demand, stru
     }
 }
 
+bool allotment_is_idle(const struct allotment *allotment, const struct grants *grants)
+{
+    const struct demand *demand = slots_demand(grants->segment, grants->worker);
+
+    return allotment->count + grants->offered + grants->departed + demand->queued == 0 &&
+           !demand->is_waiting && !demand->is_committing;
+}
+
 void allotment_make(struct allotment *allotment, struct grants *grants, unsigned max_active, usec now)
 {
     struct demand *published = slots_demand(grants->segment, grants->worker);

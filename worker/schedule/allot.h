@@ -27,5 +27,9 @@ struct allotment {
 };
 
 void allotment_add(struct allotment *allotment, struct candidate candidate);
+
+/* Whether making it would change nothing. */
+bool allotment_is_idle(const struct allotment *allotment, const struct grants *grants);
+
 void allotment_make(struct allotment *allotment, struct grants *grants, unsigned max_active, usec now);
 void allotment_free(struct allotment *allotment);

@@ -61,6 +61,7 @@ struct endpoint_lane *endpoint_lanes_find(struct endpoint_lanes *lanes, const st
     struct target target = { .kind = whole->target->kind,
                              .name = name,
                              .supplier = &catalog->endpoint_presets,
+                             .plan.keeps_reserve = true,
                              .whole = whole->target,
                              .view.name = string_hash(name) + 31 * whole->tenant_hash };
     struct endpoint_lane **known =

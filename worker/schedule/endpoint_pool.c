@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "shm/slots.h"
 #include "store/writer.h"
 
 /* A lane that waits for a slot makes no claim, and so would not learn of a higher limit. */
@@ -85,14 +84,6 @@ static void rest_if_held_back(const struct candidate *candidate, usec now)
         endpoint_lane_rest(lane, candidate->chance);
 }
 
-static bool is_idle(struct endpoint_pool *pool)
-{
-    const struct demand *demand = slots_demand(pool->grants.segment, pool->grants.worker);
-
-    return pool->allotment.count + pool->grants.offered + pool->grants.departed + demand->queued == 0 &&
-           !demand->is_waiting && !demand->is_committing;
-}
-
 usec endpoint_pool_fill(struct endpoint_pool *pool, struct writer *writer, const struct task_event *event,
                         usec now)
 {
@@ -101,7 +92,7 @@ usec endpoint_pool_fill(struct endpoint_pool *pool, struct writer *writer, const
     allotment->count = 0;
     if (event != NULL)
         gather_candidates(pool, now);
-    if (is_idle(pool))
+    if (allotment_is_idle(allotment, &pool->grants))
         return FOREVER;
     allotment_make(allotment, &pool->grants, pool->size, now);
 
@@ -141,7 +132,7 @@ void endpoint_pool_init(struct endpoint_pool *pool, struct segment *segment, uns
     setup.window_size = size + WINDOW_BEYOND_SLOTS;
     pool->size = size;
     pool->lanes = endpoint_lanes_new(&setup);
-    grants_init(&pool->grants, segment_annex(segment), worker, size);
+    grants_init(&pool->grants, segment_annex(segment, ANNEX_FOR_ENDPOINTS), worker, size);
     pool->grants.ended = on_grant_ended;
     pool->levels = (struct levels){ .grants = &pool->grants };
     TAILQ_INIT(&pool->levels.all);

@@ -140,12 +140,13 @@ struct lane *lane_table_find(struct lane_table *table, const char *tenant, const
 
     const struct tenant *owner = catalog_tenant(catalog, tenant);
     struct lane *lane = memory_new(1, sizeof *lane);
-    *lane = (struct lane){ .tenant = owner->name,
-                           .tenant_hash = string_hash(tenant),
-                           .target = wanted.target,
-                           .plan = { &table->tenants[owner - catalog->tenants], &wanted.target->plan,
-                                     .ignores_reserve =
-                                         catalog->open && wanted.target->kind->target == TARGET_NONE } };
+    *lane =
+        (struct lane){ .tenant = owner->name,
+                       .tenant_hash = string_hash(tenant),
+                       .target = wanted.target,
+                       .plan = { &table->tenants[owner - catalog->tenants], &wanted.target->plan,
+                                 .ignores_reserve = (catalog->open || wanted.target->kind->needs_endpoints) &&
+                                                    wanted.target->kind->target == TARGET_NONE } };
     memory_require(tsearch(lane, &table->lanes, compare_lanes));
     return lane;
 }

@@ -57,7 +57,7 @@ static enum obstacle obstacle_of(const struct pool *pool, const struct want *wan
         return OBSTACLE_LIMIT;
     if (pool->held >= pool->size)
         return OBSTACLE_SLOTS;
-    if (target->limit == 0 && !lane->ignores_reserve &&
+    if ((target->limit == 0 || target->keeps_reserve) && !lane->ignores_reserve &&
         (lane->held > 0 || MIN(owed_of_target, owed_slots) > 0) &&
         pool->held + owed_slots + plan_reserve(pool->size) >= pool->size &&
         (lane->held > 0 || is_in_reserve(pool)))

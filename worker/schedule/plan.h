@@ -3,7 +3,7 @@
  * A lane is one tenant's work for one target. The rules:
  *
  *   - The last quarter of the slots, the reserve, goes only to a lane that holds none.
- *   - A target's `limit` takes the place of that rule.
+ *   - A target's `limit` takes the place of that rule, unless it `keeps_reserve`.
  *   - Ailing targets together hold at most a quarter of the slots, and at most one of the reserve.
  *   - A slot goes to the tenant that holds fewest, then to its highest priority, then to the lane that
  *     holds fewest.
@@ -22,6 +22,7 @@ struct plan_tenant {
 struct plan_target {
     unsigned held, limit; /* 0 is no limit */
     unsigned calls;       /* how many tasks its pause, rate and Retry-After let start */
+    bool keeps_reserve;   /* as endpoints do: all have a limit, and a few would take every slot */
     bool down[PURPOSES];
     bool may_probe[PURPOSES];
     bool ailing[PURPOSES];

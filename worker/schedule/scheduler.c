@@ -2,11 +2,11 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "schedule/endpoint_pool.h"
+#include "schedule/event_pool.h"
 #include "shm/slots.h"
 #include "store/store.h"
 #include "store/writer.h"
@@ -27,6 +27,7 @@ struct scheduler {
     divert_fn *divert;
     void *divert_arg;
     struct endpoint_pool endpoints;
+    struct event_pool events;
     bool open, leaving, busy;
     size_t levels_passed; /* weighed since the last commit */
     usec committed_at;
@@ -123,6 +124,7 @@ static void start_granted(struct scheduler *scheduler, usec now)
             admit(scheduler, candidate->lane->applicants, &candidate->booking, &event);
         }
     }
+    event_pool_fill(&scheduler->events, scheduler->setup.writer, may_claim, now);
     wake_by(scheduler, endpoint_pool_fill(&scheduler->endpoints, scheduler->setup.writer,
                                           may_claim ? &event : NULL, now));
 }
@@ -173,6 +175,7 @@ static void close_commit(struct scheduler *scheduler)
 {
     grants_close_commit(&scheduler->grants);
     grants_close_commit(&scheduler->endpoints.grants);
+    grants_close_commit(&scheduler->events.grants);
 }
 
 static void on_committed(void *arg, bool failed)
@@ -269,12 +272,16 @@ size_t scheduler_applicants(const struct scheduler *scheduler)
 
 void scheduler_expect(struct scheduler *scheduler, const struct level_key *level, usec head, bool allowed)
 {
-    const struct lane *whole = strcmp(level->kind, kind_webhook.name) == 0
-                                   ? lane_table_find(scheduler->setup.lanes, level->tenant, level->kind, "")
-                                   : NULL;
+    const struct kind *kind = kind_named(span_of(level->kind));
+    struct lane *lane =
+        kind != NULL && kind->needs_endpoints
+            ? lane_table_find(scheduler->setup.lanes, level->tenant, level->kind, level->target)
+            : NULL;
 
-    if (whole != NULL)
-        endpoint_pool_expect(&scheduler->endpoints, whole, level, head);
+    if (lane != NULL && kind->target == TARGET_ENDPOINT)
+        endpoint_pool_expect(&scheduler->endpoints, lane, level, head);
+    else if (lane != NULL)
+        levels_note(&scheduler->events.levels, lane, level, head);
     else if (scheduler->divert(scheduler->divert_arg, level, head) ||
              !levels_add(&scheduler->levels, level, head, allowed))
         return;
@@ -294,7 +301,7 @@ bool scheduler_has_levels(const struct scheduler *scheduler)
     TAILQ_FOREACH (level, &scheduler->levels.all, all)
         if (level->want.obstacle != OBSTACLE_TARGET)
             return true;
-    return endpoint_pool_has_levels(&scheduler->endpoints);
+    return scheduler->events.levels.count > 0 || endpoint_pool_has_levels(&scheduler->endpoints);
 }
 
 void scheduler_review(struct scheduler *scheduler)
@@ -324,6 +331,7 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup)
 
     scheduler->setup = *setup;
     grants_init(&scheduler->grants, setup->segment, setup->worker, (unsigned)setup->server->max_active);
+    event_pool_init(&scheduler->events, setup->segment, setup->worker);
     endpoint_pool_init(
         &scheduler->endpoints, setup->segment, setup->worker, (unsigned)setup->server->max_endpoint_calls,
         (struct endpoint_lanes_setup){ .store = setup->store,
@@ -345,8 +353,8 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup)
 
 void scheduler_open(struct scheduler *scheduler, start_fn *start, void *arg)
 {
-    scheduler->levels.start = scheduler->endpoints.levels.start = start;
-    scheduler->levels.arg = scheduler->endpoints.levels.arg = arg;
+    scheduler->levels.start = scheduler->endpoints.levels.start = scheduler->events.levels.start = start;
+    scheduler->levels.arg = scheduler->endpoints.levels.arg = scheduler->events.levels.arg = arg;
     scheduler->open = true;
     scheduler_review(scheduler);
 }
@@ -365,6 +373,7 @@ void scheduler_close(struct scheduler *scheduler)
 
 void scheduler_free(struct scheduler *scheduler)
 {
+    event_pool_free(&scheduler->events);
     endpoint_pool_free(&scheduler->endpoints);
     levels_clear(&scheduler->levels);
     allotment_free(&scheduler->allotment);
