@@ -102,7 +102,7 @@ static bool start_workers(struct daemon *daemon, struct problem *problem)
         segment_create(workers_most(daemon->listeners.count), (unsigned)server->max_active);
     usec deadline = clock_monotonic() + STARTUP_PATIENCE;
 
-    if (segment == NULL || !segment_add_annex(segment, (unsigned)server->max_endpoint_calls))
+    if (segment == NULL || !segment_add_annexes(segment, (unsigned)server->max_endpoint_calls))
         return problem_say(problem, "could not create shared memory: %s", strerror(errno));
     counters_of(segment)->counted_at = clock_monotonic();
     daemon->workers_setup =

@@ -110,7 +110,7 @@ static void write_endpoints(struct buffer *out, const struct api *api)
     const struct target *all = lane_table_target(runner_lanes(api->setup.runner), kind_webhook.name, "");
 
     write_single(out, "endpoint_calls_active", "gauge", "Deliveries to endpoints that run now.",
-                 most - slots_free(segment_annex(api->setup.segment)));
+                 most - slots_free(segment_annex(api->setup.segment, ANNEX_FOR_ENDPOINTS)));
     write_single(out, "endpoint_calls_max", "gauge", "The setting max_endpoint_calls.", most);
     write_single(out, "endpoints_disabled_total", "counter", "Endpoints that this daemon disabled.",
                  (double)api->counters->endpoints_disabled);

@@ -26,6 +26,7 @@ struct runner {
     struct reporter reporter;
     struct link *poll_link;
     struct caller *caller, *endpoint_caller;
+    struct stretches stretches;
     struct flows *flows;
     struct poller *poller;
     struct recovery *recovery;
@@ -83,13 +84,14 @@ static void prepare_for_tasks(struct runner *runner, struct lane_table *lanes)
         &setup->settings->server, intake->store, intake->writer, lanes, setup->segment, setup->worker,
         runner->poll_link, on_endpoint_closed, intake });
 
+    stretches_init(&runner->stretches, scheduler, intake->writer);
     runner->caller = caller_new(setup->loop);
     runner->endpoint_caller = caller_new_for_endpoints(setup->loop, &setup->settings->catalog);
     runner->reporter = (struct reporter){ counters_of(setup->segment), lanes, scheduler,
                                           watches_new(setup->loop, intake->reader) };
     intake->runs =
         runs_new(&(struct runs_setup){ .means = { intake->store, intake->query_link, runner->caller,
-                                                  runner->endpoint_caller, scheduler, intake->writer },
+                                                  runner->endpoint_caller, &runner->stretches },
                                        .scheduler = scheduler,
                                        .reader = intake->reader,
                                        .reporter = &runner->reporter,

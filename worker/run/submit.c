@@ -241,7 +241,8 @@ static void submit(const struct intake *intake, const struct task_request *reque
         submission->lane == NULL || (*task->target != '\0' && intake->departure->why != LEAVING_NOT);
     if (!intake_has_room(intake, &problem))
         refuse(submission, &problem);
-    else if (task->draft.scheduled || ties_may_block(&task->draft.ties) || parent != NULL || is_for_others)
+    else if (task->draft.scheduled || ties_may_block(&task->draft.ties) || parent != NULL || is_for_others ||
+             task->draft.kind->needs_endpoints)
         enqueue(submission);
     else
         apply(submission);

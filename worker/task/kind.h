@@ -35,7 +35,7 @@ struct opening {
 struct kind {
     const char *name;
     enum target_type target;
-    bool needs_endpoints;       /* only a tenant with `endpoints` may have it */
+    bool needs_endpoints; /* only a tenant with `endpoints` may have it, and it takes none of `max_active` */
     unsigned allowed, required; /* of enum field */
 
     struct step (*decide)(const struct task *task, const struct task_event *event);

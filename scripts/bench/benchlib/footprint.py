@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import daemon
@@ -65,14 +65,17 @@ def memory(site: Site) -> Iterator[Figure]:
     yield Figure("memory (PSS)", template, result)
 
 
+def idle_transactions(site: Site, name: str, new_meter: Callable[[], Meter]) -> Result:
+    outside = Database(site.postgres.sockets, "postgres")  # so that asking does not count
+    count = f"SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = '{name}'"
+    time.sleep(3)  # PostgreSQL counts those of the start a little late
+    meter, before = new_meter(), int(outside.sql(count))
+    time.sleep(IDLE_SECONDS)
+    return {"per_s": (int(outside.sql(count)) - before) / IDLE_SECONDS, "cpu_pct": meter.percentages()}
+
+
 def idle(site: Site) -> Iterator[Figure]:
     """the transactions that a daemon makes with nothing to do"""
-    outside = Database(site.postgres.sockets, "postgres")  # so that asking does not count
     with fresh(site, Taskwell) as bench:
-        name = bench.server.database.name
-        count = f"SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = '{name}'"
-        time.sleep(3)  # PostgreSQL counts those of the start a little late
-        meter, before = bench.meter(), int(outside.sql(count))
-        time.sleep(IDLE_SECONDS)
-        result = {"per_s": (int(outside.sql(count)) - before) / IDLE_SECONDS, "cpu_pct": meter.percentages()}
+        result = idle_transactions(site, bench.server.database.name, bench.meter)
     yield Figure("an idle daemon", "{per_s} transactions/s", result)

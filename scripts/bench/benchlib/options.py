@@ -22,6 +22,7 @@ HELP = {
     "queued": "paused, blocked: tasks that wait",
     "finished": "history, migration: tasks in the store",
     "lanes": "lanes: lanes that each hold a task for tomorrow",
+    "endpoints": "events, endpoints: endpoints in the store",
     "hold": "snapshot: seconds of load with the snapshot open",
 }
 
@@ -44,6 +45,7 @@ class Options:
     queued: int = 1_000_000
     finished: int = 10_000_000
     lanes: int = 100_000
+    endpoints: int = 100_000
     hold: int = 600
 
 

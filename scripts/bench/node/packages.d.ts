@@ -4,6 +4,7 @@ declare module "@restatedev/restate-sdk";
 declare module "graphile-worker";
 declare module "pg";
 declare module "pg-boss";
+declare module "standardwebhooks";
 declare module "undici";
 
 // Newer than the Node.js that the rest of the project is checked against.
