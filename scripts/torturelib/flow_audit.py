@@ -12,7 +12,7 @@ from .history import TERMINAL, Checkout
 from .record import Record, Row
 
 TIES = """
-SELECT id, sequence, date_part('epoch', coalesce(deadline, 'infinity')), draft::json -> 'after',
+SELECT id, md5(sequence), date_part('epoch', coalesce(deadline, 'infinity')), draft::json -> 'after',
        (SELECT max(date_part('epoch', (attempt->>'started_at')::timestamptz))
           FROM json_array_elements(progress::json->'log') attempt
          WHERE attempt->>'action' = 'send' AND attempt->>'status' IS NOT NULL)
@@ -53,13 +53,16 @@ class FlowAudit:
 
     def check_conditions(self, row: Row, ties: Ties) -> None:
         """An order that began in doubt may get a slot only to be asked about."""
-        began = self.life(row.id).taken_at
+        began, ended = self.life(row.id).taken_at, self.life(row.id).finished_at
         if row.is_order() and (row.was_held == "t" or row.id != first_try(row.id)):
             began = float(row.last_sent_at or math.inf) + CLOCK_ERROR
         is_doomed = False
         for parent, condition in ties.after.items():
             ends = [life for life in map(self.life, self.tries(parent)) if life.state in TERMINAL]
             is_doomed |= any(end.state not in MEETS[condition] for end in ends)
+            if condition == "failed":  # a lost stretch may have retried it
+                rewinds = [rewind.ended_at for rewind in self.record.history.rewinds]
+                is_doomed |= any(end.finished_at < rewind < ended for end in ends for rewind in rewinds)
             met = [end.finished_at for end in ends if end.state in MEETS[condition]]
             if began < min(met, default=math.inf):
                 self.violate("a task began before its conditions held", self.story(row.id, parent))

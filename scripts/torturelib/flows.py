@@ -12,7 +12,10 @@ from .wire import Reply
 
 PAUSE = 0.25
 TURNS = 8
-TURN_LANES = ("echo", "echo", "fail", "wait", "wait", "deliver/remembers", "deliver/forgets", "job/again")
+
+# After a restore each order is asked about for seconds, one after another, unless its supplier cannot be.
+PLAIN_ORDER = "deliver/unaskable"
+TURN_LANES = ("echo", "echo", "fail", "wait", "wait", PLAIN_ORDER, PLAIN_ORDER, "job/again")
 
 
 class Shopper(Application):
@@ -25,14 +28,14 @@ class Shopper(Application):
         return {"deadline": f"{self.dice.choice((5, 50, 500, 2000))}ms"} if self.dice.random() < 0.1 else {}
 
     def compose_checkout(self, tenant: str) -> list[int]:
-        charge = self.compose(tenant, "deliver/remembers")
+        charge = self.compose(tenant, PLAIN_ORDER)
         supplier = self.dice.choice(("remembers", "unaskable", "forgets", "forgets", "silent"))
         order = self.compose(tenant, f"deliver/{supplier}", after=[id_of(charge)], **self.perhaps_deadline())
-        mail = self.compose(tenant, "deliver/forgets", after=[id_of(order)])
+        mail = self.compose(tenant, PLAIN_ORDER, after=[id_of(order)])
         pack = self.compose(tenant, "job/once", after=[id_of(order)])
         refund = self.compose(
             tenant,
-            "deliver/forgets",
+            "deliver/silent",
             after={id_of(charge): "succeeded", id_of(order): "failed"},
             fill={"/payment": id_of(charge)},
         )

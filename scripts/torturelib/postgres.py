@@ -29,6 +29,11 @@ SETTINGS = (
     "authentication_timeout=3s",  # even a crash waits this long for a client that is frozen while it connects
 )
 
+# A session looks for a deadlock only once, and the loader may close the circle later.
+END_DEADLOCKS = """
+SELECT pg_terminate_backend(other) FROM pg_stat_activity, unnest(pg_blocking_pids(pid)) other
+ WHERE application_name = 'loader' AND pid = ANY (pg_blocking_pids(other))"""
+
 
 class SqlError(Exception):
     pass
@@ -102,9 +107,13 @@ class Postgres(Server):
         with open(self.output, "ab") as errors:
             psql = await asyncio.create_subprocess_exec(*argv, stdin=PIPE, stdout=PIPE, stderr=errors)
         assert psql.stdin and psql.stdout
+        psql.stdin.write(b"SET application_name = loader;\n")
         psql.stdin.write(b"SET deadlock_timeout = '1h';\n")  # so that the other side gives way
         psql.stdin.write(f"BEGIN;\n\\o /dev/null\n\\i {script}\n\\echo loaded\n".encode())
-        if await psql.stdout.readline():
+        loaded = asyncio.create_task(psql.stdout.readline())
+        while not (await asyncio.wait([loaded], timeout=2))[0]:
+            await self.sql(END_DEADLOCKS, "postgres")
+        if loaded.result():
             before_commit()
             await psql.communicate(b"SET synchronous_commit = on; COMMIT;\n")
         if await psql.wait() != 0:

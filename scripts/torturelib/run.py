@@ -15,6 +15,7 @@ from .audit import Audit
 from .clients import Application, Client
 from .cluster import Cluster
 from .drafts import QUEUES, TENANTS
+from .endpoints import Publisher, Receiver, audit_endpoints
 from .faults import Faults
 from .flow_audit import FlowAudit
 from .flows import Shopper
@@ -32,7 +33,8 @@ AnyClient = TypeVar("AnyClient", bound=Client)
 
 APPLICATIONS = 48
 SHOPPERS = 4
-MUST_BE_FOUND = ("orders", "most active", "held", "in flows", "refunds", "ticks", "jobs")
+PUBLISHERS = 2
+MUST_BE_FOUND = ("orders", "most active", "held", "in flows", "refunds", "ticks", "jobs", "webhooks")
 LONGEST_CALM = 90
 WORK_IS_LEFT = """
 SELECT true FROM taskwell.task t
@@ -87,15 +89,17 @@ def kills(faults: Faults) -> int:
     return faults.counts["kill_worker"] + faults.counts["kill_master"]
 
 
-async def torment(plan: Plan, cast: Cast, faults: Faults) -> None:
+async def torment(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) -> None:
     over = asyncio.Event()
     timekeeper = cast.new(Timekeeper)
-    await timekeeper.begin()
+    await asyncio.gather(timekeeper.begin(), cast.new(Publisher).begin(receiver))
     async with asyncio.TaskGroup() as load:
         for _ in range(APPLICATIONS):
             load.create_task(cast.new(Application).apply(plan.rate, over))
         for _ in range(SHOPPERS):
             load.create_task(cast.new(Shopper).shop(over))
+        for _ in range(PUBLISHERS):
+            load.create_task(cast.new(Publisher).publish(receiver, over))
         load.create_task(cast.new(Employer).employ(plan.jobs, plan.seconds))
         load.create_task(cast.new(Meddler).operate(over))
         load.create_task(cast.new(Reconciler).operate(over))
@@ -119,21 +123,23 @@ async def calm_down(cluster: Cluster, reconciler: Reconciler) -> None:
     await within(LONGEST_CALM, is_calm)
 
 
-async def torment_and_calm(plan: Plan, cast: Cast, faults: Faults) -> None:
-    async with asyncio.TaskGroup() as serving:
+async def torment_and_calm(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) -> None:
+    """Jobs' workers and customers' endpoints serve through both."""
+    async with await receiver.start(), asyncio.TaskGroup() as serving:
         posts = itertools.islice(itertools.cycle(itertools.product(TENANTS, QUEUES)), plan.job_workers)
         workers = [serving.create_task(cast.new(JobWorker).work(tenant, queue)) for tenant, queue in posts]
-        await torment(plan, cast, faults)
+        await torment(plan, cast, receiver, faults)
         await calm_down(cast.cluster, cast.new(Reconciler))
         for worker in workers:
             worker.cancel()
 
 
-def audit(cluster: Cluster, history: History) -> Record:
+def audit(cluster: Cluster, history: History, receiver: Receiver) -> Record:
     record = Record(cluster, history)
     Audit(record).run()
     FlowAudit(record).run()
     audit_ticks(record)
+    audit_endpoints(record, receiver)
     if not all(record.figures[name] for name in MUST_BE_FOUND):
         history.violate("the run did too little to prove anything", str(record.figures))
     return record
@@ -169,14 +175,15 @@ async def run(plan: Plan) -> bool:
     with contextlib.closing(Cluster(plan.folder, plan.daemon, plan.stub)) as cluster:
         await cluster.start(WITNESSES)
         faults = Faults(cluster, history, plan.seed)
+        receiver = Receiver(history, plan.seed)
         with contextlib.closing(Cast(cluster, history, plan.seed)) as cast:
-            await torment_and_calm(plan, cast, faults)
+            await torment_and_calm(plan, cast, receiver, faults)
         for daemon in cluster.daemons:
             await count_slots(daemon, history)
         for daemon in cluster.daemons:
             if (status := await daemon.end(signal.SIGTERM)) != 0:
                 history.violate("a stop failed", f"{daemon.home.name} gave status {status}")
-        record = audit(cluster, history)
+        record = audit(cluster, history, receiver)
 
     show("faults", faults.counts + Counter({"connections cut": cluster.proxy.cuts}))
     show("answers to submits", history.answers)

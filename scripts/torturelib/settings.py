@@ -15,7 +15,7 @@ RESERVE = MAX_ACTIVE // 4
 GUESTS = [f"guest{index}" for index in range(RESERVE + 1)]  # tenants whose lanes hold no slot
 PASSWORD = "torture"  # the database's: a daemon with commands refuses a server that they could enter
 ENVIRONMENT = os.environ | {f"TOKEN_{tenant}": token_of(tenant) for tenant in (*TENANTS, *GUESTS)}
-ENVIRONMENT |= {"PGPASSWORD": PASSWORD}
+ENVIRONMENT |= {"PGPASSWORD": PASSWORD, "SECRETS_KEY": "only for the torture run, on loopback"}
 
 SUPPLIER_TIMES = """connect_timeout = 300ms
 read_timeout = 500ms
@@ -31,17 +31,21 @@ log_file = {home}/log
 lease = 1s
 db_timeout = 2s
 grace = 500ms
+secrets_key = env:SECRETS_KEY
+endpoint_networks = 127.0.0.0/8
 
 [tenant.shop]
 token = env:TOKEN_shop
 suppliers = *
 commands = *
+endpoints = yes
 admin = yes
 
 [tenant.kiosk]
 token = env:TOKEN_kiosk
 suppliers = *
 commands = *
+endpoints = yes
 
 [supplier.remembers]
 url = {careful}/orders

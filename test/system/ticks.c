@@ -1,5 +1,6 @@
 /* Each tick of a schedule makes its task once, whatever hosts, clocks, retention and restores do. */
 #include "test/support/dump.h"
+#include "test/support/endpoints.h"
 #include "test/support/fake_clock.h"
 #include "test/support/jobs.h"
 #include "test/support/schedules.h"
@@ -269,4 +270,15 @@ STORY(ticks, a_tick_may_be_a_job_and_a_restore_holds_it_unless_it_is_idempotent)
     assert_at(taken, "/jobs/0/payload", at(get(daemon, "/schedules/again"), "/last/id"));
     eventually(ticks_where(database, "once",
                            "state = 'Unknown' AND reason = 'restored' AND next_run_at IS NULL") == 1);
+}
+
+STORY(ticks, a_tick_may_be_an_event)
+{
+    struct daemon *daemon = daemon_start("workers = 1\n%s", with_secrets_key());
+
+    receiver_start();
+    add_endpoint(daemon, "customer", "");
+    add_schedule(daemon, "s",
+                 "{'every': 1, 'task': {'kind': 'event', 'type': 'day.ended', 'payload': '{id}'}}");
+    eventually(contains(accepted_bodies("customer"), "\"s~20"));
 }
