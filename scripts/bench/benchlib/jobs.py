@@ -16,6 +16,7 @@ from .taskwell import Taskwell
 from .wire import Client, wait_until
 
 WAITING_SECONDS = 5
+SUBMIT = "POST /tasks HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%s"
 
 
 def job(task_id: str) -> dict[str, object]:
@@ -47,7 +48,7 @@ def time_lone_jobs(bench: Bench[Taskwell]) -> Result:
         begin_take(worker, f"{bench.prefix}-{n}")
         time.sleep(random.uniform(0.01, 0.03))
         draft = json.dumps(job(f"{bench.prefix}-{n}"))
-        request = f"POST /tasks HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(draft)}\r\n\r\n{draft}".encode()
+        request = (SUBMIT % (len(draft), draft)).encode()
         began = time.monotonic_ns()
         client.connection.sock.sendall(request)
         select.select([worker.connection.sock], [], [], 10)

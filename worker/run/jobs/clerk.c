@@ -187,7 +187,8 @@ static void on_found(void *arg, struct task *task)
 
 static void fail_all(struct docket_list *dockets, const struct problem *problem)
 {
-    for (struct docket *docket; (docket = TAILQ_FIRST(dockets)) != NULL;) {
+    for (struct docket *docket = TAILQ_FIRST(dockets), *next; docket != NULL; docket = next) {
+        next = TAILQ_NEXT(docket, link);
         TAILQ_REMOVE(dockets, docket, link);
         end(docket, problem);
     }
@@ -201,7 +202,8 @@ static void on_read(void *arg, const struct problem *problem)
         fail_all(&clerk->being_read, problem);
         fail_all(&clerk->waiting, problem);
     }
-    for (struct docket *docket; (docket = TAILQ_FIRST(&clerk->being_read)) != NULL;) {
+    for (struct docket *docket = TAILQ_FIRST(&clerk->being_read), *next; docket != NULL; docket = next) {
+        next = TAILQ_NEXT(docket, link);
         TAILQ_REMOVE(&clerk->being_read, docket, link);
         commit(docket);
     }
