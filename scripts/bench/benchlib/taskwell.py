@@ -79,7 +79,8 @@ class Taskwell(Server):
     def start_job_worker(self) -> None:
         log, env = self.home / "worker.log", packages.variables(self.site.options.packages)
         argv = ["node", str(BENCH / "node/jobs.mjs"), self.address.url]
-        self.pids.append(self.stack.enter_context(serving(argv, log, lambda: "ready" in log.read_text(), env)))
+        worker = serving(argv, log, lambda: "ready" in log.read_text(), env)
+        self.pids.append(self.stack.enter_context(worker))
 
     def count(self, prefix: str, state: str) -> int:
         """By a range of the primary key, so that it is as quick in a large store."""
