@@ -37,7 +37,8 @@ static bool start_server(struct postgres *postgres)
     const char *argv[] = { "postgres",
                            "-D",
                            CLUSTER_PATH,
-                           "--unix_socket_directories=" CLUSTER_PATH,
+                           "-k", /* its socket goes here */
+                           CLUSTER_PATH,
                            "--listen_addresses=",
                            "--port=5432",
                            "--cluster_name=taskwell",
