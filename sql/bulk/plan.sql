@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION taskwell.plan_bulk(
     only_first integer, most integer)
 RETURNS text LANGUAGE plpgsql SET work_mem = '32MB' AS $$
 DECLARE
-    kept CONSTANT integer := 100;
+    kept CONSTANT integer := 100; -- plans, and as many that were started
     plan taskwell.bulk;
 BEGIN
     IF unsafe_in IS NOT NULL AND (taskwell.bulk_of(unsafe_in, f.tenant)).id IS NULL THEN
@@ -41,7 +41,9 @@ BEGIN
        SET next = plan.next, total = (SELECT count(*) FROM taskwell.bulk_task i WHERE i.bulk = plan.id)
      WHERE b.id = plan.id;
     UPDATE taskwell.bulk b SET kept_until = '-infinity' WHERE b.id = ANY (ARRAY(
-        SELECT b.id FROM taskwell.bulk b WHERE b.tenant IS NOT DISTINCT FROM f.tenant ORDER BY b.id DESC OFFSET kept));
+        SELECT b.id FROM (SELECT b.id, row_number() OVER (PARTITION BY b.state = 'planned' ORDER BY b.id DESC) AS age
+                            FROM taskwell.bulk b WHERE b.tenant IS NOT DISTINCT FROM f.tenant) b
+         WHERE b.age > kept));
     RETURN taskwell.report_bulk(plan.id, f.tenant);
 END
 $$;

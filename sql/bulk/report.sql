@@ -25,17 +25,21 @@ RETURNS TABLE (n integer, id text, tenant text, retried_as text, outcome text, c
                reason text, under_way boolean) LANGUAGE sql STABLE AS $$
     SELECT i.n, i.id, i.tenant, retry.id,
            CASE WHEN i.outcome = 'pending' AND (i.taken OR i.repeated) AND NOT is_running THEN 'unsure' ELSE i.outcome END,
-           i.code, i.detail, t.state, t.reason,
-           (i.outcome = 'done' AND (t.state = 'Running' OR t.next_run_at <= now()
-                                    -- A supplier's Retry-After may put off what was asked for.
-                                    OR (retry.id IS NULL AND t.runs = i.runs
-                                        AND t.next_run_at < now() + interval '1 minute'))) IS TRUE
+           i.code, i.detail, t.state,
+           -- Why it once waited is no news, and would only split the groups.
+           CASE WHEN NOT moving.under_way AND NOT (b.action = 'cancel' AND t.state = 'Cancelled') THEN t.reason END,
+           moving.under_way
       FROM taskwell.bulk_task i
      CROSS JOIN LATERAL (SELECT CASE WHEN b.action = 'retry' AND (i.outcome = 'done' OR i.code = 'retried')
                                      THEN i.id || '~retry' END AS id) retry
       LEFT JOIN LATERAL (SELECT t.state, t.reason, t.next_run_at, t.runs, t.created_at FROM taskwell.standing t
                           WHERE t.id = coalesce(retry.id, i.id) AND t.tenant = i.tenant OFFSET 0) t
              ON retry.id IS NOT NULL OR t.created_at = i.created_at
+     CROSS JOIN LATERAL (SELECT (i.outcome = 'done' AND (
+                             t.state = 'Running' OR t.next_run_at <= now()
+                             -- A supplier's Retry-After may put off what was asked for.
+                             OR (retry.id IS NULL AND t.runs = i.runs AND t.next_run_at < now() + interval '1 minute')
+                         )) IS TRUE AS under_way) moving
      WHERE i.bulk = b.id
 $$;
 

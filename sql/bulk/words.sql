@@ -27,10 +27,11 @@ BEGIN
             WHEN action = 'abandon' THEN 'abandoned'
             WHEN action = 'reject' THEN 'recorded as rejected'
             WHEN action = 'confirm' OR (action = 'query' AND state = 'Succeeded') THEN 'confirmed'
-            WHEN action = 'query' AND under_way THEN 'being asked about'
+            WHEN action = 'query' AND state = 'Running' THEN 'being asked about'
+            WHEN action = 'query' AND under_way THEN 'about to be asked about'
             WHEN action = 'query' AND state = 'Unknown' THEN 'still ' || stands
             WHEN action = 'query' THEN 'asked about, and now ' || stands
-            WHEN under_way THEN 'on the way again'
+            WHEN under_way AND state <> 'Running' THEN 'about to go again'
             ELSE 'allowed to go again, and now ' || stands END END;
 END
 $$;

@@ -8,7 +8,7 @@ CREATE TYPE taskwell.filter AS (
     tenant text, state taskwell.state, kind text, target_kind text, target text, order_id text, reason text,
     labels jsonb, since timestamptz, finished_since timestamptz, needs_person boolean, served text[], after text,
     parent text, account text, cursor_at timestamptz, cursor_id text, cursor_tenant text);
-CREATE TYPE taskwell.match AS (id text, created_at timestamptz);
+CREATE TYPE taskwell.match AS (id text COLLATE "C", created_at timestamptz);
 
 -- An index on `finished_at` would make every finish write to all the indexes. So a task is found by when it was
 -- created, which for most is just before it finished. For the others this says in which second to look.

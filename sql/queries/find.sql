@@ -1,27 +1,30 @@
 -- The newest `wanted` tasks that pass a filter, of one tenant or of all.
 CREATE OR REPLACE FUNCTION taskwell.find(f taskwell.filter, wanted integer)
 RETURNS TABLE (tenant text, id text, created_at timestamptz) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT own.tenant, m.id, m.created_at FROM taskwell.filters_by_tenant(f) own, taskwell.find_of_tenant(own, wanted) m
+     ORDER BY m.created_at DESC, m.id COLLATE "C" DESC, own.tenant COLLATE "C" DESC LIMIT wanted;
+END
+$$;
+
+-- The filter for each tenant that it covers, with what it implies filled in.
+CREATE OR REPLACE FUNCTION taskwell.filters_by_tenant(f taskwell.filter)
+RETURNS SETOF taskwell.filter LANGUAGE plpgsql STABLE AS $$
 DECLARE
     tenants CONSTANT text[] := CASE WHEN f.tenant IS NULL THEN taskwell.tenants_with_tasks() ELSE ARRAY[f.tenant] END;
-    own taskwell.filter;
-    filters taskwell.filter[];
+    last_id CONSTANT text := f.cursor_id;
 BEGIN
     f.since := coalesce(f.since, '-infinity');
     f.cursor_at := coalesce(f.cursor_at, 'infinity');
     f.needs_person := coalesce(f.needs_person, false);
     f.state := coalesce(f.state, CASE WHEN f.needs_person THEN 'Unknown'::taskwell.state
                                       WHEN f.reason = 'blocked' THEN 'Queued' END);
-    own := f;
-    FOREACH own.tenant IN ARRAY tenants LOOP
+    FOREACH f.tenant IN ARRAY tenants LOOP
         -- A tenant further down the order may have a task with the cursor's own id and time.
-        own.cursor_id := f.cursor_id || CASE WHEN own.tenant COLLATE "C" < f.cursor_tenant THEN chr(1) ELSE '' END;
-        filters := filters || own;
+        f.cursor_id := last_id || CASE WHEN f.tenant COLLATE "C" < f.cursor_tenant THEN chr(1) ELSE '' END;
+        RETURN NEXT f;
     END LOOP;
-    RETURN QUERY
-    SELECT o.tenant, m.id, m.created_at
-      FROM generate_subscripts(filters, 1) i, LATERAL (SELECT (filters[i]).tenant) o,
-           LATERAL (SELECT * FROM taskwell.find_of_tenant(filters[i], wanted)) m
-     ORDER BY m.created_at DESC, m.id COLLATE "C" DESC, o.tenant COLLATE "C" DESC LIMIT wanted;
 END
 $$;
 
@@ -80,11 +83,12 @@ BEGIN
         IF f.after IS NOT NULL THEN
             among := ARRAY(SELECT d.child FROM taskwell.dependency d
                             WHERE d.parent = taskwell.first_try(f.after) AND d.tenant = f.tenant);
-        ELSIF f.state = 'Queued' AND NOT tagged AND f.account IS NULL THEN
-            among := taskwell.find_queued(f, wanted);
+        ELSIF taskwell.queue_can_tell(f) THEN
+            among := ARRAY(SELECT q.id FROM taskwell.matching_in_queue(f) q
+                            ORDER BY q.created_at DESC, q.id DESC LIMIT wanted);
         -- The queue knows no labels or order ids, so with those it helps only if it is short.
         ELSIF f.state = 'Queued' AND NOT EXISTS (SELECT FROM (SELECT FROM taskwell.waiting OFFSET short_walk) q) THEN
-            among := taskwell.find_queued(f, NULL);
+            among := ARRAY(SELECT q.id FROM taskwell.matching_in_queue(f) q);
         END IF;
     END IF;
 
@@ -127,19 +131,5 @@ BEGIN
                            AND t.created_at < least(s.at + interval '1 s', recent)
                          ORDER BY t.created_at DESC, t.id DESC OFFSET 0) t
          LIMIT wanted - cardinality(matches));
-END
-$$;
-
--- The ids of the newest Queued matches, as far as the queue can tell. It reads the whole queue.
-CREATE OR REPLACE FUNCTION taskwell.find_queued(f taskwell.filter, wanted integer)
-RETURNS text[] LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN ARRAY(
-        SELECT q.id FROM taskwell.waiting q
-         WHERE (f.target IS NULL OR (q.target = f.target AND q.kind = f.target_kind))
-           AND (f.kind IS NULL OR q.kind = f.kind) AND (f.reason IS NULL OR coalesce(q.reason, 'none') = f.reason)
-           AND (q.tenant = f.tenant AND q.stage < 2 AND q.created_at BETWEEN f.since AND f.cursor_at
-                AND (f.cursor_id IS NULL OR q.created_at < f.cursor_at OR q.id < f.cursor_id)) IS TRUE
-         ORDER BY q.created_at DESC, q.id DESC LIMIT wanted);
 END
 $$;

@@ -28,10 +28,21 @@ $$;
 
 -- How many tasks pass a filter, on any page, up to `most`.
 CREATE OR REPLACE FUNCTION taskwell.count_matches(f taskwell.filter, most integer)
-RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+RETURNS bigint LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    own taskwell.filter;
+    matches bigint := 0;
 BEGIN
     f.cursor_at := NULL;
     f.cursor_id := NULL;
-    RETURN (SELECT count(*) FROM taskwell.find(f, most));
+    FOR own IN SELECT * FROM taskwell.filters_by_tenant(f) LOOP
+        IF taskwell.queue_can_tell(own) THEN
+            matches := matches + (SELECT count(*) FROM (SELECT FROM taskwell.matching_in_queue(own) LIMIT most) q);
+        ELSE
+            matches := matches + (SELECT count(*) FROM taskwell.find_of_tenant(own, most));
+        END IF;
+        EXIT WHEN matches >= most;
+    END LOOP;
+    RETURN least(matches, most);
 END
 $$;

@@ -43,3 +43,25 @@ RETURNS taskwell.state LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN f.state IN ('Unknown', 'Failed', 'Cancelled')
                   OR (f.state <> 'Running' AND f.reason NOT IN ('none', 'blocked')) THEN f.state END
 $$;
+
+-- The Queued tasks that pass a filter, as far as the queue can tell. It has no index for this.
+CREATE OR REPLACE FUNCTION taskwell.matching_in_queue(f taskwell.filter)
+RETURNS SETOF taskwell.match LANGUAGE sql STABLE AS $$
+    SELECT q.id, q.created_at
+      FROM (SELECT tenant, id, kind, target, stage, reason, created_at FROM taskwell.waiting
+             WHERE f.reason IS DISTINCT FROM 'blocked'
+            UNION ALL -- the one part of it that has this reason
+            SELECT tenant, id, kind, target, stage, 'blocked', created_at FROM taskwell.blocked
+             WHERE f.reason = 'blocked') q
+     WHERE (f.target IS NULL OR (q.target = f.target AND q.kind = f.target_kind))
+       AND (f.kind IS NULL OR q.kind = f.kind) AND (f.reason IS NULL OR coalesce(q.reason, 'none') = f.reason)
+       AND (q.tenant = f.tenant AND q.stage < 2 AND q.created_at BETWEEN f.since AND f.cursor_at
+            AND (f.cursor_id IS NULL OR q.created_at < f.cursor_at OR q.id < f.cursor_id)) IS TRUE
+$$;
+
+-- Whether those are just the filter's matches.
+CREATE OR REPLACE FUNCTION taskwell.queue_can_tell(f taskwell.filter)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT f.state = 'Queued' AND NOT f.needs_person
+       AND num_nonnulls(f.order_id, f.labels, f.finished_since, f.after, f.parent, f.account) = 0
+$$;

@@ -66,6 +66,25 @@ STORY(bulk, a_cancel_of_a_moving_queue_says_which_tasks_it_was_too_late_for)
     assert_at(get(daemon, "/bulk"), "/actions/0/scope", "kind=deliver");
 }
 
+STORY(bulk, a_stop_leaves_no_task_in_doubt_and_a_start_goes_on)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    queue_tasks(daemon, "t", 130, "'text': 'x', 'delay': '1h'");
+    const char *bulk = plan(daemon, "", "{'action': 'cancel'}");
+    struct database *rival =
+        lock_task(daemon->database, at(get(daemon, "%s", bulk), "/groups/0/sample/0/id"));
+
+    start(daemon, bulk);
+    eventually(rows_where(daemon->database, "state = 'Cancelled'") == 99);
+    assert_at(post(daemon, text("%s/stop", bulk), NULL), "/state", "running");
+    sql(rival, "COMMIT");
+    cr_assert_str_eq(outcome(daemon, bulk), "100 cancelled\n30 not reached yet, and queued\n");
+    assert_at(get(daemon, "%s", bulk), "/state", "stopped");
+    start(daemon, bulk);
+    cr_assert_str_eq(outcome(daemon, bulk), "130 cancelled\n");
+}
+
 STORY(bulk, a_retry_keeps_the_order_and_leaves_out_what_was_decided_retried_or_is_unsafe)
 {
     struct stub *stub = stub_start_keeping_duplicates();

@@ -116,10 +116,15 @@ STORY(console, what_is_not_known_is_not_shown_as_known)
 
     browser_type(browser, "#page", "1");
     browser_expect(browser, ".figure[href$=Unknown]", "1");
+    browser_evaluate(browser,
+                     "(window.pressed = document.querySelector('.figure[href$=Unknown] strong'), 0)");
     daemon_freeze(daemon);
     browser_expect(browser, "#trouble", "slow to answer");
     browser_expect(browser, ".figure[href$=Unknown]", "–");
     daemon_thaw(daemon);
+
+    /* A figure changes in place, or a click that had begun on it would be lost. */
+    cr_assert_str_eq(browser_evaluate(browser, "window.pressed.isConnected"), "true");
     browser_expect(browser, "main", "Was down; not called since");
     assert_at(supplier_named(daemon, "down"), "/health/sends", "unknown");
     browser_close(browser);

@@ -4,7 +4,7 @@
 #include "base/lists.h"
 #include "task/step.h"
 
-enum { BULK_MAX_TASKS = 100000, BULK_MAX_IDS = 10000, BULK_MAX_SIZE = 4 << 20, BULK_MAX_NOTE = 1024 };
+enum { BULK_MAX_TASKS = 50000, BULK_MAX_IDS = 10000, BULK_MAX_SIZE = 4 << 20, BULK_MAX_NOTE = 1024 };
 
 enum bulk_verb { BULK_CANCEL, BULK_RETRY, BULK_RESOLVE };
 
