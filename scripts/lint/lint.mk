@@ -7,7 +7,7 @@ files_named = $(shell find worker test scripts -name '$(1)' -not -path '*/node_m
 PYTHON_FILES = $(sort $(call scripts_in,python) $(call files_named,*.py))
 NODE_TOOLS := build/lint/node_modules/.bin
 
-LINTS := lint-format lint-includes lint-circles lint-shell lint-python lint-js lint-lua lint-man lint-tidy
+LINTS := lint-format lint-includes lint-circles lint-shell lint-python lint-js lint-lua lint-man lint-manual lint-tidy
 .PHONY: lint $(LINTS)
 
 lint:
@@ -46,6 +46,9 @@ lint-lua:
 
 lint-man:
 	@! groff -man -ww -z scripts/package/taskwell.1 2>&1 | grep .
+
+lint-manual:
+	@scripts/lint/manual
 
 lint-tidy: $(patsubst %.c,build/lint/%.tidy,$(filter %.c,$(C_FILES)))
 
