@@ -17,7 +17,7 @@ void segment_destroy(struct segment *segment);
 /* An annex is a further segment, for tasks that have slots of their own. It has its own lock, slots, lanes
  * and targets, and shares the workers and counters. It is reclaimed and destroyed with the first. */
 enum annex { ANNEX_FOR_ENDPOINTS, ANNEX_FOR_EVENTS };
-enum { EVENT_SLOTS = 64 };
+enum { EVENT_SLOTS = 256 };
 
 /* Fails as segment_create() does. */
 bool segment_add_annexes(struct segment *segment, unsigned endpoint_slots);

@@ -6,7 +6,7 @@
 #include "store/statement.h"
 
 /* Most accounts have a few endpoints. The rest of a large one must not hold up the orders' commit. */
-enum { FIRST_STRETCH = 16, STRETCH = 1000 };
+enum { FIRST_STRETCH = 16, STRETCH = 1000, WEIGHT_OF_DELIVERY = 4 << 10 /* as any insert */ };
 
 static bool is_small(const struct fan_out *fan_out)
 {
@@ -56,6 +56,7 @@ bool fan_out_prepare(struct fan_out *fan_out, const struct task *task, const str
                                 replay = { "SELECT * FROM taskwell.replay($1, $2)", encode, decode, false };
 
     *fan_out = (struct fan_out){ .write = { .type = WRITE_ROUTINE,
+                                            .weight = (size_t)FIRST_STRETCH * WEIGHT_OF_DELIVERY,
                                             .routine = task->draft.kind == &kind_event ? &event : &replay },
                                  .task = task,
                                  .action = action };
