@@ -39,8 +39,8 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock(hashtextextended(k.tenant || '/' || k.queue || '/' || k.id, 2));
     DELETE FROM taskwell.waiting_take w
-     WHERE w.take = k.id AND w.tenant = k.tenant AND w.queue = k.queue AND (k.is_first_try OR w.token = k.token);
-    RETURN FOUND OR k.is_first_try;
+     WHERE w.take = k.id AND w.tenant = k.tenant AND w.queue = k.queue AND (k.try = 'first' OR w.token = k.token);
+    RETURN FOUND OR k.try = 'first';
 END
 $$;
 
@@ -50,7 +50,8 @@ $$;
 --   level       one that may have more, from `head` on
 --   served      the levels not named are empty. `amount` is how long a far look took, in microseconds
 --   replaced    a later request has the take's id
--- A take gets no row if those before it have filled the answer.
+-- A request's `try` is its 'first', one after it was 'woken', or a 'further' one because none of the jobs that it got
+-- could be handed out. A take gets no row if those before it have filled the answer.
 CREATE OR REPLACE FUNCTION taskwell.take_jobs(
     expects timestamptz, most_bytes bigint, takes taskwell.take[], known taskwell.job_level[])
 RETURNS TABLE (n integer, what text, stage smallint, priority smallint, head timestamptz, amount bigint, token bigint,
@@ -82,16 +83,16 @@ BEGIN
         target := k.queue;
         draft := NULL;
         inputs := NULL;
-        IF k.is_first_try THEN
+        IF k.try = 'first' THEN
             PERFORM taskwell.note_taker(k);
         END IF;
-        IF k.id IS NOT NULL AND NOT taskwell.own_take(k) THEN
+        IF (CASE WHEN k.id IS NOT NULL AND k.try <> 'further' THEN NOT taskwell.own_take(k) END) THEN
             what := 'replaced';
             RETURN NEXT;
             CONTINUE;
         END IF;
 
-        IF k.id IS NOT NULL AND k.is_first_try THEN
+        IF k.id IS NOT NULL AND k.try = 'first' THEN
             what := 'again';
             FOR token, amount, notify_allowed, inputs, id, state, request_id, draft, traceparent, progress, runs IN
                 WITH again AS (
@@ -175,7 +176,7 @@ BEGIN
         END LOOP;
 
         IF k.id IS NOT NULL AND k.waits AND missing = k.wanted THEN
-            INSERT INTO taskwell.waiting_take VALUES (k.id, k.tenant, k.queue, k.token, now());
+            INSERT INTO taskwell.waiting_take VALUES (k.id, k.tenant, k.queue, k.token, now()) ON CONFLICT DO NOTHING;
         END IF;
         what := 'served';
         amount := far_us;

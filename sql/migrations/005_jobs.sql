@@ -12,7 +12,7 @@ CREATE TABLE taskwell.held (
     id        text COLLATE "C" NOT NULL,
     tenant    text COLLATE "C" NOT NULL,
     queue     text COLLATE "C" NOT NULL,
-    take      text COLLATE "C",     -- the take's id, if it had one
+    take      text COLLATE "C",     -- the take's id with its worker's name, if it had an id
     worker    text COLLATE "C",
     run       text NOT NULL,        -- JSON members that only the kind reads
     progress  text,                 -- as its worker reported it
@@ -62,7 +62,7 @@ CREATE TABLE taskwell.unchecked (
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 
 CREATE TYPE taskwell.take AS (
-    n integer, tenant text, queue text, id text, is_first_try boolean, waits boolean,
+    n integer, tenant text, queue text, id text, try text, waits boolean,
     token bigint, wanted integer, lease_us bigint, worker text, run text, looks_far boolean);
 CREATE TYPE taskwell.job_level AS (n integer, stage smallint, priority smallint, head timestamptz);
 CREATE TYPE taskwell.job_move AS (

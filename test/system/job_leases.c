@@ -164,3 +164,42 @@ STORY(job_leases, an_overloaded_daemon_still_takes_reports)
     for (size_t i = 0; i < COUNT_OF(blocked); i++)
         http_finish(blocked[i]);
 }
+
+STORY(job_leases, a_locked_job_holds_up_neither_the_reports_nor_the_lapses_of_others)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    queue_tasks(daemon, "j", 3, JOB);
+    const char *locked = take_job(daemon, "j1", NULL), *other = take_job(daemon, "j2", NULL);
+    take_job(daemon, "j3", NULL);
+    struct database *locker = lock_task(daemon->database, "j1");
+    struct reply *reply = post(daemon, "/queues/q/report",
+                               text("{'reports': [{'id': 'j1', 'token': '%s', " SUCCEEDED "},"
+                                    " {'id': 'j2', 'token': '%s', " SUCCEEDED "}]}",
+                                    locked, other));
+    assert_at(reply, "/results/0/status", "503");
+    assert_at(reply, "/results/1/status", "200");
+    assert_status(report(daemon, "j1", locked, RUNNING), 200);
+
+    end_leases(daemon->database);
+    await_state(daemon, "j3", "Unknown");
+    sql(locker, "COMMIT");
+    assert_status(report(daemon, "j1", locked, SUCCEEDED), 200);
+}
+
+STORY(job_leases, many_renewals_of_one_job_leave_the_last_progress_and_read_no_draft)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    const char *list = "";
+
+    accept_task(daemon, "{'id': 'a', " JOB "}");
+    const char *token = take_job(daemon, "a", NULL);
+    for (int i = 0; i < 20; i++)
+        list = text("%s{'id': 'a', 'token': '%s', " RUNNING ", 'progress': %d}, ", list, token, i);
+    struct reply *reply = post(daemon, "/queues/q/report",
+                               text("{'reports': [%s{'id': 'a', 'token': '%s', " RUNNING "}]}", list, token));
+    cr_assert_eq(occurrences(reply->body, "\"status\":200"), 21, "%s", reply->body);
+    assert_at(get(daemon, "/tasks/a"), "/progress", "19");
+    assert_sql(daemon->database, "0",
+               "SELECT length(draft) FROM taskwell.read_jobs('{a}', '{default}', '{1}', 100)");
+}

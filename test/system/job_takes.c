@@ -86,7 +86,9 @@ STORY(job_takes, a_repeat_gets_the_jobs_that_are_still_held_even_from_another_da
     assert_status(report(daemon, "j1", at(lost, "/jobs/0/token"), SUCCEEDED), 200);
     cr_assert_str_eq(take_job(other, "j2", "{'id': 't', 'max': 2}"), at(lost, "/jobs/1/token"));
     assert_at(take(other, "{'id': 't'}"), "/jobs/0/attempt", "1");
-    take_job(other, "j3", "{'id': 'u'}");
+    assert_at(take(other, "{'id': 't', 'max': 0}"), "/jobs/0/id", "j2");
+    assert_at(take(other, "{'id': 'u', 'max': 0}"), "/jobs", "[]");
+    take_job(other, "j3", "{'id': 't', 'worker': 'another'}");
 
     /* The first request's connection is dead, though nothing shows that. */
     int forsaken = take_begin(daemon, "{'id': 'v'}");

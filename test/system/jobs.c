@@ -224,7 +224,7 @@ STORY(jobs, a_bad_draft_from_sql_fails_though_nobody_takes_it)
     sql(daemon->database, "BEGIN");
     submit_by_sql(daemon->database, "{'id': 'quick', " JOB ", 'notify': 'nobody', 'priority': 1}");
     sql(daemon->database, "DELETE FROM taskwell.unchecked; COMMIT");
-    take_job(daemon, "good", NULL);
+    take_job(daemon, "good", "{'id': 't'}");
     assert_at(await_state(daemon, "quick", "Failed"), "/error/code", "invalid_task");
 }
 
@@ -275,6 +275,8 @@ STORY(jobs, each_bad_report_gets_its_own_error_and_spoils_no_neighbour)
         { text("{%s, " FAILED ", 'mesage': ''}", one), "400", "\"mesage\"" },
         { text("{%s, " RUNNING ", 'progress': '%s'}", one, repeated("x", 1023)), "413", "1 KiB" },
         { text("{%s, " SUCCEEDED ", 'result': '%sx'}", one, repeated("x", 1 << 20)), "413", "1 MiB" },
+        { text("{%s, " RUNNING ", 'progress': %s%s}", one, repeated("[", 65), repeated("]", 65)), "400",
+          "deep" },
         { "{'id': 'j1', 'token': 'wrong', " SUCCEEDED "}", "409", "token" },
         { "{'id': 'none', 'token': 't', " SUCCEEDED "}", "404", "none" },
         { "{'id': 'echo', 'token': 't', " SUCCEEDED "}", "404", "echo" },

@@ -76,7 +76,7 @@ static enum job_move tell(enum job_event_type type, struct job_report report, st
     struct task_event context = { .wall = DAY + SECOND, .resolution = resolution };
 
     job_step_free(&step);
-    step = job_decide(task, &(struct job_event){ type, &context, &report, "it is wrong" });
+    step = job_decide(task, &(struct job_event){ type, &context, &report, "it is wrong", 1 });
     if (step.move == MOVE_NONE || step.move == MOVE_RENEW)
         return step.move;
     task->state = step_state(&step.step);
@@ -206,6 +206,8 @@ Test(job, a_check_fails_only_what_no_worker_has_begun)
     happen(JOB_LAPSED);
     cr_assert_eq(happen(JOB_CHECKED), MOVE_NONE);
     cr_assert_eq(happen(JOB_LAPSED), MOVE_NONE);
+    take();
+    cr_assert_eq(happen(JOB_WITHHELD), MOVE_NONE, "it was the first take that withheld it");
 
     submit("");
     cr_assert_eq(happen(JOB_CHECKED), MOVE_SETTLE);

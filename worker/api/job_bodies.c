@@ -12,6 +12,9 @@
 
 enum { TAKE_MAX_SIZE = 16 << 10 };
 
+/* Far more than a progress may have, so that one that is too deep gets an error of its own. */
+enum { REPORTS_EXTRA_DEPTH = 2000 };
+
 /* Puts each member that is not null at the place of its name. */
 static bool sort_members(const struct json *object, const char *const names[], size_t count,
                          const struct json *values[], struct problem *problem)
@@ -31,12 +34,14 @@ static bool sort_members(const struct json *object, const char *const names[], s
 
 /* ---- a take */
 
-static bool read_most(const struct json *value, unsigned *most, struct problem *problem)
+static bool read_most(const struct json *value, bool has_id, unsigned *most, struct problem *problem)
 {
     int64_t number = 1;
 
-    if (value != NULL && (!json_integer(value, &number) || number < 1 || number > TAKE_MAX_JOBS))
-        return INVALID(problem, "field \"max\" must be a whole number from 1 to %d", TAKE_MAX_JOBS);
+    if (value != NULL &&
+        (!json_integer(value, &number) || number < (has_id ? 0 : 1) || number > TAKE_MAX_JOBS))
+        return INVALID(problem, "field \"max\" must be a whole number from 1 to %d, or 0 with an \"id\"",
+                       TAKE_MAX_JOBS);
     *most = (unsigned)number;
     return true;
 }
@@ -78,7 +83,8 @@ bool take_body_parse(struct take_body *take, struct span body, struct problem *p
     bool valid =
         root != NULL &&
         (root->type == JSON_OBJECT || INVALID(problem, "the body must be an object such as {\"max\": 10}")) &&
-        sort_members(root, names, FIELDS, values, problem) && read_most(values[MOST], &take->most, problem) &&
+        sort_members(root, names, FIELDS, values, problem) &&
+        read_most(values[MOST], values[ID] != NULL, &take->most, problem) &&
         read_lease(values[LEASE], &take->lease, problem) &&
         read_name(values[WORKER], "worker", &take->worker, problem) &&
         read_name(values[ID], "id", &take->id, problem);
@@ -111,11 +117,17 @@ static bool read_state(const struct json *value, enum state *state, struct probl
 
 static bool read_progress(const struct json *value, char **progress, struct problem *problem)
 {
-    if (value != NULL && value->raw.size > JOB_MAX_PROGRESS)
+    if (value == NULL)
+        return true;
+    if (value->raw.size > JOB_MAX_PROGRESS)
         return problem_set(problem, 413, "too_large",
                            "field \"progress\" has %zu bytes, and the limit is 1 KiB", value->raw.size);
-    *progress = value ? span_copy(value->raw) : NULL;
-    return true;
+
+    struct json *alone = json_parse(value->raw, 0, problem);
+    *progress = alone ? span_copy(value->raw) : NULL;
+    free(alone);
+    return *progress != NULL ||
+           INVALID(problem, "field \"progress\" nests more than %d deep", JSON_MAX_DEPTH);
 }
 
 /* The work is done by now, so text that cannot be stored is repaired rather than refused. */
@@ -222,10 +234,10 @@ bool reports_parse(struct span body, report_fn *found, void *arg, struct problem
                            body.size);
     body = utf8_without_bom(body);
 
-    struct json *root = json_parse_wrapped(body, LEVELS, LEVELS, problem);
+    struct json *root = json_parse_wrapped(body, LEVELS, REPORTS_EXTRA_DEPTH, problem);
     if (root == NULL) { /* one report's bad text must not spoil the others */
         json_mend(&mended, body);
-        root = json_parse_wrapped(buffer_span(&mended), LEVELS, LEVELS, &ignored);
+        root = json_parse_wrapped(buffer_span(&mended), LEVELS, REPORTS_EXTRA_DEPTH, &ignored);
     }
 
     bool valid = root != NULL && pass_on_all(root, found, arg, problem);

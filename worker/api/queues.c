@@ -58,7 +58,9 @@ static void begin_take(struct exchange *exchange, const char *queue, const struc
                                     .id = body->id,
                                     .most = body->most,
                                     .lease = body->lease,
-                                    .wait = is_held ? prefer_wait(span_of(exchange->request->prefer)) : 0,
+                                    .wait = is_held && body->most > 0
+                                                ? prefer_wait(span_of(exchange->request->prefer))
+                                                : 0,
                                     .answered = on_taken,
                                     .arg = open };
 

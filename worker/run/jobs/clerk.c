@@ -10,7 +10,7 @@
 #include "store/read.h"
 #include "task/permit.h"
 
-enum { READ_AT_ONCE = 2000, MAX_MISSES = 8 };
+enum { READ_AT_ONCE = 2000, MAX_MISSES = 4 };
 
 TAILQ_HEAD(docket_list, docket);
 
@@ -29,6 +29,11 @@ void job_case_refuse(struct job_case *job, const struct problem *problem)
     job->problem = memory_new(1, sizeof *problem);
     *job->problem = *problem;
     job->is_closed = true;
+}
+
+bool job_case_needs_repeat(const struct job_case *job)
+{
+    return !job->is_closed || (job->problem != NULL && job->problem->status == 503);
 }
 
 static void forget_step(struct job_case *job)
@@ -63,17 +68,11 @@ static void wait_for_read(struct docket *docket)
 
 static void go_on(struct docket *docket)
 {
-    struct problem problem;
-
     docket->next_read = 0;
-    if (!seek_open_case(docket)) {
-        end(docket, NULL);
-    } else if (docket->misses > MAX_MISSES) {
-        problem_unavailable(&problem, "others keep changing the same jobs");
-        end(docket, &problem);
-    } else {
+    if (seek_open_case(docket))
         wait_for_read(docket);
-    }
+    else
+        end(docket, NULL);
 }
 
 /* ---- committing */
@@ -93,7 +92,6 @@ static void on_moved(struct write *write, enum write_outcome outcome, const stru
 {
     struct docket *docket = write->arg;
     struct problem problem;
-    bool missed = false;
 
     if (outcome != WRITE_COMMITTED) {
         intake_explain(outcome, cause, "Send the same reports again.", &problem);
@@ -107,11 +105,13 @@ static void on_moved(struct write *write, enum write_outcome outcome, const stru
             job->cancel_requested = job->save.save.task->cancel_requested;
             announce(docket->clerk->intake, &job->save);
         }
-        job->is_closed = job->save.save.saved || job->event != JOB_REPORTED;
-        missed |= !job->is_closed;
+        job->is_closed = job->save.save.saved || job->event == JOB_LAPSED;
+        if (!job->is_closed && ++job->misses > MAX_MISSES) {
+            problem_unavailable(&problem, "another transaction has the job locked");
+            job_case_refuse(job, &problem);
+        }
         forget_step(job);
     }
-    docket->misses += missed;
     go_on(docket);
 }
 
@@ -144,7 +144,7 @@ static bool is_sound(const struct catalog *catalog, struct task *task, const str
 
 static void decide(const struct clerk *clerk, struct job_case *job, struct task *task)
 {
-    struct job_event event = { job->event, &clerk->context, &job->report, job->fault };
+    struct job_event event = { job->event, &clerk->context, &job->report, job->fault, job->take_token };
     struct job_step *step = &job->save.step;
     struct problem problem;
 
@@ -215,6 +215,7 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
     struct clerk *clerk = arg;
     const struct intake *intake = clerk->intake;
     struct job_key *keys = NULL;
+    struct numbers renewals = { 0 };
     size_t count = 0;
 
     (void)socket, (void)what;
@@ -224,21 +225,26 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
         TAILQ_REMOVE(&clerk->waiting, docket, link);
         TAILQ_INSERT_TAIL(&clerk->being_read, docket, link);
         keys = memory_resize(keys, count + docket->count + 1, sizeof *keys);
-        for (size_t i = 0; i < docket->count; i++)
-            if (!docket->cases[i].is_closed)
-                keys[count++] = docket->cases[i].key;
+        for (const struct job_case *job = docket->cases; job < docket->cases + docket->count; job++) {
+            if (job->is_closed)
+                continue;
+            keys[count++] = job->key;
+            if (job->event == JOB_REPORTED && job->report.state == STATE_RUNNING)
+                numbers_add(&renewals, (int64_t)count);
+        }
     }
     clerk->filling = TAILQ_FIRST(&clerk->being_read);
     clerk->context = store_event(intake->store, EVENT_OBSERVED);
     clerk->rewinds = store_mark(intake->store)->rewinds;
-    store_read_jobs(intake->store, reader_link(intake->reader), &clerk->reading, keys, count);
+    store_read_jobs(intake->store, reader_link(intake->reader), &clerk->reading, keys, count, &renewals);
+    free(renewals.items);
     free(keys);
 }
 
 void clerk_take_on(struct clerk *clerk, struct docket *docket)
 {
     docket->clerk = clerk;
-    docket->next_read = docket->misses = 0;
+    docket->next_read = 0;
     docket->moves = (struct job_moves){ .write = { .done = on_moved, .arg = docket },
                                         .store = clerk->intake->store,
                                         .saves = memory_new(docket->count, sizeof(struct job_save *)) };

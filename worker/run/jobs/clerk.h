@@ -10,15 +10,17 @@ struct intake;
 struct job_case {
     struct job_key key;
     enum job_event_type event;
-    struct job_report report;          /* JOB_REPORTED */
-    const char *fault;                 /* JOB_WITHHELD */
+    struct job_report report; /* JOB_REPORTED */
+    const char *fault;        /* JOB_WITHHELD, with the token of its take */
+    int64_t take_token;
     bool tenant_known, notify_allowed; /* JOB_CHECKED: to some daemon, and by one */
 
     bool is_closed;          /* nothing is left to do; the caller may close it beforehand */
     struct problem *problem; /* why it was refused, or NULL; the caller's to free */
     bool cancel_requested;
 
-    struct job_save save; /* the clerk's own */
+    struct job_save save; /* these two are the clerk's own */
+    unsigned misses;
 };
 
 /* Cases that commit together. Its caller embeds it, and keeps it and all its strings until it is done. */
@@ -35,7 +37,6 @@ struct docket {
     struct clerk *clerk;
     struct job_moves moves;
     size_t next_read;
-    unsigned misses;
     TAILQ_ENTRY(docket) link;
 };
 
@@ -45,6 +46,9 @@ struct clerk *clerk_new(const struct intake *intake);
 void clerk_free(struct clerk *clerk);
 
 void clerk_take_on(struct clerk *clerk, struct docket *docket);
+
+/* Whether it was neither seen through nor refused for good. */
+bool job_case_needs_repeat(const struct job_case *job);
 
 /* Closes the case with a copy of the problem. */
 void job_case_refuse(struct job_case *job, const struct problem *problem);

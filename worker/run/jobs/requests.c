@@ -12,15 +12,18 @@ struct take *run_take(const struct intake *intake, const struct take_request *re
     return NULL;
 }
 
-/* Overload refuses none, or it would make leases lapse. */
+/* Overload refuses none, or it would make leases lapse. The server's connections and memory budget bound
+ * them. */
 void run_reports(const struct intake *intake, struct docket *docket)
 {
     struct problem problem;
 
-    if (!intake->departure->closing || intake_has_room(intake, &problem))
+    if (!intake->departure->closing) {
         clerk_take_on(intake->clerk, docket);
-    else
-        docket->done(docket->arg, &problem);
+        return;
+    }
+    problem_unavailable(&problem, "the worker is ending");
+    docket->done(docket->arg, &problem);
 }
 
 void run_list_queues(const struct intake *intake, const char *tenant, queue_list_fn *answered, void *arg)

@@ -9,6 +9,7 @@
 
 #define RETRY_PAUSE (100 * MILLISECOND)
 #define PATIENCE HOUR
+#define PATIENCE_WHEN_LEAVING (5 * SECOND)
 
 struct returns {
     const struct intake *intake;
@@ -55,19 +56,31 @@ static void try_later(struct parcel *parcel)
         parcel_free(parcel);
 }
 
-static void on_done(void *arg, const struct problem *problem)
+static void on_failed(void *arg, const struct problem *problem)
 {
-    if (problem != NULL)
-        try_later(arg);
-    else
-        parcel_free(arg);
+    struct parcel *parcel = arg;
+
+    if (problem == NULL && !job_case_needs_repeat(&parcel->job)) {
+        parcel_free(parcel);
+        return;
+    }
+    free(parcel->job.problem);
+    parcel->job.problem = NULL;
+    parcel->job.is_closed = false;
+    try_later(parcel);
 }
 
 static void on_given_back(struct write *write, enum write_outcome outcome, const struct problem *problem)
 {
-    if (outcome == WRITE_COMMITTED)
-        poller_hurry(((struct parcel *)write->arg)->returns->poller);
-    on_done(write->arg, problem);
+    struct parcel *parcel = write->arg;
+
+    (void)problem;
+    if (outcome != WRITE_COMMITTED) {
+        try_later(parcel);
+        return;
+    }
+    poller_hurry(parcel->returns->poller);
+    parcel_free(parcel);
 }
 
 static void on_ended(void *arg, const struct task *task)
@@ -120,15 +133,24 @@ void returns_give_back(struct returns *returns, const struct taking *taking, siz
     send_parcel(parcel);
 }
 
-void returns_fail(struct returns *returns, const struct task *task, const char *fault)
+void returns_fail(struct returns *returns, const struct taken *taken, const char *fault)
 {
     struct parcel *parcel = parcel_new(returns);
 
-    parcel->job = (struct job_case){ .key = { keep(parcel, task->tenant), keep(parcel, task->id) },
-                                     .event = JOB_WITHHELD,
-                                     .fault = keep(parcel, fault) };
-    parcel->docket = (struct docket){ .cases = &parcel->job, .count = 1, .done = on_done, .arg = parcel };
+    parcel->job =
+        (struct job_case){ .key = { keep(parcel, taken->task->tenant), keep(parcel, taken->task->id) },
+                           .event = JOB_WITHHELD,
+                           .fault = keep(parcel, fault),
+                           .take_token = taken->token };
+    parcel->docket = (struct docket){ .cases = &parcel->job, .count = 1, .done = on_failed, .arg = parcel };
     send_parcel(parcel);
+}
+
+bool returns_are_done(const struct returns *returns)
+{
+    const struct parcel *newest = LIST_FIRST(&returns->all);
+
+    return newest == NULL || clock_monotonic() - newest->began_at > PATIENCE_WHEN_LEAVING;
 }
 
 struct returns *returns_new(const struct intake *intake, struct poller *poller)

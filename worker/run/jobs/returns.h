@@ -14,4 +14,7 @@ void returns_free(struct returns *returns); /* after the writer and the clerk */
 void returns_give_back(struct returns *returns, const struct taking *taking, size_t first);
 
 /* Fails a taken job as invalid_task. */
-void returns_fail(struct returns *returns, const struct task *task, const char *fault);
+void returns_fail(struct returns *returns, const struct taken *taken, const char *fault);
+
+/* Whether a worker that is leaving need wait no longer for them. */
+bool returns_are_done(const struct returns *returns);

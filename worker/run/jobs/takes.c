@@ -102,7 +102,7 @@ static struct queue *queue_new(struct takes *takes, const char *tenant, const ch
     char *second = stpcpy(queue->names, tenant) + 1;
 
     queue->tenant = queue->names;
-    queue->name = memcpy(second, name, strlen(name));
+    queue->name = memcpy(second, name, strlen(name) + 1);
     queue->takes = takes;
     queue->expiry = memory_require(evtimer_new(store_loop(takes->intake->store), on_expiry, queue));
     TAILQ_INIT(&queue->waiting);
@@ -264,7 +264,7 @@ static size_t write_jobs(const struct take *take, struct buffer *out)
         size_t size = out->size;
 
         if (!is_sound(take, taken, &problem)) {
-            returns_fail(takes->returns, taken->task, problem.detail);
+            returns_fail(takes->returns, taken, problem.detail);
             continue;
         }
         job_write_taken(out, taken->task, taken->token, wall + taken->lease);
@@ -292,12 +292,15 @@ static void conclude(struct take *take)
     } else if (write_jobs(take, &jobs) > 0) {
         buffer_add_char(&jobs, ']');
         answer(take, NULL, buffer_span(&jobs));
-    } else if (taking->result == TAKE_PUT_OFF || (taking->result == TAKE_SERVED && taking->count > 0)) {
+    } else if (taking->result == TAKE_PUT_OFF) {
+        ask(take);
+    } else if (taking->count > 0) {
+        take->taking.try = TRY_FURTHER;
         ask(take);
     } else if (taking->result == TAKE_SERVED && !taking->waits && !taking->looks_far) {
         ask_with(take, true); /* it cannot count on news that is still on its way */
     } else if (taking->result == TAKE_SERVED && !takes->refuses_waits && clock_monotonic() < take->deadline) {
-        take->taking.is_first_try = false;
+        take->taking.try = TRY_WOKEN;
         taking_clear(&take->taking);
         begin_waiting(take);
     } else {
@@ -350,14 +353,14 @@ struct take *takes_begin(struct takes *takes, const struct take_request *request
     take->queue = queue = queue ? queue : queue_new(takes, request->tenant, request->queue);
     take->request = *request;
     take->deadline = clock_monotonic() + request->wait;
-    take->id = string_copy(request->id);
+    if (request->id != NULL) /* two workers may well count their takes alike */
+        take->id = string_format("%s\n%s", request->id, request->worker ? request->worker : "");
     take->worker = string_copy(request->worker);
     take->taking = (struct taking){ .write = { .done = on_taken, .arg = take },
                                     .tenant = queue->tenant,
                                     .queue = queue->name,
                                     .id = take->id,
                                     .worker = take->worker,
-                                    .is_first_try = true,
                                     .waits = request->wait > 0,
                                     .token = new_token(),
                                     .wanted = request->most,
@@ -411,6 +414,11 @@ void takes_end_waits(struct takes *takes)
             answer_empty(take);
         }
     }
+}
+
+bool takes_are_drained(const struct takes *takes)
+{
+    return returns_are_done(takes->returns);
 }
 
 void takes_free(struct takes *takes)

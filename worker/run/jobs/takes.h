@@ -28,6 +28,9 @@ struct takes *takes_new(const struct intake *intake, struct poller *poller);
 void takes_end_waits(struct takes *takes);
 void takes_free(struct takes *takes);
 
+/* No job that was taken in vain waits to be put back. */
+bool takes_are_drained(const struct takes *takes);
+
 /* Copies the request's strings. What it returns lasts until the answer. */
 struct take *takes_begin(struct takes *takes, const struct take_request *request);
 

@@ -10,6 +10,7 @@
 /* The first is well below the longest gap that lease time counts in full. */
 #define TICK_PAUSE (250 * MILLISECOND)
 #define IDLE_PAUSE (500 * MILLISECOND)
+#define BUSY_PAUSE (10 * MILLISECOND)
 #define TIDY_PAUSE (20 * SECOND)
 
 /* After a gap that long, workers get a moment to report before any lease ends. */
@@ -53,7 +54,7 @@ static void begin_round(void *arg)
         return;
     }
     for (size_t i = 0; i < warden->docket.count; i++)
-        if (warden->docket.cases[i].event == JOB_CHECKED && warden->docket.cases[i].is_closed)
+        if (warden->docket.cases[i].event == JOB_CHECKED && !job_case_needs_repeat(&warden->docket.cases[i]))
             checked[count++] = warden->docket.cases[i].key;
     warden->tending.lapses = now - warden->ticked_at < OUTAGE && now - warden->in_touch_since >= GRACE;
     warden->tending.tidies = now - warden->tidied_at >= TIDY_PAUSE;
@@ -83,7 +84,9 @@ static void end_round(void *arg, const struct problem *problem)
     struct warden *warden = arg;
     bool has_more = problem == NULL && warden->docket.count >= TENDED_AT_ONCE;
 
-    periodic_rest(&warden->round, has_more ? 0 : warden->tending.is_ticking ? TICK_PAUSE : IDLE_PAUSE);
+    periodic_rest(&warden->round, has_more                     ? BUSY_PAUSE
+                                  : warden->tending.is_ticking ? TICK_PAUSE
+                                                               : IDLE_PAUSE);
 }
 
 static void on_tended(void *arg, const struct problem *problem)

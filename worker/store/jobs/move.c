@@ -51,8 +51,12 @@ static void encode_moves(struct statement *statement, struct write *const *write
                          const struct commit_context *context)
 {
     struct job_save **saves = saves_of(writes, count);
-    bool all_end = true;
+    bool hasty = true;
 
+    for (size_t n = 0; n < count; n++) {
+        hasty &= !((struct job_moves *)writes[n])->was_sent;
+        ((struct job_moves *)writes[n])->was_sent = true;
+    }
     statement_bigint(statement, context->lease);
     statement_bigint(statement, context->number);
     statement_moment(statement, context->steady);
@@ -61,13 +65,13 @@ static void encode_moves(struct statement *statement, struct write *const *write
         enum job_move move = (*job)->step.move;
 
         save_encode(statement, &(*job)->save, move == MOVE_RELEASE || move == MOVE_LAPSE, context);
-        all_end &= move == MOVE_RELEASE && (*job)->step.step.type == STEP_FINISH;
+        hasty &= move == MOVE_RELEASE && (*job)->step.step.type == STEP_FINISH;
     }
     statement_begin_array(statement, ELEMENT_ROW);
     for (struct job_save **job = saves; *job != NULL; job++)
         encode_move(statement, *job, context);
     statement_end_array(statement);
-    statement_bool(statement, all_end);
+    statement_bool(statement, hasty);
     free(saves);
 }
 

@@ -21,6 +21,7 @@ struct job_moves {
     struct store *store;
     struct job_save **saves;
     size_t count;
+    bool was_sent; /* if it is sent again, it may have met a lock */
 };
 
 struct write *job_moves_write(struct job_moves *moves);

@@ -11,10 +11,10 @@ static void decode_reading(struct transaction *transaction)
 }
 
 void store_read_jobs(struct store *store, struct link *link, struct job_reading *reading,
-                     const struct job_key *keys, size_t count)
+                     const struct job_key *keys, size_t count, const struct numbers *renewals)
 {
     struct query *query = transaction_begin(&reading->transaction, store, decode_reading);
-    struct statement *statement = query_add(query, "SELECT * FROM taskwell.read_jobs($1, $2, $3)");
+    struct statement *statement = query_add(query, "SELECT * FROM taskwell.read_jobs($1, $2, $3, $4)");
 
     statement_begin_array(statement, ELEMENT_TEXT);
     for (size_t i = 0; i < count; i++)
@@ -22,6 +22,9 @@ void store_read_jobs(struct store *store, struct link *link, struct job_reading 
     statement_begin_array(statement, ELEMENT_TEXT);
     for (size_t i = 0; i < count; i++)
         statement_text(statement, keys[i].tenant);
+    statement_begin_array(statement, ELEMENT_BIGINT);
+    for (size_t i = 0; i < renewals->count; i++)
+        statement_bigint(statement, renewals->items[i]);
     statement_end_array(statement);
     statement_bigint(statement, READ_MAX_BYTES);
     link_send(link, query);

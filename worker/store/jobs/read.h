@@ -12,6 +12,7 @@ struct job_reading {
     void (*found)(void *arg, struct task *task);
 };
 
-/* The keys need only outlive the call. */
+/* `renewals` has the places, from 1, of the keys that need no draft if their job is Running. Both need only
+ * outlive the call. */
 void store_read_jobs(struct store *store, struct link *link, struct job_reading *reading,
-                     const struct job_key *keys, size_t count);
+                     const struct job_key *keys, size_t count, const struct numbers *renewals);

@@ -27,11 +27,15 @@ struct job_level *job_levels_add(struct job_levels *levels, struct job_level lev
 
 static void encode_take(struct statement *statement, const struct taking *taking)
 {
+    static const char *const tries[] = {
+        [TRY_FIRST] = "first", [TRY_WOKEN] = "woken", [TRY_FURTHER] = "further"
+    };
+
     statement_begin_numbered_row(statement);
     statement_text(statement, taking->tenant);
     statement_text(statement, taking->queue);
     statement_text(statement, taking->id);
-    statement_bool(statement, taking->is_first_try);
+    statement_text(statement, tries[taking->try]);
     statement_bool(statement, taking->waits);
     statement_bigint(statement, taking->token);
     statement_integer(statement, (int32_t)taking->wanted);

@@ -36,12 +36,15 @@ enum take_result {
     TAKE_REPLACED, /* a later request has its id */
 };
 
+enum take_try { TRY_FIRST, TRY_WOKEN, TRY_FURTHER };
+
 /* See take_jobs(). */
 struct taking {
     struct write write; /* first; the caller sets its `done` and `arg` */
     const char *tenant, *queue, *run;
     const char *worker, *id; /* may be NULL */
-    bool is_first_try, waits, looks_far;
+    enum take_try try;
+    bool waits, looks_far;
     int64_t token;
     unsigned wanted;
     usec lease;

@@ -191,9 +191,10 @@ static struct job_step after_lapse(struct decision *decision)
 static struct job_step after_check(const struct decision *decision)
 {
     const struct task *task = decision->task;
-    bool is_unbegun = decision->event->type == JOB_WITHHELD
-                          ? task->state == STATE_RUNNING
-                          : !task->valid || (task->state == STATE_QUEUED && task->progress == NULL);
+    bool is_unbegun =
+        decision->event->type == JOB_WITHHELD
+            ? task->state == STATE_RUNNING && decision->history.run.token == decision->event->take_token
+            : !task->valid || (task->state == STATE_QUEUED && task->progress == NULL);
     struct buffer message = { 0 };
 
     if (decision->event->fault == NULL || !is_unbegun || state_is_terminal(task->state))

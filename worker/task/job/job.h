@@ -30,6 +30,7 @@ struct job_event {
     const struct task_event *context; /* the time, and for JOB_RESOLVED the resolution */
     const struct job_report *report;  /* JOB_REPORTED */
     const char *fault;                /* JOB_CHECKED, JOB_WITHHELD: what is wrong with it, or NULL */
+    int64_t take_token;               /* JOB_WITHHELD */
 };
 
 /* See move_jobs() in the store. */
