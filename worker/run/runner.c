@@ -201,7 +201,7 @@ bool runner_drain(struct runner *runner)
         store_shrink_links(runner->intake.store);
     if (runner->departure.why == LEAVING_FOR_STOP && runs_count(runs) == 0)
         watches_end_all(watches);
-    return runs_count(runs) == 0 && watches_count(watches) == 0 &&
+    return runs_count(runs) == 0 && watches_count(watches) == 0 && takes_are_drained(runner->intake.takes) &&
            scheduler_applicants(runner->reporter.scheduler) == 0 && store_load(runner->intake.store) == 0;
 }
 
