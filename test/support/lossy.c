@@ -33,6 +33,9 @@ static const char *ask_daemon(const char *request)
 
 static struct mock_answer relay(const char *request)
 {
+    if (strstr(request, "/report HTTP/") != NULL && strlen(body_in(request)) > 64 << 10)
+        return (struct mock_answer){ .bytes = "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n" };
+
     char *errand = string_format("%.*s %s", (int)strcspn(request, "\r"), request, body_in(request));
     bool is_repeat = words_have(&seen, span_of(errand));
     const char *reply = ask_daemon(request);

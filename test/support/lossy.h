@@ -3,5 +3,6 @@
 
 #include "test/support/daemon.h"
 
-/* Returns its URL. The daemon does what is asked each time, but never waits. One to a test. */
+/* Returns its URL. The daemon does what is asked each time, but never waits. As a proxy might, it refuses
+ * reports of more than 64 KiB itself. One to a test. */
 const char *lossy_url(const struct daemon *daemon);

@@ -1,4 +1,7 @@
 /* `taskwell work` against the real daemon. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "test/support/lossy.h"
 #include "test/support/support.h"
 
@@ -160,6 +163,34 @@ STORY(work, lost_replies_neither_strand_nor_repeat_a_job)
     eventually(rows_where(daemon->database, "state = 'Succeeded'") == 4);
     stop_worker(worker);
     cr_assert_eq(runs(), 4);
+}
+
+STORY(work, a_report_that_is_refused_spoils_no_other)
+{
+    struct daemon *daemon = start_daemon();
+
+    queue_tasks(daemon, "j", 3, JOB);
+    pid_t worker = start_worker(text("--concurrency 3 --url %s", lossy_url(daemon)),
+                                "[ $TASKWELL_ID = j2 ] && seq 20000 || echo small");
+    assert_contains(at(await_state(daemon, "j2", "Succeeded"), "/progress"), "result_dropped");
+    assert_at(await_state(daemon, "j1", "Succeeded"), "/result", "small\n");
+    assert_at(await_state(daemon, "j3", "Succeeded"), "/result", "small\n");
+    stop_worker(worker);
+}
+
+STORY(work, it_goes_on_while_nobody_reads_its_output)
+{
+    struct daemon *daemon = start_daemon();
+
+    cr_assert_eq(mkfifo(scratch("pipe"), 0600), 0);
+    int reader = open(scratch("pipe"), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    pid_t worker = start_worker(">pipe 2>&1", "head -c 20000000 /dev/zero >&2");
+
+    queue_tasks(daemon, "j", 2, JOB);
+    await_state(daemon, "j1", "Succeeded");
+    await_state(daemon, "j2", "Succeeded");
+    stop_worker(worker);
+    close(reader);
 }
 
 STORY(work, a_program_that_cannot_start_does_not_fail_the_whole_queue)

@@ -19,11 +19,11 @@ static void note_success(struct held_job *job, const struct observation *seen)
 {
     struct buffer result = { 0 };
 
-    job->state = "Succeeded";
+    job->state = STATE_SUCCEEDED;
     if (run_add_result(&result, seen))
-        buffer_add_string(&job->outcome, ",\"progress\":{\"output_truncated\":true}");
-    buffer_add_string(&job->outcome, ",\"result\":");
-    json_add_string(&job->outcome, buffer_span(&result));
+        buffer_add_string(&job->words, ",\"progress\":{\"output_truncated\":true}");
+    buffer_add_string(&job->words, ",\"result\":");
+    json_add_string(&job->words, buffer_span(&result));
     buffer_free(&result);
 }
 
@@ -31,16 +31,15 @@ static void note_failure(struct held_job *job, const struct observation *seen)
 {
     struct buffer message = { 0 };
 
-    job->state = "Failed";
+    job->state = STATE_FAILED;
     job->unstartable = seen->ending == ENDING_NOT_SPAWNED;
     buffer_add_string(&message, "the program ");
     run_add_failure(&message, seen);
     if (job->unstartable)
         report("%s", message.bytes);
-    if (run_passed_limit(seen) && !job->idempotent)
-        buffer_add_string(&job->outcome, ",\"retry\":false");
-    buffer_add_string(&job->outcome, ",\"message\":");
-    json_add_string(&job->outcome, buffer_span(&message));
+    job->final = run_passed_limit(seen) && !job->idempotent;
+    buffer_add_string(&job->words, ",\"message\":");
+    json_add_string(&job->words, buffer_span(&message));
     buffer_free(&message);
 }
 
@@ -54,12 +53,11 @@ static void on_observed(void *arg, const struct observation *seen)
         return;
     }
     if (seen->ending == ENDING_INTERRUPTED)
-        job->state = job->cancelled ? "Cancelled" : NULL;
+        job->state = job->cancelled ? STATE_CANCELLED : STATE_UNKNOWN;
     else if (seen->ending == ENDING_COMPLETE && seen->status == 0)
         note_success(job, seen);
     else
         note_failure(job, seen);
-    job->ended = true;
     job->setup->ended(job->setup->arg);
 }
 
@@ -98,6 +96,7 @@ struct held_job *held_job_start(const struct job_setup *setup, const struct json
                       *idempotent = json_member(taken, "idempotent");
 
     *job = (struct held_job){ .setup = setup,
+                              .state = STATE_RUNNING,
                               .id = json_text(json_member(taken, "id")),
                               .token = json_text(json_member(taken, "token")),
                               .payload = payload ? span_copy(payload->raw) : NULL,
@@ -116,7 +115,7 @@ struct held_job *held_job_start(const struct job_setup *setup, const struct json
 void held_job_free(struct held_job *job)
 {
     event_free(job->pause);
-    buffer_free(&job->outcome);
+    buffer_free(&job->words);
     words_free(&job->variables);
     free(job->payload);
     free(job->token);
@@ -133,11 +132,25 @@ void held_job_interrupt(struct held_job *job)
 
 void held_job_add_report(struct held_job *job, struct buffer *out)
 {
-    job->sent = job->ended ? job->state : "Running";
+    job->sending = true;
+    job->sent = job->state;
     json_open_element(out);
     json_put_text(out, "id", job->id);
     json_put_text(out, "token", job->token);
-    json_put_text(out, "state", job->sent);
-    buffer_add_span(out, buffer_span(&job->outcome));
+    json_put_text(out, "state", state_name(job->state));
+    if (job->final)
+        json_put_bool(out, "retry", false);
+    buffer_add_span(out, buffer_span(&job->words));
     buffer_add_char(out, '}');
+}
+
+bool held_job_drop_words(struct held_job *job)
+{
+    static const char note[] = ",\"progress\":{\"result_dropped\":\"its report was refused\"}";
+
+    if (job->words.size == 0 || span_is(buffer_span(&job->words), note))
+        return false;
+    buffer_truncate(&job->words, 0);
+    buffer_add_string(&job->words, note);
+    return true;
 }

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "catalog/command.h"
+#include "task/task.h"
 
 struct event_base;
 
@@ -25,14 +26,18 @@ struct held_job {
 
     struct child *child; /* while the program runs */
     struct event *pause; /* before another try to start it */
-    bool ended, interrupted, cancelled;
-    bool released;         /* its lease is no longer ours */
-    bool unstartable;      /* the program is missing or cannot be run */
-    const char *state;     /* once it has ended; NULL if nobody knows how far it got */
-    struct buffer outcome; /* the other members of its last report, each after a comma */
+    bool interrupted, cancelled;
+    bool released;    /* its lease is no longer ours */
+    bool unstartable; /* the program is missing or cannot be run */
+    enum state state; /* Running until it has ended; Unknown if nobody knows how far it got */
+    bool final;       /* a failure that is not to be retried */
+    struct buffer
+        words; /* the members of its last report that hold the result or message, each after a comma */
 
     usec renew_at;
-    const char *sent; /* the state in the report that is on its way, or NULL */
+    bool sending;    /* a report is on its way */
+    enum state sent; /* in that report */
+    bool alone;      /* a request with its report was refused, so that goes by itself */
     TAILQ_ENTRY(held_job) all;
 };
 
@@ -42,8 +47,11 @@ struct held_job *held_job_start(const struct job_setup *setup, const struct json
 /* Only once it has ended. */
 void held_job_free(struct held_job *job);
 
-/* Ends the program early, and may be repeated. The job then has no state, unless it was `cancelled`. */
+/* Ends the program early, and may be repeated. The job is then Unknown, unless it was `cancelled`. */
 void held_job_interrupt(struct held_job *job);
 
-/* Adds its report to an open array, and sets `sent`. */
+/* Adds its report to an open array, and sets `sending`. */
 void held_job_add_report(struct held_job *job, struct buffer *out);
+
+/* For a report that was refused: leaves out the result or message. Returns whether there was one. */
+bool held_job_drop_words(struct held_job *job);

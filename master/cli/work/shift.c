@@ -34,7 +34,8 @@ struct shift {
     char take_id[33];   /* the same until a take is answered */
     bool take_in_doubt; /* a take with that id may have got jobs */
     usec take_at, report_at;
-    usec failing_since; /* 0 while the daemon answers */
+    size_t reports_sent; /* in the latest request */
+    usec failing_since;  /* 0 while the daemon answers */
     bool complained;
 
     usec stopping_since; /* or 0 */
@@ -143,12 +144,14 @@ static void send_reports(struct shift *shift, usec now)
 
     buffer_add_string(&body, "{\"reports\":[");
     TAILQ_FOREACH (job, &shift->jobs, all) {
-        if (!job->released && (job->ended || job->renew_at <= now) && count < MOST_REPORTS &&
-            body.size < REPORTS_SIZE) {
-            held_job_add_report(job, &body);
-            count++;
-        }
+        if (job->released || (job->state == STATE_RUNNING && job->renew_at > now) ||
+            (job->alone && count > 0))
+            continue;
+        held_job_add_report(job, &body);
+        if (++count == MOST_REPORTS || body.size >= REPORTS_SIZE || job->alone)
+            break;
     }
+    shift->reports_sent = count;
     buffer_add_string(&body, "]}");
     if (count > 0)
         courier_send(shift->reporter, shift->queue, "report", buffer_take(&body), 0, patience(shift));
@@ -162,31 +165,37 @@ static void show_end(const struct shift *shift, const struct held_job *job)
     if (shift->options->value[FLAG_JSON]) {
         buffer_add_char(&line, '{');
         json_put_text(&line, "id", job->id);
-        json_put_text(&line, "reported", job->state);
+        json_put_text(&line, "reported", state_name(job->state));
         buffer_add_char(&line, '}');
     } else {
-        buffer_printf(&line, "%-9s  %s", job->state, job->id);
+        buffer_printf(&line, "%-9s  %s", state_name(job->state), job->id);
     }
     puts(line.bytes);
     buffer_free(&line);
 }
 
-/* Returns whether the daemon has dealt with the report. */
-static bool read_result(struct shift *shift, struct held_job *job, const struct json *result)
+/* As a proxy may, for its size. */
+static bool is_unfit(int64_t status)
+{
+    return status == 400 || status == 413;
+}
+
+/* Returns whether the daemon has dealt with the report. `status` stands in for a result that is missing. */
+static bool read_result(struct shift *shift, struct held_job *job, const struct json *result, int64_t status)
 {
     const struct json *cancel = json_member(result, "cancel_requested");
-    int64_t status = 503;
 
     json_integer(json_member(result, "status"), &status);
-    if (status >= 500)
+    if (status >= 500 || (is_unfit(status) && job->sent == STATE_RUNNING)) /* the lease is not lost by that */
         return false;
     if (status != 200) {
         char *detail = json_text(json_member(result, "detail"));
 
-        report("job \"%s\" could not be reported as %s: %s", job->id, job->sent, detail ? detail : "refused");
+        report("job \"%s\" could not be reported as %s: %s", job->id, state_name(job->sent),
+               detail ? detail : "refused");
         free(detail);
-        job->released = true;
-    } else if (job->sent == job->state) {
+        job->released = !is_unfit(status) || !held_job_drop_words(job);
+    } else if (job->sent != STATE_RUNNING) {
         show_end(shift, job);
         job->released = true;
     }
@@ -201,18 +210,20 @@ static void on_reported(void *arg, const struct errand *errand)
 {
     struct shift *shift = arg;
     const struct json *results = json_member(errand->reply, "results"), *result = json_first(results);
+    bool unfit = is_unfit(errand->status);
     struct held_job *job;
 
-    note_answer(shift, errand);
+    if (!unfit)
+        note_answer(shift, errand);
     TAILQ_FOREACH (job, &shift->jobs, all) {
-        if (job->sent == NULL)
+        if (!job->sending)
             continue;
-        if (!read_result(shift, job, result))
+        job->alone = unfit && shift->reports_sent > 1;
+        if (!job->alone && !read_result(shift, job, result, unfit ? errand->status : 503))
             shift->report_at = clock_monotonic() + MIN(RETRY_PAUSE, shift->options->lease / 4);
-        job->sent = NULL;
+        job->sending = false;
         result = result ? json_next(results, result) : NULL;
     }
-    fflush(stdout);
     advance(shift);
 }
 
@@ -231,9 +242,9 @@ static struct load review_jobs(struct shift *shift)
         next = TAILQ_NEXT(job, all);
         if (job->unstartable) /* else it would fail the whole queue */
             stop(shift, VERDICT_REFUSED);
-        if (!job->ended) {
+        if (job->state == STATE_RUNNING) {
             load.running++;
-        } else if (job->sent != NULL || (!job->released && job->state != NULL)) {
+        } else if (job->sending || (!job->released && job->state != STATE_UNKNOWN)) {
             load.unreported++;
         } else {
             TAILQ_REMOVE(&shift->jobs, job, all);
@@ -291,7 +302,7 @@ static void on_signal(evutil_socket_t signal, short what, void *arg)
     } else if (clock_monotonic() - shift->stopping_since > SIGNAL_ECHO) {
         shift->forced = true;
         TAILQ_FOREACH (job, &shift->jobs, all) {
-            if (!job->ended && !job->interrupted) {
+            if (job->state == STATE_RUNNING && !job->interrupted) {
                 report("cutting off job \"%s\"", job->id);
                 stop(shift, VERDICT_OPEN);
             }
@@ -305,8 +316,9 @@ static void give_up_reports(struct shift *shift)
 {
     for (struct held_job *job = TAILQ_FIRST(&shift->jobs), *next; job != NULL; job = next) {
         next = TAILQ_NEXT(job, all);
-        if (job->state != NULL) {
-            report("job \"%s\" ended as %s, but the daemon could not be told", job->id, job->state);
+        if (job->state != STATE_UNKNOWN) {
+            report("job \"%s\" ended as %s, but the daemon could not be told", job->id,
+                   state_name(job->state));
             shift->verdict = report_worse(shift->verdict, VERDICT_UNAVAILABLE);
         }
         held_job_free(job);

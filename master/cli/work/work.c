@@ -10,6 +10,7 @@
 #include "action/search_path.h"
 #include "base/memory.h"
 #include "master/cli/commands.h"
+#include "master/cli/work/outlets.h"
 #include "master/cli/work/shift.h"
 #include "task/draft.h"
 
@@ -65,8 +66,10 @@ static enum verdict work(const struct cli_options *options, const char *path)
     make_room_for(options->concurrency);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, exit statuses are lost. */
+    outlets_open();
 
     enum verdict verdict = shift_work(options, options->words[0], &command, &environment);
+    outlets_close();
     words_free(&command.argv);
     words_free(&environment);
     return verdict;

@@ -5,6 +5,7 @@ import { NoRetry } from "./errors.js";
 import { RawJSON, encode } from "./exact-json.js";
 
 const MAX_PROGRESS = 1 << 10;
+const MAX_PROGRESS_DEPTH = 32;
 const MAX_MESSAGE = 4 << 10;
 const MAX_RESULT = 1 << 20;
 
@@ -28,6 +29,13 @@ function within(what, text, most) {
     if (bytes > most) throw new RangeError(`${what} has ${bytes} bytes, and may have ${most}`);
     return text;
 }
+
+/**
+ * @param {unknown} value
+ * @returns {number}
+ */
+const depthOf = (value) =>
+    value instanceof Object ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
 
 /** @implements {Public.Job} */
 export class Job {
@@ -61,7 +69,9 @@ export class Job {
             escape.length > 2 ? "\uFFFD" : escape,
         );
 
-        this.#progress = new RawJSON(within("progress", text, MAX_PROGRESS));
+        if (depthOf(JSON.parse(within("progress", text, MAX_PROGRESS))) > MAX_PROGRESS_DEPTH)
+            throw new RangeError(`progress may nest ${MAX_PROGRESS_DEPTH} deep`);
+        this.#progress = new RawJSON(text);
     };
 
     /** @param {Job} job */
@@ -73,7 +83,7 @@ export class Job {
      * @param {Job} job
      * @param {Outcome} outcome
      */
-    static report(job, outcome = { state: "Running" }) {
+    static report(job, outcome) {
         const report = { id: job.id, token: job.#token, ...outcome };
 
         return job.#progress ? encode({ progress: job.#progress, ...report }) : JSON.stringify(report);

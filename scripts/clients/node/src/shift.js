@@ -12,6 +12,12 @@ import { pathOf } from "./transport.js";
 const TAKE_WAIT = 20;
 const MOST_REPORTS = 1000;
 const REPORTS_LENGTH = 2 << 20;
+const UNFIT = [400, 413]; // as a proxy may find a report, for its size
+const BARE = {
+    result: undefined,
+    message: undefined,
+    progress: { result_dropped: "its report was refused" },
+};
 
 // In milliseconds.
 const TICK = 100;
@@ -19,7 +25,14 @@ const RETRY_PAUSE = 500;
 const SHORTEST_WAIT = 250; // a daemon that has jobs to give has answered by then
 const LAST_CALL = 3000; // for a take or a report, when stopping
 
-/** @typedef {{job: Job, renewAt: number, outcome?: Outcome}} Holding */
+/**
+ * @typedef {object} Holding
+ * @property {Job} job
+ * @property {number} renewAt
+ * @property {Outcome} [outcome]
+ * @property {boolean} [alone] a request with its report was refused, so that goes by itself
+ * @property {boolean} [bare] that was refused too, so it leaves out what the function said
+ */
 
 export class Shift {
     /** @type {Set<Holding>} those whose lease is ours */
@@ -118,6 +131,7 @@ export class Shift {
             return reply;
         } catch (error) {
             if (!(error instanceof TaskwellError)) throw error;
+            if (action === "report" && UNFIT.includes(error.status)) return error;
             this.#failingSince ||= performance.now();
             if (!isTemporary(error.status)) {
                 this.refused(error);
@@ -169,21 +183,22 @@ export class Shift {
         let list = "";
 
         for (const holding of this.#held) {
-            if (
-                (holding.outcome || holding.renewAt <= now) &&
-                sent.length < MOST_REPORTS &&
-                list.length < REPORTS_LENGTH
-            ) {
-                sent.push({ holding, isLast: Boolean(holding.outcome) });
-                list += (list && ",") + Job.report(holding.job, holding.outcome);
-            }
+            const { job, outcome, renewAt, alone, bare } = holding;
+
+            if ((!outcome && renewAt > now) || (alone && sent.length > 0)) continue;
+            sent.push({ holding, isLast: Boolean(outcome) });
+            list += (list && ",") + Job.report(job, { state: "Running", ...outcome, ...(bare && BARE) });
+            if (sent.length === MOST_REPORTS || list.length >= REPORTS_LENGTH || alone) break;
         }
         if (sent.length === 0) return;
         this.#reports.busy = true;
-        const { results } = await this.#ask("report", { body: `{"reports":[${list}]}` });
+        const reply = await this.#ask("report", { body: `{"reports":[${list}]}` });
+        const unfit = UNFIT.includes(reply.status);
         this.#reports.busy = false;
-        for (const [index, { holding, isLast }] of sent.entries())
-            this.#readResult(holding, isLast, results[index]);
+        for (const [index, { holding, isLast }] of sent.entries()) {
+            holding.alone = unfit && sent.length > 1;
+            if (!holding.alone) this.#readResult(holding, isLast, unfit ? reply : reply.results[index]);
+        }
     }
 
     /**
@@ -194,12 +209,16 @@ export class Shift {
     #readResult(holding, isLast, result = { status: 503 }) {
         const refused = result.status !== 200;
 
-        if (result.status >= 500) {
+        if (result.status >= 500 || (UNFIT.includes(result.status) && !isLast)) {
             this.#reports.at = performance.now() + Math.min(RETRY_PAUSE, this.renewal);
             return;
         }
         if (refused)
             console.error("taskwell: job %j could not be reported: %s", holding.job.id, result.detail);
+        if (UNFIT.includes(result.status) && !holding.bare) {
+            holding.bare = true;
+            return;
+        }
         if (refused || isLast) this.#held.delete(holding);
         if (!isLast && (refused || result.cancel_requested)) Job.interrupt(holding.job);
         holding.renewAt = performance.now() + this.renewal;

@@ -14,8 +14,7 @@ console.error = () => {};
  * @param {(job: Job) => unknown} handler
  * @param {QueueOptions} [options]
  */
-function working(context, handler, options, through = client) {
-    const queue = unique();
+function working(context, handler, options, through = client, queue = unique()) {
     const worker = new Worker(through).queue(queue, handler, options);
     const run = worker.run();
 
@@ -101,6 +100,31 @@ test("lost replies neither strand nor repeat a job", async (context) => {
 
     for (const id of ids) assert.equal((await client.wait(id, { timeout: 20 })).state, "Succeeded");
     assert.deepEqual(runs.sort(), ids.sort());
+});
+
+test("a report that is refused spoils no other", async (context) => {
+    /** @param {Job} job */
+    function nest({ payload, progress }) {
+        const [depth, size] = /** @type {number[]} */ (payload);
+
+        progress(JSON.parse("[".repeat(depth) + "]".repeat(depth)));
+        return "x".repeat(size);
+    }
+    const queue = unique();
+    const ids = [];
+
+    for (const payload of [
+        [32, 1],
+        [1, 100000],
+        [65, 1],
+    ])
+        ids.push(await client.enqueue(queue, payload));
+    working(context, nest, { concurrency: 3 }, lossy, queue);
+    const [good, large, deep] = await Promise.all(ids.map((id) => client.wait(id, { timeout: 20 })));
+
+    assert.equal(good.result, "x");
+    assert.deepEqual([large.state, Object.keys(Object(large.progress))], ["Succeeded", ["result_dropped"]]);
+    assert.match(`${deep.error?.message}`, /32 deep/);
 });
 
 test("a wrong token ends the run", async () => {

@@ -9,11 +9,17 @@ from collections.abc import Callable
 from typing import Any
 
 from .errors import Cancelled, NoRetry
-from .exact_json import RawJSON, encode
+from .exact_json import RawJSON, decode, encode
 
 MAX_PROGRESS, MAX_MESSAGE, MAX_RESULT = 1 << 10, 4 << 10, 1 << 20
+MAX_PROGRESS_DEPTH = 32
 
 log = logging.getLogger("taskwell")
+
+
+def depth_of(value: object) -> int:
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(depth_of, inner), default=0) if isinstance(inner, list) else 0
 
 
 class Job:
@@ -33,6 +39,8 @@ class Job:
         data = encode(value)
         if len(data) > MAX_PROGRESS:
             raise ValueError(f"progress has {len(data)} bytes, and may have {MAX_PROGRESS}")
+        if depth_of(decode(data)) > MAX_PROGRESS_DEPTH:
+            raise ValueError(f"progress may nest {MAX_PROGRESS_DEPTH} deep")
         self._progress = RawJSON(data.decode())
 
     def check(self, wait: float = 0) -> None:

@@ -21,6 +21,8 @@ TAKE_WAIT = 20
 RETRY_PAUSE = 0.5
 LAST_CALL = 3.0  # for a take or a report, when stopping
 MOST_REPORTS, REPORTS_SIZE = 1000, 4 << 20
+UNFIT = 400, 413  # as a proxy may find a report, for its size
+BARE = {"result": None, "message": None, "progress": {"result_dropped": "its report was refused"}}
 
 
 @dataclass(eq=False)
@@ -29,10 +31,12 @@ class Holding:
     token: str
     renew_at: float
     outcome: dict[str, Any] | None = None
+    alone: bool = False  # a request with its report was refused, so that goes by itself
+    bare: bool = False  # that was refused too, so it leaves out what the function said
 
     def report(self) -> bytes:
         fields = {"id": self.job.id, "token": self.token, "progress": self.job._progress}
-        return encode(fields | (self.outcome or {"state": "Running"}))
+        return encode(fields | (self.outcome or {"state": "Running"}) | (BARE if self.bare else {}))
 
 
 class Shift:
@@ -93,6 +97,8 @@ class Shift:
             reply = transport.send("POST", path, body, wait=wait, patience=self.patience)
         except TaskwellError as error:
             self.failing_since = since = self.failing_since or time.monotonic()
+            if action == "report" and error.status in UNFIT:
+                raise
             if not error.is_temporary:
                 self.refusal = error
             elif not self.complained and time.monotonic() - since >= 1:
@@ -157,7 +163,7 @@ class Shift:
             reports, size = [], 0
             with self.lock:
                 for holding in self.may_report.wait_for(self.due, self.renewal / 4)[:MOST_REPORTS]:
-                    if size < REPORTS_SIZE:
+                    if size < REPORTS_SIZE and not (sent and (holding.alone or sent[0][0].alone)):
                         sent.append((holding, holding.outcome is not None))
                         reports.append(holding.report())
                         size += len(reports[-1])
@@ -168,15 +174,24 @@ class Shift:
         """Returns whether the daemon has dealt with them all."""
         try:
             results = self.ask(self.reporter, "report", body)["results"]
-        except TaskwellError:
-            return False
+        except TaskwellError as error:
+            if error.status not in UNFIT:
+                return False
+            for holding, _ in sent:
+                holding.alone = True
+            results = [{"status": error.status, "detail": error.detail}] if len(sent) == 1 else []
         released = set()
         for (holding, is_last), result in zip(sent, results):
-            if result["status"] >= 500:
+            holding.alone = False
+            if result["status"] >= 500 or (result["status"] in UNFIT and not is_last):
+                holding.renew_at = time.monotonic() + self.renewal
                 continue
             refused = result["status"] != 200
             if refused:
                 log.warning("job %r could not be reported: %s", holding.job.id, result.get("detail"))
+            if result["status"] in UNFIT and not holding.bare:
+                holding.bare = True
+                continue
             if refused or is_last:
                 released.add(holding)
             if not is_last and (refused or result.get("cancel_requested")):

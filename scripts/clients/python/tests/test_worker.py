@@ -9,7 +9,7 @@ from typing import Any
 
 from support import client, eventually, lossy, unique
 
-from taskwell import Client, Job, NoRetry, TaskwellError, Worker
+from taskwell import Client, Job, NoRetry, RawJSON, TaskwellError, Worker
 
 logging.disable()
 
@@ -86,6 +86,22 @@ class Workers(unittest.TestCase):
             ids = [result["id"] for result in client.batch([{"kind": "job", "queue": queue}] * 4)]
             self.assertEqual({client.wait(id, 20)["state"] for id in ids}, {"Succeeded"})
         self.assertCountEqual(runs, ids)
+
+    def test_a_report_that_is_refused_spoils_no_other(self) -> None:
+        together = threading.Barrier(3, timeout=20)
+
+        def function(job: Job) -> str:
+            together.wait()
+            job.progress(RawJSON("[" * job.payload["depth"] + "]" * job.payload["depth"]))
+            return "x" * int(job.payload["size"])
+
+        with working(function, lossy, concurrency=3) as queue:
+            payloads = [{"depth": depth, "size": size} for depth, size in ((32, 1), (1, 100_000), (65, 1))]
+            ids = [client.enqueue(queue, payload) for payload in payloads]
+            good, large, deep = (client.wait(id, 20) for id in ids)
+        self.assertEqual(good["result"], "x")
+        self.assertEqual((large["state"], list(large["progress"])), ("Succeeded", ["result_dropped"]))
+        self.assertIn("32 deep", deep["error"]["message"])
 
     def test_a_wrong_token_ends_the_run(self) -> None:
         worker = Worker(Client(token="wrong"))
