@@ -40,17 +40,29 @@ $(BUILD)/libtaskwell.a: $(filter-out %/master/main.o,$(PRODUCT))
 $(BUILD)/taskwell: $(BUILD)/obj/master/main.o $(BUILD)/libtaskwell.a
 $(BUILD)/taskwell-stub: $(call objects,test/stub) $(BUILD)/libtaskwell.a
 $(BUILD)/unit-tests: $(call objects,test/unit) $(BUILD)/libtaskwell.a
-$(BUILD)/system-tests: $(call objects,test/system test/support) $(BUILD)/libtaskwell.a
 $(BUILD)/%-tests: LDLIBS += -lcriterion
 
-$(addprefix $(BUILD)/,taskwell taskwell-stub unit-tests system-tests):
+# Optimizing the tests would take longer than it saves.
+$(call objects,test/unit test/system test/support): OPTIMIZATION := -O0 -U_FORTIFY_SOURCE
+
+# System tests run the programs that lie beside them, so they need no sanitizer themselves.
+ifdef SANITIZE
+.PHONY: $(BUILD)/system-tests
+$(BUILD)/system-tests:
+	@$(MAKE) --no-print-directory SANITIZE= build/system-tests
+	@mkdir -p $(@D) && cp -f build/system-tests $@
+else
+$(BUILD)/system-tests: $(call objects,test/system test/support) $(BUILD)/libtaskwell.a
+endif
+
+$(addprefix $(BUILD)/,taskwell taskwell-stub unit-tests $(if $(SANITIZE),,system-tests)):
 	@echo "link $@"
 	@$(CC) $(CODE_FLAGS) $(LINK_FLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "cc   $<"
-	@$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CODE_FLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CODE_FLAGS) $(OPTIMIZATION) -MMD -MP -c -o $@ $<
 
 # The folders are prerequisites too, so that a removed file leaves the program.
 $(BUILD)/obj/embedded.o: scripts/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
