@@ -178,3 +178,9 @@ BEGIN
     RETURN NEXT;
 END
 $$;
+
+-- How many deliveries a task's fan-out has made, as far as its record says. 0 if it is no event.
+CREATE OR REPLACE FUNCTION taskwell.deliveries_made(kind text, result text, progress text)
+RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN kind = 'event' THEN coalesce(result, progress::json ->> 'deliveries', '0')::integer ELSE 0 END
+$$;

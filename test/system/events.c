@@ -257,6 +257,24 @@ STORY(events, retention_takes_an_event_and_its_deliveries_together)
     assert_sql(daemon->database, "5", "SELECT taskwell.prune(1, 100)");
 }
 
+STORY(events, retention_takes_events_with_many_deliveries_a_few_at_a_time)
+{
+    struct daemon *daemon = daemon_start("%s", with_secrets_key());
+
+    receiver_start();
+    add_endpoint(daemon, "a", "");
+    copy_endpoint_paused(daemon->database, "a", 29);
+    queue_tasks(daemon, "e", 4, "'kind': 'event', 'type': 'paid'");
+    eventually(rows_where(daemon->database, "state = 'Succeeded'") == 8);
+    assert_sql(daemon->database, "0", "SELECT taskwell.prune(1, 50)");
+
+    sql(daemon->database, "DELETE FROM taskwell.endpoint");
+    eventually(rows_where(daemon->database, "finished_at IS NULL") == 0);
+    for (int call = 0; call < 2; call++)
+        assert_sql(daemon->database, "62", "SELECT taskwell.prune(1, 50)");
+    cr_assert_eq(rows_where(daemon->database, "true"), 0);
+}
+
 STORY(events, they_go_on_after_a_restore_under_the_same_webhook_id)
 {
     struct daemon *daemon = daemon_start("%s", with_secrets_key());
