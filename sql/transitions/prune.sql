@@ -13,21 +13,35 @@ DECLARE
     stretch record;
     looked integer := 0;
     loners tid[];
+    wide record;
     total integer := 0;
 BEGIN
+    <<sweep>>
     WHILE owner IS NOT NULL AND total < most AND looked < 50 * most LOOP
         SELECT count(*) AS tasks, max(t.created_at) AS ends_at,
                array_agg(t.ctid) FILTER (WHERE t.expired AND t.childless) AS loners,
-               array_agg(t.ctid) FILTER (WHERE t.expired AND NOT t.childless) AS roots
+               array_agg(t.ctid) FILTER (WHERE t.expired AND NOT t.childless AND t.deliveries < 10) AS roots,
+               array_agg(t.ctid) FILTER (WHERE t.expired AND t.deliveries >= 10) AS wide_events
           INTO stretch
           FROM (SELECT t.ctid, t.created_at, t.finished_at < cutoff AND t.parent IS NULL AS expired,
-                       t.state = 'Succeeded' AND t.notify IS NULL AND t.kind <> 'event' AS childless
+                       t.state = 'Succeeded' AND t.notify IS NULL AND t.kind <> 'event' AS childless,
+                       taskwell.deliveries_made(t.kind, t.result, t.progress) AS deliveries
                   FROM taskwell.task t
                  WHERE t.tenant COLLATE "POSIX" = owner AND t.created_at > passed AND t.created_at < cutoff
                  ORDER BY t.created_at FETCH FIRST (most) ROWS WITH TIES) t;
         loners := ARRAY(SELECT t.ctid FROM taskwell.task t WHERE t.ctid = ANY (stretch.loners) FOR UPDATE SKIP LOCKED);
         total := total + taskwell.delete_tasks(ARRAY(SELECT unnest(loners) EXCEPT SELECT taskwell.needed(loners, cutoff)))
                  + CASE WHEN stretch.roots IS NULL THEN 0 ELSE taskwell.delete_families(stretch.roots, cutoff) END;
+
+        -- These go one by one, since a stretch of them may have millions of deliveries. In any order, so that those
+        -- which must stay hide no others for good.
+        FOR wide IN SELECT t.ctid, taskwell.deliveries_made(t.kind, t.result, t.progress) AS deliveries
+                      FROM taskwell.task t WHERE t.ctid = ANY (stretch.wide_events) ORDER BY random() LOOP
+            total := total + taskwell.delete_families(ARRAY[wide.ctid], cutoff);
+            looked := looked + wide.deliveries;
+            EXIT sweep WHEN total >= most; -- the next call looks at this stretch again
+            EXIT WHEN looked >= 50 * most;
+        END LOOP;
 
         looked := looked + stretch.tasks + 1;
         passed := stretch.ends_at;

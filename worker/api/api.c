@@ -137,8 +137,9 @@ struct api *api_new(const struct api_setup *setup)
         .listener = setup->listener,
         .tls = setup->tls,
         .max_body = BATCH_MAX_SIZE,
-        .other_descriptors =
-            DESCRIPTORS_FOR_WORKER + DESCRIPTORS_FOR_TASK * (size_t)setup->settings->server.max_active,
+        .other_descriptors = DESCRIPTORS_FOR_WORKER +
+                             DESCRIPTORS_FOR_TASK * (size_t)setup->settings->server.max_active +
+                             (size_t)setup->settings->server.max_endpoint_calls,
         .handle = on_request,
         .arg = api,
     });
