@@ -1,7 +1,6 @@
 #include "test/support/lossy.h"
 
 #include "base/lists.h"
-#include "test/support/mock.h"
 #include "test/support/support.h"
 
 /* All this runs on the mock's threads, where the helpers that keep() their results may not be used. */
@@ -52,4 +51,27 @@ const char *lossy_url(const struct daemon *daemon)
     daemon_port = daemon->port;
     mock_answer_with(mock, relay);
     return mock->url;
+}
+
+struct mock *lossy_first_take(void)
+{
+    struct mock *daemon = mock_start();
+
+    mock_add(daemon, .bytes = "");
+    mock_reply(daemon, 200, "{'jobs': []}");
+    return daemon;
+}
+
+void assert_stop_only_repeats(struct mock *daemon, pid_t worker)
+{
+    eventually(mock_count(daemon) == 1);
+    kill(worker, SIGTERM);
+    cr_assert_eq(process_wait(worker), 0);
+    cr_assert_eq(mock_count(daemon), 2);
+
+    struct reply *first = reply_of(body_in(mock_request(daemon, 0)));
+    struct reply *repeat = reply_of(body_in(mock_request(daemon, 1)));
+    assert_at(repeat, "/max", "0");
+    assert_at(repeat, "/id", at(first, "/id"));
+    assert_at(repeat, "/worker", at(first, "/worker"));
 }

@@ -28,6 +28,12 @@ static const char *in_clients(const char *path)
     return text("%s/%s", (char *)keep(realpath("scripts/clients", NULL)), path);
 }
 
+static void offer_python_package(void)
+{
+    setenv("PYTHONPATH", in_clients("python"), 1);
+    setenv("PYTHONPYCACHEPREFIX", built("pycache"), 1);
+}
+
 static struct daemon *start_daemon(const char *settings)
 {
     setenv("TASK_TOKEN", "package-test-token-0123456789", 1);
@@ -36,8 +42,7 @@ static struct daemon *start_daemon(const char *settings)
     struct daemon *daemon = daemon_start("workers = 1\n%s", settings);
     daemon->token = getenv("TASK_TOKEN");
     setenv("TASK_URL", daemon->url, 1);
-    setenv("PYTHONPATH", in_clients("python"), 1);
-    setenv("PYTHONPYCACHEPREFIX", built("pycache"), 1);
+    offer_python_package();
     return daemon;
 }
 
@@ -123,6 +128,15 @@ STORY_IN_EACH(a_stopping_worker_finishes_its_jobs_and_waits_for_the_daemon)
     cr_assert_eq(process_wait(worker), 0, "%s", file_read(scratch("worker.log")));
     cr_assert_eq(rows_where(daemon->database, "state = 'Succeeded'"), 2);
     cr_assert_eq(rows_where(daemon->database, "state = 'Queued'"), 1);
+}
+
+STORY_IN_EACH(a_stopping_worker_asks_for_no_new_job)
+{
+    struct mock *daemon = lossy_first_take();
+
+    setenv("TASK_URL", daemon->url, 1);
+    offer_python_package();
+    assert_stop_only_repeats(daemon, start_patient_worker(language));
 }
 
 STORY_IN_EACH(a_run_whose_lease_went_to_another_is_interrupted)

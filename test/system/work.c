@@ -165,6 +165,13 @@ STORY(work, lost_replies_neither_strand_nor_repeat_a_job)
     cr_assert_eq(runs(), 4);
 }
 
+STORY(work, once_stopping_it_asks_for_no_new_job)
+{
+    struct mock *daemon = lossy_first_take();
+
+    assert_stop_only_repeats(daemon, start_worker(text("--url %s", daemon->url), ""));
+}
+
 STORY(work, a_report_that_is_refused_spoils_no_other)
 {
     struct daemon *daemon = start_daemon();

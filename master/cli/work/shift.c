@@ -107,7 +107,7 @@ static void take(struct shift *shift, int64_t room)
     gethostname(host, sizeof host - 1);
     char *worker = string_format("%s:%d", host, getpid());
     buffer_printf(&body, "{\"lease\":\"%lldms\"", (long long)(shift->options->lease / MILLISECOND));
-    json_put_integer(&body, "max", room);
+    json_put_integer(&body, "max", shift->stopping_since ? 0 : room);
     json_put_text(&body, "id", shift->take_id);
     json_put_text(&body, "worker", worker);
     buffer_add_char(&body, '}');

@@ -106,7 +106,7 @@ export class Shift {
         if (this.#end.signal.aborted) return;
         if (!this.#reports.busy && now >= this.#reports.at) this.#report(now);
         if (!this.#take.busy && now >= this.#take.at && mayTake && (!this.#stopping || this.#take.inDoubt))
-            this.#takeJobs(room);
+            this.#takeJobs(this.#stopping ? 0 : room);
     }
 
     /**

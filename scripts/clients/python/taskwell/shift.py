@@ -123,7 +123,8 @@ class Shift:
                     self.taking = False
                     return
                 self.waiting, room, began = not self.stopping, self.room(), time.monotonic()
-            body = encode({**take, "id": take_id, "max": room})
+            # While stopping, it only asks for what a broken take may have got.
+            body = encode({**take, "id": take_id, "max": room if self.waiting else 0})
             try:
                 jobs = self.ask(self.taker, "take", body, TAKE_WAIT if self.waiting else 0)["jobs"]
                 take_id, in_doubt = uuid.uuid4().hex, False
