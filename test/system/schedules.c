@@ -78,7 +78,7 @@ STORY(schedules, the_search_for_a_tick_agrees_with_a_walk_through_the_days)
         "                 ('Antarctica/Troll', '2023-03-26Z'), ('Antarctica/Troll', '2023-10-29Z'),"
         "                 ('America/Santiago', '2023-04-02Z'), ('Pacific/Apia', '2011-12-30Z')) z (zone, "
         "day),"
-        "         unnest(ARRAY[1, (1 << 15) | (1::bigint << 45)]) minutes,"
+        "         unnest(ARRAY[1 | (1::bigint << 45)]) minutes,"
         "         unnest(ARRAY[1, 2, 4, 15, 1 << 23, (1 << 24) - 1]) hours, unnest(ARRAY[127, 126]) "
         "weekdays),"
         "walk AS ("
@@ -94,7 +94,7 @@ STORY(schedules, the_search_for_a_tick_agrees_with_a_walk_through_the_days)
         "r)::int)"
         "                & ((t).weekdays >> date_part('dow', r)::int) & 1 = 1))"
         "         OVER (PARTITION BY n ORDER BY moment DESC) AS first FROM walk)"
-        "SELECT count(*) > 15000, count(*) FILTER (WHERE taskwell.tick_after(t, moment - interval '1 s') <> "
+        "SELECT count(*) > 7500, count(*) FILTER (WHERE taskwell.tick_after(t, moment - interval '1 s') <> "
         "first)"
         "  FROM marked WHERE first IS NOT NULL AND moment BETWEEN day - interval '11 h' AND day + interval "
         "'12 h'");

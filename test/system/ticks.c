@@ -96,6 +96,7 @@ STORY(ticks, a_put_keeps_a_tick_that_is_due_and_a_gap_makes_only_the_latest)
     assert_status(put_schedule(daemon, "same", "{'cron': '@yearly', 'task': {'text': 'y'}}"), 200);
     assert_status(put_schedule(daemon, "changed", "{'cron': '0 0 1 1,7 *', 'task': {'text': 'y'}}"), 200);
     sql(holder, "COMMIT");
+    daemon_reload(daemon); /* a first poll looks that far back at once */
 
     eventually(rows_where(database, "state = 'Succeeded'") == 3);
     cr_assert_eq(ticks_where(database, "same", TICK_TIME " = date_trunc('year', now(), 'UTC')"), 1);
@@ -110,7 +111,9 @@ STORY(ticks, a_pause_is_not_made_up_for_and_retention_brings_no_tick_back)
     const char *body = "{'every': '1000d', 'task': {'text': 'x'}}";
 
     add_schedule(daemon, "s", "%s", body);
+    daemon_stop(daemon);
     open_gap(database, "24000 h");
+    daemon_launch(daemon);
     eventually(ticks_where(database, "s", "state = 'Succeeded'") == 1);
     eventually(sql_number(database, "SELECT taskwell.prune(0, 10)") == 1);
     assert_at(get(daemon, "/schedules/s"), "/last/state", ABSENT);
