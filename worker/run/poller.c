@@ -27,7 +27,7 @@ struct poller {
     struct roster *roster;
     usec last_poll_took, listens_until;
     usec caught_up_at, looks_far_at; /* when nothing was left due; when a poll next has no `lookback` */
-    usec lost;                       /* the clock's steps back, as of the last poll */
+    usec lost, gained;               /* the clock's steps, as of the last poll */
 
     bool is_noisy;
     usec noise_since;
@@ -134,7 +134,10 @@ static void begin_poll(void *arg)
     poller->is_first = poll->snapshot == NULL;
     if (clock->lost > poller->lost && !poller->is_first)
         poll->was_wall = steady_wall(clock, clock->stepped_at) + clock->lost - poller->lost;
+    if (clock->gained > poller->gained) /* what it stepped over lies behind the `lookback` */
+        poller->looks_far_at = 0;
     poller->lost = clock->lost;
+    poller->gained = clock->gained;
     poll->lookback =
         poller->is_first || poll->was_wall != 0 || poller->polling.began_at >= poller->looks_far_at
             ? 0
