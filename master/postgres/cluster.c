@@ -207,7 +207,8 @@ static void remove_stale_locks(const struct cluster *cluster)
 
     if (*lock == '\0' || strstr(lock, "\n" CLUSTER_PATH "\n") != NULL) {
         unlinkat(cluster->folder, "postmaster.pid", 0);
-        unlinkat(cluster->folder, ".s.PGSQL.5432.lock", 0);
+        unlinkat(cluster->folder, ".s.PGSQL." CLUSTER_PORT ".lock", 0);
+        unlinkat(cluster->folder, ".s.PGSQL." CLUSTER_SECLUDED_PORT ".lock", 0);
     }
     free(lock);
 }

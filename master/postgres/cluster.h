@@ -7,6 +7,10 @@
 #define CLUSTER_ROLE "taskwell"
 #define CLUSTER_DATABASE "postgres"
 
+/* A port only names the socket. */
+#define CLUSTER_PORT "5432"
+#define CLUSTER_SECLUDED_PORT "50432"
+
 /* The data folder, as the programs see it, and that of a second cluster. */
 #define CLUSTER_PATH "/proc/self/fd/3"
 #define CLUSTER_OTHER_PATH "/proc/self/fd/5"

@@ -40,7 +40,7 @@ static bool start_server(struct postgres *postgres)
                            "-k", /* its socket goes here */
                            CLUSTER_PATH,
                            "--listen_addresses=",
-                           "--port=5432",
+                           setup->secluded ? "--port=" CLUSTER_SECLUDED_PORT : "--port=" CLUSTER_PORT,
                            "--cluster_name=taskwell",
                            setup->purpose == STORE_EPHEMERAL ? "--fsync=off" : "--fsync=on",
                            "--dynamic_shared_memory_type=mmap", /* systemd's RemoveIPC empties /dev/shm */
@@ -102,9 +102,10 @@ struct postgres *postgres_open(const struct postgres_setup *setup, struct proble
     struct postgres *postgres = memory_new(1, sizeof *postgres);
 
     if (cluster_open(&postgres->cluster, setup, problem)) {
-        postgres->url = string_format("host=/proc/self/fd/%d port=5432 user=" CLUSTER_ROLE
-                                      " dbname=" CLUSTER_DATABASE " connect_timeout=5",
-                                      postgres->cluster.folder);
+        postgres->url =
+            string_format("host=/proc/self/fd/%d port=%s user=" CLUSTER_ROLE " dbname=" CLUSTER_DATABASE
+                          " connect_timeout=5",
+                          postgres->cluster.folder, setup->secluded ? CLUSTER_SECLUDED_PORT : CLUSTER_PORT);
         forget_libpq_variables();
         if (postgres_launch(postgres, problem))
             return postgres;
@@ -170,12 +171,13 @@ void postgres_describe(const struct postgres *postgres, struct buffer *out)
     const char *path = postgres->cluster.path;
 
     /* A socket's path is short, and libpq splits hosts at commas. */
-    bool direct = strlen(path) + sizeof "/.s.PGSQL.5432" <= sizeof(struct sockaddr_un){ 0 }.sun_path &&
-                  !strchr(path, ',');
+    bool direct =
+        strlen(path) + sizeof "/.s.PGSQL." CLUSTER_PORT <= sizeof(struct sockaddr_un){ 0 }.sun_path &&
+        !strchr(path, ',');
 
     buffer_add_string(out, direct ? "psql -h " : "env -C ");
     add_shell_word(out, path);
-    buffer_printf(out, "%s -p 5432 -U " CLUSTER_ROLE " " CLUSTER_DATABASE,
+    buffer_printf(out, "%s -p " CLUSTER_PORT " -U " CLUSTER_ROLE " " CLUSTER_DATABASE,
                   direct ? "" : " psql -h /proc/self/cwd");
 }
 

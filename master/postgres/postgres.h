@@ -20,6 +20,7 @@ struct postgres_setup {
     const struct account *account;
     int64_t workers;
     enum store_purpose purpose;
+    bool secluded; /* its socket has another name, so that the store's usual clients cannot reach it */
 };
 
 /* Creates the store on first use. Returns once it takes connections, or NULL. */

@@ -17,7 +17,8 @@ static const char copy_settings[] =
     "cp " CLUSTER_OTHER_PATH "/{postgresql.conf,postgresql.auto.conf,pg_hba.conf,pg_ident.conf} " CLUSTER_PATH
     " && sync " CLUSTER_PATH "/*.conf";
 static const char copy_data[] =
-    "export PGUSER=" CLUSTER_ROLE " PGDATABASE=" CLUSTER_DATABASE " PGPORT=5432 PGHOST=" CLUSTER_PATH "\n"
+    "export PGUSER=" CLUSTER_ROLE " PGDATABASE=" CLUSTER_DATABASE "\n"
+    "export PGPORT=" CLUSTER_SECLUDED_PORT " PGHOST=" CLUSTER_PATH "\n"
     "\"$0\"pg_dumpall -h " CLUSTER_OTHER_PATH " | sed '0,/^CREATE ROLE " CLUSTER_ROLE ";$/{//d}' |\n"
     "{ \"$0\"psql -Xq -o /dev/null -v ON_ERROR_STOP=1 -v VERBOSITY=terse || ! cat >/dev/null; } &&\n"
     "\"$0\"vacuumdb -q --analyze";
@@ -38,14 +39,22 @@ static bool tell(const struct postgres *postgres, enum past past, struct problem
                              problem);
 }
 
-/* By an exchange, so that no crash leaves the state_dir without a store. */
+/* By an exchange, so that no crash leaves the state_dir without a store. The new one is renamed first, so
+ * that the old files never have a name under which leftovers are removed. */
 static bool take_place(const struct cluster *old, const struct cluster *new, const char *kept,
                        struct problem *problem)
 {
-    return (renameat2(AT_FDCWD, new->path, AT_FDCWD, old->path, RENAME_EXCHANGE) == 0 &&
-            rename(new->path, kept) == 0 && fsync(old->setup.state_dir->folder) == 0) ||
-           problem_say(problem, "could not put the new store in place of \"%s\": %s", old->path,
-                       strerror(errno));
+    int state_dir = old->setup.state_dir->folder;
+
+    if (rename(new->path, kept) != 0)
+        return problem_say(problem, "the store is unchanged, as its old files cannot go to \"%s\": %s", kept,
+                           strerror(errno));
+    if (fsync(state_dir) != 0 || renameat2(AT_FDCWD, kept, AT_FDCWD, old->path, RENAME_EXCHANGE) != 0)
+        return problem_say(problem, "the store is unchanged, as its copy \"%s\" could not take its place: %s",
+                           kept, strerror(errno));
+    return fsync(state_dir) == 0 ||
+           problem_say(problem, "the new store is in place, but that may not be on disk, so keep \"%s\": %s",
+                       kept, strerror(errno));
 }
 
 /* The copy is vouched for, so a rewind that the old store has not noticed yet is declared first. */
@@ -79,7 +88,11 @@ bool upgrade_private_store(const struct postgres_setup *setup, struct problem *p
     if (faccessat(setup->state_dir->folder, "postgres", F_OK, 0) != 0)
         return problem_say(problem, "state_dir \"%s\" has no private store", setup->state_dir->path);
 
-    struct postgres *old = postgres_open(setup, problem);
+    /* What a client committed after the copying began would be lost. */
+    struct postgres_setup secluded = *setup;
+    secluded.secluded = true;
+
+    struct postgres *old = postgres_open(&secluded, problem);
     if (old == NULL)
         return false;
 

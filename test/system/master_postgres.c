@@ -97,7 +97,8 @@ static void install_postgres_99(void)
     for (size_t i = 0; i < COUNT_OF(programs); i++)
         scratch_file(text("99/%s", programs[i]),
                      text("#!/bin/sh\n[ \"$1\" = -V ] && exec echo 'postgres (PostgreSQL) 99.1'\n"
-                          "[ -e \"$0.broken\" ] && echo 'ERROR: broken' && exit 1\nexec %s \"$@\"\n",
+                          "[ -e \"$0.broken\" ] && echo 'ERROR: broken' && exit 1\n"
+                          "while [ -e \"$0.held\" ]; do echo 'is held'; sleep 0.05; done\nexec %s \"$@\"\n",
                           postgres_program(programs[i])));
     setenv("PATH", text("%s:%s", scratch("99"), getenv("PATH")), true);
 }
@@ -133,6 +134,35 @@ STORY(private_store, an_upgrade_moves_it_whole_or_not_at_all)
 
     assert_exit(run_program(ARGS("tee", text("%s/PG_VERSION", folder)), "9\n"), 0);
     assert_contains(taskwell("start", "--config", daemon->config).err, "needs PostgreSQL 9,");
+}
+
+STORY(private_store, an_upgrade_takes_no_commit_that_it_would_lose_and_never_removes_the_old_files)
+{
+    struct daemon *daemon = daemon_prepare(NULL, "workers = 1");
+    const char *folder = text("%s/postgres", daemon->state_dir);
+    struct stat before, after;
+
+    daemon_launch(daemon);
+    daemon_stop(daemon);
+    cr_assert_eq(stat(folder, &before), 0);
+    install_postgres_99();
+
+    const char *held = scratch_file("99/vacuumdb.held", "");
+    pid_t upgrade =
+        process_start(ARGS(built("taskwell"), "upgrade", "--config", daemon->config), scratch("out"));
+    eventually(contains(file_read(text("%s.log", folder)), "is held"));
+    struct outcome late =
+        run_program(ARGS(postgres_program("psql"), "-h", folder, "-p", "5432", "-U", "taskwell", "postgres",
+                         "-c", "SELECT taskwell.submit('{\"id\": \"late\", \"text\": \"x\"}')"),
+                    NULL);
+
+    const char *kept = text("%s.%d", folder, atoi(file_read(text("%s/PG_VERSION", folder))));
+    assert_exit(run_program(ARGS("mkdir", "-p", text("%s/in-the-way", kept)), NULL), 0);
+    cr_assert_eq(unlink(held), 0);
+    cr_assert_eq(process_wait(upgrade), 1);
+    assert_exit(late, 2);
+    assert_contains(file_read(scratch("out")), "the store is unchanged");
+    cr_assert(stat(folder, &after) == 0 && after.st_ino == before.st_ino);
 }
 
 STORY(private_store, an_ephemeral_one_touches_no_database_and_is_gone_at_exit)
