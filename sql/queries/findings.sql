@@ -4,17 +4,25 @@
 -- A role without pg_monitor sees that other roles' sessions exist and how old their snapshots are, but little else.
 CREATE OR REPLACE FUNCTION taskwell.server_findings()
 RETURNS TABLE (code text, subject text, amount bigint) LANGUAGE sql STABLE AS $$
-    WITH standby AS (
-        SELECT r.application_name FROM pg_stat_replication r
-         WHERE r.application_name <> 'pg_basebackup'
-           AND NOT EXISTS (SELECT FROM pg_replication_slots s WHERE s.active_pid = r.pid AND s.slot_type = 'logical'))
+    WITH wanted AS (
+        SELECT regexp_split_to_array(lower(names), '[\s,()"]+') AS names,
+               coalesce(substring(names FROM '(\d+)\s*\(')::integer, (names <> '')::integer) AS standbys
+          FROM current_setting('synchronous_standby_names') names
+    ), sender AS (
+        -- Where its state is hidden from us, its name has to tell.
+        SELECT r.pid, r.application_name, coalesce(
+                   r.sync_state,
+                   CASE WHEN w.names && ARRAY['*', nullif(lower(r.application_name), '')] THEN 'sync' ELSE 'async' END) AS state
+          FROM pg_stat_replication r, wanted w
+         WHERE r.application_name <> 'pg_basebackup')
     SELECT 'no_fsync', NULL, NULL::bigint WHERE current_setting('fsync') = 'off'
     UNION ALL
-    SELECT 'asynchronous_standby', s.application_name, NULL FROM standby s
-     WHERE current_setting('synchronous_standby_names') = ''
+    SELECT 'asynchronous_standby', s.application_name, NULL FROM sender s
+     WHERE s.state = 'async'
+       AND NOT EXISTS (SELECT FROM pg_replication_slots l WHERE l.active_pid = s.pid AND l.slot_type = 'logical')
     UNION ALL
-    SELECT 'standby_missing', NULL, NULL
-     WHERE current_setting('synchronous_standby_names') <> '' AND NOT EXISTS (SELECT FROM pg_stat_replication)
+    SELECT 'standby_missing', NULL, NULL FROM wanted w
+     WHERE w.standbys > (SELECT count(*) FROM sender s WHERE s.state IN ('sync', 'quorum'))
     UNION ALL
     SELECT 'old_snapshot', o.holder, o.age
       FROM (SELECT format('process %s (%s)', a.pid, coalesce(nullif(a.application_name, ''), a.usename)) AS holder,

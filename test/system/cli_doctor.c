@@ -45,7 +45,8 @@ STORY(doctor, it_names_what_holds_tasks_up_and_tells_a_tenant_only_its_own)
                     "Tasks for \"acme\" that are in doubt and need a person: 1. Tenant: shop\n    `taskwell");
     assert_contains(told.out, "The supplier \"held\" is paused");
     assert_contains(told.out, "The sequence \"s\" waits");
-    assert_contains(told.out, "The queue \"q\" has had no worker for five minutes. Queued jobs: 3.");
+    assert_contains(
+        told.out, "The queue \"q\" has no worker: none has asked in the last five minutes. Queued jobs: 3.");
     cr_assert_eq(occurrences(told.out, "is paused. Queued jobs"), 20);
     assert_contains(told.err, "3 more");
     cr_assert_not(contains(told.out, "fsync"));
@@ -81,6 +82,56 @@ STORY(doctor, it_names_an_asynchronous_standby_and_an_old_snapshot)
     assert_contains(findings(), text("process %d (", (int)pid));
     sql(idler, "COMMIT");
     eventually(!contains(findings(), "snapshot"));
+}
+
+static void wait_for_standbys(struct database *database, const char *names)
+{
+    sql(database, "ALTER SYSTEM SET synchronous_standby_names = '%s'", names);
+    sql(database, "SELECT pg_reload_conf()");
+}
+
+STORY(doctor, a_standby_that_is_there_does_not_hide_one_that_is_missing)
+{
+    struct postgres *primary = postgres_start();
+    struct database *database = database_on(primary), *watcher = database_session(database);
+    const char *as_watcher = "SELECT count(*) FROM taskwell.server_findings() WHERE code LIKE '%standby%'";
+
+    aimed_at(daemon_start_on(database, "workers = 1\ndb_timeout = 500ms"));
+    sql(watcher, "CREATE ROLE watcher; GRANT USAGE ON SCHEMA taskwell TO watcher; "
+                 "GRANT EXECUTE ON FUNCTION taskwell.server_findings TO watcher; SET ROLE watcher");
+    postgres_start_asynchronous_standby(primary);
+
+    wait_for_standbys(database, "another");
+    eventually(contains(findings(), "standby that is not there") && contains(findings(), "is asynchronous"));
+    eventually(contains(findings(), "commits do not go through"));
+    cr_assert_eq(sql_number(watcher, "%s", as_watcher), 2);
+
+    wait_for_standbys(database, "ANY 2 (*)");
+    eventually(!contains(findings(), "is asynchronous") && contains(findings(), "standby that is not there"));
+    cr_assert_eq(sql_number(watcher, "%s", as_watcher), 1);
+
+    wait_for_standbys(database, "FIRST 1 (another, *)");
+    eventually(occurrences(taskwell("doctor", "--json").out, "\n") == 1);
+    assert_contains(findings(), "without fsync");
+    cr_assert_eq(sql_number(watcher, "%s", as_watcher), 0);
+}
+
+STORY(doctor, it_names_a_paused_command)
+{
+    setenv("OPS", "token-of-the-operators", true);
+    struct daemon *daemon =
+        aimed_at(daemon_start("workers = 1\n[tenant.ops]\ntoken = env:OPS\nadmin = yes\ncommands = backup\n"
+                              "[command.backup]\nargv = /bin/true\n"));
+
+    daemon->token = getenv("OPS");
+    setenv("TASK_TOKEN", daemon->token, true);
+    assert_exit(taskwell("pause", "backup"), 0);
+    eventually(contains(taskwell("doctor", "--json").out, "\"command_paused\""));
+    assert_exit(taskwell("submit", "--id", "a", "--command", "backup"), 0);
+    eventually(contains(findings(), "The command \"backup\" is paused. Open tasks: 1."));
+    assert_exit(taskwell("resume", "--command", "backup"), 0);
+    await_state(daemon, "a", "Succeeded");
+    cr_assert_not(contains(findings(), "is paused"));
 }
 
 STORY(doctor, metrics_stay_small_with_thousands_of_suppliers_and_say_how_old_their_counts_are)

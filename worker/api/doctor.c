@@ -116,6 +116,8 @@ static void on_counted(void *arg, const struct problem *problem, const struct ta
     }
     if (api->counters->disk_is_full)
         findings_add(&visit->findings, FINDING_DISK_FULL, NULL, NULL, 0);
+    else if (!api->stopping && !runner_is_ready(api->setup.runner))
+        findings_add(&visit->findings, FINDING_COMMITS_FAILING, NULL, NULL, 0);
     examine_lanes(visit, tallies, count);
     examine_targets(visit, tallies, count);
     _Static_assert(FINDINGS_OF_A_CODE == 20, "as in the statement");

@@ -9,9 +9,14 @@ static const struct {
     [FINDING_DISK_FULL] = { "disk_full", "The database's disk is full, so new tasks are refused.",
                             "Make room there. taskwell goes on by itself." },
     [FINDING_STANDBY_MISSING] = { "standby_missing",
-                                  "The database waits for a synchronous standby, and has none. Nothing can "
+                                  "The database waits for a synchronous standby that is not there. Nothing "
+                                  "can "
                                   "commit.",
                                   "Bring the standby back, or empty synchronous_standby_names." },
+    [FINDING_COMMITS_FAILING] = { "commits_failing",
+                                  "The database can be read, but this daemon's commits do not go through.",
+                                  "The daemon's log says why. taskwell goes on by itself once that is "
+                                  "mended." },
     [FINDING_NEEDS_PERSON] = { "needs_person", "Tasks for \"@\" that are in doubt and need a person: #.",
                                "`taskwell list --needs-person` shows them, and `taskwell resolve` settles "
                                "them." },
@@ -25,7 +30,8 @@ static const struct {
                                   "`taskwell list --to NAME` finds its tasks, and `taskwell get` shows its "
                                   "replies." },
     [FINDING_NO_WORKER] = { "no_worker",
-                            "The queue \"@\" has had no worker for five minutes. Queued jobs: #.",
+                            "The queue \"@\" has no worker: none has asked in the last five minutes. Queued "
+                            "jobs: #.",
                             "Start a worker, or check the queue's name. `taskwell queues` lists them." },
     [FINDING_SEQUENCE_BLOCKED] = { "sequence_blocked",
                                    "The sequence \"@\" waits for a task in doubt, or has held one back for "
@@ -49,7 +55,8 @@ static const struct {
     [FINDING_ASYNCHRONOUS_STANDBY] = { "asynchronous_standby",
                                        "The standby \"@\" is asynchronous. A failover to it can lose "
                                        "accepted tasks, and puts open orders in doubt.",
-                                       "Set synchronous_standby_names, if you mean to fail over to it." },
+                                       "Name it in synchronous_standby_names, if you mean to fail over to "
+                                       "it." },
     [FINDING_NO_FSYNC] = { "no_fsync",
                            "The database runs without fsync, so a power cut can lose accepted tasks.",
                            "That is right for --ephemeral. Otherwise set fsync = on." },
