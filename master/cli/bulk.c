@@ -11,13 +11,12 @@
 #include "master/cli/bulk_report.h"
 #include "master/cli/pages.h"
 #include "master/cli/show.h"
+#include "task/bulk.h"
 
 #define SHORTEST_PAUSE (20 * MILLISECOND)
 
 /* Tasks may stay under way for ever, as with a paused supplier. We report once none has ended for so long. */
 #define STANDSTILL (2 * SECOND)
-
-enum { MOST_IDS = 10000 };
 
 /* What the daemon has planned, in the order in which it is to be carried out. */
 struct plans {
@@ -60,6 +59,24 @@ static void ask_again(struct remote *remote, const struct json *bulk, const char
     remote_run(remote, errand, 1);
 }
 
+static void pause_and_look(struct remote *remote, const struct json *bulk, usec waited, struct errand *errand)
+{
+    usleep((useconds_t)MIN(SHORTEST_PAUSE + waited / 10, SECOND));
+    ask_again(remote, bulk, "", span_of(NULL), errand);
+}
+
+void bulk_stop(struct remote *remote, const struct cli_options *options, const struct json *bulk,
+               struct errand *errand)
+{
+    usec began_at = clock_monotonic();
+
+    ask_again(remote, bulk, "/stop", span_of(""), errand);
+    while (state_is(errand->reply, "running") && clock_monotonic() - began_at < options->retry_for)
+        pause_and_look(remote, bulk, clock_monotonic() - began_at, errand);
+    if (state_is(errand->reply, "running"))
+        report("it has not come to a stop yet, so it may change tasks that this report calls not reached");
+}
+
 /* Until every task is reached, and those that it set going have ended or stand still. */
 static void follow(struct remote *remote, const struct cli_options *options, const struct json *bulk,
                    struct errand *errand)
@@ -83,11 +100,10 @@ static void follow(struct remote *remote, const struct cli_options *options, con
             return;
         report_progress(number_in(errand->reply, "total") - number_in(errand->reply, "pending") - under_way,
                         "done");
-        usleep((useconds_t)MIN(SHORTEST_PAUSE + (now - began_at) / 10, SECOND));
-        ask_again(remote, bulk, "", span_of(NULL), errand);
+        pause_and_look(remote, bulk, now - began_at, errand);
     }
     if (ending_signal)
-        ask_again(remote, bulk, "/stop", span_of(""), errand);
+        bulk_stop(remote, options, bulk, errand);
 }
 
 static void say_what_is_left(const struct json *bulk, const char *id)
@@ -100,8 +116,10 @@ static void say_what_is_left(const struct json *bulk, const char *id)
         report("`taskwell bulk get %s --all` lists each task", id);
 }
 
-enum verdict bulk_carry_out(struct remote *remote, const struct cli_options *options, const struct json *bulk,
-                            bool each_refusal)
+/* Starts one that is planned or stopped, and reports its end. `cut_short` says that nothing is to follow it.
+ */
+static enum verdict carry_out(struct remote *remote, const struct cli_options *options,
+                              const struct json *bulk, bool each_refusal, bool *cut_short)
 {
     char *id = json_text(json_member(bulk, "id"));
     struct buffer body = { 0 };
@@ -117,6 +135,7 @@ enum verdict bulk_carry_out(struct remote *remote, const struct cli_options *opt
     bool may_run = errand.reply != NULL || errand.doubtful;
     follow(remote, options, bulk, &errand);
     catch_signals(SIG_DFL);
+    *cut_short = ending_signal || !state_is(errand.reply, "done");
     if (errand.reply != NULL) {
         verdict = bulk_report(remote, options, errand.reply, each_refusal);
         if (number_in(errand.reply, "pending") > 0)
@@ -130,11 +149,36 @@ enum verdict bulk_carry_out(struct remote *remote, const struct cli_options *opt
     errand_free(&errand);
     buffer_free(&body);
     free(id);
+    return verdict;
+}
+
+static void end_if_signalled(void)
+{
     if (ending_signal) {
         fflush(stdout);
         raise(ending_signal);
     }
+}
+
+enum verdict bulk_resume(struct remote *remote, const struct cli_options *options, const struct json *bulk)
+{
+    bool cut_short;
+
+    if (state_is(bulk, "planned")) {
+        report("that is only a plan, such as a dry run leaves; it was never started, so it is not resumed");
+        report_hint("`taskwell bulk` lists those that were started.");
+        return VERDICT_REFUSED;
+    }
+
+    enum verdict verdict = carry_out(remote, options, bulk, false, &cut_short);
+    end_if_signalled();
     return verdict;
+}
+
+static void add_plan(struct plans *plans, struct errand errand)
+{
+    plans->items = memory_resize(plans->items, plans->count + 1, sizeof errand);
+    plans->items[plans->count++] = errand;
 }
 
 /* Returns the bulk action, or NULL having reported why not. */
@@ -151,8 +195,7 @@ static const struct json *plan(struct remote *remote, const struct cli_options *
     remote_run(remote, &errand, 1);
     if (errand.reply == NULL)
         *verdict = report_problem(&errand.problem);
-    plans->items = memory_resize(plans->items, plans->count + 1, sizeof errand);
-    plans->items[plans->count++] = errand;
+    add_plan(plans, errand);
     free(place);
     return errand.reply;
 }
@@ -171,10 +214,10 @@ static enum verdict plan_named(struct remote *remote, const struct cli_options *
     enum verdict verdict = VERDICT_DONE;
     struct buffer body = { 0 };
 
-    for (size_t first = 0; first < id_count && verdict == VERDICT_DONE; first += MOST_IDS) {
+    for (size_t first = 0; first < id_count && verdict == VERDICT_DONE; first += BULK_MAX_IDS) {
         open_body(&body, options, verb);
         json_add_name(&body, "ids");
-        for (size_t i = first; i < MIN(id_count, first + MOST_IDS); i++) {
+        for (size_t i = first; i < MIN(id_count, first + BULK_MAX_IDS); i++) {
             buffer_add_char(&body, i == first ? '[' : ',');
             json_add_string(&body, span_of(ids[i]));
         }
@@ -190,32 +233,117 @@ static int64_t tasks_to_change(const struct json *bulk)
     return number_in(bulk, "total") - number_in(bulk, "skipped");
 }
 
-/* The daemon plans the newest tasks first, so many at a time. */
-static enum verdict plan_matching(struct remote *remote, const struct cli_options *options, const char *verb,
-                                  struct plans *plans)
+static int64_t changes_from(const struct plans *plans, size_t first)
 {
-    bool oldest_first = strcmp(verb, "retry") == 0 || strcmp(verb, "resend") == 0;
-    enum verdict verdict = VERDICT_DONE;
-    const struct json *bulk = NULL;
+    int64_t changes = 0;
+
+    for (size_t i = first; i < plans->count; i++)
+        changes += tasks_to_change(plans->items[i].reply);
+    return changes;
+}
+
+static void keep_first(struct plans *plans, size_t count)
+{
+    while (plans->count > count)
+        errand_free(&plans->items[--plans->count]);
+}
+
+/* Plans the matches that are older than the part `newer`, which may be NULL. */
+static const struct json *plan_part(struct remote *remote, const struct cli_options *options,
+                                    const char *verb, const struct json *newer, int64_t limit,
+                                    struct plans *plans, enum verdict *verdict)
+{
     struct buffer body = { 0 };
 
     open_body(&body, options, verb);
-    if (options->limit > 0)
-        json_put_integer(&body, "limit", options->limit);
+    if (limit > 0)
+        json_put_integer(&body, "limit", limit);
     buffer_add_char(&body, '}');
-    do
-        bulk = plan(remote, options, plans, buffer_span(&body), json_member(bulk, "next"), &verdict);
-    while (show_first(bulk, "/next") != NULL && (options->limit == 0 || oldest_first));
+
+    const struct json *bulk =
+        plan(remote, options, plans, buffer_span(&body), json_member(newer, "next"), verdict);
     buffer_free(&body);
+    return bulk;
+}
 
-    for (size_t i = 0; oldest_first && i < plans->count / 2; i++) {
-        struct errand newer = plans->items[i];
+static enum verdict plan_newest_first(struct remote *remote, const struct cli_options *options,
+                                      const char *verb, struct plans *plans)
+{
+    enum verdict verdict = VERDICT_DONE;
+    const struct json *bulk = NULL;
+    int64_t left = options->limit;
 
-        plans->items[i] = plans->items[plans->count - 1 - i];
-        plans->items[plans->count - 1 - i] = newer;
+    do {
+        bulk = plan_part(remote, options, verb, bulk, left, plans, &verdict);
+        left -= options->limit > 0 ? tasks_to_change(bulk) : 0;
+    } while (show_first(bulk, "/next") != NULL && (options->limit == 0 || left > 0));
+    return verdict;
+}
+
+/* The daemon begins with the newest part, so each gets the whole limit. The one in which the limit turns out
+ * to run out is planned again. */
+static enum verdict plan_oldest_first(struct remote *remote, const struct cli_options *options,
+                                      const char *verb, struct plans *plans)
+{
+    enum verdict verdict = VERDICT_DONE;
+    const struct json *bulk = NULL;
+    struct plans found = { 0 };
+    int64_t left = options->limit > 0 ? options->limit : INT64_MAX;
+
+    do
+        bulk = plan_part(remote, options, verb, bulk, options->limit, &found, &verdict);
+    while (show_first(bulk, "/next") != NULL);
+
+    while (verdict == VERDICT_DONE && found.count > 0 && left > 0) {
+        int64_t changes = changes_from(&found, found.count - 1);
+
+        if (changes <= left)
+            add_plan(plans, found.items[--found.count]);
+        else
+            plan_part(remote, options, verb, found.count > 1 ? found.items[found.count - 2].reply : NULL,
+                      left, plans, &verdict);
+        left -= changes;
     }
-    while (options->limit > 0 && plans->count > 1) /* each part has the whole limit */
-        errand_free(&plans->items[--plans->count]);
+    keep_first(&found, 0);
+    free(found.items);
+    return verdict;
+}
+
+static enum verdict plan_matching(struct remote *remote, const struct cli_options *options, const char *verb,
+                                  struct plans *plans)
+{
+    return strcmp(verb, "retry") == 0 || strcmp(verb, "resend") == 0
+               ? plan_oldest_first(remote, options, verb, plans)
+               : plan_newest_first(remote, options, verb, plans);
+}
+
+/* A part that is stopped, by whomever, is the last. */
+static enum verdict go_through(struct remote *remote, const struct cli_options *options,
+                               const struct plans *plans, bool each_refusal)
+{
+    enum verdict verdict = VERDICT_DONE;
+    bool cut_short = false;
+    size_t reached = 0;
+
+    if (plans->count > 1 && !options->value[FLAG_DRY_RUN])
+        report("this takes %zu bulk actions, and each is started only if this command still runs",
+               plans->count);
+    while (reached < plans->count && !cut_short && verdict != VERDICT_UNAVAILABLE) {
+        const struct json *bulk = plans->items[reached++].reply;
+
+        verdict = report_worse(verdict, options->value[FLAG_DRY_RUN] || tasks_to_change(bulk) == 0
+                                            ? bulk_report(remote, options, bulk, false)
+                                            : carry_out(remote, options, bulk, each_refusal, &cut_short));
+    }
+
+    int64_t left = changes_from(plans, reached);
+    if (left > 0) {
+        report("no bulk action was started for the last %" PRId64
+               " task%s; run the command again to reach them",
+               left, plural(left));
+        verdict = report_worse(verdict, VERDICT_REFUSED);
+    }
+    end_if_signalled();
     return verdict;
 }
 
@@ -231,23 +359,17 @@ enum verdict bulk_change(struct remote *remote, const struct cli_options *option
     enum verdict verdict = id_count > 0 ? plan_named(remote, options, verb, ids, id_count, &plans)
                                         : plan_matching(remote, options, verb, &plans);
     bool planned = verdict == VERDICT_DONE;
-    int64_t matches = 0, changes = 0;
+    int64_t matches = 0;
 
-    for (size_t i = 0; planned && i < plans.count && verdict != VERDICT_UNAVAILABLE; i++) {
-        const struct json *bulk = plans.items[i].reply;
-
-        matches += number_in(bulk, "total");
-        changes += tasks_to_change(bulk);
-        verdict = report_worse(verdict, options->value[FLAG_DRY_RUN] || tasks_to_change(bulk) == 0
-                                            ? bulk_report(remote, options, bulk, false)
-                                            : bulk_carry_out(remote, options, bulk, id_count > 0));
-    }
+    for (size_t i = 0; i < plans.count; i++)
+        matches += number_in(plans.items[i].reply, "total");
+    if (planned)
+        verdict = go_through(remote, options, &plans, id_count > 0);
     if (planned && matches == 0 && !options->value[FLAG_JSON])
         puts("No task matches.");
     else if (planned && options->value[FLAG_DRY_RUN] && !options->value[FLAG_JSON])
-        bulk_say_dry_run(verb, changes);
-    while (plans.count > 0)
-        errand_free(&plans.items[--plans.count]);
+        bulk_say_dry_run(verb, changes_from(&plans, 0));
+    keep_first(&plans, 0);
     free(plans.items);
     return verdict;
 }

@@ -9,8 +9,12 @@
 enum verdict bulk_change(struct remote *remote, const struct cli_options *options, const char *verb,
                          char *const ids[], size_t id_count);
 
-/* Starts one that is planned or stopped, and reports its end. */
-enum verdict bulk_carry_out(struct remote *remote, const struct cli_options *options, const struct json *bulk,
-                            bool each_refusal);
+/* Goes on with it, and reports its end. A plan that was never started is not resumed: nobody has agreed to
+ * it. */
+enum verdict bulk_resume(struct remote *remote, const struct cli_options *options, const struct json *bulk);
+
+/* Stops it, and waits for the batch in hand. The errand is replaced with the one that has the report. */
+void bulk_stop(struct remote *remote, const struct cli_options *options, const struct json *bulk,
+               struct errand *errand);
 
 void bulk_say_dry_run(const char *verb, int64_t count);

@@ -47,13 +47,11 @@ static enum verdict list_bulk(struct remote *remote, const struct cli_options *o
 typedef enum verdict bulk_fn(struct remote *remote, const struct cli_options *options,
                              const struct json *bulk);
 
-/* With a suffix it is a POST. */
-static enum verdict with_bulk(struct remote *remote, const struct cli_options *options, const char *suffix,
-                              bulk_fn *use)
+static enum verdict with_bulk(struct remote *remote, const struct cli_options *options, bulk_fn *use)
 {
-    struct errand errand = { .body = span_of(*suffix ? "" : NULL) };
+    struct errand errand = { 0 };
 
-    errand_about_one_of(&errand, "bulk", options->words[0], suffix);
+    errand_about_one_of(&errand, "bulk", options->words[0], "");
     remote_run(remote, &errand, 1);
 
     enum verdict verdict =
@@ -82,22 +80,30 @@ static enum verdict show_bulk(struct remote *remote, const struct cli_options *o
 
 static enum verdict get_bulk(struct remote *remote, const struct cli_options *options)
 {
-    return with_bulk(remote, options, "", show_bulk);
+    return with_bulk(remote, options, show_bulk);
+}
+
+static enum verdict stop_and_show(struct remote *remote, const struct cli_options *options,
+                                  const struct json *bulk)
+{
+    struct errand errand = { 0 };
+
+    bulk_stop(remote, options, bulk, &errand);
+
+    enum verdict verdict =
+        errand.reply ? show_bulk(remote, options, errand.reply) : report_problem(&errand.problem);
+    errand_free(&errand);
+    return verdict;
 }
 
 static enum verdict stop_bulk(struct remote *remote, const struct cli_options *options)
 {
-    return with_bulk(remote, options, "/stop", show_bulk);
-}
-
-static enum verdict go_on(struct remote *remote, const struct cli_options *options, const struct json *bulk)
-{
-    return bulk_carry_out(remote, options, bulk, false);
+    return with_bulk(remote, options, stop_and_show);
 }
 
 static enum verdict resume_bulk(struct remote *remote, const struct cli_options *options)
 {
-    return with_bulk(remote, options, "", go_on);
+    return with_bulk(remote, options, bulk_resume);
 }
 
 const struct client_command bulk_actions[] = {
@@ -125,7 +131,8 @@ const struct client_command bulk_actions[] = {
         .purpose = "leave the rest of its tasks alone",
         .run = stop_bulk,
         .takes_a_name = true,
-        .details = "What it has done stays done.\n",
+        .details =
+            "What it has done stays done. It finishes the batch in hand, and the report waits for that.\n",
         .examples = "  taskwell bulk stop 12\n",
     },
     {

@@ -39,6 +39,13 @@ static bool is_failure(const struct json *part)
     return outcome_is(part, "refused") || outcome_is(part, "unsure") || outcome_is(part, "too_late");
 }
 
+/* The daemon refuses no cancel for coming late: it says how the task has ended. */
+static bool is_refusal(const struct json *bulk, const struct json *group)
+{
+    return is_failure(group) &&
+           !(outcome_is(group, "too_late") && json_is_text(json_member(bulk, "action"), "cancel"));
+}
+
 /* `group` is NULL for all the tasks. */
 static void each_entry(struct account *account, const struct json *group, entry_fn *visit)
 {
@@ -176,7 +183,7 @@ enum verdict bulk_report(struct remote *remote, const struct cli_options *option
 
     JSON_EACH (group, json_member(bulk, "groups")) {
         show_group(&account, group);
-        if (is_failure(group))
+        if (is_refusal(bulk, group))
             account.verdict = report_worse(account.verdict, VERDICT_REFUSED);
         if (outcome_is(group, "done") && options->value[FLAG_WAIT])
             account.verdict = report_worse(account.verdict, await_verdict(group));

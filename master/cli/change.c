@@ -24,17 +24,15 @@ struct job {
 };
 
 /* The daemon answers 200 to these, though nothing was changed. */
-static void note_if_in_vain(struct job *job, const char *id, const struct errand *errand)
+static void note_if_in_vain(const struct job *job, const char *id, const struct errand *errand)
 {
     const struct json *state = json_member(errand->reply, "state");
     bool succeeded = json_is_text(state, "Succeeded");
 
     if (strcmp(job->change->verb, "retry") == 0 && errand->status == 200 && !errand->doubtful)
         report("%s: it was retried before, and is not retried again", id);
-    if (strcmp(job->change->verb, "cancel") == 0 && (succeeded || json_is_text(state, "Failed"))) {
+    if (strcmp(job->change->verb, "cancel") == 0 && (succeeded || json_is_text(state, "Failed")))
         report("%s: too late, it has %s", id, succeeded ? "succeeded" : "failed");
-        job->verdict = report_worse(job->verdict, VERDICT_REFUSED);
-    }
 }
 
 static void show_task(struct job *job, const struct json *task)

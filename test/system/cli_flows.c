@@ -128,13 +128,16 @@ STORY(cli, a_change_says_what_became_of_each_task)
     accept_task(daemon, "{'id': 'job', " JOB "}");
     const char *late = at(post(daemon, "/bulk", "{'action': 'cancel'}"), "/id");
     assert_status(report(daemon, "job", take_job(daemon, "job", NULL), SUCCEEDED), 200);
-    const char *said = output_of(taskwell("bulk", "resume", late), 1);
+    assert_contains(complaint_of(taskwell("bulk", "resume", late), 1), "never started");
+    assert_prints(taskwell("bulk", "get", late), "planned");
+    cr_assert_lt(post(daemon, text("/bulk/%s/start", late), NULL)->status, 300);
+    const char *said = output_of(taskwell("bulk", "resume", late), 0);
     assert_contains(said, "3 cancelled\n    t3, t2, t1\n");
     assert_contains(said, "1 had succeeded\n    job\n");
     assert_prints(taskwell("bulk", "get", late, "--all"), "job had succeeded\n");
     assert_prints(taskwell("bulk"), text("\n%s cancel no done 4 ", late));
     assert_prints(taskwell("bulk", "get", plan), "planned");
-    assert_contains(complaint_of(taskwell("cancel", "job"), 1), "too late, it has succeeded");
+    assert_contains(complaint_of(taskwell("cancel", "job"), 0), "too late, it has succeeded");
 
     assert_at(reply_of(output_of(taskwell("retry", "--state", "cancelled", "--limit", "1", "--json"), 0)),
               "/id", "t1~retry");

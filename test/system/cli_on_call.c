@@ -98,12 +98,15 @@ STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders
                                  scratch("first"));
     eventually(lock_waiters(daemon->database, "%") > 0);
     kill(client, SIGINT);
+    eventually(sql_number(daemon->database, "SELECT count(*) FROM taskwell.bulk WHERE state = 'stopped'") ==
+               1);
+    sql(lock, "COMMIT");
     cr_assert_eq(process_wait(client), 128 + SIGINT);
     assert_contains(file_read(scratch("first")), "`taskwell bulk resume 1`");
-    sql(lock, "COMMIT");
     eventually(stub_orders(stub, NULL) > GARBLED);
     await_quiet(daemon);
     cr_assert_lt(stub_orders(stub, NULL), ORDERS);
+    cr_assert_eq(count_before(file_read(scratch("first")), " not reached"), ORDERS - stub_orders(stub, NULL));
 
     struct outcome again = taskwell("resolve", "resend", "--to", "acme", "--force");
     await_quiet(daemon);
