@@ -41,11 +41,16 @@ BEGIN
     delivery.id := delivery.parent || '~to~' || name || id_ending;
     delivery.target := name;
     delivery.key := left(encode(sha256(convert_to(delivery.key || name, 'UTF8')), 'hex'), 32);
-    delivery.sequence := delivery.sequence || E'\t' || name;
+    delivery.sequence := delivery.sequence || E'\t' || name || E'\t' || uid;
     delivery.draft := concat('{"id":', to_json(delivery.id), ',"kind":"webhook","endpoint":"', name, '","endpoint_uid":"', uid,
                              '"', delivery.draft);
     RETURN delivery;
 END
+$$;
+
+CREATE OR REPLACE FUNCTION taskwell.is_for_endpoint(delivery_draft text, uid uuid)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT strpos(delivery_draft, '"endpoint_uid":"' || uid::text) > 0
 $$;
 
 -- A stretch looks at `most` endpoints of the event's account, by name.
@@ -154,10 +159,12 @@ BEGIN
                                     AND t.state = 'Succeeded' AND coalesce(t.account, '') = one.account FOR KEY SHARE) t,
                         json_to_record(t.progress::json) p (type text, key text, endpoint text),
                         concat(t.id, '~to~', one.name) first,
-                        LATERAL (SELECT bool_or(d.id = first || id_ending) AS made, bool_or(d.state <= 'Succeeded') AS served
-                                   FROM (SELECT d.id, d.state FROM taskwell.task d WHERE d.id = first AND d.tenant = one.tenant
+                        LATERAL (SELECT bool_or(d.id = first || id_ending) AS made,
+                                        bool_or(d.state NOT IN ('Failed', 'Cancelled')
+                                                AND taskwell.is_for_endpoint(d.draft, one.uid)) AS served
+                                   FROM (SELECT d.id, d.state, d.draft FROM taskwell.task d WHERE d.id = first AND d.tenant = one.tenant
                                          UNION ALL
-                                         SELECT d.id, d.state FROM taskwell.task d
+                                         SELECT d.id, d.state, d.draft FROM taskwell.task d
                                           WHERE d.id > first || '~' AND d.id < first || chr(127) AND d.tenant = one.tenant) d) d
                   ORDER BY t.created_at LOOP
         IF event.made THEN

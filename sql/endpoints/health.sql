@@ -40,9 +40,10 @@ BEGIN
         IF cause IS NOT NULL THEN
             PERFORM taskwell.disable_endpoint(one, cause, expects);
         END IF;
-        RETURN QUERY SELECT report.tenant, report.name, cause
-                      WHERE NOT EXISTS (SELECT FROM taskwell.endpoint e
-                                         WHERE e.tenant = report.tenant AND e.name = report.name AND e.state <> 'disabled');
+        CONTINUE WHEN EXISTS (SELECT FROM taskwell.endpoint e WHERE e.tenant = report.tenant AND e.name = report.name
+                                 AND e.uid::text = report.uid AND e.state <> 'disabled');
+        INSERT INTO taskwell.endpoint_to_close VALUES (report.tenant, report.name) ON CONFLICT DO NOTHING;
+        RETURN QUERY SELECT report.tenant, report.name, cause;
     END LOOP;
 END
 $$;

@@ -73,6 +73,7 @@ BEGIN
     IF FOUND THEN
         RETURN QUERY SELECT * FROM taskwell.read_endpoint(of_tenant, of_name);
         DELETE FROM taskwell.endpoint e WHERE e.tenant = of_tenant AND e.name = of_name;
+        INSERT INTO taskwell.endpoint_to_close VALUES (of_tenant, of_name) ON CONFLICT DO NOTHING;
     END IF;
 END
 $$;
@@ -98,7 +99,7 @@ END
 $$;
 
 -- Earlier old secrets go on signing, up to four in all, so that a repeated request locks no receiver out. None
--- outlasts the new overlap.
+-- outlasts the new overlap. Without a `new_secret` that is all that changes.
 CREATE OR REPLACE FUNCTION taskwell.rotate_endpoint(of_tenant text, of_name text, new_secret text, overlap_us bigint)
 RETURNS SETOF taskwell.endpoint_shown LANGUAGE plpgsql AS $$
 DECLARE
@@ -106,11 +107,11 @@ DECLARE
     ends_at CONSTANT timestamptz := steady + overlap_us * interval '1 us';
 BEGIN
     UPDATE taskwell.endpoint e
-       SET secret = new_secret, updated_at = now(), revision = taskwell.new_revision(),
+       SET secret = coalesce(new_secret, e.secret), updated_at = now(), revision = taskwell.new_revision(),
            (old_secrets, old_secrets_until) = (
                SELECT coalesce(array_agg(o.secret), '{}'), coalesce(array_agg(least(o.until, ends_at)), '{}')
                  FROM (SELECT * FROM unnest(e.secret || e.old_secrets, ends_at || e.old_secrets_until) o (secret, until)
-                        WHERE least(o.until, ends_at) > steady LIMIT 4) o)
+                        WHERE least(o.until, ends_at) > steady AND (new_secret IS NOT NULL OR o.secret <> e.secret) LIMIT 4) o)
      WHERE e.tenant = of_tenant AND e.name = of_name;
     RETURN QUERY SELECT * FROM taskwell.read_endpoint(of_tenant, of_name);
 END

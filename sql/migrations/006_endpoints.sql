@@ -44,9 +44,12 @@ CREATE INDEX later_for_endpoint ON taskwell.later (target COLLATE "POSIX", tenan
 CREATE INDEX blocked_for_endpoint ON taskwell.blocked (target COLLATE "POSIX", tenant COLLATE "POSIX")
     WHERE kind = 'webhook';
 
+-- Those for which some may still wait.
+CREATE TABLE taskwell.endpoint_to_close (tenant text COLLATE "C", name text COLLATE "C", PRIMARY KEY (tenant, name));
+
 CREATE TYPE taskwell.endpoint_seen AS (n integer, tenant text, name text, revision bigint);
 CREATE TYPE taskwell.endpoint_calls AS (
-    tenant text, name text, revision bigint, succeeded boolean, failure text, gone boolean);
+    tenant text, name text, uid text, revision bigint, succeeded boolean, failure text, gone boolean);
 CREATE TYPE taskwell.endpoint_demand AS (
     n integer, tenant text, name text, revision bigint, stage smallint, priority smallint, since timestamptz,
     wanted integer, newest boolean, opening text);

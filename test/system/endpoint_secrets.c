@@ -1,5 +1,6 @@
 /* Signing secrets and header values: who sees them, their rotation, and the key that they are stored under.
  */
+#include "base/base64.h"
 #include "test/support/dump.h"
 #include "test/support/endpoints.h"
 
@@ -54,6 +55,31 @@ STORY(endpoint_secrets, none_is_in_a_dump_a_log_or_a_reply)
         cr_assert(!contains(all, *secret) && !contains(daemon_log(daemon), *secret), "%s is shown", *secret);
 }
 
+static const char *login_of_pieces(char letter)
+{
+    struct buffer pieces = { 0 }, login = { 0 };
+
+    for (int i = 0; i < 300; i++)
+        buffer_printf(&pieces, "%c%07d:", letter, i);
+    buffer_add_string(&login, "Basic ");
+    base64_add(&login, span_of(keep(buffer_take(&pieces))));
+    return keep(buffer_take(&login));
+}
+
+STORY(endpoint_secrets, a_short_value_spoils_no_reply_and_one_of_countless_pieces_keeps_none)
+{
+    struct daemon *daemon = daemon_start("%s", with_secrets_key());
+
+    receiver_start();
+    add_endpoint(daemon, "short", "'headers': {'X-Version': '1'}");
+    add_endpoint(daemon, "long",
+                 text("'headers': {'A': '%s', 'B': '%s'}", login_of_pieces('a'), login_of_pieces('b')));
+    send_event(daemon, "e", "");
+    assert_contains(at(await_state(daemon, "e~to~short", "Succeeded"), "/delivery/attempts/0/response"),
+                    "127.0.0.1");
+    assert_at(await_state(daemon, "e~to~long", "Succeeded"), "/delivery/attempts/0/response", "[secret]");
+}
+
 STORY(endpoint_secrets, both_sign_during_a_rotation)
 {
     struct daemon *daemon = daemon_start("%s", with_secrets_key());
@@ -72,6 +98,12 @@ STORY(endpoint_secrets, both_sign_during_a_rotation)
     assert_at(get(daemon, "/endpoints/shop/secret"), "/secret", third);
     eventually(signatures_in(request = next_request(daemon)) == 1);
     cr_assert(is_signed_by(request, third));
+
+    const char *kept = at(post(daemon, "/endpoints/shop/rotate", NULL), "/secret");
+    assert_at(post(daemon, "/endpoints/shop/rotate", text("{'secret': '%s', 'overlap': 0}", kept)), "/secret",
+              kept);
+    request = next_request(daemon);
+    cr_assert(signatures_in(request) == 1 && is_signed_by(request, kept));
 
     const char *fourth = at(post(daemon, "/endpoints/shop/rotate", "{'overlap': 0}"), "/secret");
     request = next_request(daemon);

@@ -65,6 +65,9 @@ STORY(endpoints, a_bad_put_names_its_cause_and_stores_nothing)
         { "{" URL ", 'headers': {'A': 'x', 'a': 'y'}}", "already given" },
         { "{" URL ", 'headers': {'A: b': 'x'}}", "not a valid name" },
         { "{" URL ", 'headers': {'A': 'x\\r\\nB: y'}}", "control characters" },
+        { "{" URL ", 'secret': 'whsec_AA=========='}", "\"secret\"" },
+        { "{" URL ", 'secret': 'whsec_my-own_secret-value'}", "base64" },
+        { text("{" URL ", 'headers': {'A': '%s'}}", repeated("a ", 500)), "separators" },
         { "{" URL ", 'rate': 5}", "not a rate" },
         { "{" URL ", 'max_concurrent': 0}", "from 1 to 4096" },
         { "{" URL ", 'retry_schedule': ['soon']}", "not a duration" },
@@ -154,11 +157,41 @@ STORY(endpoints, a_call_that_fails_after_the_delete_is_not_tried_again)
     mock_answer_with(mock, fail_when_told);
     assert_status(put_endpoint(daemon, "shop", text("{'url': '%s', 'retry_schedule': ['1h']}", mock->url)),
                   201);
-    send_event(daemon, "a", "");
+    send_event(daemon, "a", "'sequence': 's'");
     await_state(daemon, "a~to~shop", "Running");
     assert_at(delete_endpoint(daemon, "shop"), "/cancelled", "0");
+
+    /* A namesake neither waits for it nor saves it. */
+    receiver_start();
+    add_endpoint(daemon, "shop", "");
+    send_event(daemon, "b", "'sequence': 's'");
+    await_state(daemon, "b~to~shop", "Succeeded");
     sem_post(&may_answer);
     assert_at(await_state(daemon, "a~to~shop", "Cancelled"), "/delivery/attempts/0/status", "500");
+}
+
+STORY(endpoints, a_delivery_that_was_locked_at_the_delete_is_cancelled_later)
+{
+    struct daemon *daemon = daemon_start("%s", with_secrets_key());
+
+    receiver_start();
+    add_endpoint(daemon, "shop", "'retry_schedule': ['1h']");
+    send_event(daemon, "had", "");
+    await_state(daemon, "had~to~shop", "Succeeded");
+    receiver_answers("shop", 500);
+    send_event(daemon, "a", "");
+    eventually(same(at(get(daemon, "/endpoints/shop"), "/last_failure/reason"), "http_500"));
+
+    struct database *lock = lock_task(daemon->database, "a~to~shop");
+    assert_at(delete_endpoint(daemon, "shop"), "/cancelled", "0");
+    add_endpoint(daemon, "shop", "");
+    sql(lock, "COMMIT");
+    await_state(daemon, "a~to~shop", "Cancelled");
+    eventually(sql_number(daemon->database, "SELECT count(*) FROM taskwell.endpoint_to_close") == 0);
+
+    /* What the earlier endpoint had, this one has not. */
+    assert_status(post(daemon, "/endpoints/shop/replay", "{'id': 'r'}"), 202);
+    assert_at(await_state(daemon, "r", "Succeeded"), "/result", "2");
 }
 
 STORY(endpoints, a_change_holds_on_another_host)

@@ -109,8 +109,7 @@ Test(address, a_literal_in_a_url_is_refused_however_it_is_spelt)
     setenv("TOKEN", "a-token-that-is-long-enough", true);
 
     struct settings *settings = settings_text_try(
-        "[server]\nendpoint_networks = 192.168.7.0/24 fd00::/8\n[tenant.a]\ntoken = env:TOKEN", NULL,
-        &problem);
+        "[server]\nendpoint_networks = 192.168.7.0/24 fd00::/8\n[tenant.a]\ntoken = env:TOKEN", "", &problem);
     cr_assert_not_null(settings, "%s", problem.detail);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct endpoint_settings endpoint;

@@ -26,6 +26,7 @@ struct inquiry {
     struct endpoint_settings settings;
     char *sealed; /* the new secret */
     usec overlap;
+    bool is_current; /* the secret that a rotation gives */
     int limit, count;
 };
 
@@ -201,35 +202,34 @@ void handle_read_secret(struct exchange *exchange, const struct arguments *argum
     ask_for_one(exchange, arguments->segment, ENDPOINT_READ, show_secret);
 }
 
-static void rotate_unless_current(void *arg, const struct problem *problem)
+static void rotate(void *arg, const struct problem *problem)
 {
     struct inquiry *inquiry = arg;
     struct seal seal = seal_of(inquiry);
 
-    if (problem != NULL || inquiry->problem.status != 0 || inquiry->body.size > 0) {
+    if (problem != NULL || inquiry->problem.status != 0) {
         end(inquiry, problem);
         return;
     }
     inquiry->found = show_secret;
-    inquiry->sealed = seal_close(&seal, span_of(inquiry->settings.secret));
+    inquiry->sealed = inquiry->is_current ? NULL : seal_close(&seal, span_of(inquiry->settings.secret));
     ask(inquiry, (struct endpoint_request){
                      .verb = ENDPOINT_ROTATE, .secret = inquiry->sealed, .overlap = inquiry->overlap });
 }
 
-/* A request that is repeated, since its reply was lost, changes nothing. */
-static void show_secret_if_current(struct inquiry *inquiry, const struct endpoint_row *row)
+/* A request that is repeated, since its reply was lost, must not make a further old secret. */
+static void compare_secret(struct inquiry *inquiry, const struct endpoint_row *row)
 {
     struct seal seal = seal_of(inquiry);
     char *current = seal_open(&seal, span_of(row->secret));
 
-    if (span_is(span_of(current), inquiry->settings.secret))
-        show_secret(inquiry, row);
+    inquiry->is_current = span_is(span_of(current), inquiry->settings.secret);
     seal_forget(current);
 }
 
 void handle_rotate_secret(struct exchange *exchange, const struct arguments *arguments)
 {
-    struct inquiry *inquiry = begin(exchange, arguments->segment, show_secret_if_current, 404);
+    struct inquiry *inquiry = begin(exchange, arguments->segment, compare_secret, 404);
     struct problem problem;
 
     if (inquiry == NULL)
@@ -239,7 +239,7 @@ void handle_rotate_secret(struct exchange *exchange, const struct arguments *arg
         end(inquiry, &problem);
         return;
     }
-    ask(inquiry, (struct endpoint_request){ .verb = ENDPOINT_READ, .done = rotate_unless_current });
+    ask(inquiry, (struct endpoint_request){ .verb = ENDPOINT_READ, .done = rotate });
 }
 
 /* ---- making, changing and deleting */

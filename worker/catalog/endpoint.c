@@ -120,7 +120,6 @@ struct endpoint *endpoint_new(const struct catalog *catalog, const struct endpoi
 
     endpoint->state = row->state;
     endpoint->uid = string_copy(row->uid);
-    endpoint->account = string_copy(row->account);
     endpoint->revision = row->revision;
     endpoint->epoch = row->epoch;
     if (row->state != ENDPOINT_ENABLED)
@@ -152,6 +151,5 @@ void endpoint_release(struct endpoint *endpoint)
     free(endpoint->supplier.name);
     free(endpoint->supplier.url);
     free(endpoint->uid);
-    free(endpoint->account);
     free(endpoint);
 }

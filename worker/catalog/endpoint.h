@@ -39,7 +39,7 @@ bool endpoint_name_is_valid(struct span name);
 struct endpoint {
     unsigned holders;
     enum endpoint_state state;
-    char *uid, *account;
+    char *uid;
     int64_t revision; /* 0 if it is deleted */
     int32_t epoch;
     usec good_until;          /* monotonic: when an old secret stops signing */
@@ -51,12 +51,13 @@ struct endpoint *endpoint_new(const struct catalog *catalog, const struct endpoi
 struct endpoint *endpoint_hold(struct endpoint *endpoint);
 void endpoint_release(struct endpoint *endpoint); /* takes NULL */
 
-enum { FAILURE_ROOM = 24 };
+enum { FAILURE_ROOM = 24, UID_ROOM = 37 };
 
 /* How calls to one endpoint went. All zero says nothing. */
 struct call_record {
     bool succeeded;             /* some did */
     char failure[FAILURE_ROOM]; /* the reason of the latest to fail after that, or empty */
     bool gone;                  /* a 410 */
-    int64_t revision;           /* under which it failed */
+    int64_t revision;           /* under which it failed, */
+    char uid[UID_ROOM];         /* and whose that was */
 };

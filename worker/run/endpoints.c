@@ -7,6 +7,8 @@
 #include "store/closing.h"
 #include "store/writer.h"
 
+#define SWEEP_PAUSE (5 * SECOND)
+
 void run_ask_endpoints(const struct intake *intake, const struct endpoint_request *request)
 {
     struct problem problem;
@@ -65,4 +67,48 @@ void run_close_deliveries(const struct intake *intake, const char *tenant, const
                                .done = done,
                                .arg = arg };
     writer_send_apart(intake->writer, closing_write(&closer->closing, on_closed));
+}
+
+static void on_swept_one(void *arg, int64_t ended)
+{
+    struct closing_sweep *sweep = arg;
+
+    (void)ended;
+    if (--sweep->pending == 0)
+        periodic_rest(&sweep->periodic, SWEEP_PAUSE);
+}
+
+static void on_left_unclosed(void *arg, const struct endpoint_row *row)
+{
+    struct closing_sweep *sweep = arg;
+
+    sweep->pending++;
+    run_close_deliveries(sweep->intake, row->tenant, row->name, on_swept_one, sweep);
+}
+
+static void on_listed(void *arg, const struct problem *problem)
+{
+    (void)problem;
+    on_swept_one(arg, 0);
+}
+
+static void begin_sweep(void *arg)
+{
+    struct closing_sweep *sweep = arg;
+
+    sweep->pending = 1;
+    if (sweep->intake->departure->why == LEAVING_NOT)
+        run_ask_endpoints(sweep->intake, &(struct endpoint_request){ .verb = ENDPOINT_TO_CLOSE,
+                                                                     .tenant = "",
+                                                                     .name = "",
+                                                                     .found = on_left_unclosed,
+                                                                     .done = on_listed,
+                                                                     .arg = sweep });
+}
+
+void closing_sweep_start(struct closing_sweep *sweep, const struct intake *intake)
+{
+    sweep->intake = intake;
+    periodic_init(&sweep->periodic, store_loop(intake->store), begin_sweep, sweep);
+    periodic_rest(&sweep->periodic, SWEEP_PAUSE);
 }

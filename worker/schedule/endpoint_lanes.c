@@ -267,8 +267,8 @@ static bool has_failure(const struct call_record *calls)
     return calls->failure[0] != '\0';
 }
 
-static void note_calls(struct endpoint_lane *lane, struct call_record earlier,
-                       const struct call_record *later)
+static void merge_calls(struct endpoint_lane *lane, struct call_record earlier,
+                        const struct call_record *later)
 {
     struct endpoint_lanes *lanes = lane->owner;
     bool stays_gone = earlier.gone && (!has_failure(later) || later->revision == earlier.revision);
@@ -286,7 +286,7 @@ static void note_calls(struct endpoint_lane *lane, struct call_record earlier,
 
 void endpoint_lane_release(struct endpoint_lane *lane, const struct call_record *calls)
 {
-    note_calls(lane, lane->calls, calls);
+    merge_calls(lane, lane->calls, calls);
     lane->holds--;
     if (calls->gone) { /* The reading follows the report, so this worker sends it nothing more. */
         endpoint_lane_read_again(lane);
@@ -391,7 +391,7 @@ static void on_reviewed(void *arg, const struct problem *problem)
         struct call_record since = lane->calls;
 
         if (problem != NULL)
-            note_calls(lane, lanes->reviewed[i].calls, &since);
+            merge_calls(lane, lanes->reviewed[i].calls, &since);
         else if (i < lanes->read_count)
             end_reading(lane);
         lane->holds--;

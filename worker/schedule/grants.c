@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -222,6 +223,7 @@ static struct call_record record_of(const struct grant *grant, const struct obse
                                   .gone = seen->status == 410,
                                   .revision = grant->endpoint->revision };
 
+    *stpncpy(record.uid, grant->endpoint->uid, UID_ROOM - 1) = '\0';
     if (seen->status == 0)
         snprintf(record.failure, sizeof record.failure, "%s", ending_reason(seen));
     else if (!record.succeeded)

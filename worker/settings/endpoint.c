@@ -25,6 +25,8 @@ enum {
     MAX_LIST = 100,
     MAX_HEADERS = 32,
     MAX_HEADER_VALUE = 4096,
+    MAX_HEADERS_SIZE = 8 << 10,
+    MAX_HEADERS_MARKS = 400,
     SHORTEST_SECRET = 16,
     USUAL_MAX_CONCURRENT = 16,
 };
@@ -213,6 +215,18 @@ static bool read_header(struct supplier *so_far, const struct json *member, stru
     return valid;
 }
 
+/* Each piece of a value is sought in every reply, to be blanked there. */
+static bool check_headers_size(struct span headers, struct problem *problem)
+{
+    size_t marks = 0;
+
+    for (size_t i = 0; i < headers.size; i++)
+        marks += !isalnum((unsigned char)headers.at[i]) && strchr("-_.+/", headers.at[i]) == NULL;
+    return (headers.size <= MAX_HEADERS_SIZE && marks <= MAX_HEADERS_MARKS) ||
+           INVALID(problem, "field \"headers\" is over 8 KiB, or has over %d spaces and separators",
+                   MAX_HEADERS_MARKS);
+}
+
 static bool read_headers(struct buffer *out, const struct json *value, const struct supplier *presets,
                          char **headers, struct problem *problem)
 {
@@ -220,6 +234,7 @@ static bool read_headers(struct buffer *out, const struct json *value, const str
     bool valid = value == NULL || (value->type == JSON_OBJECT && value->extent - 1 <= MAX_HEADERS) ||
                  INVALID(problem, "field \"headers\" must be an object of up to %d strings", MAX_HEADERS);
 
+    valid = valid && (value == NULL || check_headers_size(value->raw, problem));
     open_list(out, "header_names");
     JSON_EACH (member, value)
         if ((valid = valid && read_header(&so_far, member, problem)))
@@ -265,6 +280,17 @@ static bool read_retry_schedule(struct buffer *out, const struct json *value, co
     return true;
 }
 
+/* What is base64 is decoded before it signs, so its padding adds nothing. */
+static bool has_sound_key(const char *secret)
+{
+    const char *after_prefix = string_after(secret, "whsec_"), *key = after_prefix ? after_prefix : secret;
+    size_t digits = 0;
+
+    while (isalnum((unsigned char)key[digits]) || key[digits] == '+' || key[digits] == '/')
+        digits++;
+    return key[digits + strspn(key + digits, "=")] == '\0' ? digits >= SHORTEST_SECRET : after_prefix == NULL;
+}
+
 static char *read_secret(const struct json *value, struct problem *problem)
 {
     char *secret = value ? json_text(value) : seal_new_secret("whsec_");
@@ -272,10 +298,11 @@ static char *read_secret(const struct json *value, struct problem *problem)
 
     while (secret != NULL && isgraph((unsigned char)secret[size]))
         size++;
-    if (size >= SHORTEST_SECRET && size <= MAX_WORD && secret[size] == '\0')
+    if (size >= SHORTEST_SECRET && size <= MAX_WORD && secret[size] == '\0' && has_sound_key(secret))
         return secret;
-    INVALID(problem, "field \"secret\" must be %d to %d ASCII characters without spaces", SHORTEST_SECRET,
-            MAX_WORD);
+    INVALID(problem,
+            "field \"secret\" must be %d to %d ASCII characters without spaces, and base64 after \"whsec_\"",
+            SHORTEST_SECRET, MAX_WORD);
     problem_hint(problem, "Write whsec_ and random bytes in base64, or leave it out to have one made.");
     seal_forget(secret);
     return NULL;

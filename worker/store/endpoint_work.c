@@ -114,6 +114,7 @@ void endpoint_review_add_record(struct endpoint_review *review, const char *tena
     statement_begin_row(review->records);
     statement_text(review->records, tenant);
     statement_text(review->records, name);
+    statement_text(review->records, record->uid);
     statement_bigint(review->records, record->revision);
     statement_bool(review->records, record->succeeded);
     statement_text(review->records, record->failure[0] != '\0' ? record->failure : NULL);

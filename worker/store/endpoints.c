@@ -112,6 +112,7 @@ static const struct {
                        encode_put },
     [ENDPOINT_ROTATE] = { "SELECT * FROM taskwell.rotate_endpoint($1, $2, $3, $4)", encode_rotation },
     [ENDPOINT_LIST] = { "SELECT * FROM taskwell.list_endpoints($1, $2, $3, $4)", encode_list },
+    [ENDPOINT_TO_CLOSE] = { "SELECT * FROM taskwell.endpoints_to_close($1, $2)", NULL },
     [ENDPOINT_RESEAL] = { "SELECT * FROM taskwell.reseal($1, $2, $3, $4)", encode_reseal },
 };
 

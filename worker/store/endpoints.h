@@ -15,8 +15,9 @@ enum endpoint_verb {
     ENDPOINT_RESUME,
     ENDPOINT_PUT,
     ENDPOINT_ROTATE,
-    ENDPOINT_LIST,   /* finds those of the tenant that come after `name` */
-    ENDPOINT_RESEAL, /* the same over all tenants, having stored `fresh` */
+    ENDPOINT_LIST,     /* finds those of the tenant that come after `name` */
+    ENDPOINT_TO_CLOSE, /* finds, by name alone, some that may have stranded deliveries */
+    ENDPOINT_RESEAL,   /* as a list, over all tenants, having stored `fresh` */
 };
 
 /* Nothing in it need outlive the call that it is passed to. */
