@@ -27,6 +27,7 @@ struct runner {
     struct link *poll_link;
     struct caller *caller, *endpoint_caller;
     struct stretches stretches;
+    struct closing_sweep closing_sweep;
     struct flows *flows;
     struct poller *poller;
     struct recovery *recovery;
@@ -114,6 +115,7 @@ static void start_periodic_work(struct runner *runner)
     runner->renewer = renewer_new(&(struct renewer_setup){
         intake->store, intake->writer, reporter->scheduler, intake->runs, runner->poller, runner->recovery,
         reporter, &runner->departure, setup->instance, setup->settings->server.lease });
+    closing_sweep_start(&runner->closing_sweep, intake);
     runner->upkeep =
         upkeep_new(&(struct upkeep_setup){ intake->store, intake->query_link, intake->reader, intake->runs,
                                            &runner->departure, setup->settings->server.retention });
@@ -229,6 +231,7 @@ void runner_free(struct runner *runner)
     takes_free(runner->intake.takes);
     warden_free(runner->warden);
     upkeep_free(runner->upkeep);
+    periodic_free(&runner->closing_sweep.periodic);
     recovery_free(runner->recovery);
     poller_free(runner->poller);
     flows_free(runner->flows);

@@ -329,7 +329,8 @@ static bool check_presence(const struct draft *draft, const struct json *const v
 
 static bool read_for_endpoint(struct draft *draft, const struct json *const values[], struct problem *problem)
 {
-    if (!read_string(values, ENDPOINT, &draft->endpoint, problem))
+    if (!read_string(values, ENDPOINT, &draft->endpoint, problem) ||
+        !read_string(values, ENDPOINT_UID, &draft->endpoint_uid, problem))
         return false;
     if (draft->endpoint == NULL)
         return true;
@@ -338,12 +339,11 @@ static bool read_for_endpoint(struct draft *draft, const struct json *const valu
 
     /* Each endpoint has the event's sequence to itself; see delivery_to() in fan_out.sql. */
     char *shared = draft->ties.sequence;
-    if (shared != NULL && draft->kind->target == TARGET_ENDPOINT) {
-        draft->ties.sequence = string_format("%s\t%s", shared, draft->endpoint);
+    if (shared != NULL && draft->endpoint_uid != NULL) {
+        draft->ties.sequence = string_format("%s\t%s\t%s", shared, draft->endpoint, draft->endpoint_uid);
         free(shared);
     }
-    return read_string(values, ENDPOINT_UID, &draft->endpoint_uid, problem) &&
-           read_moment(values[SINCE], SINCE, &draft->since, problem) &&
+    return read_moment(values[SINCE], SINCE, &draft->since, problem) &&
            read_moment(values[UNTIL], UNTIL, &draft->until, problem) &&
            read_switch(values[ALL], ALL, &draft->all, problem);
 }

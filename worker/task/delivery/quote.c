@@ -17,6 +17,9 @@ enum {
     SHORTEST_PIECE = 8,     /* Shorter pieces of a secret are mostly names, such as "token". */
 };
 
+/* A customer chooses both an endpoint's headers and its reply, and must not make this slow. */
+enum { ENDPOINT_SEARCHED = 2 * QUOTE_MAX_SIZE, ENDPOINT_SHORTEST = 4, MAX_SPELLINGS = 512 };
+
 #define FIELD_SEPARATORS ";,&=:\"'"
 
 static const char BLANK[] = "[secret]";
@@ -24,7 +27,7 @@ static const char BLANK[] = "[secret]";
 /* As it was written and, if that differs, with its own escapes undone. */
 static void add_spellings(struct words *spellings, struct span secret, size_t shortest)
 {
-    if (secret.size < shortest)
+    if (secret.size < shortest || spellings->count >= MAX_SPELLINGS)
         return;
 
     struct unescaped spelling = unescaped_from(secret);
@@ -166,12 +169,18 @@ static void add_blanked(struct buffer *out, struct span words, const struct word
 
 char *quote_supplier(const struct supplier *supplier, const char *token, struct span words, size_t shortest)
 {
-    struct words spellings = spellings_of_secrets(supplier, token, shortest);
+    size_t searched = supplier->is_endpoint ? ENDPOINT_SEARCHED : MAX_SEARCHED;
+    struct words spellings =
+        spellings_of_secrets(supplier, token, supplier->is_endpoint ? ENDPOINT_SHORTEST : shortest);
     struct buffer blanked = { 0 }, text = { 0 };
 
     /* Blanking comes before cutting, or the cut could leave half a secret. */
-    if (spellings.count > 0) {
-        add_blanked(&blanked, (struct span){ words.at, MIN(words.size, MAX_SEARCHED) }, &spellings);
+    if (spellings.count >= MAX_SPELLINGS) {
+        words = span_of(BLANK);
+    } else if (spellings.count > 0) {
+        add_blanked(&blanked, (struct span){ words.at, MIN(words.size, searched) }, &spellings);
+        if (words.size > searched && blanked.size > TELLING_SIZE) /* It may end in the start of one. */
+            buffer_truncate(&blanked, blanked.size - TELLING_SIZE);
         words = buffer_span(&blanked);
     }
     utf8_add_repaired(&text, (struct span){ words.at, MIN(words.size, QUOTE_MAX_SIZE + 4) });
