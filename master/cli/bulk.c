@@ -230,7 +230,7 @@ static enum verdict plan_named(struct remote *remote, const struct cli_options *
 
 static int64_t tasks_to_change(const struct json *bulk)
 {
-    return number_in(bulk, "total") - number_in(bulk, "skipped");
+    return number_in(bulk, "pending");
 }
 
 static int64_t changes_from(const struct plans *plans, size_t first)
@@ -332,7 +332,7 @@ static enum verdict go_through(struct remote *remote, const struct cli_options *
         const struct json *bulk = plans->items[reached++].reply;
 
         verdict = report_worse(verdict, options->value[FLAG_DRY_RUN] || tasks_to_change(bulk) == 0
-                                            ? bulk_report(remote, options, bulk, false)
+                                            ? bulk_report(remote, options, bulk, each_refusal)
                                             : carry_out(remote, options, bulk, each_refusal, &cut_short));
     }
 
