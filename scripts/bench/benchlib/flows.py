@@ -29,7 +29,7 @@ def submit_all(bench: Bench[Taskwell], drafts: Iterable[Draft]) -> None:
 
 
 def behind_gate(bench: Bench[Taskwell], count: int, condition: str, chained: bool) -> str:
-    """Submits tasks that wait for a gate, or each for the one before, and returns the path that cancels it."""
+    """Submits tasks that wait for a gate, or each for the one before. Returns the path to cancel it."""
     bench.begin()
     gate = f"gate-{bench.prefix}"
     ids = [gate, *(f"{bench.prefix}-{n}" for n in range(count))]
@@ -52,16 +52,18 @@ def run_chain(bench: Bench[Taskwell]) -> Result:
 def chain(site: Site) -> Iterator[Figure]:
     """tasks that each wait for the one before"""
     with warmed(site, Taskwell, "echo") as bench:
-        yield measure(site, f"a chain of {STEPS:,}", "{step_ms} ms a step", lambda: run_chain(bench), "step_ms")
+        trial = partial(run_chain, bench)
+        yield measure(site, f"a chain of {STEPS:,}", "{step_ms} ms a step", trial, "step_ms")
 
 
 def sequences(site: Site) -> Iterator[Figure]:
     """tasks spread over 10,000 sequences, beside tasks in none"""
     with warmed(site, Taskwell, "echo") as bench:
+        batches = site.options.backlog // 2 // BATCH_LIMIT
         loads = {
             "echo": bench.load("echo"),
             "deliver": bench.load("deliver"),
-            "batches": bench.load("batch", size=BATCH_LIMIT, connections=2, limit=site.options.backlog // 2000),
+            "batches": bench.load("batch", size=BATCH_LIMIT, connections=2, limit=batches),
         }
         for name, load in loads.items():
             yield (plain := measure(site, name, RATE, partial(bench.throughput, load)))
@@ -102,7 +104,7 @@ def blocked(site: Site) -> Iterator[Figure]:
 
     def drafts() -> Iterator[Draft]:
         for n in range(site.options.queued):
-            tie: Draft = {"sequence": f"s{n % SEQUENCES}"} if n % 2 == 0 else {"after": [f"{BALLAST}-{n - 1}"]}
+            tie: Draft = {"after": [f"{BALLAST}-{n - 1}"]} if n % 2 else {"sequence": f"s{n % SEQUENCES}"}
             yield {"id": f"{BALLAST}-{n}", **GATE, **tie}
 
     def fill() -> None:
