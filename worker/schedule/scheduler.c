@@ -18,6 +18,9 @@
 /* A plan takes time for each level that it weighs. Beyond this many, they take turns to be weighed. */
 enum { LEVELS_IN_A_PLAN = 2048 };
 
+/* So many submits in one commit show a crowd of callers, most of whom submit again as soon as they are answered. */
+enum { CROWD = 8 };
+
 struct scheduler {
     struct scheduler_setup setup;
     struct grants grants;
@@ -31,6 +34,8 @@ struct scheduler {
     bool open, leaving, busy;
     size_t levels_passed; /* weighed since the last commit */
     usec committed_at;
+    size_t queued, expected; /* writes that need no slot: those for the next commit, and how many may come for it */
+    size_t queued_last;
     usec claims_from; /* a store that has just failed is not asked again at once */
 
     struct event *fill, *urgent_fill, *lull, *alarm;
@@ -186,6 +191,7 @@ static void on_committed(void *arg, bool failed)
 
     scheduler->busy = false;
     scheduler->committed_at = now;
+    scheduler->expected = scheduler->queued_last < CROWD ? 0 : scheduler->queued_last + scheduler->queued;
     scheduler->levels_passed = 0;
     close_commit(scheduler);
     if (failed) {
@@ -196,13 +202,17 @@ static void on_committed(void *arg, bool failed)
 }
 
 /* A commit costs the store as much as twenty of its tasks. So while calls are about to end, it waits until it
- * can take most of the daemon's tasks, or all of this worker's. */
+ * can take most of the daemon's tasks, or all of this worker's. With no slot at stake, it waits for most of a crowd. */
 static bool is_worth_waiting(const struct scheduler *scheduler, usec now)
 {
     const struct grants *grants = &scheduler->grants;
 
-    return grants->quick > 0 && now < scheduler->committed_at + LONGEST_GATHERING &&
-           grants->offered * 4 < 3 * scheduler->allotment.at_work;
+    if (now >= scheduler->committed_at + LONGEST_GATHERING)
+        return false;
+    if (grants->quick > 0)
+        return grants->offered * 4 < 3 * scheduler->allotment.at_work;
+    return scheduler->queued * 8 < 7 * scheduler->expected && grants->offered == 0 && scheduler->room.count == 0 &&
+           scheduler->levels.count == 0;
 }
 
 static void on_fill(evutil_socket_t socket, short what, void *arg)
@@ -236,6 +246,8 @@ static void on_fill(evutil_socket_t socket, short what, void *arg)
 
     scheduler->busy = writer_has_writes(setup->writer);
     if (scheduler->busy) {
+        scheduler->queued_last = scheduler->queued;
+        scheduler->queued = 0;
         writer_commit(setup->writer, on_committed, scheduler);
         return;
     }
@@ -255,6 +267,7 @@ static void on_alarm(evutil_socket_t socket, short what, void *arg)
 void scheduler_write(struct scheduler *scheduler, struct write *write)
 {
     writer_add(scheduler->setup.writer, write);
+    scheduler->queued += write->type == WRITE_INSERT;
     fill_soon(scheduler, write->type == WRITE_FINISH || write->type == WRITE_SAVE ? URGENT : ORDINARY);
 }
 
