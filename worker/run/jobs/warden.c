@@ -9,7 +9,7 @@
 
 /* The first is well below the longest gap that lease time counts in full. */
 #define TICK_PAUSE (250 * MILLISECOND)
-#define IDLE_PAUSE (500 * MILLISECOND)
+#define IDLE_PAUSE SECOND
 #define BUSY_PAUSE (10 * MILLISECOND)
 #define TIDY_PAUSE (20 * SECOND)
 
