@@ -18,7 +18,8 @@
 /* A plan takes time for each level that it weighs. Beyond this many, they take turns to be weighed. */
 enum { LEVELS_IN_A_PLAN = 2048 };
 
-/* So many submits in one commit show a crowd of callers, most of whom submit again as soon as they are answered. */
+/* So many submits in one commit show a crowd of callers, most of whom submit again as soon as they are
+ * answered. */
 enum { CROWD = 8 };
 
 struct scheduler {
@@ -34,8 +35,8 @@ struct scheduler {
     bool open, leaving, busy;
     size_t levels_passed; /* weighed since the last commit */
     usec committed_at;
-    size_t queued, expected; /* writes that need no slot: those for the next commit, and how many may come for it */
-    size_t queued_last;
+    size_t queued, queued_last; /* inserts that take no slot: for the next commit, and in the last */
+    size_t expected;            /* how many the next may get, if they are a crowd; else 0 */
     usec claims_from; /* a store that has just failed is not asked again at once */
 
     struct event *fill, *urgent_fill, *lull, *alarm;
@@ -202,7 +203,8 @@ static void on_committed(void *arg, bool failed)
 }
 
 /* A commit costs the store as much as twenty of its tasks. So while calls are about to end, it waits until it
- * can take most of the daemon's tasks, or all of this worker's. With no slot at stake, it waits for most of a crowd. */
+ * can take most of the daemon's tasks, or all of this worker's. With no slot at stake, it waits for most of a
+ * crowd. */
 static bool is_worth_waiting(const struct scheduler *scheduler, usec now)
 {
     const struct grants *grants = &scheduler->grants;
@@ -211,8 +213,8 @@ static bool is_worth_waiting(const struct scheduler *scheduler, usec now)
         return false;
     if (grants->quick > 0)
         return grants->offered * 4 < 3 * scheduler->allotment.at_work;
-    return scheduler->queued * 8 < 7 * scheduler->expected && grants->offered == 0 && scheduler->room.count == 0 &&
-           scheduler->levels.count == 0;
+    return scheduler->queued * 8 < 7 * scheduler->expected && grants->offered == 0 &&
+           scheduler->room.count == 0 && scheduler->levels.count == 0;
 }
 
 static void on_fill(evutil_socket_t socket, short what, void *arg)
