@@ -190,14 +190,16 @@ int segment_stuck_holder(struct segment *segment)
 
 bool segment_reclaim(struct segment *segment, unsigned worker, int *stuck)
 {
-    for (struct segment *part = segment; part != NULL; part = part->next) {
+    struct segment *part = segment;
+
+    do {
         if (!lock_patiently(part, stuck))
             return false;
         slots_forget(part, worker);
         lanes_forget(part, worker);
         slots_recount(part);
         segment_unlock(part);
-    }
+    } while ((part = part->next) != NULL);
     segment->workers[worker].lease = 0;
 
     /* It may have died with any wakeup still to send. */

@@ -159,27 +159,23 @@ static void review_within(struct endpoint_lanes *lanes, usec pause)
         evtimer_add(lanes->timer, &delay);
 }
 
+static bool is_listed(const struct endpoint_lane *lane)
+{
+    return lane->phase == LANE_WAITING || is_in_window(lane);
+}
+
 static struct endpoint_lane_list *list_of(struct endpoint_lane *lane)
 {
-    switch (lane->phase) {
-    case LANE_WAITING:
+    if (lane->phase == LANE_WAITING)
         return &lane->window->waiting;
-    case LANE_READING:
-        return &lane->owner->unread;
-    case LANE_ACTIVE:
-        return &lane->owner->active;
-    case LANE_EMPTY:
-    case LANE_RESTING:
-        break;
-    }
-    return NULL;
+    return lane->phase == LANE_READING ? &lane->owner->unread : &lane->owner->active;
 }
 
 static void set_phase(struct endpoint_lane *lane, enum lane_phase phase)
 {
     struct endpoint_lanes *lanes = lane->owner;
 
-    if (list_of(lane) != NULL)
+    if (is_listed(lane))
         TAILQ_REMOVE(list_of(lane), lane, of_phase);
     if (lane->phase == LANE_RESTING) {
         event_del(lane->rest);
@@ -189,7 +185,7 @@ static void set_phase(struct endpoint_lane *lane, enum lane_phase phase)
     lane->phase = phase;
     lane->window->count += is_in_window(lane);
     lanes->resting_count += phase == LANE_RESTING;
-    if (list_of(lane) != NULL)
+    if (is_listed(lane))
         TAILQ_INSERT_TAIL(list_of(lane), lane, of_phase);
 
     uncache(lane);

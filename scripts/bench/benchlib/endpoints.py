@@ -26,7 +26,7 @@ from .wire import Address, Client, wait_until
 SPREAD = 1000
 CROWD = 10_000
 VERIFIER = "standardwebhooks@1.1.1"
-PAYLOAD = {"order_id": "bulk", "sku": "A-1", "qty": 3}
+PAYLOAD: dict[str, object] = {"order_id": "bulk", "sku": "A-1", "qty": 3}
 
 SIGNED_SUPPLIER = """
 [supplier.hook]
@@ -57,14 +57,15 @@ class Publisher(Taskwell):
             return list(itertools.chain.from_iterable(pool.map(call_some, range(0, len(calls), 500))))
 
     def add_endpoints(self, count: int, settings: Callable[[int], dict[str, object]]) -> list[Any]:
-        return self.call_each([("PUT", f"/endpoints/e{n}", {"url": self.url} | settings(n)) for n in range(count)])
+        usual: dict[str, object] = {"url": self.url}
+        return self.call_each([("PUT", f"/endpoints/e{n}", usual | settings(n)) for n in range(count)])
 
     def fill(self) -> None:
         self.database.run_script("fill_endpoints.sql", count=self.site.options.endpoints)
 
 
-def event(key: str, account: object, payload: object = None) -> dict[str, object]:
-    return {"id": key, "kind": "event", "type": "paid", "account": str(account), "payload": payload or PAYLOAD}
+def event(key: str, account: object, payload: dict[str, object] = PAYLOAD) -> dict[str, object]:
+    return {"id": key, "kind": "event", "type": "paid", "account": str(account), "payload": payload}
 
 
 # ---- the rate
@@ -87,7 +88,8 @@ def rate_of(site: Site, accounts: int, **settings: int) -> Result:
             bench.server.fill()
         for deliveries in 2 * SPREAD, max(site.options.backlog // 2 // SPREAD, 1) * SPREAD:
             bench.begin()
-            keys = [f"{bench.prefix}-{number}" for number in range(deliveries * (accounts or SPREAD) // SPREAD)]
+            count = deliveries * (accounts or SPREAD) // SPREAD
+            keys = [f"{bench.prefix}-{number}" for number in range(count)]
             drafts = [
                 event(key, number % accounts) if accounts else delivery(key, "bulk") | {"to": "hook"}
                 for number, key in enumerate(keys)
@@ -122,8 +124,8 @@ def put_times(server: Publisher) -> Result:
 def other_host(server: Publisher) -> Iterator[Client]:
     """Its key opens no endpoint that the server made, so it can change those and cannot deliver to them."""
     address, env = Address(), {"TASK_DB_URL": server.database.url, "KEY": "the-key-of-the-other-host"}
-    program = server.site.options.program
-    with scratch_folder() as home, daemon.running(home, address, "--secrets-key=env:KEY", program=program, env=env):
+    program, flag = server.site.options.program, "--secrets-key=env:KEY"
+    with scratch_folder() as home, daemon.running(home, address, flag, program=program, env=env):
         yield Client(address)
 
 
@@ -135,7 +137,8 @@ def change_times(bench: Bench[Publisher]) -> Result:
         for number in range(6):
             name, seen = f"/endpoints/slow{number}", bench.sink.arrivals().requests
             client.call("PUT", name, settings | {"rate": "1/h", "account": f"slow{number}"})
-            client.call("POST", "/batch", [event(f"{bench.prefix}-{number}-{n}", f"slow{number}") for n in range(2)])
+            drafts = [event(f"{bench.prefix}-{number}-{n}", f"slow{number}") for n in range(2)]
+            client.call("POST", "/batch", drafts)
             time.sleep(0.2 + 0.08 * number)
             began = time.monotonic()
             other.call("PUT", name, settings | {"account": f"slow{number}"})
@@ -153,7 +156,8 @@ def endpoints(site: Site) -> Iterator[Figure]:
         result["pss_mib"] = pss_mib(bench.server.pids)
         yield Figure("idle beside endpoints", "{per_s} transactions/s in {pss_mib} MiB", result)
         yield Figure("PUT /endpoints", LATENCY, put_times(bench.server))
-        yield Figure("a change on another host", "holds after {p50_ms} ms, at worst {p99_ms}", change_times(bench))
+        template = "holds after {p50_ms} ms, at worst {p99_ms}"
+        yield Figure("a change on another host", template, change_times(bench))
 
 
 # ---- endpoints that hang
@@ -184,8 +188,8 @@ def hanging(site: Site) -> Iterator[Figure]:
     with fresh(site, Publisher) as bench, socket.create_server(("127.0.0.1", 0), backlog=4096) as silent:
         server, client = bench.server, Client(bench.server.address)
         silence = {"url": f"http://127.0.0.1:{silent.getsockname()[1]}/"}
-        server.add_endpoints(CROWD, lambda number: {"account": str(number)} | (silence if number % 100 == 0 else {}))
-        client.call("POST", "/batch", [event(f"backlog-{number}", number % 100 * 100) for number in range(1000)])
+        server.add_endpoints(CROWD, lambda n: {"account": str(n), **({} if n % 100 else silence)})
+        client.call("POST", "/batch", [event(f"backlog-{n}", n % 100 * 100) for n in range(1000)])
         drafts: dict[str, Callable[[str], object]] = {
             "an event": lambda key: event(key, 1, {"order_id": "timed"}),
             "an order": delivery,
@@ -202,7 +206,8 @@ def hanging(site: Site) -> Iterator[Figure]:
 @contextlib.contextmanager
 def verifying() -> Iterator[Address]:
     with scratch_folder() as home:
-        output_of(["npm", "install", f"--prefix={home}", "--ignore-scripts", "--no-audit", "--no-fund", VERIFIER])
+        flags = "--ignore-scripts", "--no-audit", "--no-fund"
+        output_of(["npm", "install", f"--prefix={home}", *flags, VERIFIER])
         address, script = Address(), shutil.copy(BENCH / "node/verifier.mjs", home)
         argv = ["node", script, str(address.port)]
         with serving(argv, home / "verifier.log", lambda: Client(address).call("GET", "/count")):
@@ -241,10 +246,11 @@ def fan_out(site: Site) -> Iterator[Figure]:
     template = "{distinct:,} verified through {kills} kills; {repeats} sent again"
     with fresh(site, Publisher) as bench, verifying() as address:
         server, verifier = bench.server, Client(address)
-        made = server.add_endpoints(CROWD, lambda number: {"url": f"{address.url}/to/e{number}", "account": "all"})
+        made = server.add_endpoints(CROWD, lambda n: {"url": f"{address.url}/to/e{n}", "account": "all"})
         secrets = {endpoint["name"]: [endpoint["secret"]] for endpoint in made}
         yield Figure("a fan-out", template, verified_fan_out(server, verifier, "first-1", secrets))
 
         rotated = server.call_each([("POST", f"/endpoints/{name}/rotate", None) for name in secrets])
         secrets = {name: [*old, new["secret"]] for (name, old), new in zip(secrets.items(), rotated)}
-        yield Figure("the same, during a rotation", template, verified_fan_out(server, verifier, "second-1", secrets))
+        result = verified_fan_out(server, verifier, "second-1", secrets)
+        yield Figure("the same, during a rotation", template, result)
