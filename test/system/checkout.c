@@ -10,9 +10,9 @@ STORY(checkout, the_guide_does_what_it_says)
                                          "[supplier.acme]\n" QUICK_ROUNDS));
     struct daemon *daemon = daemon_start_on(NULL, "%s", settings);
 
-    cr_assert_eq(guide_run(guide_read("docs/flows.md", stub), daemon), 5);
+    cr_assert_eq(guide_run(guide_read("docs/flows.md", stub), daemon), 6);
     cr_assert_eq(stub_orders(stub, NULL), 6);
-    cr_assert_eq(stub_orders(stub, "A-3-refund"), 0);
+    cr_assert_eq(stub_orders(stub, "F-3-refund"), 0);
     cr_assert_eq(stub_count(stub, "POST", "/webhook"), 2);
     assert_contains(stub_requests(stub)->body, "\\\"reference\\\" : \\\"S-2\\\"");
 }

@@ -3,10 +3,9 @@
 
 STORY(job_guide, its_commands_do_what_it_says)
 {
-    struct daemon *daemon = daemon_prepare(database_new(), "%s", "");
+    struct daemon *daemon = daemon_start("%s", "");
 
-    setenv("TASK_LISTEN", text("127.0.0.1:%d", daemon->port), true);
-    cr_assert_eq(guide_run(guide_read("docs/jobs.md", NULL), daemon), 7);
+    cr_assert_eq(guide_run(guide_read("docs/jobs.md", NULL), daemon), 6);
     cr_assert_eq(rows_where(daemon->database, "kind = 'job' AND state = 'Succeeded'"), 3);
 }
 

@@ -193,6 +193,6 @@ STORY(schedules, the_manual_s_example_works)
 {
     struct daemon *daemon = daemon_with_stub(stub_start(), "");
 
-    cr_assert_eq(guide_run(guide_read("docs/schedules.md", NULL), daemon), 2);
-    cr_assert_eq(count_at(get(daemon, "/schedules/restock"), "/next"), 5);
+    cr_assert_eq(guide_run(guide_read("docs/schedules.md", NULL), daemon), 3);
+    assert_at(get(daemon, "/schedules"), "/schedules", "[]");
 }
