@@ -8,9 +8,9 @@ RETURNS TABLE (news text, wait_us bigint, oldest timestamptz, id text, tenant te
 #variable_conflict use_column
 DECLARE
     most CONSTANT integer := 400;
-    children taskwell.name[];
+    children taskwell.named[];
     parents taskwell.bookmark[];
-    sequences taskwell.name[];
+    sequences taskwell.named[];
     doomed taskwell.doom[];
     steps taskwell.step[];
 BEGIN
@@ -19,9 +19,9 @@ BEGIN
         DELETE FROM taskwell.review r WHERE r.ctid = ANY (ARRAY(
             SELECT r.ctid FROM taskwell.review r WHERE r.made_at >= since ORDER BY r.made_at LIMIT most FOR UPDATE SKIP LOCKED))
         RETURNING r.*)
-    SELECT array_agg((r.child, r.tenant)::taskwell.name) FILTER (WHERE r.child IS NOT NULL),
+    SELECT array_agg((r.child, r.tenant)::taskwell.named) FILTER (WHERE r.child IS NOT NULL),
            array_agg((r.parent, r.tenant, r.passed)::taskwell.bookmark ORDER BY r.made_at) FILTER (WHERE r.parent IS NOT NULL),
-           array_agg((r.sequence, r.tenant)::taskwell.name) FILTER (WHERE r.sequence IS NOT NULL)
+           array_agg((r.sequence, r.tenant)::taskwell.named) FILTER (WHERE r.sequence IS NOT NULL)
       INTO children, parents, sequences FROM taken r;
 
     IF parents IS NOT NULL THEN
@@ -80,7 +80,7 @@ DECLARE
     task taskwell.task;
     steps taskwell.step[];
     steps_below taskwell.step[];
-    busy taskwell.name[];
+    busy taskwell.named[];
 BEGIN
     FOR doom IN
         WITH RECURSIVE below AS (
@@ -101,14 +101,14 @@ BEGIN
          WHERE b.id = doom.id AND b.tenant = doom.tenant AND t.id = doom.id AND t.tenant = doom.tenant
            FOR UPDATE OF b SKIP LOCKED FOR NO KEY UPDATE OF t SKIP LOCKED;
         IF NOT FOUND THEN
-            busy := busy || (doom.id, doom.tenant)::taskwell.name;
+            busy := busy || (doom.id, doom.tenant)::taskwell.named;
         ELSIF doom.is_below AND task.state = 'Queued' THEN
             steps_below := steps_below || taskwell.last_step(task, 'Cancelled', 'skipped', doom.cause);
         ELSIF task.state = 'Queued' THEN
             steps := steps || taskwell.last_step(task, 'Cancelled', 'skipped', doom.cause);
         ELSE
             UPDATE taskwell.task t SET cancel_requested = true WHERE t.id = doom.id AND t.tenant = doom.tenant;
-            PERFORM taskwell.stop_awaiting(ARRAY[(doom.id, doom.tenant)::taskwell.name]);
+            PERFORM taskwell.stop_awaiting(ARRAY[(doom.id, doom.tenant)::taskwell.named]);
         END IF;
     END LOOP;
     IF busy IS NOT NULL THEN

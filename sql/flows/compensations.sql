@@ -17,14 +17,14 @@ BEGIN
         VALUES (0, 0, true, t.due_at, t.created_at, taskwell.stage(t.state, t.runs), t.priority, t.by_wall, t.tenant, t.kind,
                 t.target, t.id, t.reason)
             ON CONFLICT (id, tenant) DO UPDATE SET awaits = true;
-        PERFORM taskwell.review_children(ARRAY[(t.id, t.tenant)::taskwell.name]);
+        PERFORM taskwell.review_children(ARRAY[(t.id, t.tenant)::taskwell.named]);
     END LOOP;
 END
 $$;
 
 -- Has these locked compensations wait for the retries of the tasks that they name. Returns those that cannot, since such
 -- a retry waits for them.
-CREATE OR REPLACE FUNCTION taskwell.follow_retries(tasks taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.follow_retries(tasks taskwell.named[])
 RETURNS taskwell.doom[] LANGUAGE plpgsql AS $$
 DECLARE
     entry record;

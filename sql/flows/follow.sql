@@ -7,7 +7,7 @@ DECLARE
     e taskwell.ending;
     notices taskwell.new_task[];
     parents taskwell.bookmark[];
-    sequences taskwell.name[];
+    sequences taskwell.named[];
     late taskwell.late_finish[];
     maybe_blocked boolean := false;
     had_deadline boolean := false;
@@ -20,7 +20,7 @@ BEGIN
             parents := parents || (taskwell.first_try(e.id), e.tenant, '')::taskwell.bookmark;
         END IF;
         IF e.sequence IS NOT NULL THEN
-            sequences := sequences || (e.sequence, e.tenant)::taskwell.name;
+            sequences := sequences || (e.sequence, e.tenant)::taskwell.named;
         END IF;
         IF e.created_at < now() - taskwell.lateness() THEN
             late := late || (now(), e.created_at, e.tenant)::taskwell.late_finish;

@@ -50,9 +50,9 @@ DECLARE
     refused integer[];
     drafts jsonb; -- by "tenant/id", what insert() does not return of the first to come
     new taskwell.inserted[];
-    children taskwell.name[];
+    children taskwell.named[];
     places taskwell.place[];
-    sequences taskwell.name[];
+    sequences taskwell.named[];
     busy integer[];
 BEGIN
     IF EXISTS (SELECT FROM unnest(tasks) t WHERE t.after IS NOT NULL) THEN
@@ -67,7 +67,7 @@ BEGIN
 
     SELECT jsonb_object_agg(t.tenant || '/' || t.id, jsonb_build_object('arrival', coalesce(t.arrival, 0), 'after', t.after::jsonb)
                             ORDER BY t.arrival DESC),
-           array_agg((t.sequence, t.tenant)::taskwell.name) FILTER (WHERE t.sequence IS NOT NULL)
+           array_agg((t.sequence, t.tenant)::taskwell.named) FILTER (WHERE t.sequence IS NOT NULL)
       INTO drafts, sequences FROM unnest(tasks) t;
     IF weighs AND sequences IS NOT NULL THEN
         busy := taskwell.lock_sequences(sequences);
@@ -106,7 +106,7 @@ BEGIN
             ON CONFLICT DO NOTHING)
     SELECT array_agg((NULL, NULL, NULL, s.id, s.tenant, s.head, made_at, now(), s.started_at, s.next_run_at, s.deadline,
                       CASE WHEN (s.blocked).id IS NOT NULL AND NOT s.goes THEN '[]' END)::taskwell.inserted),
-           array_agg((s.id, s.tenant)::taskwell.name) FILTER (WHERE s.after IS NOT NULL),
+           array_agg((s.id, s.tenant)::taskwell.named) FILTER (WHERE s.after IS NOT NULL),
            array_agg(s.blocked) FILTER (WHERE s.goes)
       INTO new, children, places FROM judged s;
 

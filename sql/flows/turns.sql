@@ -6,11 +6,11 @@ $$;
 
 -- One transaction at a time decides for a sequence. This leaves for review those that another holds, and returns their
 -- locks. The locks' class is "twsq" in ASCII.
-CREATE OR REPLACE FUNCTION taskwell.lock_sequences(sequences taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.lock_sequences(sequences taskwell.named[])
 RETURNS integer[] LANGUAGE plpgsql AS $$
 DECLARE
-    one taskwell.name;
-    busy taskwell.name[];
+    one taskwell.named;
+    busy taskwell.named[];
     locks integer[] := '{}';
 BEGIN
     FOREACH one IN ARRAY sequences LOOP
@@ -28,11 +28,11 @@ $$;
 
 -- Lets the first blocked task of each of these sequences go, unless its last is still open or the first has parents
 -- to wait for. A task that commits late may have an earlier place than the open one, and then follows it.
-CREATE OR REPLACE FUNCTION taskwell.pass_turns(sequences taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.pass_turns(sequences taskwell.named[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     busy CONSTANT integer[] := taskwell.lock_sequences(sequences);
-    tasks taskwell.name[];
+    tasks taskwell.named[];
 BEGIN
     WITH vacant AS MATERIALIZED (
         SELECT s.name, s.tenant, last.ctid, next.id, next.created_at
@@ -53,7 +53,7 @@ BEGIN
     ), begun AS (
         INSERT INTO taskwell.turn (sequence, tenant, id, created_at)
         SELECT v.name, v.tenant, v.id, v.created_at FROM vacant v WHERE v.ctid IS NULL AND v.id IS NOT NULL)
-    SELECT array_agg((v.id, v.tenant)::taskwell.name) INTO tasks FROM vacant v WHERE v.id IS NOT NULL;
+    SELECT array_agg((v.id, v.tenant)::taskwell.named) INTO tasks FROM vacant v WHERE v.id IS NOT NULL;
 
     IF tasks IS NOT NULL THEN
         PERFORM taskwell.unblock(tasks);
@@ -61,7 +61,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION taskwell.review_sequences(sequences taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.review_sequences(sequences taskwell.named[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO taskwell.review (tenant, sequence) SELECT DISTINCT s.tenant, s.name FROM unnest(sequences) s;

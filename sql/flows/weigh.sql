@@ -4,14 +4,14 @@
 --
 -- A task's first weighing must be `careful`, and must not be in the user's transaction. It locks each open parent and
 -- marks it `followed`. So either the parent ends later and finds its dependent, or it is seen here to have ended.
-CREATE OR REPLACE FUNCTION taskwell.weigh(tasks taskwell.name[], careful boolean)
+CREATE OR REPLACE FUNCTION taskwell.weigh(tasks taskwell.named[], careful boolean)
 RETURNS taskwell.doom[] LANGUAGE plpgsql AS $$
 DECLARE
-    own taskwell.name[];
-    busy taskwell.name[];
-    free taskwell.name[];
-    sequenced taskwell.name[];
-    superseded taskwell.name[];
+    own taskwell.named[];
+    busy taskwell.named[];
+    free taskwell.named[];
+    sequenced taskwell.named[];
+    superseded taskwell.named[];
     doomed taskwell.doom[];
 BEGIN
     WITH child AS MATERIALIZED (
@@ -21,8 +21,8 @@ BEGIN
                   FOR UPDATE SKIP LOCKED) own ON true
          WHERE own.locked OR EXISTS (
                SELECT FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits OFFSET 0))
-    SELECT array_agg((c.name, c.tenant)::taskwell.name) FILTER (WHERE c.locked),
-           array_agg((c.name, c.tenant)::taskwell.name) FILTER (WHERE c.locked IS NOT TRUE)
+    SELECT array_agg((c.name, c.tenant)::taskwell.named) FILTER (WHERE c.locked),
+           array_agg((c.name, c.tenant)::taskwell.named) FILTER (WHERE c.locked IS NOT TRUE)
       INTO own, busy FROM child c;
 
     IF own IS NOT NULL THEN
@@ -78,16 +78,16 @@ END
 $$;
 
 -- These locked tasks no longer wait for any parent, though they may for their turn.
-CREATE OR REPLACE FUNCTION taskwell.stop_awaiting(tasks taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.stop_awaiting(tasks taskwell.named[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    sequences taskwell.name[];
+    sequences taskwell.named[];
 BEGIN
     WITH cleared AS (
         UPDATE taskwell.blocked b SET awaits = false FROM unnest(tasks) k
          WHERE taskwell.same_id(b.id, k.name) AND b.tenant = k.tenant RETURNING b.id, b.tenant, b.sequence)
-    SELECT array_agg((c.id, c.tenant)::taskwell.name) FILTER (WHERE c.sequence IS NULL),
-           array_agg((c.sequence, c.tenant)::taskwell.name) FILTER (WHERE c.sequence IS NOT NULL)
+    SELECT array_agg((c.id, c.tenant)::taskwell.named) FILTER (WHERE c.sequence IS NULL),
+           array_agg((c.sequence, c.tenant)::taskwell.named) FILTER (WHERE c.sequence IS NOT NULL)
       INTO tasks, sequences FROM cleared c;
     PERFORM taskwell.unblock(tasks) WHERE tasks IS NOT NULL;
     PERFORM taskwell.pass_turns(sequences) WHERE sequences IS NOT NULL;
@@ -95,7 +95,7 @@ END
 $$;
 
 -- Moves blocked tasks on in the queue. Their records do not change.
-CREATE OR REPLACE FUNCTION taskwell.unblock(tasks taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.unblock(tasks taskwell.named[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     wall CONSTANT timestamptz := clock_timestamp();
@@ -116,12 +116,12 @@ $$;
 
 -- Up to `most` dependents of these tasks. The others are left for review.
 CREATE OR REPLACE FUNCTION taskwell.dependents(parents taskwell.bookmark[], most integer)
-RETURNS taskwell.name[] LANGUAGE plpgsql AS $$
+RETURNS taskwell.named[] LANGUAGE plpgsql AS $$
 DECLARE
-    children taskwell.name[];
+    children taskwell.named[];
     reached integer;
 BEGIN
-    SELECT array_agg((d.child, d.tenant)::taskwell.name), max(d.n) INTO children, reached FROM (
+    SELECT array_agg((d.child, d.tenant)::taskwell.named), max(d.n) INTO children, reached FROM (
         SELECT d.child, p.tenant, p.n FROM unnest(parents) WITH ORDINALITY p (parent, tenant, passed, n), LATERAL (
             SELECT d.child FROM taskwell.dependency d
              WHERE d.parent = p.parent AND d.tenant = p.tenant AND d.child > p.passed ORDER BY d.child LIMIT most) d
@@ -136,7 +136,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION taskwell.review_children(tasks taskwell.name[])
+CREATE OR REPLACE FUNCTION taskwell.review_children(tasks taskwell.named[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO taskwell.review (tenant, child) SELECT k.tenant, k.name FROM unnest(tasks) k;
@@ -153,13 +153,13 @@ END
 $$;
 
 -- The same as weigh(), for a caller that cannot report skipped tasks.
-CREATE OR REPLACE FUNCTION taskwell.weigh_quietly(tasks taskwell.name[], careful boolean)
+CREATE OR REPLACE FUNCTION taskwell.weigh_quietly(tasks taskwell.named[], careful boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     doomed CONSTANT taskwell.doom[] := CASE WHEN tasks IS NOT NULL THEN taskwell.weigh(tasks, careful) END;
 BEGIN
     IF doomed IS NOT NULL THEN
-        PERFORM taskwell.review_children(ARRAY(SELECT (d.id, d.tenant)::taskwell.name FROM unnest(doomed) d));
+        PERFORM taskwell.review_children(ARRAY(SELECT (d.id, d.tenant)::taskwell.named FROM unnest(doomed) d));
     END IF;
 END
 $$;

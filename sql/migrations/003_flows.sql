@@ -79,7 +79,7 @@ ALTER TYPE taskwell.new_task
     ADD ATTRIBUTE fills boolean, ADD ATTRIBUTE deadline timestamptz, ADD ATTRIBUTE deadline_us bigint;
 ALTER TYPE taskwell.saved ADD ATTRIBUTE news text;
 
-CREATE TYPE taskwell.name AS (name text, tenant text); -- of a task or a sequence
+CREATE TYPE taskwell.named AS (name text, tenant text); -- of a task or a sequence
 CREATE TYPE taskwell.bookmark AS (parent text, tenant text, passed text);
 CREATE TYPE taskwell.doom AS (id text, tenant text, cause text);
 CREATE TYPE taskwell.ending AS (
