@@ -10,7 +10,7 @@ RETURNS taskwell.bulk LANGUAGE sql STABLE AS $$
 $$;
 
 -- False if the store went back in time since the plan: it may have forgotten what was done.
-CREATE OR REPLACE FUNCTION taskwell.start_bulk(bulk_id bigint, of_tenant text, with_note text)
+CREATE OR REPLACE FUNCTION taskwell.start_bulk(bulk_id bigint, of_tenant text, by_actor text, with_note text)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     bulk CONSTANT taskwell.bulk := taskwell.bulk_of(bulk_id, of_tenant);
@@ -18,7 +18,8 @@ BEGIN
     IF bulk.rewinds <> taskwell.rewinds() THEN
         RETURN false;
     END IF;
-    UPDATE taskwell.bulk b SET state = 'running', note = coalesce(with_note, b.note), kept_until = now() + interval '7 days'
+    UPDATE taskwell.bulk b SET state = 'running', actor = by_actor, note = coalesce(with_note, b.note),
+           kept_until = now() + interval '7 days'
      WHERE b.id = bulk.id AND b.state IN ('planned', 'stopped');
     RETURN true;
 END
@@ -118,7 +119,8 @@ CREATE OR REPLACE FUNCTION taskwell.bulk_outcome(b taskwell.bulk, i taskwell.bul
 RETURNS text LANGUAGE sql STABLE AS $$
     SELECT CASE
         WHEN code IS NULL
-        THEN CASE WHEN b.action = 'cancel' AND t.state IN ('Succeeded', 'Failed') THEN 'too_late' ELSE 'done' END
+        THEN CASE WHEN b.action = 'cancel' AND (t.state IN ('Succeeded', 'Failed') OR t.finished_at < b.created_at)
+                  THEN 'too_late' ELSE 'done' END
         WHEN code = 'again' THEN 'pending'
         WHEN code = 'retried' THEN CASE WHEN i.repeated THEN 'done' ELSE 'skipped' END
         WHEN code = 'not_unknown' AND (b.action, t.reason) IN (('abandon', 'abandoned'), ('reject', 'rejected')) THEN 'done'

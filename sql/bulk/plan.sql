@@ -50,8 +50,10 @@ $$;
 
 CREATE OR REPLACE FUNCTION taskwell.plan_named(plan taskwell.bulk, ids text[])
 RETURNS void LANGUAGE sql AS $$
-    INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, fence, outcome)
-    SELECT plan.id, k.n, k.id, plan.tenant, t.created_at, t.attempt, t.fence, 'pending'
+    INSERT INTO taskwell.bulk_task (bulk, n, id, tenant, created_at, attempt, fence, outcome, code, detail)
+    SELECT plan.id, k.n, k.id, plan.tenant, t.created_at, t.attempt, t.fence,
+           CASE WHEN t.fence IS NULL THEN 'refused' ELSE 'pending' END, CASE WHEN t.fence IS NULL THEN 'not_found' END,
+           CASE WHEN t.fence IS NULL THEN 'there is no such task' END
       FROM (SELECT given.id, min(given.n) AS n FROM unnest(ids) WITH ORDINALITY given (id, n) GROUP BY given.id) k
       LEFT JOIN LATERAL (SELECT t.created_at, taskwell.last_move(plan.action, t) AS attempt, t.fence
                            FROM taskwell.task t WHERE t.id = k.id AND t.tenant = plan.tenant OFFSET 0) t ON true

@@ -244,3 +244,20 @@ STORY(bulk, a_plan_belongs_to_its_tenant_and_to_the_store_as_it_was)
     sql(daemon->database, "SELECT taskwell.take_bulk_batch(0, 1)");
     assert_sql(daemon->database, "5", "SELECT count(*) FROM taskwell.bulk_task");
 }
+
+STORY(bulk, a_plan_refuses_what_it_could_not_do_as_asked)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    assert_problem(post(daemon, "/bulk?limit=5", "{'action': 'cancel'}"), 400, "invalid_request");
+    assert_problem(post(daemon, "/bulk?state=Queued", "{'action': 'retry'}"), 400, "invalid_request");
+
+    queue_tasks(daemon, "t", 2, "'text': 'x', 'delay': '1h'");
+    cancel(daemon, "t2");
+    const char *bulk = plan(daemon, "", "{'action': 'cancel', 'ids': ['t1', 't2', 'mistyped']}");
+    assert_at(get(daemon, "%s", bulk), "/pending", "2");
+    assert_at(get(daemon, "%s", bulk), "/groups/0/code", "not_found");
+    start(daemon, bulk);
+    cr_assert_str_eq(outcome(daemon, bulk),
+                     "1 cancelled\n1 had been cancelled\n1 refused: there is no such task\n");
+}

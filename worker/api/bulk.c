@@ -50,23 +50,39 @@ static bool begin(struct exchange *exchange, const struct arguments *arguments, 
 }
 
 /* The query as it came, without the parameters that select no tasks. */
-static void write_filters(struct buffer *out, const struct exchange *exchange)
+static bool write_filters(struct buffer *out, const struct exchange *exchange, struct problem *problem)
 {
     for (struct span rest = uri_split(span_of(exchange->request->target)).query; rest.size > 0;) {
         struct span pair = span_cut(&rest, '&'), value = pair, name = span_cut(&value, '=');
 
-        if (pair.size == 0 || span_is(name, "tenant") || span_is(name, "limit") || span_is(name, "count"))
+        if (span_is(name, "limit"))
+            return problem_set(problem, 400, "invalid_request",
+                               "a bulk action takes its \"limit\" in the body");
+        if (pair.size == 0 || span_is(name, "tenant") || span_is(name, "count"))
             continue;
         if (out->size > 0)
             buffer_add_char(out, '&');
         buffer_add_span(out, pair);
     }
+    return true;
+}
+
+/* A task that is open now might be rejected before its turn, and a bulk retry must leave those alone. */
+static bool check_state(const struct filter *filter, const struct bulk_plan *plan, struct problem *problem)
+{
+    enum state state = STATE_FAILED;
+
+    if (filter->state != NULL)
+        state_parse(span_of(filter->state), &state);
+    return !span_is(span_of(plan->action), "retry") || (state_is_terminal(state) && !filter->needs_person) ||
+           problem_set(problem, 400, "invalid_request", "only Failed and Cancelled tasks can be retried");
 }
 
 static bool write_scope(struct buffer *out, const struct exchange *exchange, const struct bulk_plan *plan,
                         struct problem *problem)
 {
-    write_filters(out, exchange);
+    if (!write_filters(out, exchange, problem))
+        return false;
     if ((plan->named || plan->unsafe_in != 0) && out->size > 0)
         return problem_set(problem, 400, "invalid_request",
                            "give filters, \"ids\" or \"unsafe_in\", but only one");
@@ -89,7 +105,7 @@ void handle_plan_bulk(struct exchange *exchange, const struct arguments *argumen
 
     filter.tenant = exchange_scope(exchange);
     if (!bulk_plan_parse(&plan, exchange->request->body, &problem) ||
-        !write_scope(&scope, exchange, &plan, &problem))
+        !check_state(&filter, &plan, &problem) || !write_scope(&scope, exchange, &plan, &problem))
         exchange_refuse(exchange, &problem);
     else if (begin(exchange, arguments, on_planned, &request))
         store_plan_bulk(&request, &plan, &filter, exchange->caller->name, scope.size > 0 ? scope.bytes : "");
@@ -106,7 +122,7 @@ void handle_start_bulk(struct exchange *exchange, const struct arguments *argume
     if (!bulk_note_parse(&note, exchange->request->body, &problem))
         exchange_refuse(exchange, &problem);
     else if (begin(exchange, arguments, on_started, &request))
-        store_start_bulk(&request, note);
+        store_start_bulk(&request, exchange->caller->name, note);
     free(note);
 }
 

@@ -91,11 +91,13 @@ void store_plan_bulk(const struct bulk_request *request, const struct bulk_plan 
     link_send(request->link, &call->query);
 }
 
-void store_start_bulk(const struct bulk_request *request, const char *note)
+void store_start_bulk(const struct bulk_request *request, const char *actor, const char *note)
 {
     struct call *call = call_new(request);
+    struct statement *statement = add_about(call, "SELECT taskwell.start_bulk($1, $2, $3, $4)");
 
-    statement_text(add_about(call, "SELECT taskwell.start_bulk($1, $2, $3)"), note);
+    statement_text(statement, actor);
+    statement_text(statement, note);
     send_with_report(call);
 }
 

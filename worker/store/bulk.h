@@ -19,7 +19,7 @@ struct bulk_request {
 /* `scope` tells people which tasks were meant. */
 void store_plan_bulk(const struct bulk_request *request, const struct bulk_plan *plan,
                      const struct filter *filter, const char *actor, const char *scope);
-void store_start_bulk(const struct bulk_request *request, const char *note);
+void store_start_bulk(const struct bulk_request *request, const char *actor, const char *note);
 void store_stop_bulk(const struct bulk_request *request);
 void store_read_bulk(const struct bulk_request *request);
 void store_list_bulks(const struct bulk_request *request);
