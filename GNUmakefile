@@ -28,7 +28,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 EMBEDDED := $(sort $(wildcard sql/*/*.sql worker/console/* worker/api/*.json))
 PRODUCT := $(call objects,master worker shm) $(BUILD)/obj/embedded.o
 
-.PHONY: all fuzz test clean
+.PHONY: all fuzz fuzzers test clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/taskwell $(BUILD)/taskwell-stub
@@ -81,9 +81,11 @@ include scripts/lint/lint.mk scripts/package/package.mk
 
 FUZZ ?= $(basename $(notdir $(wildcard test/fuzz/*.c)))
 FUZZ_LIMIT := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=50000 -max_total_time=4)
-fuzz:
+fuzzers:
 	@$(MAKE) --no-print-directory BUILD=build/fuzz CC=clang SANITIZE=1 CFLAGS='-g -fsanitize=fuzzer-no-link' \
 		$(FUZZ:%=build/fuzz/fuzz-%)
+
+fuzz: fuzzers
 	@for name in $(FUZZ); do \
 		mkdir -p build/fuzz/corpus/$$name; log=build/fuzz/$$name.log; \
 		build/fuzz/fuzz-$$name $(FUZZ_LIMIT) -timeout=20 -artifact_prefix=build/fuzz/$$name- \
