@@ -187,8 +187,8 @@ def hanging(site: Site) -> Iterator[Figure]:
     """10,000 endpoints, of which 100 hang with a backlog, under 1,000 events a second"""
     with fresh(site, Publisher) as bench, socket.create_server(("127.0.0.1", 0), backlog=4096) as silent:
         server, client = bench.server, Client(bench.server.address)
-        silence = {"url": f"http://127.0.0.1:{silent.getsockname()[1]}/"}
-        server.add_endpoints(CROWD, lambda n: {"account": str(n), **({} if n % 100 else silence)})
+        silence: dict[str, object] = {"url": f"http://127.0.0.1:{silent.getsockname()[1]}/"}
+        server.add_endpoints(CROWD, lambda n: dict({} if n % 100 else silence, account=str(n)))
         client.call("POST", "/batch", [event(f"backlog-{n}", n % 100 * 100) for n in range(1000)])
         drafts: dict[str, Callable[[str], object]] = {
             "an event": lambda key: event(key, 1, {"order_id": "timed"}),
