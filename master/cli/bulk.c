@@ -74,7 +74,7 @@ void bulk_stop(struct remote *remote, const struct cli_options *options, const s
     while (state_is(errand->reply, "running") && clock_monotonic() - began_at < options->retry_for)
         pause_and_look(remote, bulk, clock_monotonic() - began_at, errand);
     if (state_is(errand->reply, "running"))
-        report("it has not come to a stop yet, so it may change tasks that this report calls not reached");
+        report("it has not come to a stop yet, so it may change tasks that this report calls still to do");
 }
 
 /* Until every task is reached, and those that it set going have ended or stand still. */

@@ -108,7 +108,7 @@ static void add_attempt_row(struct table *table, const struct json *attempt)
 {
     static const struct fact remarks[] = {
         { "", "/reason", AS_REASON },           { "signal ", "/signal", AS_TEXT },
-        { "worker ", "/worker", AS_TEXT },      { "by ", "/actor", AS_TEXT },
+        { "worker ", "/worker", AS_TEXT },      { "by tenant ", "/actor", AS_TEXT },
         { "force: ", "/force", AS_TEXT },       { "note: ", "/note", AS_TEXT },
         { "location: ", "/location", AS_TEXT }, { "response: ", "/response", AS_TEXT },
         { "message: ", "/message", AS_TEXT },

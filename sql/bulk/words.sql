@@ -8,7 +8,7 @@ DECLARE
                             || coalesce(' (' || reason || ')', '');
 BEGIN
     RETURN CASE outcome
-        WHEN 'pending' THEN 'not reached yet, and ' || stands
+        WHEN 'pending' THEN 'still to do, and ' || stands
         WHEN 'too_late' THEN CASE WHEN state IN ('Succeeded', 'Failed') THEN 'had ' ELSE 'had been ' END || stands
         WHEN 'unsure' THEN 'interrupted, so perhaps changed, and now ' || stands
         WHEN 'refused' THEN 'refused: ' || detail
@@ -18,7 +18,8 @@ BEGIN
             WHEN 'withdrawn' THEN 'withdrawn (a filter for the reason withdrawn takes them)'
             WHEN 'abandoned' THEN 'abandoned by a person (a filter for the reason abandoned takes them)'
             WHEN 'stale' THEN 'stale, after a send, run or decision that may have worked (read the attempts, and decide one by one)'
-            ELSE 'unsafe, as a callback contradicted it or another task may have undone it (force them one by one)' END
+            ELSE 'unsafe, as a task such as a refund may have undone it, or the supplier has since reported the order'
+                 || ' (force them one by one)' END
         ELSE CASE
             WHEN action = 'cancel' AND state = 'Cancelled' THEN 'cancelled'
             WHEN action = 'cancel'

@@ -79,7 +79,7 @@ STORY(bulk, a_stop_leaves_no_task_in_doubt_and_a_start_goes_on)
     eventually(rows_where(daemon->database, "state = 'Cancelled'") == 99);
     assert_at(post(daemon, text("%s/stop", bulk), NULL), "/state", "running");
     sql(rival, "COMMIT");
-    cr_assert_str_eq(outcome(daemon, bulk), "100 cancelled\n30 not reached yet, and queued\n");
+    cr_assert_str_eq(outcome(daemon, bulk), "100 cancelled\n30 still to do, and queued\n");
     assert_at(get(daemon, "%s", bulk), "/state", "stopped");
     start(daemon, bulk);
     cr_assert_str_eq(outcome(daemon, bulk), "130 cancelled\n");

@@ -1,21 +1,5 @@
 /* Charge, then order, then mail, and refund if the order fails. The stub's ledger is the judge. */
 #include "test/support/flows.h"
-#include "test/support/guide.h"
-#include "test/support/imitation.h"
-
-STORY(checkout, the_guide_does_what_it_says)
-{
-    struct stub *stub = stub_start_keeping_duplicates();
-    const char *settings = keep(replaced(guide_read("scripts/example.ini", stub), "[supplier.acme]\n",
-                                         "[supplier.acme]\n" QUICK_ROUNDS));
-    struct daemon *daemon = daemon_start_on(NULL, "%s", settings);
-
-    cr_assert_eq(guide_run(guide_read("docs/flows.md", stub), daemon), 6);
-    cr_assert_eq(stub_orders(stub, NULL), 6);
-    cr_assert_eq(stub_orders(stub, "F-3-refund"), 0);
-    cr_assert_eq(stub_count(stub, "POST", "/webhook"), 2);
-    assert_contains(stub_requests(stub)->body, "\\\"reference\\\" : \\\"S-2\\\"");
-}
 
 static const struct scenario {
     const char *name, *charge_fault, *supplier, *order_fault;

@@ -106,7 +106,7 @@ STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders
     eventually(stub_orders(stub, NULL) > GARBLED);
     await_quiet(daemon);
     cr_assert_lt(stub_orders(stub, NULL), ORDERS);
-    cr_assert_eq(count_before(file_read(scratch("first")), " not reached"), ORDERS - stub_orders(stub, NULL));
+    cr_assert_eq(count_before(file_read(scratch("first")), " still to do"), ORDERS - stub_orders(stub, NULL));
 
     struct outcome again = taskwell("resolve", "resend", "--to", "acme", "--force");
     await_quiet(daemon);

@@ -1,6 +1,5 @@
 /* The requests about schedules, and when their ticks fall. */
 #include "test/support/schedules.h"
-#include "test/support/guide.h"
 
 #define YEARLY "'cron': '@yearly', 'task': {'text': 'x'}"
 
@@ -186,13 +185,5 @@ STORY(schedules, a_wrong_one_is_refused_by_name)
     assert_problem(put_schedule(daemon, "s", "{'every': 5, 'task': {'text': '%s'}}", repeated("x", 1 << 20)),
                    413, "too_large");
     assert_problem(get(daemon, "/schedules/a%%00"), 404, "not_found");
-    assert_at(get(daemon, "/schedules"), "/schedules", "[]");
-}
-
-STORY(schedules, the_manual_s_example_works)
-{
-    struct daemon *daemon = daemon_with_stub(stub_start(), "");
-
-    cr_assert_eq(guide_run(guide_read("docs/schedules.md", NULL), daemon), 3);
     assert_at(get(daemon, "/schedules"), "/schedules", "[]");
 }

@@ -25,7 +25,8 @@ static const struct {
                                  "Put back the tenant, supplier, command or permission and reload, or cancel "
                                  "them. `taskwell summary` has more." },
     [FINDING_SUPPLIER_AILING] = { "supplier_ailing",
-                                  "Calls to the supplier \"@\" fail or time out, so it gets few. Open tasks: "
+                                  "Calls to the supplier \"@\" fail or time out, so taskwell calls it less "
+                                  "often. Open tasks: "
                                   "#.",
                                   "`taskwell list --to NAME` finds its tasks, and `taskwell get` shows its "
                                   "replies." },

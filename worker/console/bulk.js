@@ -96,7 +96,7 @@ export async function planBulk(action, tenant, filter, { remark, unsafeIn } = {}
       remark,
       html("p", {}, pending > 0 ? action.meaning : "There is nothing to do."),
       ...groups.map((group) =>
-        previewOf(group, `${count(group.count)} ${group.text.replace("not reached yet, and ", "")}`),
+        previewOf(group, `${count(group.count)} ${group.text.replace("still to do, and ", "")}`),
       ),
       next &&
         note(
