@@ -87,3 +87,10 @@ void use_resolv_conf(const char *content)
     cr_assert(mount(scratch_file("resolv.conf", content), "/etc/resolv.conf", NULL, MS_BIND, NULL) == 0);
     cr_assert(mount(sources, "/etc/nsswitch.conf", NULL, MS_BIND, NULL) == 0);
 }
+
+void change_resolv_conf(const char *content)
+{
+    FILE *file = fopen(scratch("resolv.conf"), "w"); /* in place, since it is mounted */
+
+    cr_assert(file != NULL && fputs(content, file) >= 0 && fclose(file) == 0);
+}

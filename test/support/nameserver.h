@@ -6,7 +6,6 @@
 /* One that answers says that every name is 127.0.0.1. One that does not is dead, but still counts. */
 struct nameserver *nameserver_start(bool answers);
 
-
 /* From now on every name is 127.0.0.N. */
 void nameserver_answer_with(struct nameserver *server, unsigned char last_byte);
 
@@ -17,3 +16,4 @@ int nameserver_count(struct nameserver *server);
 
 /* Makes this /etc/resolv.conf, in a mount namespace that only this test and its programs are in. */
 void use_resolv_conf(const char *content);
+void change_resolv_conf(const char *content);

@@ -74,3 +74,30 @@ STORY(deliver_names, look_ups_that_hang_are_bounded_and_hold_nothing_up)
     daemon_stop(daemon);
     cr_assert_eq(nameserver_count(dead), MAX_LOOKUPS);
 }
+
+STORY(deliver_names, names_that_keep_failing_leave_room_for_others)
+{
+    enum { HOSTS = 32, MAX_FAILING_LOOKUPS = 16 };
+    need_root();
+
+    struct nameserver *first = nameserver_start(false), *second = nameserver_start(false);
+    struct mock *mock = mock_start();
+    const char *suppliers = "";
+
+    use_resolv_conf(text("nameserver %s\noptions timeout:1 attempts:1\n", nameserver_address(first)));
+    for (int i = 0; i <= HOSTS; i++)
+        suppliers = text("%s%s" ONE_ROUND, suppliers, hook(i, text("s%d.test", i), mock));
+
+    struct daemon *daemon = daemon_with(suppliers);
+    for (int i = 0; i < HOSTS; i++)
+        place_order(daemon, text("first%d", i), text("s%d", i));
+    eventually(nameserver_count(first) >= HOSTS);
+    eventually(
+        contains(file_read(text("/proc/%d/status", daemon_workers(daemon).items[0])), "Threads:\t1\n"));
+
+    change_resolv_conf(text("nameserver %s\noptions timeout:30\n", nameserver_address(second)));
+    for (int i = 0; i <= HOSTS; i++)
+        place_order(daemon, text("second%d", i), text("s%d", i));
+    eventually(rows_where(daemon->database, "finished_at IS NULL") == 0);
+    eventually(nameserver_count(second) == MAX_FAILING_LOOKUPS + 1);
+}

@@ -14,8 +14,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* Each takes a thread and three descriptors. */
-enum { MAX_LOOKUPS = 32 };
+/* Each takes a thread and three descriptors. Hosts whose last look-up failed get only some, so that dead
+ * nameservers leave room for the names of others. */
+enum { MAX_LOOKUPS = 32, MAX_FAILING_LOOKUPS = 16 };
 
 enum { MAX_UNHELD = 4096 };
 
@@ -35,6 +36,7 @@ struct host {
     char *addresses; /* as CURLOPT_RESOLVE takes them; NULL if there are none */
     usec found_at, looked_up_at;
 
+    bool is_failing;      /* its last look-up got no answer */
     bool is_due;          /* its look-up runs, or is in the queue */
     struct event *answer; /* while it runs */
     STAILQ_ENTRY(host) link;
@@ -44,12 +46,14 @@ struct host {
     TAILQ_ENTRY(host) unheld;
 };
 
+STAILQ_HEAD(host_queue, host);
+
 struct hosts {
     struct event_base *loop;
     void *tree;
-    STAILQ_HEAD(, host) queue;
+    struct host_queue queue, failing_queue;
     TAILQ_HEAD(, host) unheld;
-    size_t lookups, unheld_count;
+    size_t lookups, failing_lookups, unheld_count;
 };
 
 static int compare_origins(const void *one, const void *other)
@@ -153,6 +157,8 @@ static void on_answer(evutil_socket_t descriptor, short what, void *arg)
 
     (void)descriptor, (void)what;
     host->looked_up_at = clock_monotonic();
+    host->hosts->failing_lookups -= host->is_failing;
+    host->is_failing = answer.outcome == LOOKUP_FAILED;
     if (answer.outcome != LOOKUP_FAILED) {
         free(host->addresses);
         host->addresses = answer.outcome == LOOKUP_FOUND
@@ -170,14 +176,22 @@ static void on_answer(evutil_socket_t descriptor, short what, void *arg)
     host_release(host);
 }
 
+static struct host_queue *next_queue(struct hosts *hosts)
+{
+    return STAILQ_EMPTY(&hosts->queue) && hosts->failing_lookups < MAX_FAILING_LOOKUPS ? &hosts->failing_queue
+                                                                                       : &hosts->queue;
+}
+
 static void start_lookups(struct hosts *hosts)
 {
-    while (hosts->lookups < MAX_LOOKUPS && !STAILQ_EMPTY(&hosts->queue)) {
-        struct host *host = STAILQ_FIRST(&hosts->queue);
+    for (struct host_queue *queue;
+         hosts->lookups < MAX_LOOKUPS && !STAILQ_EMPTY(queue = next_queue(hosts));) {
+        struct host *host = STAILQ_FIRST(queue);
         int descriptor = lookup_start(host->name);
 
-        STAILQ_REMOVE_HEAD(&hosts->queue, link);
+        STAILQ_REMOVE_HEAD(queue, link);
         hosts->lookups++;
+        hosts->failing_lookups += host->is_failing;
         host->answer = memory_require(event_new(hosts->loop, descriptor, EV_READ, on_answer, host));
         event_priority_set(host->answer, URGENT);
         if (descriptor >= 0)
@@ -203,7 +217,7 @@ bool host_refresh(struct host *host)
     if (age > REFRESH_AFTER && !host->is_due) {
         host->is_due = true;
         host->holders++;
-        STAILQ_INSERT_TAIL(&host->hosts->queue, host, link);
+        STAILQ_INSERT_TAIL(host->is_failing ? &host->hosts->failing_queue : &host->hosts->queue, host, link);
         start_lookups(host->hosts);
     }
     return age <= WAIT_AFTER;
@@ -233,6 +247,7 @@ struct hosts *hosts_new(struct event_base *loop)
 
     hosts->loop = loop;
     STAILQ_INIT(&hosts->queue);
+    STAILQ_INIT(&hosts->failing_queue);
     TAILQ_INIT(&hosts->unheld);
     return hosts;
 }

@@ -73,7 +73,8 @@ def sequences(site: Site) -> Iterator[Figure]:
 
 def end_all(bench: Bench[Taskwell], cancel: str) -> Result:
     """Cancels the gate, and runs one other task after another until nothing is blocked."""
-    client, waits = Client(bench.server.address), []
+    client = Client(bench.server.address)
+    waits: list[float] = []
     meter, began = bench.meter(), time.monotonic()
     client.call("POST", cancel)
     with bench.server.database.session() as ask:
