@@ -143,6 +143,7 @@ STORY(flows, an_atomic_batch_stores_all_or_none)
             post(daemon, "/batch?atomic=true", text("[{'id': 'a', " SUCCEEDS "}, %s]", cases[i].second));
 
         assert_problem(reply, cases[i].status, cases[i].code);
+        assert_at(reply, "/id", at(reply, "/results/1/id"));
         assert_at(reply, "/results/0/code", "batch_refused");
         assert_at(reply, "/results/1/code", cases[i].code);
     }

@@ -38,16 +38,19 @@ static void write_result(struct buffer *out, const struct item *item, const stru
     buffer_add_char(out, '}');
 }
 
-/* The problem that an atomic batch is refused for, which is a conflict only if all are. */
-static const struct problem *gravest(const struct batch *batch, const struct answer *answers)
+/* The problem that an atomic batch is refused for, which is a conflict only if all are, and its draft's id.
+ */
+static const struct problem *gravest(const struct batch *batch, const struct answer *answers, const char **id)
 {
     const struct problem *found = NULL;
 
     for (const struct item *item = batch->items; item < batch->items + batch->count; item++) {
         const struct problem *problem = item->problem ? item->problem : answers ? (answers++)->problem : NULL;
 
-        if (problem != NULL && (found == NULL || (found->status == 409 && problem->status != 409)))
+        if (problem != NULL && (found == NULL || (found->status == 409 && problem->status != 409))) {
             found = problem;
+            *id = item->id;
+        }
     }
     return found;
 }
@@ -57,7 +60,8 @@ static void reply_with_results(const struct batch *batch, const struct answer *a
 {
     static const struct problem innocent = { 424, "batch_refused", NULL,
                                              "another draft of this atomic batch was refused" };
-    const struct problem *refusal = batch->atomic ? gravest(batch, answers) : NULL;
+    const char *culprit = NULL;
+    const struct problem *refusal = batch->atomic ? gravest(batch, answers, &culprit) : NULL;
     int status = refusal == NULL ? 200 : refusal->status == 409 ? 409 : 400;
     struct buffer *out = exchange_body(batch->exchange);
 
@@ -70,6 +74,7 @@ static void reply_with_results(const struct batch *batch, const struct answer *a
         json_put_integer(out, "status", status);
         json_put_text(out, "code", refusal->code);
         json_put_text(out, "detail", refusal->detail);
+        json_put_text(out, "id", culprit);
     }
     json_add_name(out, "results");
     buffer_add_char(out, '[');
