@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wwrite
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers -Werror
 HARDENING := $(if $(findstring _FORTIFY_SOURCE,$(CFLAGS) $(CPPFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2) \
 	-fstack-protector-strong -fstack-clash-protection -fPIE
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -Og
 
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -I. -Iworker $(WARNINGS) \
 	$(patsubst -I%,-isystem%,$(shell pkg-config --cflags $(LIBRARIES)))

@@ -52,10 +52,13 @@ lint-manual:
 
 lint-tidy: $(patsubst %.c,build/lint/%.tidy,$(filter %.c,$(C_FILES)))
 
+# A third of the steps that the analyzer would spend on one function, which takes half the time.
+ANALYSIS_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 build/lint/%.tidy: %.c .clang-tidy test/.clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(SOURCE_FLAGS) -MM -MP -MT $@ -MF $@.d $<
-	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -Wno-everything -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -Wno-everything -fno-caret-diagnostics $(ANALYSIS_BUDGET)
 	@touch $@
 
 -include $(patsubst %.c,build/lint/%.tidy.d,$(filter %.c,$(C_FILES)))

@@ -15,8 +15,9 @@ static struct problem problem;
 /* Whatever passes goes to PostgreSQL as it is. */
 static void check_filter(const struct filter *filter)
 {
-    const char *const texts[] = { filter->state,  filter->kind,   filter->to,       filter->order_id,
-                                  filter->reason, filter->labels, filter->before_id };
+    const char *const texts[] = { filter->state,  filter->kind,     filter->target,  filter->order_id,
+                                  filter->after,  filter->parent,   filter->account, filter->reason,
+                                  filter->labels, filter->before_id };
     struct json *labels = json_parse(span_of(filter->labels), 1, &problem);
 
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
