@@ -11,7 +11,7 @@
 #include "shm/counters.h"
 #include "shm/lanes.h"
 #include "shm/slots.h"
-#include "shm/targets.h"
+#include "shm/target_table.h"
 #include "shm/workers.h"
 
 enum { CACHE_LINE = 64 };

@@ -24,10 +24,11 @@ static struct reply *order(const struct browser *browser, const char *method, co
 struct browser *browser_open(const char *url)
 {
     struct browser *browser = keep(memory_new(1, sizeof *browser));
-    struct outcome found = run_program(ARGS("sh", "-c", "printf %s \"$(command -v chromium)\""), NULL);
+    struct outcome found =
+        run_program(ARGS("sh", "-c", "printf %s \"$(command -v chromium-headless-shell)\""), NULL);
     int socket = -1;
 
-    cr_assert(found.out[0] != '\0', "there is no chromium on PATH");
+    cr_assert(found.out[0] != '\0', "there is no chromium-headless-shell on PATH");
     *browser = (struct browser){ .port = free_port(), .session = "" };
     setenv("XDG_CONFIG_HOME", scratch("browser"), 1);
     process_start(ARGS("chromedriver", text("--port=%d", browser->port)), scratch("chromedriver.log"));
@@ -35,17 +36,18 @@ struct browser *browser_open(const char *url)
     close(socket);
 
     /* Chromium does not start as root with its sandbox. */
-    struct reply *session = order(
-        browser, "POST", "",
-        text("{\"capabilities\": {\"alwaysMatch\": {\"acceptInsecureCerts\": true,"
-             "\"goog:loggingPrefs\": {\"browser\": \"SEVERE\"},"
-             "\"goog:chromeOptions\": {\"binary\": %s, \"args\": [%s%s%s]}}}}",
-             as_json(found.out),
-             quoted("'--headless', '--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync', "
-                    "'--disable-background-networking', '--disable-component-update', "
-                    "'--window-size=1280,900', "),
-             geteuid() == 0 ? "\"--no-sandbox\", " : "",
-             as_json(text("--user-data-dir=%s", scratch("browser")))));
+    struct reply *session =
+        order(browser, "POST", "",
+              text("{\"capabilities\": {\"alwaysMatch\": {\"browserName\": \"chrome-headless-shell\", "
+                   "\"acceptInsecureCerts\": true,"
+                   "\"goog:loggingPrefs\": {\"browser\": \"SEVERE\"},"
+                   "\"goog:chromeOptions\": {\"binary\": %s, \"args\": [%s%s%s]}}}}",
+                   as_json(found.out),
+                   quoted("'--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync', "
+                          "'--disable-background-networking', '--disable-component-update', "
+                          "'--window-size=1280,900', "),
+                   geteuid() == 0 ? "\"--no-sandbox\", " : "",
+                   as_json(text("--user-data-dir=%s", scratch("browser")))));
     assert_status(session, 200);
     browser->session = text("/%s", at(session, "/value/sessionId"));
     browser_go(browser, url);

@@ -51,3 +51,9 @@ void await_no_leftovers(struct database *database)
                       "(SELECT count(*) FROM taskwell.review), (SELECT count(*) FROM taskwell.expiry)"),
         "0|0|0|0"));
 }
+
+bool is_pruned(struct database *database, const char *condition)
+{
+    sql(database, "SELECT taskwell.prune(0, 1000)");
+    return rows_where(database, condition) == 0;
+}

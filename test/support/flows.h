@@ -22,3 +22,6 @@ void await_reviews(struct database *database);
 
 /* Nothing is left of flows whose tasks have all finished. */
 void await_no_leftovers(struct database *database);
+
+/* Deletes all that retention could, and says whether no task that meets the SQL condition is left. */
+bool is_pruned(struct database *database, const char *condition);

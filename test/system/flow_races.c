@@ -141,14 +141,14 @@ STORY(flow_races, a_compensation_does_not_wait_for_a_retry_that_waits_for_it)
 
 STORY(flow_races, retention_spares_a_task_that_an_open_transaction_names)
 {
-    struct daemon *daemon = daemon_start("workers = 1\nretention = 1s");
+    struct daemon *daemon = daemon_start("workers = 1");
     struct database *user = begin(daemon, USUAL);
 
     occupy_slot(daemon, "parent");
     submit_by_sql(user, "{'id': 'child', " ENDLESS ", 'after': {'parent': 'finished'}}");
     cancel(daemon, "parent");
     accept_task(daemon, "{'id': 'younger', " SUCCEEDS "}");
-    eventually(rows_where(daemon->database, "id = 'younger'") == 0);
+    eventually(is_pruned(daemon->database, "id = 'younger'"));
     sql(user, "COMMIT");
     await_state(daemon, "child", "Running");
 }

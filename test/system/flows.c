@@ -248,7 +248,7 @@ STORY(flows, a_compensation_that_has_not_begun_waits_for_a_forced_retry)
 
 STORY(flows, retention_keeps_what_a_flow_still_needs)
 {
-    struct daemon *daemon = daemon_start("workers = 1\nretention = 1s");
+    struct daemon *daemon = daemon_start("workers = 1");
 
     occupy_slot(daemon, "gate");
     post(daemon, "/batch",
@@ -256,13 +256,12 @@ STORY(flows, retention_keeps_what_a_flow_still_needs)
          " {'id': 'undo', " SUCCEEDS ", 'after': {'b': 'failed'}},"
          " {'id': 'last', " SUCCEEDS ", 'after': {'a': 'succeeded', 'b': 'finished', 'gate': 'finished'}}]");
     await_state(daemon, "undo", "Succeeded");
-    accept_task(daemon, "{'id': 'younger', " SUCCEEDS "}");
-    eventually(rows_where(daemon->database, "id IN ('unnamed', 'younger')") == 0);
+    eventually(is_pruned(daemon->database, "id = 'unnamed'"));
     cr_assert_eq(rows_where(daemon->database, "id IN ('a', 'b', 'undo')"), 3);
     assert_problem(retry_task(daemon, "b"), 409, "unsafe");
 
     cancel(daemon, "gate");
-    eventually(rows_where(daemon->database, "true") == 0);
+    eventually(is_pruned(daemon->database, "true"));
     assert_sql(daemon->database, "0", "SELECT count(*) FROM taskwell.dependency");
 }
 

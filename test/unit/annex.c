@@ -3,6 +3,7 @@
 
 #include "shm/lanes.h"
 #include "shm/slots.h"
+#include "shm/target_table.h"
 #include "test/unit/segment_fixture.h"
 
 static struct segment *annex;

@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 
+#include "shm/target_table.h"
 #include "test/unit/segment_fixture.h"
 
 enum { SLOTS = 16, SHOP = 1, BANK = 2 };

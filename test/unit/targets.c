@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/memory.h"
+#include "shm/target_table.h"
 #include "test/unit/segment_fixture.h"
 
 #define NOW DAY

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "schedule/plan.h"
+#include "shm/target_table.h"
 #include "task/kind.h"
 
 /* A supplier, a command, an endpoint or a built-in kind. The table has one, unnamed, for all endpoints. */

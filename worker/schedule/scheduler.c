@@ -37,7 +37,7 @@ struct scheduler {
     usec committed_at;
     size_t queued, queued_last; /* inserts that take no slot: for the next commit, and in the last */
     size_t expected;            /* how many the next may get, if they are a crowd; else 0 */
-    usec claims_from; /* a store that has just failed is not asked again at once */
+    usec claims_from;           /* a store that has just failed is not asked again at once */
 
     struct event *fill, *urgent_fill, *lull, *alarm;
     usec alarm_at;

@@ -61,12 +61,15 @@ bool ties_read_after(struct ties *ties, const struct json *value, const char *ow
 
     struct json *list = value->type >= JSON_ARRAY ? json_parse(value->raw, 1, problem) : NULL;
     struct buffer out = { 0 };
-    bool valid =
-        (list != NULL && list->extent - 1 <= TIES_MAX_AFTER) ||
-        refuse(problem,
-               "field \"after\" must be a list of up to %d ids, or an object that gives each a condition",
-               TIES_MAX_AFTER);
+    bool valid = true;
 
+    if (list == NULL || list->extent - 1 > TIES_MAX_AFTER) {
+        free(list);
+        return refuse(
+            problem,
+            "field \"after\" must be a list of up to %d ids, or an object that gives each a condition",
+            TIES_MAX_AFTER);
+    }
     JSON_EACH (item, list)
         valid = valid && add_after(&out, list, item, own_id, problem);
     if (out.size > 0) {
