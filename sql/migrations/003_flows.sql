@@ -89,4 +89,4 @@ CREATE TYPE taskwell.inserted AS (
     refusal text, detail text, arrival integer, id text, tenant text, head timestamptz, created_at timestamptz, placed_at timestamptz,
     started_at timestamptz, next_run_at timestamptz, deadline timestamptz, waiting_for text);
 
-DROP FUNCTION IF EXISTS taskwell.announce, taskwell.claim, taskwell.insert, taskwell.keep_parent;
+DROP FUNCTION IF EXISTS taskwell.announce, taskwell.claim, taskwell.insert, taskwell.keep_parent, taskwell.review;

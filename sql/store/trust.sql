@@ -88,7 +88,7 @@ $$;
 
 -- Judges the store: 'trusted', 'rewound' until its tasks are held, or 'unproven' while a new timeline waits for
 -- other daemons' marks. One daemon's are enough if its commits waited for a standby and it missed no renewal.
-CREATE OR REPLACE FUNCTION taskwell.review(own_instance text, patience_us bigint, marks taskwell.mark[])
+CREATE OR REPLACE FUNCTION taskwell.judge_store(own_instance text, patience_us bigint, marks taskwell.mark[])
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     here CONSTANT text := taskwell.timeline();

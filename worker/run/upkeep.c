@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "run/periodic.h"
-#include "store/jobs/queues.h"
 #include "store/upkeep.h"
 
 #define CHANGES_PAUSE (250 * MILLISECOND)
@@ -13,7 +12,7 @@
 struct upkeep {
     struct upkeep_setup setup;
     struct periodic looking, counting, pruning;
-    struct transaction count, queue_count;
+    struct transaction count;
     struct pruning prune;
 };
 
@@ -61,16 +60,6 @@ static void on_counted(void *arg, const struct problem *problem)
     periodic_rest(&upkeep->counting, SECOND);
 }
 
-static void on_open_counted(void *arg, const struct problem *problem)
-{
-    struct upkeep *upkeep = arg;
-
-    if (problem != NULL)
-        on_counted(upkeep, problem);
-    else
-        store_count_queues(upkeep->setup.store, upkeep->setup.query_link, &upkeep->queue_count);
-}
-
 static void begin_pruning(void *arg)
 {
     struct upkeep *upkeep = arg;
@@ -99,8 +88,7 @@ struct upkeep *upkeep_new(const struct upkeep_setup *setup)
     struct event_base *loop = store_loop(setup->store);
 
     upkeep->setup = *setup;
-    upkeep->count = (struct transaction){ .done = on_open_counted, .arg = upkeep };
-    upkeep->queue_count = (struct transaction){ .done = on_counted, .arg = upkeep };
+    upkeep->count = (struct transaction){ .done = on_counted, .arg = upkeep };
     upkeep->prune.transaction = (struct transaction){ .done = on_pruned, .arg = upkeep };
     periodic_init(&upkeep->looking, loop, begin_looking, upkeep);
     periodic_init(&upkeep->counting, loop, begin_counting, upkeep);

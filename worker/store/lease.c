@@ -12,7 +12,7 @@
 #define LEAST_PATIENCE (5 * SECOND)
 
 /* The statements of a renewal. Registering comes last, when it comes at all. */
-enum { STEPS, REVIEW, SETTLE, RENEW, CLOCK, LEASES };
+enum { STEPS, JUDGING, SETTLE, RENEW, CLOCK, LEASES };
 
 static void add_numbers(struct statement *statement, const struct numbers *numbers)
 {
@@ -93,7 +93,7 @@ static void decode_renewal(struct transaction *transaction)
 {
     struct renewal *renewal = (struct renewal *)transaction;
     const struct statement *results = transaction->query.statements;
-    struct span trust = span_of(row_text(&(struct row){ .result = results[REVIEW].result }));
+    struct span trust = span_of(row_text(&(struct row){ .result = results[JUDGING].result }));
 
     renewal->trust = span_is(trust, "trusted")   ? TRUST_WHOLE
                      : span_is(trust, "rewound") ? TRUST_REWOUND
@@ -130,10 +130,10 @@ void store_renew(struct store *store, struct link *link, struct renewal *renewal
     statement_bigint(steps, store_clock(store)->gained);
     statement_bigint(steps, store_clock(store)->lost);
 
-    struct statement *review = query_add(query, "SELECT taskwell.review($1, $2, $3)");
-    statement_text(review, renewal->instance);
-    statement_bigint(review, MAX(renewal->duration, LEAST_PATIENCE));
-    store_add_marks(store, review);
+    struct statement *judging = query_add(query, "SELECT taskwell.judge_store($1, $2, $3)");
+    statement_text(judging, renewal->instance);
+    statement_bigint(judging, MAX(renewal->duration, LEAST_PATIENCE));
+    store_add_marks(store, judging);
 
     struct statement *settle = query_add(query, "SELECT number, (task).* FROM taskwell.settle($1, $2)");
     statement_bigint(settle, lease);

@@ -3,9 +3,13 @@
 #include <string.h>
 
 #include "shm/counters.h"
+#include "store/jobs/queues.h"
 #include "store/row.h"
 
 enum { PRUNED_AT_ONCE = 1000 };
+
+/* The statements of a count. */
+enum { OPEN, NEEDING_PERSON, QUEUES, ROOM };
 
 static void decode_needing_person(struct store *store, const PGresult *result)
 {
@@ -23,16 +27,17 @@ static void decode_needing_person(struct store *store, const PGresult *result)
 static void decode_counts(struct transaction *transaction)
 {
     struct counters *counters = store_counters(transaction->store);
-    struct row row = { .result = transaction->query.statements[0].result };
+    const struct statement *results = transaction->query.statements;
+    struct row row = { .result = results[OPEN].result };
 
     counters->queued = row_number(&row);
     counters->unknown = row_number(&row);
     counters->needs_person = row_number(&row);
     counters->oldest_due_age = row_number(&row);
     counters->counted_at = clock_monotonic();
-    decode_needing_person(transaction->store, transaction->query.statements[1].result);
-    if (transaction->query.count > 2 &&
-        row_bool(&(struct row){ .result = transaction->query.statements[2].result }))
+    decode_needing_person(transaction->store, results[NEEDING_PERSON].result);
+    queue_count_share(transaction->store, results[QUEUES].result);
+    if (transaction->query.count > ROOM && row_bool(&(struct row){ .result = results[ROOM].result }))
         counters->disk_is_full = false;
 }
 
@@ -41,6 +46,7 @@ void store_count_open(struct store *store, struct link *link, struct transaction
     query_add(transaction_begin(transaction, store, decode_counts), "SELECT * FROM taskwell.count_open()");
     statement_integer(query_add(&transaction->query, "SELECT * FROM taskwell.count_needing_person($1)"),
                       SUPPLIERS_COUNTED);
+    queue_count_add(&transaction->query);
     if (store_counters(store)->disk_is_full)
         query_add(&transaction->query, "SELECT taskwell.has_room()");
     link_send(link, &transaction->query);

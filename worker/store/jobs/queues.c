@@ -124,12 +124,11 @@ void store_list_queues(struct store *store, struct link *link, const char *tenan
     link_send(link, &inquiry->query);
 }
 
-static void share_count(struct transaction *transaction)
+void queue_count_share(struct store *store, const PGresult *result)
 {
-    struct store *store = transaction->store;
     struct counted_queues *counted = memory_new(1, sizeof *counted);
 
-    ROW_EACH (row, transaction->query.statements[0].result) {
+    ROW_EACH (row, result) {
         struct queue_view queue = read_queue(&row);
         struct counted_queue *entry = &counted->items[counted->count++];
 
@@ -143,10 +142,9 @@ static void share_count(struct transaction *transaction)
     free(counted);
 }
 
-void store_count_queues(struct store *store, struct link *link, struct transaction *transaction)
+void queue_count_add(struct query *query)
 {
-    add_queues(transaction_begin(transaction, store, share_count), NULL, QUEUES_COUNTED);
-    link_send(link, &transaction->query);
+    add_queues(query, NULL, QUEUES_COUNTED);
 }
 
 static void on_paused(struct query *query)

@@ -6,6 +6,8 @@
 #include "shm/queues.h"
 
 struct link;
+struct pg_result;
+struct query;
 struct store;
 
 enum { QUEUES_MAX_LISTED = 1000, QUEUE_MAX_WORKERS_LISTED = 100, QUEUES_MAX_PAUSED = 1000 };
@@ -38,6 +40,7 @@ typedef void queue_pause_fn(void *arg, const struct problem *problem);
 void store_pause_queue(struct store *store, struct link *link, const char *tenant, const char *queue,
                        bool paused, queue_pause_fn *answered, void *arg);
 
-/* Counts the fullest queues of all tenants, into shared memory. */
-struct transaction;
-void store_count_queues(struct store *store, struct link *link, struct transaction *transaction);
+/* For another transaction: counts the fullest queues of all tenants, and puts its result into shared memory.
+ */
+void queue_count_add(struct query *query);
+void queue_count_share(struct store *store, const struct pg_result *result);
