@@ -70,12 +70,13 @@ $(BUILD)/obj/embedded.o: scripts/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	@scripts/embed $(EMBEDDED) | $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -xc -c -o $@ -
 
 TESTS ?= *
+SYSTEM_TESTS ?= $(TESTS)
 # System tests mostly wait, so each core can bear three. The cap keeps within their PostgreSQL's connections.
 JOBS ?= $(shell echo $$((3 * $$(nproc) < 12 ? 3 * $$(nproc) : 12)))
 test: export ASAN_OPTIONS := abort_on_error=1
 test: all $(BUILD)/unit-tests $(BUILD)/system-tests
 	timeout 120 $(BUILD)/unit-tests --filter '$(TESTS)'
-	timeout 900 $(BUILD)/system-tests --jobs $(JOBS) --filter '$(TESTS)'
+	timeout 900 $(BUILD)/system-tests --jobs $(JOBS) --filter '$(SYSTEM_TESTS)'
 
 include scripts/lint/lint.mk scripts/package/package.mk
 

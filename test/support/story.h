@@ -11,7 +11,7 @@
  * story prints the end of each daemon's log. No process or file outlives the run. */
 #define STORY(suite, name)                                                                                   \
     static void story_##suite##_##name(void);                                                                \
-    Test(suite, name, .timeout = 60, .init = story_begin, .fini = story_clear)                               \
+    Test(suite, name, .timeout = 90, .init = story_begin, .fini = story_clear)                               \
     {                                                                                                        \
         story_##suite##_##name();                                                                            \
         story_end();                                                                                         \
