@@ -217,10 +217,10 @@ STORY(job_takes, each_job_runs_once_though_daemons_and_the_database_die_in_the_m
         for (int i = 0; i < WORKERS; i++)
             workers[i].socket =
                 http_begin(daemons[(i + round) % 2], .path = "/queues/q/take", .body = take_body(workers, i));
-        if (round == 2 || round == 7) {
+        if (round == 2 || round == 5) {
             daemon_kill(daemons[round % 2]);
             daemon_launch(daemons[round % 2]);
-        } else if (round == 4) {
+        } else if (round == 7) { /* last, since a pooler then turns a starting daemon away for a moment */
             postgres_crash(postgres);
             postgres_restart(postgres);
         }
