@@ -18,7 +18,7 @@
 
 #define OUR_REFUSALS "TW" /* the class of SQLSTATE by which sql/store refuses to go on */
 
-enum { MAX_PREPARED = 32, BINARY = 1 };
+enum { BINARY = 1 };
 
 /* What a result that is still to come belongs to. */
 struct awaited {
@@ -42,7 +42,7 @@ struct link {
     struct statement configure, guard, no_timeout;
     bool after_break; /* a transaction may still be at work on an earlier connection */
     bool configured;  /* for the session, which also shows that no pooler is in between */
-    const char *prepared[MAX_PREPARED];
+    const char **prepared;
     size_t prepared_count;
 
     struct query *flying;
@@ -176,6 +176,7 @@ static void take_result(struct link *link, PGresult *result)
             awaited.statement->result = result;
             return;
         }
+        link->prepared = memory_resize(link->prepared, link->prepared_count + 1, sizeof *link->prepared);
         link->prepared[link->prepared_count++] = awaited.statement->sql;
     } else if (status != PGRES_PIPELINE_ABORTED) {
         note_error(link, result);
@@ -279,7 +280,6 @@ static void send_statement(struct link *link, struct statement *statement)
         while (known < link->prepared_count && link->prepared[known] != statement->sql)
             known++;
         if (known == link->prepared_count) {
-            assert(known + QUERY_MAX_STATEMENTS <= MAX_PREPARED);
             PQsendPrepare(link->connection, name, statement->sql, statement->count, statement->types);
             link->awaited[link->awaited_count++] = (struct awaited){ statement, true };
         }
@@ -533,5 +533,6 @@ void link_free(struct link *link)
     event_free(link->alarm);
     event_free(link->readable);
     event_free(link->writable);
+    free(link->prepared);
     free(link);
 }
