@@ -58,26 +58,6 @@ int command_start(const struct options *options, struct problem *problem)
     return good && command_status(options, problem) != EXIT_FAILURE ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-struct migration {
-    const char *db_url;
-    enum past past;
-};
-
-static bool migrate_job(const void *arg, struct problem *problem)
-{
-    const struct migration *migration = arg;
-    bool changed;
-
-    if (!schema_migrate(migration->db_url, migration->past, &changed, problem))
-        return false;
-    puts(changed ? "the schema was installed or upgraded" : "the schema is up to date");
-    if (migration->past == PAST_NOTHING_LOST)
-        puts("the store is vouched for, and its tasks will go on");
-    if (migration->past == PAST_REWOUND)
-        puts("the store counts as rewound: its open orders and commands will be Unknown");
-    return true;
-}
-
 static bool refuse_store_in_use(struct problem *problem)
 {
     problem_say(problem, "the private store is in use");
@@ -103,9 +83,7 @@ static bool migrate_private_store(const struct server_settings *server, const st
             ? postgres_open(&(struct postgres_setup){ state_dir, account, server->workers, STORE_LASTING },
                             problem)
             : NULL;
-    bool done =
-        postgres != NULL &&
-        process_run_as(account, migrate_job, &(struct migration){ postgres_url(postgres), past }, problem);
+    bool done = postgres != NULL && schema_migrate(account, postgres_url(postgres), past, stdout, problem);
 
     postgres_close(postgres);
     state_dir_leave(state_dir);
@@ -115,16 +93,15 @@ static bool migrate_private_store(const struct server_settings *server, const st
 /* It connects as `user` where that is set, so that peer authentication gives the workers' role. */
 static bool migrate(const struct server_settings *server, enum past past, struct problem *problem)
 {
-    struct migration migration = { server->db_url, past };
     struct account account;
 
     if (server->db_url != NULL && server->user == NULL)
-        return migrate_job(&migration, problem);
+        return schema_migrate(NULL, server->db_url, past, stdout, problem);
     if (!account_find(server, &account, problem))
         return false;
     process_block_signals();
 
-    bool done = server->db_url ? process_run_as(&account, migrate_job, &migration, problem)
+    bool done = server->db_url ? schema_migrate(&account, server->db_url, past, stdout, problem)
                                : migrate_private_store(server, &account, past, problem);
     account_free(&account);
     return done;

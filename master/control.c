@@ -19,13 +19,13 @@
 
 enum { POLL_MILLISECONDS = 10 };
 
-struct target {
+struct master {
     const struct server_settings *server;
     pid_t pid;  /* 0 if nothing runs */
     int handle; /* a pidfd, readable once the master has ended */
 };
 
-typedef int control_fn(const struct target *target, struct problem *problem);
+typedef int control_fn(const struct master *master, struct problem *problem);
 
 static int control(const struct options *options, control_fn *act, struct problem *problem)
 {
@@ -33,50 +33,50 @@ static int control(const struct options *options, control_fn *act, struct proble
     if (settings == NULL)
         return EXIT_FAILURE;
 
-    struct target target = { .server = &settings->server, .handle = -1 };
+    struct master master = { .server = &settings->server, .handle = -1 };
     int status = EXIT_FAILURE;
-    if (pid_file_find(target.server, &target.pid, problem)) {
-        if (target.pid != 0)
-            target.handle = pidfd_open(target.pid, 0);
-        status = act(&target, problem);
+    if (pid_file_find(master.server, &master.pid, problem)) {
+        if (master.pid != 0)
+            master.handle = pidfd_open(master.pid, 0);
+        status = act(&master, problem);
     }
-    if (target.handle >= 0)
-        close(target.handle);
+    if (master.handle >= 0)
+        close(master.handle);
     settings_free(settings);
     return status;
 }
 
-static bool send_signal(const struct target *target, int signal, struct problem *problem)
+static bool send_signal(const struct master *master, int signal, struct problem *problem)
 {
-    return kill(target->pid, signal) == 0 || errno == ESRCH ||
-           problem_say(problem, "could not signal process %d: %s", target->pid, strerror(errno));
+    return kill(master->pid, signal) == 0 || errno == ESRCH ||
+           problem_say(problem, "could not signal process %d: %s", master->pid, strerror(errno));
 }
 
 /* Waits a moment for it. */
-static bool has_ended(const struct target *target)
+static bool has_ended(const struct master *master)
 {
-    return poll(&(struct pollfd){ target->handle, POLLIN, 0 }, 1, POLL_MILLISECONDS) > 0 ||
-           (kill(target->pid, 0) != 0 && errno == ESRCH);
+    return poll(&(struct pollfd){ master->handle, POLLIN, 0 }, 1, POLL_MILLISECONDS) > 0 ||
+           (kill(master->pid, 0) != 0 && errno == ESRCH);
 }
 
-static void say_not_running(const struct target *target)
+static void say_not_running(const struct master *master)
 {
-    printf("taskwell is not running (no daemon holds %s)\n", target->server->pid_file);
+    printf("taskwell is not running (no daemon holds %s)\n", master->server->pid_file);
 }
 
-static int stop(const struct target *target, struct problem *problem)
+static int stop(const struct master *master, struct problem *problem)
 {
-    usec deadline = clock_monotonic() + target->server->grace + STOP_PATIENCE;
+    usec deadline = clock_monotonic() + master->server->grace + STOP_PATIENCE;
 
-    if (target->pid == 0) {
-        say_not_running(target);
+    if (master->pid == 0) {
+        say_not_running(master);
         return EXIT_SUCCESS;
     }
-    if (!send_signal(target, SIGTERM, problem))
+    if (!send_signal(master, SIGTERM, problem))
         return EXIT_FAILURE;
-    while (!has_ended(target)) {
+    while (!has_ended(master)) {
         if (clock_monotonic() > deadline) {
-            problem_say(problem, "process %d was told to stop, and is still running", target->pid);
+            problem_say(problem, "process %d was told to stop, and is still running", master->pid);
             return EXIT_FAILURE;
         }
     }
@@ -85,9 +85,9 @@ static int stop(const struct target *target, struct problem *problem)
 }
 
 /* The status line that begins with the label, as a string to free. Empty if there is none. */
-static char *status_line(const struct target *target, const char *label)
+static char *status_line(const struct master *master, const char *label)
 {
-    char *status = pid_file_status(target->server->pid_file);
+    char *status = pid_file_status(master->server->pid_file);
     struct span rest = span_of(status), line = span_cut(&rest, '\n');
 
     while (rest.at != NULL && string_after(line.at, label) == NULL)
@@ -98,11 +98,11 @@ static char *status_line(const struct target *target, const char *label)
     return copy;
 }
 
-static bool await_reload(const struct target *target, const char *before, struct problem *problem)
+static bool await_reload(const struct master *master, const char *before, struct problem *problem)
 {
     for (usec deadline = clock_monotonic() + RELOAD_PATIENCE;
-         clock_monotonic() < deadline && !has_ended(target);) {
-        char *line = status_line(target, DAEMON_RELOAD_LINE);
+         clock_monotonic() < deadline && !has_ended(master);) {
+        char *line = status_line(master, DAEMON_RELOAD_LINE);
         bool news = *line != '\0' && strcmp(line, before) != 0;
         bool failed = news && string_after(line, DAEMON_RELOAD_FAILED) != NULL;
 
@@ -114,23 +114,23 @@ static bool await_reload(const struct target *target, const char *before, struct
         if (news)
             return !failed;
     }
-    return problem_say(problem, "process %d did not finish the reload; its log says why", target->pid);
+    return problem_say(problem, "process %d did not finish the reload; its log says why", master->pid);
 }
 
-static int reload(const struct target *target, struct problem *problem)
+static int reload(const struct master *master, struct problem *problem)
 {
-    if (target->pid == 0) {
-        problem_say(problem, "not running (no daemon holds %s)", target->server->pid_file);
+    if (master->pid == 0) {
+        problem_say(problem, "not running (no daemon holds %s)", master->server->pid_file);
         return EXIT_FAILURE;
     }
-    char *before = status_line(target, DAEMON_RELOAD_LINE);
-    bool done = send_signal(target, SIGHUP, problem) && await_reload(target, before, problem);
+    char *before = status_line(master, DAEMON_RELOAD_LINE);
+    bool done = send_signal(master, SIGHUP, problem) && await_reload(master, before, problem);
 
     free(before);
     if (!done)
         return EXIT_FAILURE;
 
-    char *kept = status_line(target, DAEMON_RESTART_LINE);
+    char *kept = status_line(master, DAEMON_RESTART_LINE);
     if (*kept == '\0')
         puts("taskwell has reloaded its settings");
     else
@@ -140,15 +140,15 @@ static int reload(const struct target *target, struct problem *problem)
     return EXIT_SUCCESS;
 }
 
-static int status(const struct target *target, struct problem *problem)
+static int status(const struct master *master, struct problem *problem)
 {
     (void)problem;
-    if (target->pid == 0) {
-        say_not_running(target);
+    if (master->pid == 0) {
+        say_not_running(master);
         return EXIT_NOT_RUNNING;
     }
-    char *lines = pid_file_status(target->server->pid_file);
-    printf("taskwell is %s (pid %d)\n%s", *lines ? "running" : "starting", target->pid, lines);
+    char *lines = pid_file_status(master->server->pid_file);
+    printf("taskwell is %s (pid %d)\n%s", *lines ? "running" : "starting", master->pid, lines);
     free(lines);
     return EXIT_SUCCESS;
 }

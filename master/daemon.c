@@ -71,7 +71,7 @@ static bool open_store(struct daemon *daemon, struct problem *problem)
                                     daemon->options->ephemeral ? STORE_EPHEMERAL : STORE_LASTING };
     daemon->postgres = postgres_open(&setup, problem);
     return daemon->postgres != NULL &&
-           schema_migrate_as(&config->account, postgres_url(daemon->postgres), PAST_UNSAID, problem);
+           schema_migrate(&config->account, postgres_url(daemon->postgres), PAST_UNSAID, NULL, problem);
 }
 
 static bool provide_key(const struct daemon *daemon, struct config *config, struct problem *problem)

@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 
-struct endpoint {
+struct socket_address {
     union {
         struct sockaddr any;
         struct sockaddr_in v4;
@@ -20,7 +20,7 @@ struct endpoint {
 };
 
 /* IPv4 wins where a name has both, because `localhost` is usually expected to mean 127.0.0.1. */
-static bool resolve(const char *listen, struct endpoint *endpoint, struct problem *problem)
+static bool resolve(const char *listen, struct socket_address *address, struct problem *problem)
 {
     const char *colon = strrchr(listen, ':');
     if (colon == NULL)
@@ -39,8 +39,8 @@ static bool resolve(const char *listen, struct endpoint *endpoint, struct proble
     for (const struct addrinfo *other = found->ai_next; other != NULL; other = other->ai_next)
         if (other->ai_family == AF_INET && best->ai_family != AF_INET)
             best = other;
-    memcpy(&endpoint->v6, best->ai_addr, best->ai_addrlen);
-    endpoint->size = best->ai_addrlen;
+    memcpy(&address->v6, best->ai_addr, best->ai_addrlen);
+    address->size = best->ai_addrlen;
     freeaddrinfo(found);
     return true;
 }
@@ -51,43 +51,43 @@ static bool turn_on(int fd, int level, int option)
 }
 
 /* The first socket binds before it allows sharing. Otherwise it would join another daemon on the port. */
-static bool listen_on(int fd, struct endpoint *endpoint, bool first)
+static bool listen_on(int fd, struct socket_address *address, bool first)
 {
     return turn_on(fd, SOL_SOCKET, SO_REUSEADDR) && turn_on(fd, IPPROTO_TCP, TCP_NODELAY) &&
-           (first || turn_on(fd, SOL_SOCKET, SO_REUSEPORT)) &&
-           bind(fd, &endpoint->any, endpoint->size) == 0 && turn_on(fd, SOL_SOCKET, SO_REUSEPORT) &&
-           listen(fd, SOMAXCONN) == 0 && getsockname(fd, &endpoint->any, &endpoint->size) == 0;
+           (first || turn_on(fd, SOL_SOCKET, SO_REUSEPORT)) && bind(fd, &address->any, address->size) == 0 &&
+           turn_on(fd, SOL_SOCKET, SO_REUSEPORT) && listen(fd, SOMAXCONN) == 0 &&
+           getsockname(fd, &address->any, &address->size) == 0;
 }
 
-static char *address_of(const struct endpoint *endpoint)
+static char *address_of(const struct socket_address *address)
 {
     char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
 
-    getnameinfo(&endpoint->any, endpoint->size, host, sizeof host, port, sizeof port,
+    getnameinfo(&address->any, address->size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    return string_format(endpoint->any.sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+    return string_format(address->any.sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
 }
 
-static bool is_loopback(const struct endpoint *endpoint)
+static bool is_loopback(const struct socket_address *address)
 {
-    if (endpoint->any.sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&endpoint->v6.sin6_addr);
-    return ntohl(endpoint->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (address->any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+    return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 bool listeners_open(struct listeners *listeners, const char *listen, size_t count, struct problem *problem)
 {
-    struct endpoint endpoint = { 0 };
+    struct socket_address address = { 0 };
 
-    if (!resolve(listen, &endpoint, problem))
+    if (!resolve(listen, &address, problem))
         return false;
     listeners->fds = memory_new(count, sizeof *listeners->fds);
     while (listeners->count < count) {
-        int fd = socket(endpoint.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
         if (fd >= 0)
             listeners->fds[listeners->count++] = fd;
-        if (fd < 0 || !listen_on(fd, &endpoint, listeners->count == 1)) {
+        if (fd < 0 || !listen_on(fd, &address, listeners->count == 1)) {
             bool taken = errno == EADDRINUSE;
             problem_say(problem, "could not listen on address \"%s\": %s", listen, strerror(errno));
             return problem_hint(problem, taken
@@ -95,8 +95,8 @@ bool listeners_open(struct listeners *listeners, const char *listen, size_t coun
                                              : "Pick another address with --listen.");
         }
     }
-    listeners->address = address_of(&endpoint);
-    listeners->loopback = is_loopback(&endpoint);
+    listeners->address = address_of(&address);
+    listeners->loopback = is_loopback(&address);
     return true;
 }
 

@@ -27,8 +27,8 @@ static const struct change resolutions[] = {
     { .verb = "query" },
     { .verb = "confirm", .once = true },
     { .verb = "resend", .once = true },
-    { .verb = "abandon", .once = true, .ends_as = "abandoned" },
-    { .verb = "reject", .once = true, .ends_as = "rejected" },
+    { .verb = "abandon", .once = true },
+    { .verb = "reject", .once = true },
 };
 
 static const struct change *resolution_named(const char *word)

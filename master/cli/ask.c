@@ -1,5 +1,7 @@
 #include "master/cli/ask.h"
 
+#include <stdlib.h>
+
 #include "master/cli/pages.h"
 #include "master/cli/show.h"
 #include "task/filter.h"
@@ -9,7 +11,7 @@ enum verdict ask_and_show(struct remote *remote, const struct cli_options *optio
 {
     enum verdict verdict = VERDICT_DONE;
 
-    remote_run(remote, errand, 1);
+    remote_run(remote, errand);
     if (errand->reply == NULL)
         verdict = report_problem(&errand->problem);
     else if (options->value[FLAG_JSON])
@@ -50,6 +52,17 @@ enum verdict ask_to_delete(struct remote *remote, const struct cli_options *opti
     return ask_and_show(remote, options, &errand, show);
 }
 
+void list_view_add(struct list_view *view, const struct json *item)
+{
+    struct problem problem;
+    struct json *opened = json_parse_wrapped(item->raw, SHOWN_LEVELS, 1, &problem);
+
+    if (opened == NULL) /* A payload of 1 MiB can be all values. */
+        opened = json_parse_wrapped(item->raw, 1, 1, &problem);
+    view->add_row(&view->table, opened);
+    free(opened);
+}
+
 enum verdict ask_for_list(struct remote *remote, const struct cli_options *options, struct list_view view)
 {
     int64_t limit = options->limit             ? options->limit
@@ -63,7 +76,7 @@ enum verdict ask_for_list(struct remote *remote, const struct cli_options *optio
             if (options->value[FLAG_JSON])
                 show_json(item->raw);
             else
-                view.add_row(&view.table, item);
+                list_view_add(&view, item);
         }
         if (!options->value[FLAG_JSON] && pages.room < limit)
             table_print(&view.table);

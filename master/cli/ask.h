@@ -31,5 +31,8 @@ struct list_view {
     void (*add_row)(struct table *table, const struct json *item);
 };
 
+/* Adds the row for an item of a page. */
+void list_view_add(struct list_view *view, const struct json *item);
+
 /* The first 50 that pass the filters, or as many as --limit or --all say. Frees the view's table. */
 enum verdict ask_for_list(struct remote *remote, const struct cli_options *options, struct list_view view);

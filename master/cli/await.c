@@ -25,11 +25,27 @@ void await_task(struct remote *remote, const char *id, usec deadline, struct err
 
         errand_about(errand, id, "");
         errand->wait = left < 0 ? 0 : MIN(left, LONGEST_POLL);
-        remote_run(remote, errand, 1);
+        remote_run(remote, errand);
         if (!is_under_way(errand->reply) || clock_monotonic() >= deadline)
             return;
         errand_free(errand);
         usleep(SHORTEST_POLL); /* a daemon that is stopping or crowded answers without waiting */
+    }
+}
+
+void await_tasks(struct remote *remote, char *const ids[], size_t count, usec deadline,
+                 struct errand errands[])
+{
+    for (size_t i = 0; i < count; i++)
+        errand_about(&errands[i], ids[i], "");
+    remote_run_all(remote, errands, count);
+    for (size_t i = 0; i < count; i++) {
+        if (deadline != 0 && is_under_way(errands[i].reply)) {
+            errand_free(&errands[i]);
+            await_task(remote, ids[i], deadline, &errands[i]);
+        }
+        if (errands[i].reply == NULL && errands[i].problem.status >= 500)
+            return;
     }
 }
 
@@ -48,11 +64,6 @@ static void await_while(struct remote *remote, const char *id, usec deadline, st
 static bool is_calling(const struct json *task)
 {
     return json_is_text(json_member(task, "state"), "Running") && json_member(task, "delivery") != NULL;
-}
-
-void await_rest(struct remote *remote, const char *id, usec deadline, struct errand *errand)
-{
-    await_while(remote, id, deadline, errand, is_calling);
 }
 
 static bool is_untried(const struct json *task)

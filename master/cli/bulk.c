@@ -15,6 +15,9 @@
 
 #define SHORTEST_PAUSE (20 * MILLISECOND)
 
+/* A report reads every task, and holds the action up meanwhile. */
+#define PAUSE_FOR_TASK (MILLISECOND / 50)
+
 /* Tasks may stay under way for ever, as with a paused supplier. We report once none has ended for so long. */
 #define STANDSTILL (2 * SECOND)
 
@@ -56,12 +59,14 @@ static void ask_again(struct remote *remote, const struct json *bulk, const char
     errand_free(errand);
     errand->body = body;
     errand_about_bulk(errand, bulk, suffix);
-    remote_run(remote, errand, 1);
+    remote_run(remote, errand);
 }
 
 static void pause_and_look(struct remote *remote, const struct json *bulk, usec waited, struct errand *errand)
 {
-    usleep((useconds_t)MIN(SHORTEST_PAUSE + waited / 10, SECOND));
+    usec for_size = number_in(bulk, "total") * PAUSE_FOR_TASK;
+
+    usleep((useconds_t)MIN(SHORTEST_PAUSE + waited / 10 + for_size, SECOND));
     ask_again(remote, bulk, "", span_of(NULL), errand);
 }
 
@@ -119,7 +124,7 @@ static void say_what_is_left(const struct json *bulk, const char *id)
 /* Starts one that is planned or stopped, and reports its end. `cut_short` says that nothing is to follow it.
  */
 static enum verdict carry_out(struct remote *remote, const struct cli_options *options,
-                              const struct json *bulk, bool each_refusal, bool *cut_short)
+                              const struct json *bulk, bool named, bool *cut_short)
 {
     char *id = json_text(json_member(bulk, "id"));
     struct buffer body = { 0 };
@@ -137,7 +142,7 @@ static enum verdict carry_out(struct remote *remote, const struct cli_options *o
     catch_signals(SIG_DFL);
     *cut_short = ending_signal || !state_is(errand.reply, "done");
     if (errand.reply != NULL) {
-        verdict = bulk_report(remote, options, errand.reply, each_refusal);
+        verdict = bulk_report(remote, options, errand.reply, named);
         if (number_in(errand.reply, "pending") > 0)
             verdict = report_worse(verdict, VERDICT_REFUSED);
         say_what_is_left(errand.reply, id);
@@ -192,7 +197,7 @@ static const struct json *plan(struct remote *remote, const struct cli_options *
     pages_add_filters(&errand, options);
     if (place != NULL)
         errand_add_query(&errand, "cursor", span_of(place));
-    remote_run(remote, &errand, 1);
+    remote_run(remote, &errand);
     if (errand.reply == NULL)
         *verdict = report_problem(&errand.problem);
     add_plan(plans, errand);
@@ -319,7 +324,7 @@ static enum verdict plan_matching(struct remote *remote, const struct cli_option
 
 /* A part that is stopped, by whomever, is the last. */
 static enum verdict go_through(struct remote *remote, const struct cli_options *options,
-                               const struct plans *plans, bool each_refusal)
+                               const struct plans *plans, bool named)
 {
     enum verdict verdict = VERDICT_DONE;
     bool cut_short = false;
@@ -332,8 +337,8 @@ static enum verdict go_through(struct remote *remote, const struct cli_options *
         const struct json *bulk = plans->items[reached++].reply;
 
         verdict = report_worse(verdict, options->value[FLAG_DRY_RUN] || tasks_to_change(bulk) == 0
-                                            ? bulk_report(remote, options, bulk, each_refusal)
-                                            : carry_out(remote, options, bulk, each_refusal, &cut_short));
+                                            ? bulk_report(remote, options, bulk, named)
+                                            : carry_out(remote, options, bulk, named, &cut_short));
     }
 
     int64_t left = changes_from(plans, reached);

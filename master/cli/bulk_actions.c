@@ -52,7 +52,7 @@ static enum verdict with_bulk(struct remote *remote, const struct cli_options *o
     struct errand errand = { 0 };
 
     errand_about_one_of(&errand, "bulk", options->words[0], "");
-    remote_run(remote, &errand, 1);
+    remote_run(remote, &errand);
 
     enum verdict verdict =
         errand.reply ? use(remote, options, errand.reply) : report_problem(&errand.problem);

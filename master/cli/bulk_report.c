@@ -4,21 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lists.h"
 #include "master/cli/await.h"
 #include "master/cli/hints.h"
 #include "master/cli/show.h"
 
 enum { IDS_IN_A_LINE = 5 };
 
-struct account {
+struct reporter {
     struct remote *remote;
     const struct cli_options *options;
     const struct json *bulk;
+    bool named;
     struct table table;
+    struct errand gathered[REMOTE_AT_ONCE];
+    struct words tenants; /* one for each that is gathered */
     enum verdict verdict;
 };
 
-typedef void entry_fn(struct account *account, const struct json *entry);
+typedef void entry_fn(struct reporter *reporter, const struct json *entry);
 
 void errand_about_bulk(struct errand *errand, const struct json *bulk, const char *suffix)
 {
@@ -47,7 +51,7 @@ static bool is_refusal(const struct json *bulk, const struct json *group)
 }
 
 /* `group` is NULL for all the tasks. */
-static void each_entry(struct account *account, const struct json *group, entry_fn *visit)
+static void each_entry(struct reporter *reporter, const struct json *group, entry_fn *visit)
 {
     char *key = json_text(json_member(group, "key"));
     struct buffer first = { 0 };
@@ -55,29 +59,29 @@ static void each_entry(struct account *account, const struct json *group, entry_
     do {
         struct errand errand = { 0 };
 
-        errand_about_bulk(&errand, account->bulk, "/tasks");
+        errand_about_bulk(&errand, reporter->bulk, "/tasks");
         if (key != NULL)
             errand_add_query(&errand, "group", span_of(key));
         if (first.size > 0)
             errand_add_query(&errand, "first", buffer_span(&first));
-        remote_run(account->remote, &errand, 1);
+        remote_run(reporter->remote, &errand);
         if (errand.reply == NULL)
-            account->verdict = report_worse(account->verdict, report_problem(&errand.problem));
+            reporter->verdict = report_worse(reporter->verdict, report_problem(&errand.problem));
         JSON_EACH (entry, json_member(errand.reply, "tasks"))
-            if (account->verdict != VERDICT_UNAVAILABLE)
-                visit(account, entry);
+            if (reporter->verdict != VERDICT_UNAVAILABLE)
+                visit(reporter, entry);
         buffer_truncate(&first, 0);
         show_add(&first, json_member(errand.reply, "next"), AS_TEXT);
         errand_free(&errand);
-    } while (first.size > 0 && account->verdict != VERDICT_UNAVAILABLE);
+    } while (first.size > 0 && reporter->verdict != VERDICT_UNAVAILABLE);
     buffer_free(&first);
     free(key);
 }
 
-static void add_id(struct buffer *out, const struct account *account, const struct json *entry)
+static void add_id(struct buffer *out, const struct reporter *reporter, const struct json *entry)
 {
     show_add(out, json_member(entry, "id"), AS_TEXT);
-    if (options_are_for_all_tenants(account->options)) {
+    if (options_are_for_all_tenants(reporter->options)) {
         buffer_add_string(out, " of ");
         show_add(out, json_member(entry, "tenant"), AS_TEXT);
     }
@@ -87,48 +91,75 @@ static void add_id(struct buffer *out, const struct account *account, const stru
     }
 }
 
-static void name_refusal(struct account *account, const struct json *entry)
+static void name_refusal(struct reporter *reporter, const struct json *entry)
 {
     struct buffer line = { 0 };
 
-    add_id(&line, account, entry);
+    add_id(&line, reporter, entry);
     buffer_add_string(&line, ": ");
     show_add(&line, json_member(entry, "text"), AS_TEXT);
     report("%s", line.bytes);
     buffer_free(&line);
 }
 
-/* The task as the API gives it, or for a retry the new one; else the refusal. */
-static void show_entry_as_json(struct account *account, const struct json *entry)
+static void show_refusal_as_json(const struct json *entry)
 {
-    char *id = json_text(outcome_is(entry, "done") ? show_first(entry, "/retried_as", "/id")
-                                                   : json_member(entry, "id"));
-    char *tenant = json_text(json_member(entry, "tenant")),
-         *code = json_text(show_first(entry, "/code", "/outcome")),
-         *text = json_text(json_member(entry, "text"));
-    struct errand errand = { .tenant = tenant };
+    char *id = json_text(json_member(entry, "id")), *text = json_text(json_member(entry, "text"));
+    char *code = outcome_is(entry, "too_late") ? string_copy("not_unknown")
+                                               : json_text(show_first(entry, "/code", "/outcome"));
+    struct problem problem;
 
-    if (outcome_is(entry, "refused") || outcome_is(entry, "unsure")) {
-        problem_set(&errand.problem, span_is(span_of(code), "not_found") ? 404 : 409, code, "%s",
-                    text ? text : "");
-        show_json_refusal(0, id, &errand.problem);
-    } else if (id != NULL && !outcome_is(entry, "skipped") &&
-               (!outcome_is(entry, "pending") || account->options->value[FLAG_DRY_RUN])) {
-        errand_about(&errand, id, "");
-        remote_run(account->remote, &errand, 1);
-        if (errand.reply != NULL)
-            show_json(errand.reply->raw);
-        else
-            account->verdict = report_worse(account->verdict, report_problem(&errand.problem));
-    }
-    errand_free(&errand);
-    free(text);
+    problem_set(&problem, span_is(span_of(code), "not_found") ? 404 : 409, code, "%s", text ? text : "");
+    show_json_refusal(0, id, &problem);
     free(code);
-    free(tenant);
+    free(text);
     free(id);
 }
 
-static void add_sample(struct buffer *out, const struct account *account, const struct json *group)
+/* Reads and prints the tasks that show_entry_as_json() has gathered. */
+static void show_gathered(struct reporter *reporter)
+{
+    remote_run_all(reporter->remote, reporter->gathered, reporter->tenants.count);
+    for (struct errand *errand = reporter->gathered; errand < reporter->gathered + reporter->tenants.count;
+         errand++) {
+        if (errand->reply != NULL)
+            show_json(errand->reply->raw);
+        else if (reporter->verdict != VERDICT_UNAVAILABLE)
+            reporter->verdict = report_worse(reporter->verdict, report_problem(&errand->problem));
+        errand_free(errand);
+    }
+    words_free(&reporter->tenants);
+}
+
+static void gather(struct reporter *reporter, const struct json *id, const struct json *tenant)
+{
+    struct errand *errand = &reporter->gathered[reporter->tenants.count];
+    char *id_text = json_text(id), *tenant_text = json_text(tenant);
+
+    words_add(&reporter->tenants, span_of(tenant_text ? tenant_text : ""));
+    errand->tenant = reporter->tenants.items[reporter->tenants.count - 1];
+    errand_about(errand, id_text ? id_text : "", "");
+    if (reporter->tenants.count == REMOTE_AT_ONCE)
+        show_gathered(reporter);
+    free(tenant_text);
+    free(id_text);
+}
+
+/* The task as the API gives it, or for a retry the new one; else the refusal. */
+static void show_entry_as_json(struct reporter *reporter, const struct json *entry)
+{
+    if (is_refusal(reporter->bulk, entry) && (reporter->named || !outcome_is(entry, "too_late"))) {
+        show_gathered(reporter);
+        show_refusal_as_json(entry);
+    } else if (!outcome_is(entry, "skipped") &&
+               (!outcome_is(entry, "pending") || reporter->options->value[FLAG_DRY_RUN])) {
+        gather(reporter,
+               outcome_is(entry, "done") ? show_first(entry, "/retried_as", "/id") : json_member(entry, "id"),
+               json_member(entry, "tenant"));
+    }
+}
+
+static void add_sample(struct buffer *out, const struct reporter *reporter, const struct json *group)
 {
     int64_t count = show_number(json_member(group, "count")), named = 0;
 
@@ -136,21 +167,21 @@ static void add_sample(struct buffer *out, const struct account *account, const 
         if (named == IDS_IN_A_LINE)
             break;
         buffer_add_string(out, named++ == 0 ? "" : ", ");
-        add_id(out, account, entry);
+        add_id(out, reporter, entry);
     }
     if (named < count)
         buffer_printf(out, " and %" PRId64 " more", count - named);
 }
 
 /* Such as "40 had succeeded", with the first of them on the next line. */
-static void show_group(const struct account *account, const struct json *group)
+static void show_group(const struct reporter *reporter, const struct json *group)
 {
     struct buffer what = { 0 }, which = { 0 };
 
     buffer_printf(&what, "%" PRId64 " ", show_number(json_member(group, "count")));
     show_add(&what, json_member(group, "text"), AS_TEXT);
-    add_sample(&which, account, group);
-    if (!account->options->value[FLAG_JSON]) {
+    add_sample(&which, reporter, group);
+    if (!reporter->options->value[FLAG_JSON]) {
         show_line("%s", what.bytes);
         show_line("    %s", buffer_span(&which).at);
     } else if (outcome_is(group, "skipped") || is_failure(group)) {
@@ -177,44 +208,45 @@ static void give_hints(const struct json *bulk)
 }
 
 enum verdict bulk_report(struct remote *remote, const struct cli_options *options, const struct json *bulk,
-                         bool each_refusal)
+                         bool named)
 {
-    struct account account = { remote, options, .bulk = bulk };
+    struct reporter reporter = { remote, options, bulk, .named = named };
 
     JSON_EACH (group, json_member(bulk, "groups")) {
-        show_group(&account, group);
+        show_group(&reporter, group);
         if (is_refusal(bulk, group))
-            account.verdict = report_worse(account.verdict, VERDICT_REFUSED);
+            reporter.verdict = report_worse(reporter.verdict, VERDICT_REFUSED);
         if (outcome_is(group, "done") && options->value[FLAG_WAIT])
-            account.verdict = report_worse(account.verdict, await_verdict(group));
-        if (is_failure(group) && each_refusal)
-            each_entry(&account, group, name_refusal);
+            reporter.verdict = report_worse(reporter.verdict, await_verdict(group));
+        if (is_failure(group) && named)
+            each_entry(&reporter, group, name_refusal);
     }
     if (options->value[FLAG_JSON])
-        each_entry(&account, NULL, show_entry_as_json);
+        each_entry(&reporter, NULL, show_entry_as_json);
+    show_gathered(&reporter);
     give_hints(bulk);
-    return account.verdict;
+    return reporter.verdict;
 }
 
-static void add_entry_row(struct account *account, const struct json *entry)
+static void add_entry_row(struct reporter *reporter, const struct json *entry)
 {
     struct buffer id = { 0 };
 
-    if (account->options->value[FLAG_JSON]) {
+    if (reporter->options->value[FLAG_JSON]) {
         show_json(entry->raw);
         return;
     }
-    add_id(&id, account, entry);
-    table_take(&account->table, &id);
-    show_cell(&account->table, entry, "/text");
+    add_id(&id, reporter, entry);
+    table_take(&reporter->table, &id);
+    show_cell(&reporter->table, entry, "/text");
 }
 
 enum verdict bulk_report_all(struct remote *remote, const struct cli_options *options,
                              const struct json *bulk)
 {
-    struct account account = { remote, options, bulk, .table = { .columns = 2 } };
+    struct reporter reporter = { remote, options, bulk, .table = { .columns = 2 } };
 
-    each_entry(&account, NULL, add_entry_row);
-    table_print(&account.table);
-    return account.verdict;
+    each_entry(&reporter, NULL, add_entry_row);
+    table_print(&reporter.table);
+    return reporter.verdict;
 }

@@ -4,9 +4,9 @@
 #include "master/cli/remote.h"
 #include "master/cli/report.h"
 
-/* `each_refusal` names every task that was refused, and not only the first few. */
+/* If its tasks were `named` by id, each refusal is told, and not only the first few. */
 enum verdict bulk_report(struct remote *remote, const struct cli_options *options, const struct json *bulk,
-                         bool each_refusal);
+                         bool named);
 
 /* A line for each task. */
 enum verdict bulk_report_all(struct remote *remote, const struct cli_options *options,

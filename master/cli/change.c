@@ -12,158 +12,138 @@
 
 enum { MOST_NAMED_ROWS = 50 };
 
-struct job {
+/* One change of a few named tasks, and what has come of it. */
+struct changes {
     const struct change *change;
     struct remote *remote;
     const struct cli_options *options;
     struct list_view view;
     struct words awaited; /* for --wait */
+    struct words for_bulk;
     int64_t accepted;
     const char *last_hint;
     enum verdict verdict;
 };
 
 /* The daemon answers 200 to these, though nothing was changed. */
-static void note_if_in_vain(const struct job *job, const char *id, const struct errand *errand)
+static void note_if_in_vain(const struct changes *changes, const char *id, const struct errand *errand)
 {
     const struct json *state = json_member(errand->reply, "state");
     bool succeeded = json_is_text(state, "Succeeded");
 
-    if (strcmp(job->change->verb, "retry") == 0 && errand->status == 200 && !errand->doubtful)
+    if (strcmp(changes->change->verb, "retry") == 0 && errand->status == 200 && !errand->doubtful)
         report("%s: it was retried before, and is not retried again", id);
-    if (strcmp(job->change->verb, "cancel") == 0 && (succeeded || json_is_text(state, "Failed")))
+    if (strcmp(changes->change->verb, "cancel") == 0 && (succeeded || json_is_text(state, "Failed")))
         report("%s: too late, it has %s", id, succeeded ? "succeeded" : "failed");
 }
 
-static void show_task(struct job *job, const struct json *task)
+static void show_task(struct changes *changes, const struct json *task)
 {
-    if (job->options->value[FLAG_JSON])
+    if (changes->options->value[FLAG_JSON])
         show_json(task->raw);
     else
-        job->view.add_row(&job->view.table, task);
+        changes->view.add_row(&changes->view.table, task);
 }
 
-static void note_task(struct job *job, const char *id, const struct errand *errand)
+static void note_task(struct changes *changes, const char *id, const struct errand *errand)
 {
     char *made = json_text(json_member(errand->reply, "id")); /* a retry has an id of its own */
 
-    job->accepted++;
-    if (!job->options->value[FLAG_DRY_RUN])
-        note_if_in_vain(job, id, errand);
-    if (job->options->value[FLAG_WAIT] && !job->options->value[FLAG_DRY_RUN] && made != NULL)
-        words_add(&job->awaited, span_of(made));
+    changes->accepted++;
+    if (!changes->options->value[FLAG_DRY_RUN])
+        note_if_in_vain(changes, id, errand);
+    if (changes->options->value[FLAG_WAIT] && !changes->options->value[FLAG_DRY_RUN] && made != NULL)
+        words_add(&changes->awaited, span_of(made));
     else
-        show_task(job, errand->reply);
+        show_task(changes, errand->reply);
     free(made);
 }
 
-static void note_refusal(struct job *job, const char *id, const struct errand *errand)
+static void note_refusal(struct changes *changes, const char *id, const struct errand *errand)
 {
     const struct problem *problem = &errand->problem;
     const char *hint =
-        hint_for_refusal(job->change->verb, job->options->given.has[FLAG_FORCE], problem->code);
+        hint_for_refusal(changes->change->verb, changes->options->given.has[FLAG_FORCE], problem->code);
 
-    if (job->options->value[FLAG_JSON])
+    if (changes->options->value[FLAG_JSON])
         show_json_refusal(0, id, problem);
-    job->verdict = report_worse(job->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
+    changes->verdict =
+        report_worse(changes->verdict, problem->status >= 500 ? VERDICT_UNAVAILABLE : VERDICT_REFUSED);
     report("%s: %s", id, problem->detail);
     if (errand->doubtful && errand->once)
         report_hint("It may have taken effect. Look with `taskwell get` before you repeat it.");
-    else if (hint == NULL || hint != job->last_hint)
+    else if (hint == NULL || hint != changes->last_hint)
         report_hint(hint ? hint : problem->hint);
-    job->last_hint = hint;
+    changes->last_hint = hint;
 }
 
-static bool has_ended_as(const struct json *task, const char *reason)
+/* A task that is not Unknown may only be in the middle of a query, or have had this very change before. A
+ * bulk action has the rules for both, but takes neither a reference nor an attempt. */
+static bool is_for_bulk(const struct cli_options *options, const struct errand *refused)
 {
-    return json_member(task, "finished_at") != NULL &&
-           (json_is_text(json_pointer(task, "/error/code"), reason) ||
-            json_is_text(json_pointer(task, "/delivery/reason"), reason));
+    return span_is(span_of(refused->code), "not_unknown") &&
+           !options_have(options, FLAGS(FLAG(REFERENCE), FLAG(ATTEMPT)));
 }
 
-static void prepare(const struct change *change, const char *id, struct errand *errand)
+static void change_one(struct changes *changes, const char *id)
 {
-    *errand = (struct errand){ .body = change->body, .once = change->once };
-    errand_about(errand, id, change->suffix);
-}
-
-/* Two tasks that are not Unknown are no cause for a refusal. One has had this very change, as when a
- * list of ids is given again. The other is a restored order whose supplier was just being asked: since
- * nothing but force sends it, and the daemon refuses force after that, the change is as safe as it was. */
-static void look_again(struct job *job, const char *id, usec deadline, struct errand *refused)
-{
-    struct errand read = { 0 };
-
-    if (!span_is(span_of(refused->code), "not_unknown"))
-        return;
-    await_rest(job->remote, id, deadline, &read);
-    if (job->change->ends_as != NULL && has_ended_as(read.reply, job->change->ends_as)) {
-        errand_free(refused);
-        *refused = read;
-        return;
-    }
-    if (json_is_text(json_member(read.reply, "state"), "Unknown") &&
-        json_is_text(json_pointer(read.reply, "/delivery/reason"), "restored")) {
-        errand_free(refused);
-        prepare(job->change, id, refused);
-        remote_run(job->remote, refused, 1);
-    }
-    errand_free(&read);
-}
-
-static void change_one(struct job *job, const char *id, usec deadline)
-{
+    const struct change *change = changes->change;
+    bool previews = changes->options->value[FLAG_DRY_RUN] != NULL;
     struct errand errand = { 0 };
 
-    if (job->options->value[FLAG_DRY_RUN])
-        errand_about(&errand, id, "");
-    else
-        prepare(job->change, id, &errand);
-    remote_run(job->remote, &errand, 1);
-    look_again(job, id, deadline, &errand);
+    if (!previews)
+        errand = (struct errand){ .body = change->body, .once = change->once };
+    errand_about(&errand, id, previews ? "" : change->suffix);
+    remote_run(changes->remote, &errand);
     if (errand.reply != NULL)
-        note_task(job, id, &errand);
+        note_task(changes, id, &errand);
+    else if (is_for_bulk(changes->options, &errand))
+        words_add(&changes->for_bulk, span_of(id));
     else
-        note_refusal(job, id, &errand);
+        note_refusal(changes, id, &errand);
     errand_free(&errand);
 }
 
-static void show_outcomes(struct job *job)
+static void show_outcomes(struct changes *changes)
 {
-    usec deadline = await_deadline(job->options);
+    usec deadline = await_deadline(changes->options);
 
-    for (size_t i = 0; i < job->awaited.count && job->verdict != VERDICT_UNAVAILABLE; i++) {
+    for (size_t i = 0; i < changes->awaited.count && changes->verdict != VERDICT_UNAVAILABLE; i++) {
         struct errand errand = { 0 };
 
-        await_outcome(job->remote, job->awaited.items[i], deadline, &errand);
+        await_outcome(changes->remote, changes->awaited.items[i], deadline, &errand);
         if (errand.reply != NULL)
-            show_task(job, errand.reply);
-        job->verdict = report_worse(job->verdict, errand.reply ? await_verdict(errand.reply)
-                                                               : report_problem(&errand.problem));
+            show_task(changes, errand.reply);
+        changes->verdict = report_worse(changes->verdict, errand.reply ? await_verdict(errand.reply)
+                                                                       : report_problem(&errand.problem));
         errand_free(&errand);
     }
-    words_free(&job->awaited);
+    words_free(&changes->awaited);
 }
 
 static enum verdict change_named(struct remote *remote, const struct cli_options *options,
                                  const struct change *change, char *const ids[], size_t id_count)
 {
-    struct job job = { change, remote, options, .view = view_of_tasks(options) };
-    usec deadline = clock_monotonic() + options->retry_for;
+    struct changes changes = { change, remote, options, .view = view_of_tasks(options) };
     size_t reached = 0;
 
-    while (reached < id_count && job.verdict != VERDICT_UNAVAILABLE)
-        change_one(&job, ids[reached++], deadline);
-    show_outcomes(&job);
-    if (job.accepted > 0 && !options->value[FLAG_JSON]) {
-        table_print(&job.view.table);
+    while (reached < id_count && changes.verdict != VERDICT_UNAVAILABLE)
+        change_one(&changes, ids[reached++]);
+    if (changes.for_bulk.count > 0)
+        changes.verdict =
+            report_worse(changes.verdict, bulk_change(remote, options, change->verb, changes.for_bulk.items,
+                                                      changes.for_bulk.count));
+    words_free(&changes.for_bulk);
+    show_outcomes(&changes);
+    if (changes.accepted > 0 && !options->value[FLAG_JSON]) {
+        table_print(&changes.view.table);
         if (options->value[FLAG_DRY_RUN])
-            bulk_say_dry_run(change->verb, job.accepted);
+            bulk_say_dry_run(change->verb, changes.accepted);
     }
     if (reached < id_count)
         report("stopped early: %s and those after it were not reached", ids[reached]);
-    buffer_free(&job.view.table.cells);
-    return job.verdict;
+    buffer_free(&changes.view.table.cells);
+    return changes.verdict;
 }
 
 enum verdict change_tasks(struct remote *remote, const struct cli_options *options,

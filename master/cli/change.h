@@ -9,7 +9,6 @@ struct change {
     const char *verb, *suffix;
     struct span body;
     bool once;
-    const char *ends_as; /* the reason of a task that has had this change already; may be NULL */
 };
 
 enum verdict change_tasks(struct remote *remote, const struct cli_options *options,

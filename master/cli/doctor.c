@@ -28,7 +28,7 @@ enum verdict cli_doctor(struct remote *remote, const struct cli_options *options
     struct errand errand = { 0 };
 
     buffer_add_string(&errand.path, "/doctor");
-    remote_run(remote, &errand, 1);
+    remote_run(remote, &errand);
 
     const struct json *findings = json_member(errand.reply, "findings");
     int64_t left_out = show_number(json_member(errand.reply, "left_out"));

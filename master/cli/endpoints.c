@@ -193,7 +193,7 @@ static void run_task(struct remote *remote, const struct cli_options *options, c
     struct buffer body = { 0 };
 
     if (prepare(options, request, &body, errand))
-        remote_run(remote, errand, 1);
+        remote_run(remote, errand);
     if (errand->reply != NULL) {
         errand_free(errand);
         await_task(remote, request->value, deadline, errand);

@@ -1,6 +1,5 @@
 #include "master/cli/fields.h"
 
-#include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,8 +116,7 @@ char *fields_new_id(void)
     unsigned char dice[10];
     struct buffer id = { 0 };
 
-    if (RAND_bytes(dice, sizeof dice) != 1)
-        abort();
+    arc4random_buf(dice, sizeof dice);
     buffer_add_hex(&id, dice, sizeof dice);
     return buffer_take(&id);
 }

@@ -7,5 +7,5 @@
 bool fields_put(struct buffer *out, const struct cli_options *options, const struct flag_range *list,
                 struct problem *problem);
 
-/* An id for a task that was given none, to free. */
+/* A random id, to free. */
 char *fields_new_id(void);

@@ -1,5 +1,6 @@
 /* master/cli/get.c - shows tasks, each with the tasks that belong to its story. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "master/cli/await.h"
 #include "master/cli/commands.h"
@@ -42,7 +43,7 @@ static bool show_relatives(struct remote *remote, const struct cli_options *opti
 
         puts(sort->heading);
         JSON_EACH (task, tasks)
-            view.add_row(&view.table, task);
+            list_view_add(&view, task);
         table_print(&view.table);
         if (pages.more)
             printf("... and more, which `taskwell list %s` finds\n", flag_table[sort->filter].name);
@@ -68,30 +69,40 @@ static enum verdict show_story(struct remote *remote, const struct cli_options *
     return verdict;
 }
 
+static enum verdict show_task(struct remote *remote, const struct cli_options *options, const char *id,
+                              const struct errand *errand)
+{
+    enum verdict verdict = VERDICT_DONE;
+
+    if (errand->status == 404 && !options->value[FLAG_JSON])
+        show_relatives(remote, options, &of_unknown_id, id, &verdict);
+    if (errand->reply == NULL)
+        return report_worse(verdict, report_problem(&errand->problem));
+    if (options->value[FLAG_JSON])
+        show_json(errand->reply->raw);
+    else
+        verdict = show_story(remote, options, id, errand->reply);
+    return options->value[FLAG_WAIT] ? report_worse(verdict, await_verdict(errand->reply)) : verdict;
+}
+
 enum verdict cli_get(struct remote *remote, const struct cli_options *options)
 {
+    struct errand errands[REMOTE_AT_ONCE] = { 0 };
     usec deadline = await_deadline(options);
     enum verdict verdict = VERDICT_DONE;
 
     if (options->word_count == 0)
         return report_usage("See `taskwell list` for the ids.", "get needs a task's id");
     for (size_t i = 0; i < options->word_count && verdict != VERDICT_UNAVAILABLE; i++) {
-        const char *id = options->words[i];
-        struct errand errand = { 0 };
-
-        await_task(remote, id, deadline, &errand);
+        if (i % REMOTE_AT_ONCE == 0)
+            await_tasks(remote, options->words + i, MIN(options->word_count - i, REMOTE_AT_ONCE), deadline,
+                        errands);
         fputs(i > 0 && !options->value[FLAG_JSON] ? "\n" : "", stdout);
-        if (errand.status == 404 && !options->value[FLAG_JSON])
-            show_relatives(remote, options, &of_unknown_id, id, &verdict);
-        if (errand.reply == NULL)
-            verdict = report_worse(verdict, report_problem(&errand.problem));
-        else if (options->value[FLAG_JSON])
-            show_json(errand.reply->raw);
-        else
-            verdict = report_worse(verdict, show_story(remote, options, id, errand.reply));
-        if (errand.reply != NULL && options->value[FLAG_WAIT])
-            verdict = report_worse(verdict, await_verdict(errand.reply));
-        errand_free(&errand);
+        verdict = report_worse(verdict,
+                               show_task(remote, options, options->words[i], &errands[i % REMOTE_AT_ONCE]));
+        errand_free(&errands[i % REMOTE_AT_ONCE]);
     }
+    for (size_t i = 0; i < REMOTE_AT_ONCE; i++)
+        errand_free(&errands[i]);
     return verdict;
 }

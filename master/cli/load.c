@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "master/cli/await.h"
+#include "master/cli/await_file.h"
 #include "master/cli/commands.h"
 #include "master/cli/show.h"
 #include "task/draft.h"
@@ -159,7 +159,7 @@ static bool send_batch(struct load *load)
         write_batch(&body, load);
         struct errand errand = { .body = buffer_span(&body) };
         buffer_add_string(&errand.path, is_atomic(load) ? "/batch?atomic=true" : "/batch");
-        remote_run(load->remote, &errand, 1);
+        remote_run(load->remote, &errand);
 
         const struct json *results = json_member(errand.reply ? errand.reply : errand.refusal, "results");
         bool answered = errand.reply != NULL || results != NULL;
@@ -297,36 +297,6 @@ static void show_totals(const struct load *load)
     fflush(stdout);
 }
 
-static void await_all(struct load *load)
-{
-    int64_t ended[VERDICT_OPEN + 1] = { 0 }, done = 0;
-    usec deadline = await_deadline(load->options);
-    char id[DRAFT_MAX_ID + 2];
-
-    if (fseek(load->awaited, 0, SEEK_SET) != 0 || ferror(load->awaited)) {
-        report("could not keep the ids to wait for: %s", strerror(errno));
-        load->verdict = report_worse(load->verdict, VERDICT_OPEN);
-        return;
-    }
-    while (load->verdict != VERDICT_UNAVAILABLE && fgets(id, sizeof id, load->awaited) != NULL) {
-        struct errand errand = { 0 };
-
-        id[strcspn(id, "\n")] = '\0';
-        await_task(load->remote, id, deadline, &errand);
-        enum verdict verdict = errand.reply ? await_verdict(errand.reply) : report_problem(&errand.problem);
-        if (errand.reply != NULL && load->options->value[FLAG_JSON])
-            show_json(errand.reply->raw);
-        ended[verdict]++;
-        load->verdict = report_worse(load->verdict, verdict);
-        report_progress(++done, "finished");
-        errand_free(&errand);
-    }
-    report_progress_end();
-    if (!load->options->value[FLAG_JSON])
-        printf("%" PRId64 " succeeded, %" PRId64 " failed or cancelled, %" PRId64 " unknown or still open.\n",
-               ended[VERDICT_DONE], ended[VERDICT_FAILED], ended[VERDICT_OPEN]);
-}
-
 static enum verdict load_from(struct remote *remote, const struct cli_options *options, int input,
                               const char *name)
 {
@@ -347,7 +317,7 @@ static enum verdict load_from(struct remote *remote, const struct cli_options *o
     if (!options->value[FLAG_JSON] && (whole || load->fresh + load->known > 0))
         show_totals(load);
     if (waits && whole && !(is_atomic(load) && load->refused > 0))
-        await_all(load);
+        load->verdict = report_worse(load->verdict, await_file(remote, options, load->awaited));
 
     enum verdict verdict = load->verdict;
     if (waits)

@@ -6,6 +6,9 @@
 #include "base/times.h"
 #include "task/filter.h"
 
+/* Leaves the items closed, since their payloads together may have more values than one parse takes. */
+enum { PAGE_LEVELS = 2 };
+
 bool pages_check(const struct cli_options *options, struct problem *problem)
 {
     const char *state = options->value[FLAG_IF_STATE];
@@ -54,6 +57,7 @@ const struct json *pages_next(struct pages *pages, const struct problem **failur
 
     char *cursor = json_text(json_member(errand->reply, "next"));
     errand_free(errand);
+    errand->levels = PAGE_LEVELS;
     buffer_printf(&errand->path, "/%s", pages->collection);
     buffer_add_integer(&limit, MIN(pages->room, FILTER_MAX_LIMIT));
     take_query(errand, "limit", &limit);
@@ -62,7 +66,7 @@ const struct json *pages_next(struct pages *pages, const struct problem **failur
         errand_add_query(errand, "cursor", span_of(cursor));
     free(cursor);
 
-    remote_run(pages->remote, errand, 1);
+    remote_run(pages->remote, errand);
     if (errand->reply == NULL)
         *failure = &errand->problem;
 

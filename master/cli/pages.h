@@ -20,7 +20,7 @@ bool pages_check(const struct cli_options *options, struct problem *problem);
 
 void pages_add_filters(struct errand *errand, const struct cli_options *options);
 
-/* The next array, good until the next call. NULL at the end, and then `failure` is set if a request failed.
- */
+/* The next array, good until the next call. Its items are closed. NULL at the end, and then `failure` is set
+ * if a request failed. */
 const struct json *pages_next(struct pages *pages, const struct problem **failure);
 void pages_free(struct pages *pages);

@@ -11,7 +11,7 @@ static void ask(struct remote *remote, const struct cli_options *options, const 
     buffer_printf(&errand->path, "/%ss/", sort);
     percent_encode(&errand->path, options->words[0], fits_url);
     buffer_printf(&errand->path, "/%s", options->command);
-    remote_run(remote, errand, 1);
+    remote_run(remote, errand);
 }
 
 static enum verdict set_pause(struct remote *remote, const struct cli_options *options, bool wanted)
@@ -39,10 +39,9 @@ static enum verdict set_pause(struct remote *remote, const struct cli_options *o
                      "Queues, schedules and endpoints have their own, as in `taskwell queue pause`.");
     }
 
-    const struct json *paused = json_member(errand.reply, "paused");
     if (errand.reply == NULL) {
         verdict = report_problem(&errand.problem);
-    } else if (!wanted && paused != NULL && paused->type == JSON_TRUE) {
+    } else if (!wanted && show_is_true(json_member(errand.reply, "paused"))) {
         report("%s \"%s\" is still paused, because the settings say `paused = yes`", sort, name);
         report_hint("Remove that line, and run `taskwell reload`.");
         verdict = VERDICT_REFUSED;

@@ -99,7 +99,7 @@ static enum verdict get_queue(struct remote *remote, const struct cli_options *o
     enum verdict verdict = VERDICT_DONE;
 
     buffer_add_string(&errand.path, "/queues");
-    remote_run(remote, &errand, 1);
+    remote_run(remote, &errand);
     JSON_EACH (queue, json_member(errand.reply, "queues"))
         if (json_is_text(json_member(queue, "name"), options->words[0]))
             found = queue;

@@ -15,7 +15,7 @@ static enum verdict show_count(struct remote *remote, const struct cli_options *
 
     buffer_add_string(&errand.path, "/tasks?limit=1&count=true");
     pages_add_filters(&errand, options);
-    remote_run(remote, &errand, 1);
+    remote_run(remote, &errand);
 
     enum verdict verdict = errand.reply ? VERDICT_DONE : report_problem(&errand.problem);
     const struct json *count = json_member(errand.reply, "count");

@@ -14,8 +14,8 @@
 #define SHORTEST_PAUSE (50 * MILLISECOND)
 #define LONGEST_PAUSE SECOND
 
-/* Deep enough for the attempts of a listed task, which stands in an array in an object. */
-enum { REPLY_LEVELS = 6, REPLY_WRAPPERS = 2 };
+/* A listed task stands in an array in an object. */
+enum { REPLY_WRAPPERS = 2 };
 
 struct remote {
     const struct cli_options *options;
@@ -242,7 +242,7 @@ static void read_reply(struct errand *errand, const char *url)
 {
     struct problem *problem = &errand->problem;
     struct json *root = json_parse_wrapped(
-        buffer_span(&errand->bytes), errand->levels ? errand->levels : REPLY_LEVELS, REPLY_WRAPPERS, problem);
+        buffer_span(&errand->bytes), errand->levels ? errand->levels : SHOWN_LEVELS, REPLY_WRAPPERS, problem);
 
     if (root != NULL && errand->status / 100 == 2) {
         errand->reply = root;
@@ -296,7 +296,7 @@ bool remote_pause(const struct remote *remote, usec since)
     return true;
 }
 
-void remote_run(struct remote *remote, struct errand *errands, size_t count)
+void remote_run_all(struct remote *remote, struct errand *errands, size_t count)
 {
     struct transfer transfers[REMOTE_AT_ONCE];
     struct errand *due[REMOTE_AT_ONCE];
@@ -323,4 +323,9 @@ void remote_run(struct remote *remote, struct errand *errands, size_t count)
             told = true;
         }
     } while (count > 0 && remote_pause(remote, refused_at));
+}
+
+void remote_run(struct remote *remote, struct errand *errand)
+{
+    remote_run_all(remote, errand, 1);
 }

@@ -4,7 +4,10 @@
 #include "base/json.h"
 #include "master/cli/options.h"
 
-enum { REMOTE_AT_ONCE = 32 };
+enum { REMOTE_AT_ONCE = 16 };
+
+/* Deep enough for a task's attempts, and for the sample of a bulk action's group. */
+enum { SHOWN_LEVELS = 5 };
 
 /* One request and its reply. The caller fills in the first part. */
 struct errand {
@@ -14,7 +17,7 @@ struct errand {
     struct span body;   /* absent for a GET */
     usec wait;          /* for `Prefer: wait` */
     bool once;          /* doing it twice is not the same as doing it once */
-    unsigned levels;    /* of the reply to open, as for json_parse(); 0 for enough to show a task */
+    unsigned levels;    /* of the reply to open, as for json_parse(); 0 for SHOWN_LEVELS */
 
     struct json *reply;     /* NULL unless the request was granted */
     struct json *refusal;   /* the body of any other reply, if that is JSON */
@@ -46,9 +49,12 @@ struct remote;
 struct remote *remote_new(const struct cli_options *options);
 void remote_free(struct remote *remote);
 
-/* Makes up to REMOTE_AT_ONCE errands together. Those that meet a 503 or a broken connection are tried again
- * for --retry-for, unless the daemon has never answered, or one that is `once` may have taken effect. */
-void remote_run(struct remote *remote, struct errand *errands, size_t count);
+/* An errand that meets a 503 or a broken connection is tried again for --retry-for, unless the daemon has
+ * never answered, or it is `once` and may have taken effect. */
+void remote_run(struct remote *remote, struct errand *errand);
+
+/* The same for up to REMOTE_AT_ONCE together. */
+void remote_run_all(struct remote *remote, struct errand *errands, size_t count);
 
 /* Any thread may call this. While it is set, errands end as if their connection had broken. */
 void remote_set_interrupted(struct remote *remote, bool interrupted);

@@ -55,7 +55,7 @@ static enum verdict send_draft(struct remote *remote, const struct cli_options *
     enum verdict verdict = VERDICT_DONE;
 
     buffer_add_string(&errand.path, "/tasks?when_full=queue");
-    remote_run(remote, &errand, 1);
+    remote_run(remote, &errand);
 
     bool stored = errand.reply != NULL, doubtful = errand.doubtful;
     if (stored && errand.status == 200 && !doubtful)

@@ -5,7 +5,8 @@
 #include "base/memory.h"
 #include "master/cli/show.h"
 
-void view_add_state(struct buffer *out, const struct json *task)
+/* With what qualifies it, as in "Unknown (needs a person)". */
+static void add_state(struct buffer *out, const struct json *task)
 {
     const struct json *state = json_member(task, "state");
 
@@ -22,7 +23,7 @@ static void add_state_cell(struct table *table, const struct json *task)
 {
     struct buffer text = { 0 };
 
-    view_add_state(&text, task);
+    add_state(&text, task);
     table_take(table, &text);
 }
 

@@ -6,9 +6,6 @@
 /* All about one task, with its attempts as a timeline. */
 void view_task(const struct json *task);
 
-/* With what qualifies it, as in "Unknown (needs a person)". */
-void view_add_state(struct buffer *out, const struct json *task);
-
 /* One row a task. For `--tenant *` it begins with the tenant. */
 struct list_view view_of_tasks(const struct cli_options *options);
 

@@ -232,39 +232,46 @@ static void end_session(struct session *session)
     free(session->digest);
 }
 
-bool schema_migrate(const char *db_url, enum past past, bool *changed, struct problem *problem)
+static void say_what_was_done(FILE *out, bool changed, enum past past)
 {
-    struct session session = { .digest = digest_routines(), .problem = problem };
-    bool good = connect_to(&session, db_url) && run(&session, "sql/schema/begin.sql") &&
-                read_installed(&session) && is_not_newer(&session);
-
-    *changed = good && !is_current(&session);
-    if (good) {
-        PQsetNoticeReceiver(session.connection, show_progress, NULL);
-        good = (!*changed || install(&session)) && tell_past(&session, past) &&
-               run(&session, "sql/schema/commit.sql");
-    }
-    end_session(&session);
-    return good;
+    fputs(changed ? "the schema was installed or upgraded\n" : "the schema is up to date\n", out);
+    if (past == PAST_NOTHING_LOST)
+        fputs("the store is vouched for, and its tasks will go on\n", out);
+    if (past == PAST_REWOUND)
+        fputs("the store counts as rewound: its open orders and commands will be Unknown\n", out);
 }
 
 struct migration {
     const char *db_url;
     enum past past;
+    FILE *out;
 };
 
-static bool migrate_job(const void *arg, struct problem *problem)
+static bool migrate(const void *arg, struct problem *problem)
 {
     const struct migration *migration = arg;
-    bool changed;
+    struct session session = { .digest = digest_routines(), .problem = problem };
+    bool good = connect_to(&session, migration->db_url) && run(&session, "sql/schema/begin.sql") &&
+                read_installed(&session) && is_not_newer(&session);
+    bool changes = good && !is_current(&session);
 
-    return schema_migrate(migration->db_url, migration->past, &changed, problem);
+    if (good) {
+        PQsetNoticeReceiver(session.connection, show_progress, NULL);
+        good = (!changes || install(&session)) && tell_past(&session, migration->past) &&
+               run(&session, "sql/schema/commit.sql");
+    }
+    end_session(&session);
+    if (good && migration->out != NULL)
+        say_what_was_done(migration->out, changes, migration->past);
+    return good;
 }
 
-bool schema_migrate_as(const struct account *account, const char *db_url, enum past past,
-                       struct problem *problem)
+bool schema_migrate(const struct account *account, const char *db_url, enum past past, FILE *out,
+                    struct problem *problem)
 {
-    return process_run_as(account, migrate_job, &(struct migration){ db_url, past }, problem);
+    struct migration migration = { db_url, past, out };
+
+    return account ? process_run_as(account, migrate, &migration, problem) : migrate(&migration, problem);
 }
 
 bool schema_check(const char *db_url, struct problem *problem)

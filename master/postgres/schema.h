@@ -4,6 +4,8 @@
  * one transaction under one lock, so any number of hosts may try at once, through PgBouncer too. */
 #pragma once
 
+#include <stdio.h>
+
 #include "master/account.h"
 
 /* What the operator knows of how the database came to be where it is. */
@@ -14,11 +16,9 @@ enum past {
     PAST_AS_FOUND, /* rewound, if it is not where it was migrated */
 };
 
-bool schema_migrate(const char *db_url, enum past past, bool *changed, struct problem *problem);
-
-/* The same, in a child under the account. */
-bool schema_migrate_as(const struct account *account, const char *db_url, enum past past,
-                       struct problem *problem);
+/* In a child under the account, unless that is NULL. `out` is stdout to have it say what it did, or NULL. */
+bool schema_migrate(const struct account *account, const char *db_url, enum past past, FILE *out,
+                    struct problem *problem);
 
 /* Changes nothing. */
 bool schema_check(const char *db_url, struct problem *problem);

@@ -35,8 +35,8 @@ static bool run_script(const char *script, const struct cluster *old, const stru
 
 static bool tell(const struct postgres *postgres, enum past past, struct problem *problem)
 {
-    return schema_migrate_as(postgres_cluster(postgres)->setup.account, postgres_url(postgres), past,
-                             problem);
+    return schema_migrate(postgres_cluster(postgres)->setup.account, postgres_url(postgres), past, NULL,
+                          problem);
 }
 
 /* By an exchange, so that no crash leaves the state_dir without a store. The new one is renamed first, so

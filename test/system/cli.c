@@ -51,6 +51,34 @@ STORY(cli, a_command_line_that_could_touch_too_much_is_refused)
     cr_assert_str_eq(state_of(daemon, "a"), "Queued");
 }
 
+STORY(cli, many_tasks_are_awaited_in_their_order)
+{
+    enum { TASKS = 40 };
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+    const char *words[TASKS + 5] = { built("taskwell"), "get", "--json", "--wait" };
+
+    for (int i = 0; i < TASKS; i++)
+        words[4 + i] = text("t%d", i);
+    sql(daemon->database,
+        "SELECT taskwell.submit(json_build_object('id', 't' || n, 'text', 'x', "
+        "'delay', '100ms')) FROM generate_series(0, %d) n",
+        TASKS - 1);
+
+    const char *line = output_of(run_program(words, NULL), 0);
+    for (int i = 0; i < TASKS; i++)
+        cr_assert_not_null(line = strstr(line, text("completed:t%d\"", i)));
+}
+
+STORY(cli, a_page_may_hold_any_number_of_values)
+{
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+
+    sql(daemon->database,
+        "SELECT taskwell.submit(json_build_object('id', 't' || n, 'kind', 'job', 'queue', 'q', "
+        "'payload', array_fill(0, ARRAY[300000]))) FROM generate_series(1, 2) n");
+    cr_assert_eq(occurrences(output_of(taskwell("list"), 0), "Queued"), 2);
+}
+
 STORY(cli, filters_select_across_pages)
 {
     struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
@@ -62,6 +90,7 @@ STORY(cli, filters_select_across_pages)
     cr_assert_eq(occurrences(output_of(taskwell("list"), 0), "Queued"), 50);
     cr_assert_eq(occurrences(output_of(taskwell("list", "--all", "--json", "--since", "1h"), 0), "\n"), 1060);
     assert_contains(output_of(taskwell("cancel", "--label", "lot:a&b"), 0), "1050 cancelled");
+    cr_assert_eq(occurrences(output_of(taskwell("cancel", "--all", "--json", "--dry-run"), 0), "\n"), 10);
     cr_assert_eq(rows_where(daemon->database, "state = 'Queued'"), 10);
     assert_contains(output_of(taskwell("retry", "--all"), 0), "No task matches");
     assert_exit(taskwell("retry", "--state", "cancelled", "--limit", "3"), 0);

@@ -1,5 +1,6 @@
 /* What a person on call types, and types again. The judge is a supplier that keeps duplicates. */
 #include "test/support/cli.h"
+#include "test/support/jobs.h"
 #include "test/support/orders.h"
 #include "test/support/outage.h"
 
@@ -262,6 +263,20 @@ STORY(cli_on_call, a_refusal_that_the_supplier_told_of_is_recorded)
     assert_exit(taskwell("resolve", "reject", "o-1"), 1);
     assert_exit(taskwell("resolve", "reject", "o-1", "--force"), 0);
     assert_at(await_state(daemon, "o-1", "Failed"), "/delivery/outcome", "REJECTED");
+    assert_contains(output_of(taskwell("resolve", "reject", "o-1", "--json"), 0), "REJECTED");
+    assert_contains(output_of(taskwell("resolve", "confirm", "o-1", "--json"), 1), "not_unknown");
+}
+
+STORY(cli_on_call, a_job_may_be_abandoned_twice)
+{
+    struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
+
+    assert_exit(taskwell("submit", "--id", "j", "--queue", "q"), 0);
+    take_job(daemon, "j", NULL);
+    end_leases(daemon->database);
+    await_state(daemon, "j", "Unknown");
+    assert_exit(taskwell("resolve", "abandon", "j"), 0);
+    assert_prints(taskwell("resolve", "abandon", "j"), "1 abandoned");
 }
 
 STORY(cli_on_call, a_supplier_or_a_command_is_paused_by_name)

@@ -31,7 +31,7 @@ static void *travel(void *arg)
 {
     struct courier *courier = arg;
 
-    remote_run(courier->remote, &courier->errand, 1);
+    remote_run(courier->remote, &courier->errand);
     eventfd_write(courier->bell, 1);
     return NULL;
 }

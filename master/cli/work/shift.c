@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "master/cli/fields.h"
 #include "master/cli/work/courier.h"
 #include "master/cli/work/held_job.h"
 
@@ -31,7 +32,7 @@ struct shift {
     struct courier *taker, *reporter;
     TAILQ_HEAD(, held_job) jobs;
 
-    char take_id[33];   /* the same until a take is answered */
+    char *take_id;      /* the same until a take is answered */
     bool take_in_doubt; /* a take with that id may have got jobs */
     usec take_at, report_at;
     size_t reports_sent; /* in the latest request */
@@ -48,8 +49,8 @@ static void advance(void *arg);
 
 static void renew_take_id(struct shift *shift)
 {
-    snprintf(shift->take_id, sizeof shift->take_id, "%08x%08x%08x%08x", arc4random(), arc4random(),
-             arc4random(), arc4random());
+    free(shift->take_id);
+    shift->take_id = fields_new_id();
     shift->take_in_doubt = false;
 }
 
@@ -229,57 +230,57 @@ static void on_reported(void *arg, const struct errand *errand)
 
 /* ---- going on */
 
-struct load {
+struct job_counts {
     int64_t running, unreported;
 };
 
 /* Frees the jobs that need nothing more, and counts the others. */
-static struct load review_jobs(struct shift *shift)
+static struct job_counts review_jobs(struct shift *shift)
 {
-    struct load load = { 0 };
+    struct job_counts counts = { 0 };
 
     for (struct held_job *job = TAILQ_FIRST(&shift->jobs), *next; job != NULL; job = next) {
         next = TAILQ_NEXT(job, all);
         if (job->unstartable) /* else it would fail the whole queue */
             stop(shift, VERDICT_REFUSED);
         if (job->state == STATE_RUNNING) {
-            load.running++;
+            counts.running++;
         } else if (job->sending || (!job->released && job->state != STATE_UNKNOWN)) {
-            load.unreported++;
+            counts.unreported++;
         } else {
             TAILQ_REMOVE(&shift->jobs, job, all);
             held_job_free(job);
         }
     }
-    return load;
+    return counts;
 }
 
-static bool is_over(const struct shift *shift, struct load load, usec now)
+static bool is_over(const struct shift *shift, struct job_counts counts, usec now)
 {
     usec idle = now - MAX(shift->last_ran_at, shift->stopping_since);
-    bool settled = load.unreported == 0 && !shift->take_in_doubt && !courier_is_busy(shift->taker);
+    bool settled = counts.unreported == 0 && !shift->take_in_doubt && !courier_is_busy(shift->taker);
     usec limit =
-        load.unreported > 0 && !shift->forced ? MAX(shift->options->retry_for, LAST_CALL) : LAST_CALL;
+        counts.unreported > 0 && !shift->forced ? MAX(shift->options->retry_for, LAST_CALL) : LAST_CALL;
 
-    return shift->stopping_since != 0 && load.running == 0 && (settled || idle > limit);
+    return shift->stopping_since != 0 && counts.running == 0 && (settled || idle > limit);
 }
 
 static void advance(void *arg)
 {
     struct shift *shift = arg;
-    struct load load = review_jobs(shift);
-    int64_t most = shift->options->concurrency, room = most - load.running;
+    struct job_counts counts = review_jobs(shift);
+    int64_t most = shift->options->concurrency, room = most - counts.running;
     usec now = clock_monotonic();
 
-    if (load.running > 0)
+    if (counts.running > 0)
         shift->last_ran_at = now;
-    if (is_over(shift, load, now)) {
+    if (is_over(shift, counts, now)) {
         event_base_loopbreak(shift->setup.loop);
         return;
     }
     if (!courier_is_busy(shift->reporter) && now >= shift->report_at)
         send_reports(shift, now);
-    if (!courier_is_busy(shift->taker) && now >= shift->take_at && room > 0 && load.unreported <= most &&
+    if (!courier_is_busy(shift->taker) && now >= shift->take_at && room > 0 && counts.unreported <= most &&
         (shift->stopping_since == 0 || (shift->take_in_doubt && !shift->forced)))
         take(shift, room);
 }
@@ -349,6 +350,7 @@ enum verdict shift_work(const struct cli_options *options, const char *queue, co
     courier_free(shift.taker);
     courier_free(shift.reporter);
     give_up_reports(&shift);
+    free(shift.take_id);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         event_free(signals[i]);
     event_free(tick);
