@@ -34,6 +34,8 @@ STORIES(an_order_id_that_two_tasks_use_says_nothing,
     { BY_ID, "send:lost query:ok => Succeeded CONFIRMED" },
     { BY_ID, "send:lost query:no => Failed(rejected) REJECTED rejected" },
     { BY_ID ONE_ROUND, "send:lost query:ok offer query:no offer query:busy offer => person UNKNOWN disconnected" },
+    { "query_url = http://127.0.0.1/\nheader.Order = {order_id}\n" ONE_ROUND,
+      "send:lost query:no offer query:no offer query:no offer => person UNKNOWN disconnected" },
     { BY_ID, "send:lost query:ok search:withheld park query:ok => Succeeded CONFIRMED" },
     { BY_ID, "send:lost query:ok search:crash park query:404 => Unknown UNKNOWN absent" },
     { BY_ID, "send:lost wait leave query:ok park query:ok => Succeeded CONFIRMED" })

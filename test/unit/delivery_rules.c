@@ -8,6 +8,8 @@ TestSuite(delivery_rules, .timeout = 60);
 
 #define STORIES(...) STORIES_OF(delivery_rules, __VA_ARGS__)
 
+#define BY_REFERENCE "query_url = http://127.0.0.1/{reference}\n"
+
 /* clang-format off */
 STORIES(without_doubt,
     { "", "=> Queued PENDING" },
@@ -26,8 +28,10 @@ STORIES(the_query_comes_first,
     { ASKS REMEMBERS ONE_ROUND, "send:silent query:silent query:silent query:silent => person UNKNOWN read_timeout" },
     { ASKS, "send:202 query:busy query:busy query:busy park query:ok => Succeeded CONFIRMED" },
     { ASKS ONE_ROUND, "send:drip park query:ok => Succeeded CONFIRMED" },
-    { "query_url = http://127.0.0.1/{reference}\nsettle = 1ms", "send:lost => person UNKNOWN disconnected" },
-    { "query_url = http://127.0.0.1/{reference}", "send:busy query:ok => Succeeded CONFIRMED" })
+    { BY_REFERENCE SETTLES, "send:lost => person UNKNOWN disconnected" },
+    { "query_url = http://127.0.0.1/\nheader.Order = {reference}\n" SETTLES, "send:lost => person UNKNOWN disconnected" },
+    { ASKS "header.Order = {reference}", "send:lost query:ok => Succeeded CONFIRMED" },
+    { BY_REFERENCE, "send:busy query:ok => Succeeded CONFIRMED" })
 
 STORIES(absence_can_mean_nothing,
     { ASKS REMEMBERS TWO_ROUNDS "settle = 1s", "send:202 query:404 park query:404 => person UNKNOWN accepted" },
@@ -63,6 +67,13 @@ STORIES(little_else_ends_doubt,
     { ASKS, "send:202 query:no => Failed(rejected) REJECTED rejected" },
     { ASKS REMEMBERS, "send:lost query:404 send:422 query:no => Unknown UNKNOWN rejected" },
     { ASKS REMEMBERS "settle = 1s", "send:lost query:404 send:lost query:no query:no => Failed(rejected) REJECTED rejected" },
+    /* The refusal of a resend has a reference of its own, by which the first order cannot be found. */
+    { BY_REFERENCE REMEMBERS SETTLES ONE_ROUND, "send:lost send:no => person UNKNOWN disconnected" },
+    /* A forced send may be refused because the first has made an order, and a query shows only one of the two. */
+    { ASKS SETTLES ONE_ROUND, "send:lost query:503 query:503 query:503 resend! park query:503 send:lost query:no => person UNKNOWN rejected" },
+    { BY_REFERENCE SETTLES ONE_ROUND, "send:lost resend! park send:busy +1h park query:no => person UNKNOWN rejected" },
+    { ASKS SETTLES ONE_ROUND, "send:lost query:503 query:503 query:503 resend! park query:503 send:lost query:503 query:503 query:503 +1h "
+                              "abandon retry query:no => person UNKNOWN rejected" },
     { REMEMBERS ONE_ROUND, "send:lost send:422 => person UNKNOWN disconnected" },
     { REMEMBERS ONE_ROUND, "send:lost send:no => person UNKNOWN disconnected" },
     { REMEMBERS ONE_ROUND, "send:lost send:429 => person UNKNOWN disconnected" },

@@ -65,9 +65,9 @@ static struct step decide(const struct task *task, const struct task_event *even
 static struct opening open_for(const struct supplier *supplier, const struct task_event *event)
 {
     struct delivery delivery = { .event = event, .supplier = supplier };
-    struct opening opening = { .unrepeatable = delivery.supplier->contract == CONTRACT_ORDER };
+    struct opening opening = { .unrepeatable = supplier->contract == CONTRACT_ORDER };
 
-    if (round_opens_with_send(delivery.supplier)) {
+    if (round_opens_with_send(supplier)) {
         round_open(&delivery);
         opening.progress = record_write(&delivery.record);
         opening.doubtful = opening.unrepeatable;
@@ -205,6 +205,7 @@ static struct record heir_of(const struct record *record, bool withdrawn)
     heir.acknowledged = record->acknowledged;
     heir.acknowledged_at = record->acknowledged_at;
     heir.got_2xx = record->got_2xx;
+    heir.may_be_two = record->may_be_two;
     heir.reference = record->reference;
     heir.restored = record->restored;
     heir.query_owed = true;

@@ -5,10 +5,12 @@
  *     callback.c  what a supplier says unasked
  *     resolve.c   what a person may decide
  *     round.c     what to do next, within the supplier's budgets
+ *     move.c      the ways to use a slot
  *     park.c      the ways to leave a slot
  *     namesake.c  whose order a query by order id has found
  *     control.c   how an absence is proved
- *     doubt.c     what a call means after all that went before
+ *     learn.c     what a call means after all that went before
+ *     doubt.c     what doubt still allows
  *     record.c    what is remembered between events
  *     terms.c     the settings that a send was made under
  *     reading.c   what one call showed
@@ -23,8 +25,8 @@
 struct delivery {
     const struct task *task;
     const struct task_event *event;
-    const struct supplier
-        *supplier; /* NULL only for a resolve, if this daemon does not let the task use it */
+    /* NULL only for a resolve, if this daemon does not let the task use it. */
+    const struct supplier *supplier;
     struct record record;
     bool terms_changed; /* there is doubt, and today's settings are not those that it arose under */
 };

@@ -84,10 +84,22 @@ bool query_has(const struct supplier *supplier, const char *placeholder)
            (supplier->query_body != NULL && strstr(supplier->query_body, placeholder) != NULL);
 }
 
+/* All calls have the same headers, so one of those counts only if nothing else names the order. */
+static bool query_needs_reference(const struct supplier *supplier)
+{
+    bool in_header = false;
+
+    for (size_t i = 0; i < supplier->header_count; i++)
+        in_header |=
+            supplier->headers[i].text != NULL && strstr(supplier->headers[i].text, "{reference}") != NULL;
+    return query_has(supplier, "{reference}") ||
+           (in_header && !query_has(supplier, "{key}") && !query_has(supplier, "{order_id}"));
+}
+
 bool query_can_name(const struct supplier *supplier, const char *order_id, const char *reference)
 {
     return supplier->query_url != NULL && order_id != NULL &&
-           (reference != NULL || !query_has(supplier, "{reference}"));
+           (reference != NULL || !query_needs_reference(supplier));
 }
 
 struct span missing_param_of_any(const struct supplier *supplier, const struct params *params)

@@ -57,6 +57,7 @@ static void learn_of_request(struct record *record, const struct reading *readin
     record->key_exposed |= sent;
     if (reading->finding == FINDING_NO_EFFECT)
         return;
+    record->may_be_two |= record->consent == CONSENT_FORCED && record->doubts > 0;
     record->consent = CONSENT_NONE;
     record->terms_mixed |= record->call.strays;
     if (reading->finding == FINDING_UNCLEAR || reading->finding == FINDING_IN_PROGRESS) {
@@ -151,7 +152,7 @@ void learn_of_proof(struct delivery *delivery, bool proved)
     } else {
         record->doubts = record->doubt_ended = 0;
         record->doubt_cleared = true;
-        record->query_owed = false;
+        record->query_owed = record->may_be_two = false;
         drop_terms(record);
     }
 }
@@ -159,10 +160,10 @@ void learn_of_proof(struct delivery *delivery, bool proved)
 static enum conclusion learn_of_refusal(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
-    bool trusted = !record->restored && !delivery->terms_changed;
+    bool trusted = !record->restored && !delivery->terms_changed && !record->may_be_two;
 
     /* With two requests out, the supplier may have refused one and have yet to see the other. */
-    record->answers.next_query = doubt_settles_at(delivery);
+    record->answers.next_query = record->may_be_two ? FOREVER : doubt_settles_at(delivery);
     if (trusted && (record->doubts == 1 || record->call.began >= record->answers.next_query))
         return CONCLUDED_REJECTED;
     record->denied = record->refused = record->restored && !came_too_soon_after_rewind(delivery);
@@ -215,8 +216,8 @@ static void acknowledge(struct record *record, usec now)
     if (!record->acknowledged || record_is_sending(record))
         record->acknowledged_at = now;
 
-    /* Whoever consented to a send did not know this. */
-    if (!record->acknowledged)
+    /* Whoever consented to a send did not know this. A send's own reply uses the consent up instead. */
+    if (!record->acknowledged && !record_is_sending(record))
         record->consent = CONSENT_NONE;
     record->acknowledged = true;
     record_set_reason(record, "accepted");
@@ -275,6 +276,11 @@ enum conclusion learn_from_call(struct delivery *delivery, struct reading *readi
 {
     struct record *record = &delivery->record;
 
+    /* A refused resend may have a reference of its own, and a query by that would show only the refusal. */
+    if (reading->finding == FINDING_REJECTED && record_is_sending(record) && doubt_binds(delivery)) {
+        free(reading->reference);
+        reading->reference = NULL;
+    }
     take_reference(record, reading);
 
     bool was_acknowledged = record->acknowledged;

@@ -30,7 +30,7 @@ static bool is_stopped_by_terms(const struct delivery *delivery)
            (doubt_binds(delivery) && !is_polled && doubt_key_lasts_only_today(delivery));
 }
 
-static struct step park(struct delivery *delivery, usec delay)
+struct step park_for(struct delivery *delivery, usec delay)
 {
     struct record *record = &delivery->record;
     struct step step = {
@@ -45,15 +45,10 @@ static struct step park(struct delivery *delivery, usec delay)
     return with_reason(step, record);
 }
 
-struct step park_for(struct delivery *delivery, usec delay)
-{
-    return park(delivery, delay);
-}
-
 struct step park_within_round(struct delivery *delivery, usec delay)
 {
     delivery->record.rounds--;
-    return park(delivery, delay);
+    return park_for(delivery, delay);
 }
 
 struct step park_for_settings(struct delivery *delivery, const char *reason)
@@ -91,7 +86,7 @@ struct step park_with_free_round(struct delivery *delivery)
     if (record->rounds > 0 && record->rounds < park_scheduled_rounds(delivery))
         record->rounds--;
     record->round_sends = record->crashes = 0;
-    return park(delivery, 0);
+    return park_for(delivery, 0);
 }
 
 struct step park_for_person(struct delivery *delivery)
@@ -100,7 +95,7 @@ struct step park_for_person(struct delivery *delivery)
     delivery->record.round_sends = 0;
 
     usec awaited = doubt_awaits_callback(delivery);
-    struct step step = park(delivery, awaited > 0 ? awaited : FOREVER);
+    struct step step = park_for(delivery, awaited > 0 ? awaited : FOREVER);
     if (delivery->record.withdrawn)
         step.reason = "withdrawn";
     return step;
@@ -131,17 +126,17 @@ struct step park_after_round(struct delivery *delivery)
 
     record->round_sends = 0;
     if (record->rounds < park_scheduled_rounds(delivery))
-        return park(delivery, park_jittered(delivery, schedule->items[MAX(record->rounds, 1) - 1]));
+        return park_for(delivery, park_jittered(delivery, schedule->items[MAX(record->rounds, 1) - 1]));
 
     /* Force is given once, so a supplier that is busy or down must not use it up. */
     if (record->consent == CONSENT_FORCED && !delivery->task->cancel_requested && !record->withdrawn &&
         record->forced_waits < (int64_t)schedule->count)
-        return park(delivery, park_jittered(delivery, schedule->items[record->forced_waits++]));
+        return park_for(delivery, park_jittered(delivery, schedule->items[record->forced_waits++]));
     if (!doubt_binds(delivery))
         return give_up(delivery);
 
     /* No person is called before the supplier was asked. */
     if (record->query_owed && doubt_can_query(delivery))
-        return park(delivery, 0);
+        return park_for(delivery, 0);
     return park_for_person(delivery);
 }

@@ -128,8 +128,7 @@ static bool is_found_by_order_id(const struct exchange *exchange, const struct s
 
     return exchange->call == CALL_QUERY && shown->order_id != NULL && shown->key == NULL &&
            !query_has(supplier, "{key}") &&
-           (query_has(supplier, "{order_id}") ||
-            (query_has(supplier, "{param.") && !query_has(supplier, "{reference}")));
+           (query_has(supplier, "{order_id}") || !query_has(supplier, "{reference}"));
 }
 
 /* A reply without a length can be cut short unseen, and what is missing may have refused the order. */

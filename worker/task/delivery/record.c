@@ -65,6 +65,7 @@ static const struct member {
     MEMBER("doubt_cleared", doubt_cleared),
     MEMBER("refused_by_callback", refused_by_callback),
     MEMBER("got_2xx", got_2xx),
+    MEMBER("may_be_two", may_be_two),
     MEMBER("query_owed", query_owed),
     MEMBER("held", held),
     MEMBER("restored", restored),

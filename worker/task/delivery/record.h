@@ -81,6 +81,7 @@ struct record {
     usec doubt_ended;  /* when the last doubtful send ended */
     bool acknowledged; /* the supplier said that it has the order in hand */
     bool got_2xx;      /* a send did, so the supplier may have said that */
+    bool may_be_two;   /* a forced send may have made a second order, and a query shows only one */
     bool query_owed;   /* the supplier was not asked since that send */
     bool held;         /* no absence ends it and no key excuses it: only force sends again */
     bool restored;     /* held, because the store may have lost sends or a cancel */
