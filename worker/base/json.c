@@ -7,6 +7,7 @@
 
 #include "base/json_check.h"
 #include "base/memory.h"
+#include "base/times.h"
 #include "base/utf8.h"
 
 #define JSMN_STATIC
@@ -156,22 +157,23 @@ void json_decode(struct buffer *out, struct span quoted)
     buffer_add_span(out, rest);
 }
 
+/* It stops at the first difference, since a look-up may hold one name against a great many. */
 static bool decodes_to(struct span quoted, const char *text)
 {
-    struct span inside = unquoted(quoted);
-    struct buffer decoded = { 0 };
+    for (struct span rest = unquoted(quoted); rest.size > 0;) {
+        size_t read = 1, matched = 1;
+        uint32_t meant = 0, found = 0;
 
-    for (size_t i = 0; i < inside.size; i++) {
-        if (inside.at[i] == '\\') {
-            json_decode(&decoded, quoted);
-            bool same = span_is(buffer_span(&decoded), text);
-            buffer_free(&decoded);
-            return same;
+        if (rest.at[0] == '\\') {
+            read = json_unescape(rest, &meant);
+            matched = utf8_decode((struct span){ text, strnlen(text, 4) }, &found);
         }
-        if (inside.at[i] != text[i])
+        if (*text == '\0' || matched == 0 || (rest.at[0] == '\\' ? found != meant : rest.at[0] != *text))
             return false;
+        rest = span_after(rest, read);
+        text += matched;
     }
-    return text[inside.size] == '\0';
+    return *text == '\0';
 }
 
 bool json_is_named(const struct json *member, const char *name)
@@ -197,6 +199,20 @@ char *json_text(const struct json *value)
         return buffer_take(&decoded);
     buffer_free(&decoded);
     return NULL;
+}
+
+char *json_name(const struct json *member)
+{
+    return json_text(&(struct json){ .type = JSON_STRING, .raw = member->name });
+}
+
+bool json_duration(const struct json *value, int64_t *duration)
+{
+    char *text = json_text(value);
+    bool valid = value != NULL && duration_parse(text ? span_of(text) : value->raw, duration);
+
+    free(text);
+    return valid;
 }
 
 bool json_integer(const struct json *value, int64_t *number)
@@ -226,6 +242,30 @@ const struct json *json_member(const struct json *object, const char *name)
         if (json_is_named(member, name))
             return member;
     return NULL;
+}
+
+const struct json *json_given(const struct json *object, const char *name)
+{
+    const struct json *member = json_member(object, name);
+
+    return member != NULL && member->type != JSON_NULL ? member : NULL;
+}
+
+bool json_check_members(const struct json *object, const char *const names[], const char *code,
+                        struct problem *problem)
+{
+    JSON_EACH (member, object) {
+        const char *const *name = names;
+
+        while (*name != NULL && !json_is_named(member, *name))
+            name++;
+        if (*name == NULL)
+            return problem_set(problem, 400, code, "unknown field %.*s", quoted_size(member->name),
+                               member->name.at);
+        if (json_member(object, *name) != member)
+            return problem_set(problem, 400, code, "field \"%s\" is repeated", *name);
+    }
+    return true;
 }
 
 static const struct json *element(const struct json *array, const char *index)
@@ -287,7 +327,7 @@ const struct json *json_pointer_alone(const struct json *root, const char *point
         if (parent->type != JSON_OBJECT)
             continue;
 
-        char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = child->name });
+        char *name = json_name(child);
         JSON_EACH (member, parent)
             is_alone &= member == child || !json_is_named(member, name);
         free(name);

@@ -36,6 +36,17 @@ const struct json *json_next(const struct json *parent, const struct json *child
 
 const struct json *json_member(const struct json *object, const char *name);
 
+/* NULL also for a member that is null. */
+const struct json *json_given(const struct json *object, const char *name);
+
+/* Whether the object has no members but these, which end with NULL, and each once. Else a 400 with the code.
+ */
+bool json_check_members(const struct json *object, const char *const names[], const char *code,
+                        struct problem *problem);
+
+/* A member's decoded name, to free. NULL if it holds a NUL. */
+char *json_name(const struct json *member);
+
 /* Whether a member's name, once decoded, is this one. */
 bool json_is_named(const struct json *member, const char *name);
 
@@ -58,6 +69,9 @@ bool json_is_text(const struct json *value, const char *text);
 
 /* False unless the value is a whole number that fits. */
 bool json_integer(const struct json *value, int64_t *number);
+
+/* A string that duration_parse() takes, or a number of seconds. */
+bool json_duration(const struct json *value, int64_t *duration);
 
 /* Adds a quoted string. Any bytes give valid JSON: malformed ones become U+FFFD. */
 void json_add_string(struct buffer *out, struct span text);

@@ -31,23 +31,6 @@ enum {
     USUAL_MAX_CONCURRENT = 16,
 };
 
-static bool check_members(const struct json *root, const char *const names[], struct problem *problem)
-{
-    if (root->type != JSON_OBJECT)
-        return INVALID(problem, "the body must be a JSON object");
-    JSON_EACH (member, root) {
-        const char *const *name = names;
-
-        while (*name != NULL && !json_is_named(member, *name))
-            name++;
-        if (*name == NULL)
-            return INVALID(problem, "unknown field %.*s", quoted_size(member->name), member->name.at);
-        if (json_member(root, *name) != member)
-            return INVALID(problem, "field \"%s\" is repeated", *name);
-    }
-    return true;
-}
-
 struct json *endpoint_body_parse(struct span body, const char *const names[], struct problem *problem)
 {
     if (body.size > MAX_BODY) {
@@ -57,17 +40,11 @@ struct json *endpoint_body_parse(struct span body, const char *const names[], st
     body = utf8_without_bom(body);
 
     struct json *root = json_parse(span_trim(body).size > 0 ? body : span_of("{}"), 2, problem);
-    if (root != NULL && check_members(root, names, problem))
+    if (root != NULL && (root->type == JSON_OBJECT || INVALID(problem, "the body must be a JSON object")) &&
+        json_check_members(root, names, "invalid_request", problem))
         return root;
     free(root);
     return NULL;
-}
-
-static const struct json *given(const struct json *root, const char *name)
-{
-    const struct json *value = json_member(root, name);
-
-    return value != NULL && value->type != JSON_NULL ? value : NULL;
 }
 
 /* Makes a 400 of what a check for the settings file has said. */
@@ -200,7 +177,7 @@ static bool read_events(struct buffer *out, const struct json *value, struct wor
 
 static bool read_header(struct supplier *so_far, const struct json *member, struct problem *problem)
 {
-    char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = member->name });
+    char *name = json_name(member);
     char *value = read_line(member, "headers", MAX_HEADER_VALUE, problem);
     bool valid = value != NULL;
 
@@ -247,7 +224,7 @@ static bool read_headers(struct buffer *out, const struct json *value, const str
 
 static bool read_limits(struct buffer *out, const struct json *root, usec *spacing, struct problem *problem)
 {
-    const struct json *rate = given(root, "rate"), *limit = given(root, "max_concurrent");
+    const struct json *rate = json_given(root, "rate"), *limit = json_given(root, "max_concurrent");
     int64_t most = USUAL_MAX_CONCURRENT;
 
     if ((rate != NULL && !read_as(setting_named(SECTION_SUPPLIER, "rate"), rate, spacing, problem)) ||
@@ -316,22 +293,22 @@ bool endpoint_settings_read(struct endpoint_settings *settings, const struct cat
                                          "disable_after", NULL };
     const struct supplier *presets = &catalog->endpoint_presets;
     struct json *root = endpoint_body_parse(body, names, problem);
-    const struct json *account = given(root, "account");
+    const struct json *account = json_given(root, "account");
     struct buffer out = { 0 };
 
     *settings = (struct endpoint_settings){ .disable_after = USUAL_DISABLE_AFTER };
     buffer_add_char(&out, '{');
 
     bool valid =
-        root != NULL && read_url(&out, given(root, "url"), &catalog->guard, problem) &&
+        root != NULL && read_url(&out, json_given(root, "url"), &catalog->guard, problem) &&
         (account == NULL || (settings->account = read_line(account, "account", MAX_WORD, problem))) &&
-        read_events(&out, given(root, "events"), &settings->events, problem) &&
-        read_headers(&out, given(root, "headers"), presets, &settings->headers, problem) &&
+        read_events(&out, json_given(root, "events"), &settings->events, problem) &&
+        read_headers(&out, json_given(root, "headers"), presets, &settings->headers, problem) &&
         read_limits(&out, root, &settings->spacing, problem) &&
-        read_retry_schedule(&out, given(root, "retry_schedule"), &presets->retry_schedule, problem) &&
-        read_duration(given(root, "disable_after"), "disable_after", MILLISECOND, FOREVER,
+        read_retry_schedule(&out, json_given(root, "retry_schedule"), &presets->retry_schedule, problem) &&
+        read_duration(json_given(root, "disable_after"), "disable_after", MILLISECOND, FOREVER,
                       &settings->disable_after, problem) &&
-        (settings->secret = read_secret(given(root, "secret"), problem)) != NULL;
+        (settings->secret = read_secret(json_given(root, "secret"), problem)) != NULL;
 
     json_add_name(&out, "disable_after");
     add_duration(&out, settings->disable_after);
@@ -357,8 +334,8 @@ char *endpoint_rotation_read(struct span body, usec *overlap, struct problem *pr
     char *secret = NULL;
 
     *overlap = USUAL_OVERLAP;
-    if (root != NULL && read_duration(given(root, "overlap"), "overlap", 0, 365 * DAY, overlap, problem))
-        secret = read_secret(given(root, "secret"), problem);
+    if (root != NULL && read_duration(json_given(root, "overlap"), "overlap", 0, 365 * DAY, overlap, problem))
+        secret = read_secret(json_given(root, "secret"), problem);
     free(root);
     return secret;
 }

@@ -209,8 +209,8 @@ static bool read_argv(const struct assignment *assignment, struct words *argv, s
 
 static int64_t *add_number(struct numbers *numbers)
 {
-    numbers->items = memory_resize(numbers->items, numbers->count + 1, sizeof *numbers->items);
-    return &numbers->items[numbers->count++];
+    numbers_add(numbers, 0);
+    return &numbers->items[numbers->count - 1];
 }
 
 static bool add_secret(struct secrets *secrets, struct secret *secret)

@@ -36,28 +36,12 @@ static struct json *parse_object(struct span body, const char *const names[], st
     }
 
     struct json *root = json_parse(utf8_without_bom(body), 2, problem);
-    bool valid =
-        root != NULL && (root->type == JSON_OBJECT || INVALID(problem, "the body must be an object"));
-    for (const struct json *member = json_first(root); valid && member; member = json_next(root, member)) {
-        const char *const *name = names;
 
-        while (*name != NULL && json_member(root, *name) != member)
-            name++;
-        valid = *name != NULL || INVALID(problem, "field %.*s is unknown or repeated",
-                                         quoted_size(member->name), member->name.at);
-    }
-    if (valid)
+    if (root != NULL && (root->type == JSON_OBJECT || INVALID(problem, "the body must be an object")) &&
+        json_check_members(root, names, "invalid_request", problem))
         return root;
     free(root);
     return NULL;
-}
-
-/* NULL for one that is null. */
-static const struct json *given(const struct json *root, const char *name)
-{
-    const struct json *value = json_member(root, name);
-
-    return value != NULL && value->type != JSON_NULL ? value : NULL;
 }
 
 static bool read_ids(struct bulk_plan *plan, const struct json *ids, struct problem *problem)
@@ -77,8 +61,9 @@ static bool read_ids(struct bulk_plan *plan, const struct json *ids, struct prob
 
 static bool read_plan(struct bulk_plan *plan, const struct json *root, struct problem *problem)
 {
-    const struct json *force = given(root, "force"), *limit = given(root, "limit"), *ids = given(root, "ids");
-    const struct json *unsafe_in = given(root, "unsafe_in");
+    const struct json *force = json_given(root, "force"), *limit = json_given(root, "limit"),
+                      *ids = json_given(root, "ids");
+    const struct json *unsafe_in = json_given(root, "unsafe_in");
     char *earlier = json_text(unsafe_in);
     struct bulk_action action;
 
@@ -120,9 +105,9 @@ bool bulk_note_parse(char **note, struct span body, struct problem *problem)
     static const char *const names[] = { "note", NULL };
     struct json *root = parse_object(body.size > 0 ? body : span_of("{}"), names, problem);
 
-    *note = json_text(given(root, "note"));
+    *note = json_text(json_given(root, "note"));
     bool valid = root != NULL &&
-                 (given(root, "note") == NULL || (*note && strlen(*note) <= BULK_MAX_NOTE) ||
+                 (json_given(root, "note") == NULL || (*note && strlen(*note) <= BULK_MAX_NOTE) ||
                   INVALID(problem, "field \"note\" must be a string of up to %d bytes, without \\u0000",
                           BULK_MAX_NOTE));
     free(root);

@@ -139,16 +139,11 @@ static bool read_identifier(const struct json *const values[], enum place place,
 
 static bool read_duration(const struct json *value, enum place place, usec *duration, struct problem *problem)
 {
-    if (value == NULL)
-        return true;
-
-    char *text = json_text(value);
-    bool valid = duration_parse(text ? span_of(text) : value->raw, duration);
-    free(text);
-    return valid || refuse(problem,
-                           "field \"%s\" must be a duration such as \"250ms\", \"10s\", \"5m\", \"2h\" or "
-                           "\"7d\", or a number of seconds, up to 100 years",
-                           fields[place].name);
+    return value == NULL || json_duration(value, duration) ||
+           refuse(problem,
+                  "field \"%s\" must be a duration such as \"250ms\", \"10s\", \"5m\", \"2h\" or "
+                  "\"7d\", or a number of seconds, up to 100 years",
+                  fields[place].name);
 }
 
 static bool read_retry_schedule(const struct json *value, struct draft *draft, struct problem *problem)
@@ -233,7 +228,7 @@ static const char *take_param(struct draft *draft, const char *name, const char 
 static const char *member_fault(struct draft *draft, const struct json *object, const struct json *member,
                                 member_fn *take)
 {
-    char *name = json_text(&(struct json){ .type = JSON_STRING, .raw = member->name });
+    char *name = json_name(member);
     char *value = json_text(member);
     const char *fault = NULL;
 

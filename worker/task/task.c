@@ -81,8 +81,7 @@ struct task *task_retry(const struct task *task, const char *request_id, struct 
             task->draft.kind->bequeath(task, retry);
         retry->announces = string_copy(task->announces);
         if (retry->announces != NULL && retry->key == NULL) /* before a run gives it a payload */
-            digest_key(retry->key = memory_new(KEY_DIGITS + 1, 1),
-                       &(struct task){ .tenant = retry->tenant, .id = id, .draft = retry->draft });
+            retry->key = digest_key_copy(retry);
         if (!task->draft.idempotent && (retry->rewinds = task->rewind_since_end) != 0) {
             free(retry->reason);
             retry->reason = string_copy("restored");

@@ -17,10 +17,9 @@
 enum { ZONE_MAX_SIZE = 64, MAX_PLACES_OF_ID = 1000 };
 
 /* Those after "overlap" are only read back. They are passed over, so that a reply can be sent again. */
-static const char *const fields[] = {
-    "cron", "time_zone", "every", "task",         "paused",     "overlap",
-    "name", "next",      "last",  "last_skipped", "created_at", "updated_at"
-};
+static const char *const fields[] = { "cron",       "time_zone",  "every", "task", "paused",
+                                      "overlap",    "name",       "next",  "last", "last_skipped",
+                                      "created_at", "updated_at", NULL };
 
 bool tick_rule_check_name(struct span name, struct problem *problem)
 {
@@ -29,31 +28,12 @@ bool tick_rule_check_name(struct span name, struct problem *problem)
                            "\"..\", and have no \"~\" or control character");
 }
 
-/* A member that is null counts as absent. */
-static const struct json *given(const struct json *object, const char *name)
-{
-    const struct json *member = json_member(object, name);
-
-    return member != NULL && member->type != JSON_NULL ? member : NULL;
-}
-
 static bool check_fields(const struct json *root, struct problem *problem)
 {
     if (root->type != JSON_OBJECT)
         return refuse(problem, "a schedule must be a JSON object");
-    JSON_EACH (member, root) {
-        size_t i = 0;
-
-        while (i < COUNT_OF(fields) && !json_is_named(member, fields[i]))
-            i++;
-        if (i == COUNT_OF(fields)) {
-            refuse(problem, "unknown field %.*s", quoted_size(member->name), member->name.at);
-            return problem_hint(problem, "A schedule has cron, time_zone, every, task, paused and overlap.");
-        }
-        if (json_member(root, fields[i]) != member)
-            return refuse(problem, "field \"%s\" is repeated", fields[i]);
-    }
-    return true;
+    return json_check_members(root, fields, "invalid_schedule", problem) ||
+           problem_hint(problem, "A schedule has cron, time_zone, every, task, paused and overlap.");
 }
 
 /* ---- when */
@@ -91,11 +71,7 @@ static bool read_cron(struct tick_rule *rule, const struct json *line, const str
 static bool read_every(struct tick_rule *rule, const struct json *every, const struct json *zone,
                        struct problem *problem)
 {
-    char *text = json_text(every);
-    bool valid = duration_parse(text ? span_of(text) : every->raw, &rule->every) && rule->every >= SECOND;
-
-    free(text);
-    if (!valid)
+    if (!json_duration(every, &rule->every) || rule->every < SECOND)
         return refuse(problem,
                       "field \"every\" must be a duration such as \"10s\", \"5m\", \"2h\" or \"7d\", "
                       "from a second to 100 years");
@@ -107,8 +83,8 @@ static bool read_every(struct tick_rule *rule, const struct json *every, const s
 
 static bool read_timing(struct tick_rule *rule, const struct json *root, struct problem *problem)
 {
-    const struct json *line = given(root, "cron"), *every = given(root, "every"),
-                      *zone = given(root, "time_zone");
+    const struct json *line = json_given(root, "cron"), *every = json_given(root, "every"),
+                      *zone = json_given(root, "time_zone");
 
     if (line == NULL && every == NULL)
         return refuse(problem, "one of the fields \"cron\" and \"every\" is required");
@@ -119,7 +95,7 @@ static bool read_timing(struct tick_rule *rule, const struct json *root, struct 
 
 static bool read_switches(struct tick_rule *rule, const struct json *root, struct problem *problem)
 {
-    const struct json *paused = given(root, "paused"), *overlap = given(root, "overlap");
+    const struct json *paused = json_given(root, "paused"), *overlap = json_given(root, "overlap");
 
     if (paused != NULL && paused->type != JSON_TRUE && paused->type != JSON_FALSE)
         return refuse(problem, "field \"paused\" must be true or false");
@@ -136,7 +112,7 @@ static bool check_task(const struct json *task, struct problem *problem)
     static const char *const withheld[] = { "id", "order_id", "after", "run_at" };
 
     for (size_t i = 0; i < COUNT_OF(withheld); i++) {
-        if (given(task, withheld[i]) != NULL) {
+        if (json_given(task, withheld[i]) != NULL) {
             problem_set(problem, 400, "invalid_task", "a schedule's task cannot have the field \"%s\"",
                         withheld[i]);
             return problem_hint(problem,
@@ -144,7 +120,7 @@ static bool check_task(const struct json *task, struct problem *problem)
         }
     }
 
-    char *deadline = json_text(given(task, "deadline"));
+    char *deadline = json_text(json_given(task, "deadline"));
     bool is_fixed = moment_parse(span_of(deadline), &(usec){ 0 });
     free(deadline);
     return !is_fixed ||
@@ -190,7 +166,7 @@ static void add_payload(struct tick_rule *rule, struct buffer *piece, struct spa
 
 static bool has_order_id(const struct json *task)
 {
-    char *name = json_text(given(task, "kind"));
+    char *name = json_text(json_given(task, "kind"));
     const struct kind *kind = kind_named(span_of(name));
 
     free(name);
@@ -249,7 +225,7 @@ bool tick_rule_parse(struct tick_rule *rule, struct span source, struct problem 
 
     struct json *root = json_parse_wrapped(utf8_without_bom(source), 1, 1, problem);
     bool valid = root != NULL && check_fields(root, problem) && read_timing(rule, root, problem) &&
-                 read_switches(rule, root, problem) && read_task(rule, given(root, "task"), problem);
+                 read_switches(rule, root, problem) && read_task(rule, json_given(root, "task"), problem);
     free(root);
     return valid;
 }

@@ -4,15 +4,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/lists.h"
 #include "base/times.h"
 #include "base/utf8.h"
 
 #define refuse(problem, ...) problem_set(problem, 400, "invalid_task", __VA_ARGS__)
-
-static char *name_of(const struct json *member)
-{
-    return json_text(&(struct json){ .type = JSON_STRING, .raw = member->name });
-}
 
 /* ---- after */
 
@@ -22,29 +18,26 @@ static bool is_condition(const struct json *value)
            json_is_text(value, "finished");
 }
 
-static const char *after_fault(const struct json *list, const struct json *item, const char *id,
-                               const char *own_id)
+static const char *after_fault(const struct words *earlier, const char *id, const char *own_id)
 {
     if (id == NULL || *id == '\0' || utf8_has_control(span_of(id)))
         return "is no task's id";
     if (strcmp(id, own_id) == 0)
         return "is the task itself";
-    if (list->type == JSON_OBJECT && !is_condition(item))
-        return "needs the condition \"succeeded\", \"failed\" or \"finished\"";
-    for (const struct json *earlier = json_first(list); earlier != item; earlier = json_next(list, earlier))
-        if (list->type == JSON_OBJECT ? json_is_named(earlier, id) : json_is_text(earlier, id))
-            return "is repeated";
-    return NULL;
+    return words_have(earlier, span_of(id)) ? "is repeated" : NULL;
 }
 
-static bool add_after(struct buffer *out, const struct json *list, const struct json *item,
-                      const char *own_id, struct problem *problem)
+static bool add_after(struct buffer *out, struct words *ids, const struct json *item, const char *own_id,
+                      struct problem *problem)
 {
-    bool is_named = list->type == JSON_OBJECT;
+    bool is_named = item->name.at != NULL;
     struct span quoted = is_named ? item->name : item->raw;
-    char *id = is_named ? name_of(item) : json_text(item);
-    const char *fault = after_fault(list, item, id, own_id);
+    char *id = is_named ? json_name(item) : json_text(item);
+    const char *fault = after_fault(ids, id, own_id);
 
+    if (fault == NULL && is_named && !is_condition(item))
+        fault = "needs the condition \"succeeded\", \"failed\" or \"finished\"";
+    words_add(ids, span_of(id));
     free(id);
     buffer_add_char(out, out->size == 0 ? '{' : ',');
     buffer_add_span(out, quoted);
@@ -61,6 +54,7 @@ bool ties_read_after(struct ties *ties, const struct json *value, const char *ow
 
     struct json *list = value->type >= JSON_ARRAY ? json_parse(value->raw, 1, problem) : NULL;
     struct buffer out = { 0 };
+    struct words ids = { 0 };
     bool valid = true;
 
     if (list == NULL || list->extent - 1 > TIES_MAX_AFTER) {
@@ -71,11 +65,12 @@ bool ties_read_after(struct ties *ties, const struct json *value, const char *ow
             TIES_MAX_AFTER);
     }
     JSON_EACH (item, list)
-        valid = valid && add_after(&out, list, item, own_id, problem);
+        valid = valid && add_after(&out, &ids, item, own_id, problem);
     if (out.size > 0) {
         buffer_add_char(&out, '}');
         ties->after = buffer_take(&out);
     }
+    words_free(&ids);
     free(list);
     return valid;
 }
@@ -108,7 +103,7 @@ static bool refuse_member(struct problem *problem, const struct json *member, co
 static bool add_place(struct places *places, const struct json *member, const struct json *payload,
                       struct problem *problem)
 {
-    char *pointer = name_of(member);
+    char *pointer = json_name(member);
     bool is_pointer = pointer != NULL && json_pointer_is_valid(pointer);
     const struct json *value = is_pointer ? json_pointer_alone(payload, pointer) : NULL;
 
@@ -132,7 +127,7 @@ static bool find_places(struct places *places, struct span fill, struct span pay
         return refuse(problem, "field \"fill\" must be an object of up to %d pointers, each with a task's id",
                       TIES_MAX_FILL);
     JSON_EACH (member, places->fill) {
-        char *pointer = name_of(member);
+        char *pointer = json_name(member);
 
         levels = MAX(levels, json_pointer_depth(pointer ? pointer : ""));
         free(pointer);
@@ -226,10 +221,7 @@ bool ties_read_deadline(struct ties *ties, const struct json *value, struct prob
         return true;
 
     char *text = json_text(value);
-    if (moment_parse(span_of(text), &ties->deadline))
-        ties->expires = true;
-    else
-        ties->expires = duration_parse(text ? span_of(text) : value->raw, &ties->time_allowed);
+    ties->expires = moment_parse(span_of(text), &ties->deadline) || json_duration(value, &ties->time_allowed);
     free(text);
     return ties->expires || refuse(problem, "field \"deadline\" must be an RFC 3339 time such as "
                                             "\"2030-01-31T09:00:00Z\", or a duration such as \"15m\"");
