@@ -66,16 +66,20 @@ STORY(hosts, an_outage_longer_than_the_lease_causes_no_takeover)
 {
     struct postgres *postgres = postgres_start();
     struct database *database = database_on(postgres);
-    struct daemon *one = daemon_start_on(database, "workers = 1\nlease = 2s");
+    struct daemon *one = daemon_start_on(database, "workers = 1\nlease = 60s");
     struct daemon *two = daemon_start_on(database, "workers = 1\nlease = 2s");
 
     occupy_slot(one, "a");
     occupy_slot(two, "b");
-    postgres_stop(postgres);
-    throughout(2200 * MILLISECOND, active_slots(one) == 1 && active_slots(two) == 1);
 
-    /* One of them is back first, and finds the other's lease long unrenewed. */
+    /* One of them sees the other's last renewal, and is back first. For its own lease the outage was short.
+     */
+    const char *renewals = "SELECT renewals FROM taskwell.lease ORDER BY duration_us DESC LIMIT 1";
     daemon_freeze(two);
+    int64_t before = sql_number(database, "%s", renewals);
+    eventually(sql_number(database, "%s", renewals) > before);
+    postgres_stop(postgres);
+    throughout(2200 * MILLISECOND, active_slots(one) == 1);
     postgres_restart(postgres);
     eventually(get(one, "/readyz")->status == 200);
     throughout(300 * MILLISECOND, holder_of(one, "b") == 0);

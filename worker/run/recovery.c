@@ -66,7 +66,7 @@ static void take_over_next(struct recovery *recovery)
     }
 }
 
-void recovery_judge(struct recovery *recovery, usec asked_at, bool had_gap)
+void recovery_judge(struct recovery *recovery, usec asked_at, usec late_by)
 {
     size_t kept = 0;
 
@@ -75,7 +75,7 @@ void recovery_judge(struct recovery *recovery, usec asked_at, bool had_gap)
 
         if (!lease.seen)
             continue;
-        if (had_gap)
+        if (late_by > lease.duration * 3 / 10)
             lease.unchanged_since = clock_monotonic();
         lease.dead = lease.is_local ? was_reaped(recovery, lease.id)
                                     : lease.ended || asked_at - lease.unchanged_since >= lease.duration;

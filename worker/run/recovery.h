@@ -21,7 +21,8 @@ struct recovery_setup {
 struct recovery *recovery_new(const struct recovery_setup *setup);
 void recovery_free(struct recovery *recovery); /* after its link */
 
-/* For each lease that a renewal saw, and then once. `asked_at` is when that renewal began. After a gap in its
- * own renewals a worker starts watching anew, since the store may have been away for the others too. */
+/* For each lease that a renewal saw, and then once. `asked_at` is when that renewal began. `late_by` is how
+ * much later than planned it was answered. If that is long for a lease, the watch of it starts anew, since
+ * the store may have been away for its worker too. */
 void recovery_see(struct recovery *recovery, const struct lease_view *lease);
-void recovery_judge(struct recovery *recovery, usec asked_at, bool had_gap);
+void recovery_judge(struct recovery *recovery, usec asked_at, usec late_by);

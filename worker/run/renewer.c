@@ -83,6 +83,11 @@ static void note_touch(struct renewer *renewer, bool in_touch, const char *cause
     renewer->in_touch = in_touch;
 }
 
+static usec usual_pause(const struct renewer *renewer)
+{
+    return MIN(renewer->setup.lease / 5, SECOND);
+}
+
 static void note_renewal(struct renewer *renewer)
 {
     const struct renewer_setup *setup = &renewer->setup;
@@ -91,7 +96,7 @@ static void note_renewal(struct renewer *renewer)
 
     note_touch(renewer, true, NULL);
     recovery_judge(setup->recovery, renewer->renewing.began_at,
-                   renewer->renewed_at == 0 || now - renewer->renewed_at > setup->lease / 2);
+                   now - renewer->renewed_at - usual_pause(renewer));
     if (rewinds != renewer->rewinds)
         poller_start_over(setup->poller);
     renewer->renewal.registers = rewinds != renewer->rewinds && !renewer->renewal.registers;
@@ -110,7 +115,7 @@ static void rest(struct renewer *renewer, bool renewed)
     renewer->has_tried = true;
     renewer->has_ended = renewer->renewal.ending;
     if (!renewer->has_ended)
-        periodic_rest(&renewer->renewing, MIN(setup->lease / 5, has_more ? SHORT_PAUSE : SECOND));
+        periodic_rest(&renewer->renewing, MIN(usual_pause(renewer), has_more ? SHORT_PAUSE : FOREVER));
 }
 
 static void on_held(void *arg, const struct problem *problem)
