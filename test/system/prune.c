@@ -63,3 +63,17 @@ STORY(prune, each_call_goes_on_where_the_last_one_stopped)
         "UPDATE taskwell.task SET state = 'Failed', finished_at = now() - interval '2h' WHERE id = 'open1'");
     assert_sql(database, "1", PRUNE(10));
 }
+
+/* As an event with very many deliveries may, since they go together. */
+STORY(prune, a_deletion_that_outlasts_db_timeout_is_done_all_the_same)
+{
+    struct database *database = database_new();
+
+    store(database, "VALUES ('a', 'x', 'Succeeded', 2, NULL)");
+    sql(database,
+        "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql"
+        "    AS 'BEGIN PERFORM pg_sleep(0.6); RETURN OLD; END';"
+        "CREATE TRIGGER dawdle BEFORE DELETE ON taskwell.task FOR EACH ROW EXECUTE FUNCTION dawdle()");
+    daemon_start_on(database, "workers = 1\nretention = 1h\ndb_timeout = 500ms");
+    eventually(rows_where(database, "true") == 0);
+}

@@ -63,6 +63,8 @@ void store_prune(struct store *store, struct link *link, struct pruning *pruning
     struct statement *call = query_add(transaction_begin(&pruning->transaction, store, decode_pruning),
                                        "SELECT taskwell.prune($1, $2)");
 
+    /* An event goes with all its deliveries. If that outlasts the time-out, retention must not end there. */
+    pruning->transaction.query.is_patient = pruning->transaction.query.fate != FATE_COMMITTED;
     pruning->more = false;
     statement_duration(call, retention);
     statement_integer(call, PRUNED_AT_ONCE);
