@@ -5,17 +5,13 @@ CREATE OR REPLACE FUNCTION taskwell.configure(
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     pooled CONSTANT boolean := client_sees_pid <> pg_backend_pid();
-    isolated CONSTANT boolean := current_setting('transaction_isolation') <> 'read committed';
     waits CONSTANT text := current_setting('synchronous_commit');
 BEGIN
-    IF pooled AND isolated THEN
-        RAISE 'behind a pooler, the default_transaction_isolation of the role must be read committed'
-            USING ERRCODE = 'invalid_transaction_state';
-    END IF;
-
     PERFORM set_config('statement_timeout', statement_ms::text, pooled),
             set_config('lock_timeout', lock_ms::text, pooled),
             set_config('default_transaction_isolation', 'read committed', pooled),
+            -- The difference of two times comes in days, and elsewhere not every day has 24 hours.
+            set_config('timezone', 'UTC', pooled),
             set_config('client_connection_check_interval', '1s', pooled),
             -- A host that vanishes in the middle of a transaction must not keep its locks.
             set_config('tcp_keepalives_idle', '5', pooled),

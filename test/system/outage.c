@@ -199,13 +199,13 @@ STORY(outage, accepted_tasks_survive_a_crash_even_with_synchronous_commit_off)
 STORY(outage, unusual_database_defaults_change_nothing)
 {
     struct database *database = database_new();
-    const char *defaults[] = { "search_path = ''", "datestyle = german", "timezone = 'Asia/Kathmandu'",
-                               "client_encoding = latin1" };
+    const char *defaults[] = { "search_path = ''", "datestyle = german", "timezone = 'Australia/Adelaide'",
+                               "client_encoding = latin1", "default_transaction_isolation = serializable" };
 
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         sql(database, "ALTER DATABASE %s SET %s", database->name, defaults[i]);
-    if (!database->pooled) /* Behind a pooler the daemon cannot change this one, and says so. */
-        sql(database, "ALTER DATABASE %s SET default_transaction_isolation = serializable", database->name);
+    sql(database, "ALTER TABLE taskwell.lease_commit"
+                  " ADD CHECK (current_setting('transaction_isolation') = 'read committed')");
     struct daemon *daemon = daemon_start_on(database, "workers = 2\nadmission_wait = 30s");
     int clients[40];
 
@@ -218,6 +218,13 @@ STORY(outage, unusual_database_defaults_change_nothing)
     accept_task(daemon, "{'id': 'later', 'text': '€', 'run_at': '2100-01-02T03:04:05Z'}");
     assert_at(get(daemon, "/tasks/later"), "/next_run_at", "2100-01-02T03:04:05.000000Z");
     assert_at(get(daemon, "/tasks/later"), "/text", "€");
+
+    for (int days = 100; days < 365;
+         days += 100) { /* one of them is across a change to or from summer time */
+        struct reply *accepted = submit(daemon, "{'id': 'in%d', 'text': 'x', 'delay': '%dd'}", days, days);
+
+        assert_at(accepted, "/next_run_at", at(get(daemon, "/tasks/in%d", days), "/next_run_at"));
+    }
 }
 
 STORY(outage, a_submit_is_answered_while_a_new_worker_waits_for_its_lease)
