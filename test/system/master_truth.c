@@ -108,8 +108,6 @@ STORY(master, the_manuals_steps_fit_a_database_of_few_rights_and_another_isolati
 
     struct database *pooled = database_new();
     sql(pooled, "ALTER DATABASE %s SET default_transaction_isolation = serializable", pooled->name);
-    sql(pooled, "ALTER ROLE postgres IN DATABASE %s SET default_transaction_isolation = 'read committed'",
-        pooled->name);
     database_use_pgbouncer(pooled);
     accept_task(daemon_start_on(pooled, "workers = 1"), "{'id': 'a', 'text': 'x'}");
 }

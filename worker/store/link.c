@@ -39,7 +39,7 @@ struct link {
 
     PGconn *connection;
     unsigned demotions; /* when it connected */
-    struct statement configure, guard, no_timeout;
+    struct statement isolation, configure, guard, no_timeout;
     bool after_break; /* a transaction may still be at work on an earlier connection */
     bool configured;  /* for the session, which also shows that no pooler is in between */
     const char **prepared;
@@ -293,6 +293,7 @@ static void send_statement(struct link *link, struct statement *statement)
 
 static void send_preamble(struct link *link)
 {
+    send_statement(link, &link->isolation); /* too late once any query has run */
     statement_free(&link->configure);
     link->configure = (struct statement){ .sql = "SELECT taskwell.configure($1, $2, $3, $4)" };
     statement_integer(&link->configure, PQbackendPID(link->connection));
@@ -497,6 +498,7 @@ struct link *link_new(struct link_setup setup)
     struct link *link = memory_new(1, sizeof *link);
 
     *link = (struct link){ .setup = setup, .dial = -1, .alarm_at = FOREVER };
+    link->isolation.sql = "SET transaction_isolation = 'read committed'";
     link->no_timeout.sql = "SELECT set_config('statement_timeout', '0', true)";
     TAILQ_INIT(&link->waiting);
     LIST_INSERT_HEAD(&setup.group->links, link, in_group);
@@ -529,6 +531,7 @@ void link_free(struct link *link)
     LIST_REMOVE(link, in_group);
     statement_free(&link->configure);
     statement_free(&link->guard);
+    statement_free(&link->isolation);
     statement_free(&link->no_timeout);
     event_free(link->alarm);
     event_free(link->readable);
