@@ -69,6 +69,7 @@ DECLARE
     follows boolean;
     places tid[];
     ids text[];
+    request_ids text[];
     fences integer[];
     placings timestamptz[];
     missing integer;
@@ -133,6 +134,7 @@ BEGIN
                 what := 'job';
                 places := '{}';
                 ids := '{}';
+                request_ids := '{}';
                 fences := '{}';
                 placings := '{}';
                 FOR place, head, fence, placed_at, follows, notify_allowed, id, request_id, draft, traceparent,
@@ -150,6 +152,7 @@ BEGIN
                     inputs := CASE WHEN follows THEN taskwell.job_inputs(id, tenant) END;
                     places := places || place;
                     ids := ids || id;
+                    request_ids := request_ids || request_id;
                     fences := fences || fence;
                     placings := placings || placed_at;
                     bytes := bytes + octet_length(draft) + coalesce(octet_length(inputs), 0);
@@ -162,10 +165,10 @@ BEGIN
 
                 DELETE FROM taskwell.ready q WHERE q.ctid = ANY (places);
                 INSERT INTO taskwell.held (token, lease_us, ends_us, taken_at, placed_at, fence, known, id, tenant,
-                                           queue, take, worker, run)
+                                           queue, take, worker, run, request_id)
                 SELECT k.token, k.lease_us, lease_time + k.lease_us, now(), j.placed_at, j.fence, false, j.id,
-                       k.tenant, k.queue, k.id, k.worker, k.run
-                  FROM unnest(ids, fences, placings) j (id, fence, placed_at);
+                       k.tenant, k.queue, k.id, k.worker, k.run, j.request_id
+                  FROM unnest(ids, fences, placings, request_ids) j (id, fence, placed_at, request_id);
                 missing := missing - cardinality(ids);
                 CONTINUE WHEN missing > 0 AND bytes < most_bytes;
             END IF;

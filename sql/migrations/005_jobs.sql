@@ -16,6 +16,7 @@ CREATE TABLE taskwell.held (
     worker    text COLLATE "C",
     run       text NOT NULL,        -- JSON members that only the kind reads
     progress  text,                 -- as its worker reported it
+    request_id text,                -- as the record has it, for the log
     PRIMARY KEY (id, tenant)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = off);
 CREATE INDEX held_ending ON taskwell.held (ends_us);
@@ -68,4 +69,6 @@ CREATE TYPE taskwell.job_level AS (n integer, stage smallint, priority smallint,
 CREATE TYPE taskwell.job_move AS (
     n integer, id text, tenant text, fence integer, move text, token bigint, progress text, lease_us bigint,
     worker text, run text);
+CREATE TYPE taskwell.job_success AS (
+    n integer, id text, tenant text, queue text, token bigint, result text, progress text);
 CREATE TYPE taskwell.unsent AS (tenant text, token bigint, id text);

@@ -43,6 +43,36 @@ STORY(jobs, one_is_taken_renewed_and_finished_without_a_slot)
     eventually(finals_of(daemon, "a") == 1);
 }
 
+STORY(jobs, a_success_ends_one_alike_whether_or_not_it_is_read_first)
+{
+    static const char *const records =
+        "SELECT count(DISTINCT (state, result, fence, runs, reason, doubtful, started_at IS NULL, "
+        "progress::jsonb #- '{run,token}' #- '{run,at}' #- '{run,took}' #- '{run,lease}')) "
+        "FROM taskwell.task";
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    queue_tasks(daemon, "j", 2, JOB);
+    const char *unread = take_job(daemon, "j1", "{'worker': 'w'}");
+    const char *two = text("'id': 'j2', 'token': '%s'", take_job(daemon, "j2", "{'worker': 'w'}"));
+    assert_status(report(daemon, "j1", unread, RUNNING ", 'progress': [1]"), 200);
+    cancel(daemon, "j1");
+    struct reply *elsewhere =
+        post(daemon, "/queues/r/report", text("{'reports': [{%s, " SUCCEEDED "}]}", two));
+    assert_at(elsewhere, "/results/0/status", "404");
+    assert_problem(report(daemon, "j2", unread, SUCCEEDED), 409, "lease_lost");
+
+    assert_at(report(daemon, "j1", unread, SUCCEEDED ", 'result': 'ok'"), "/cancel_requested", "true");
+    assert_status(report(daemon, "j1", unread, SUCCEEDED ", 'result': 'ok'"), 200);
+    post(daemon, "/queues/q/report",
+         text("{'reports': [7, {%s, " SUCCEEDED ", 'result': 'ok', 'progress': [1]}]}", two));
+    assert_sql(daemon->database, "1", "%s", records);
+    assert_sql(daemon->database, "0", "SELECT count(*) FROM taskwell.held");
+
+    const char *request_id = sql(daemon->database, "SELECT request_id FROM taskwell.task WHERE id = 'j1'");
+    eventually(finals_of(daemon, "j1") == 1);
+    assert_contains(daemon_log(daemon), text("id=j1 state=Succeeded request_id=%s ", request_id));
+}
+
 STORY(jobs, they_come_by_priority_then_age_and_only_when_due)
 {
     struct daemon *daemon = daemon_start("workers = 2");

@@ -77,6 +77,18 @@ static void go_on(struct docket *docket)
 
 /* ---- committing */
 
+static void after_write(struct docket *docket, enum write_outcome outcome, const struct problem *cause)
+{
+    struct problem problem;
+
+    if (outcome == WRITE_COMMITTED) {
+        go_on(docket);
+        return;
+    }
+    intake_explain(outcome, cause, "Send the same reports again.", &problem);
+    end(docket, &problem);
+}
+
 static void announce(const struct intake *intake, const struct job_save *job)
 {
     const struct task *task = job->save.task;
@@ -93,13 +105,8 @@ static void on_moved(struct write *write, enum write_outcome outcome, const stru
     struct docket *docket = write->arg;
     struct problem problem;
 
-    if (outcome != WRITE_COMMITTED) {
-        intake_explain(outcome, cause, "Send the same reports again.", &problem);
-        end(docket, &problem);
-        return;
-    }
     for (struct job_case *job = docket->cases; job < docket->cases + docket->count; job++) {
-        if (job->save.step.move == MOVE_NONE)
+        if (outcome != WRITE_COMMITTED || job->save.step.move == MOVE_NONE)
             continue;
         if (job->save.save.saved) {
             job->cancel_requested = job->save.save.task->cancel_requested;
@@ -112,7 +119,7 @@ static void on_moved(struct write *write, enum write_outcome outcome, const stru
         }
         forget_step(job);
     }
-    go_on(docket);
+    after_write(docket, outcome, cause);
 }
 
 static void commit(struct docket *docket)
@@ -241,6 +248,69 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
     free(keys);
 }
 
+/* ---- the short way, for a docket of nothing but successes */
+
+static void announce_success(const struct docket *docket, const struct job_success *success)
+{
+    report_outcome(docket->clerk->intake->reporter, &(struct task){ .tenant = (char *)success->key.tenant,
+                                                                    .id = (char *)success->key.id,
+                                                                    .request_id = success->request_id,
+                                                                    .kind = (char *)kind_job.name,
+                                                                    .target = (char *)docket->queue,
+                                                                    .state = STATE_SUCCEEDED });
+}
+
+static void on_succeeded(struct write *write, enum write_outcome outcome, const struct problem *cause)
+{
+    struct docket *docket = write->arg;
+
+    for (size_t i = 0; i < docket->count; i++) {
+        struct job_success *success = &docket->successes.items[i];
+
+        if (success->ended) {
+            docket->cases[i].is_closed = true;
+            docket->cases[i].cancel_requested = success->cancel_requested;
+            announce_success(docket, success);
+        }
+        free(success->request_id);
+    }
+    free(docket->successes.items);
+    docket->moves.was_sent = docket->successes.sends > 1;
+    after_write(docket, outcome, cause);
+}
+
+/* Whoever waits here for a job is answered with the whole of it, which takes a read. */
+static bool has_only_successes(const struct docket *docket)
+{
+    for (const struct job_case *job = docket->cases; job < docket->cases + docket->count; job++)
+        if (job->is_closed || job->event != JOB_REPORTED || job->report.state != STATE_SUCCEEDED ||
+            watches_have(docket->clerk->intake->reporter->watches, job->key.id))
+            return false;
+    return docket->count > 0;
+}
+
+static void commit_successes(struct docket *docket)
+{
+    const struct intake *intake = docket->clerk->intake;
+    struct job_success *items = memory_new(docket->count, sizeof *items);
+
+    for (size_t i = 0; i < docket->count; i++) {
+        const struct job_case *job = &docket->cases[i];
+
+        items[i] = (struct job_success){ .key = job->key,
+                                         .token = job_take_token(job->key.id, job->report.token),
+                                         .report = &job->report };
+    }
+    docket->successes = (struct job_successes){ .write = { .done = on_succeeded, .arg = docket },
+                                                .store = intake->store,
+                                                .queue = docket->queue,
+                                                .items = items,
+                                                .count = docket->count };
+    scheduler_write(intake->reporter->scheduler, job_successes_write(&docket->successes));
+}
+
+/* ---- what others ask */
+
 void clerk_take_on(struct clerk *clerk, struct docket *docket)
 {
     docket->clerk = clerk;
@@ -249,7 +319,10 @@ void clerk_take_on(struct clerk *clerk, struct docket *docket)
                                         .store = clerk->intake->store,
                                         .saves = memory_new(docket->count, sizeof(struct job_save *)) };
     store_count_load(clerk->intake->store, 1);
-    wait_for_read(docket);
+    if (has_only_successes(docket))
+        commit_successes(docket);
+    else
+        wait_for_read(docket);
 }
 
 struct clerk *clerk_new(const struct intake *intake)

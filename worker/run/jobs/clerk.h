@@ -1,8 +1,9 @@
 /* run/jobs/clerk.h - sees events through for jobs: reads each job, asks the kind, and commits its step. If
- * the job has moved on meanwhile, it does so again. Dockets that come together share one read. */
+ * the job has moved on meanwhile, it does so again. Dockets that come together share one read. One
+ * that has nothing but successes is first tried with no read. */
 #pragma once
 
-#include "store/jobs/move.h"
+#include "store/jobs/succeed.h"
 
 struct intake;
 
@@ -35,6 +36,7 @@ struct docket {
     void *arg;
 
     struct clerk *clerk;
+    struct job_successes successes;
     struct job_moves moves;
     size_t next_read;
     TAILQ_ENTRY(docket) link;

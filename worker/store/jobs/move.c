@@ -7,8 +7,6 @@
 #include "store/save.h"
 #include "store/store.h"
 
-enum { MOVE_WEIGHT = 256 };
-
 /* The saves of all the writes, to free, in the order of the statement's arrays. The last is NULL. */
 static struct job_save **saves_of(struct write *const *writes, size_t count)
 {

@@ -6,6 +6,9 @@
 
 struct store;
 
+/* What a job adds to the weight of a write, beside its result. */
+enum { MOVE_WEIGHT = 256 };
+
 struct job_key {
     const char *tenant, *id;
 };

@@ -11,7 +11,7 @@
 #include "task/kind.h"
 #include "task/traceparent.h"
 
-enum { TOKEN_ROOM = 17, ATTEMPT_MAX_MESSAGE = 500 };
+enum { TOKEN_DIGITS = 16, ATTEMPT_MAX_MESSAGE = 500 };
 
 static const usec idempotent_schedule[] = { 5 * SECOND, 30 * SECOND, 2 * MINUTE, 10 * MINUTE, HOUR };
 
@@ -22,18 +22,25 @@ struct decision {
 };
 
 /* The jobs of one take differ in their tokens, so that a worker cannot mix them up unnoticed. */
-static const char *token_of(char token[TOKEN_ROOM], const struct task *task, int64_t take_token)
+static void put_token(struct buffer *out, const char *id, int64_t take_token)
 {
-    snprintf(token, TOKEN_ROOM, "%016" PRIx64, (uint64_t)take_token ^ string_hash(task->id));
-    return token;
+    char token[TOKEN_DIGITS + 1];
+
+    snprintf(token, sizeof token, "%016" PRIx64, (uint64_t)take_token ^ string_hash(id));
+    json_put_text(out, "token", token);
+}
+
+int64_t job_take_token(const char *id, const char *token)
+{
+    bool is_token = strspn(token, "0123456789abcdef") == TOKEN_DIGITS && token[TOKEN_DIGITS] == '\0';
+
+    return is_token ? (int64_t)(strtoull(token, NULL, 16) ^ string_hash(id)) : 0;
 }
 
 static bool bears_token(const struct decision *decision, int64_t take_token)
 {
-    char token[TOKEN_ROOM];
-
     return take_token != 0 &&
-           strcmp(decision->event->report->token, token_of(token, decision->task, take_token)) == 0;
+           job_take_token(decision->task->id, decision->event->report->token) == take_token;
 }
 
 /* FOREVER if the schedule is spent. */
@@ -331,13 +338,12 @@ static void describe(struct buffer *out, const struct task *task, const struct c
 void job_write_taken(struct buffer *out, const struct task *task, int64_t take_token, usec lease_ends_at)
 {
     struct job_history history = job_history_read(task);
-    char token[TOKEN_ROOM];
 
     if (task->state != STATE_RUNNING) /* it was read before this take */
         job_history_close_run(&history);
     json_open_element(out);
     json_put_text(out, "id", task->id);
-    json_put_text(out, "token", token_of(token, task, take_token));
+    put_token(out, task->id, take_token);
     json_put_integer(out, "attempt", history.runs + 1);
     json_put_moment(out, "lease_ends_at", lease_ends_at);
     json_put_text(out, "tenant", task->tenant);

@@ -51,6 +51,9 @@ struct job_step {
 struct job_step job_decide(const struct task *task, const struct job_event *event);
 void job_step_free(struct job_step *step);
 
+/* The token of the take that gave the job this one, or 0 if none can have. */
+int64_t job_take_token(const char *id, const char *token);
+
 /* Adds a job as a take's reply shows it. */
 void job_write_taken(struct buffer *out, const struct task *task, int64_t take_token, usec lease_ends_at);
 
