@@ -93,6 +93,15 @@ static void end_wait(struct watch *watch)
     reader_read(watch->all->reader, &watch->last_read);
 }
 
+bool watches_have(struct watches *watches, const char *id)
+{
+    const struct watch *watch = LIST_FIRST(bucket_of(watches, id));
+
+    while (watch != NULL && strcmp(watch->id, id) != 0)
+        watch = LIST_NEXT(watch, bucket);
+    return watch != NULL;
+}
+
 void watches_notice(struct watches *watches, const struct task *row)
 {
     if (watches->count == 0)

@@ -19,6 +19,9 @@ enum asked { ASKED_TO_READ, ASKED_TO_WRITE, ASKED_AND_CREATED };
 void watches_answer(struct watches *watches, const struct task_request *request, const struct task *task,
                     enum asked asked);
 
+/* Whether a request waits for a task with this id, of any tenant. */
+bool watches_have(struct watches *watches, const char *id);
+
 /* The store has shown this row. */
 void watches_notice(struct watches *watches, const struct task *row);
 
