@@ -13,7 +13,22 @@ from .postgres import SqlError
 from .wire import UNANSWERED, Connection, Reply
 
 BURST = 0.1  # tasks come in bursts this far apart, which fill the slots
+CATCH_UP = 3  # how many seconds of an outage are made up for
 LACKING = Reply(503, {"code": "lacking"})  # stands for a refusal that the daemon's settings account for
+
+
+class Pace:
+    """Shared by the applications."""
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+        self.next_at = time.monotonic()
+
+    async def admit(self, tasks: int) -> None:
+        now = time.monotonic()
+        due_at = max(self.next_at, now - CATCH_UP)
+        self.next_at = due_at + tasks / self.rate
+        await asyncio.sleep(due_at - due_at % BURST - now)
 
 
 class Client:
@@ -120,7 +135,8 @@ class Application(Client):
         )
         with self.offering(*map(id_of, numbers if commits else ())):
             try:
-                await self.cluster.postgres.sql(f"BEGIN; {calls} {'COMMIT' if commits else 'ROLLBACK'}")
+                ending = "COMMIT" if commits else "ROLLBACK"
+                await self.cluster.postgres.sql(f"BEGIN; SET LOCAL lock_timeout = '2s'; {calls} {ending}")
                 status = 202 if len(self.history.rewinds) == rewinds else UNANSWERED
             except SqlError:
                 status = UNANSWERED
@@ -158,15 +174,12 @@ class Application(Client):
         elif lot < 0.26 and '"kind": "event"' not in self.draft(number):
             await self.retry(number)
 
-    async def apply(self, rate: float, over: asyncio.Event) -> None:
-        began = time.monotonic()
+    async def apply(self, pace: Pace, over: asyncio.Event) -> None:
         while not over.is_set():
-            now = time.monotonic()
-            if self.history.drawn > rate * BURST * ((now - began) // BURST + 1):
-                await asyncio.sleep(BURST - (now - began) % BURST)
-                continue
             lot = self.dice.random()
-            numbers = [self.history.new_task() for _ in range(20 if lot < 0.03 else 1)]
+            count = 20 if lot < 0.03 else 1
+            await pace.admit(count)
+            numbers = [self.history.new_task() for _ in range(count)]
             if lot < 0.002:
                 await self.submit_by_sql(numbers)
             elif lot < 0.03:

@@ -11,6 +11,10 @@ from .proxy import Proxy
 from .servers import Daemon, Stub, reserve_port, within
 from .wire import Connection
 
+PAUSED = """
+SELECT CASE kind WHEN 'command' THEN '/commands/' ELSE '/suppliers/' END || name
+  FROM taskwell.target WHERE paused"""
+
 
 class Cluster:
     def __init__(self, folder: Path, daemon: Path, stub: Path) -> None:
@@ -63,6 +67,10 @@ class Cluster:
             return False
 
         return await within(10, is_done)
+
+    async def resume_all(self) -> None:
+        for target in (await self.postgres.sql(PAUSED)).split():
+            await self.insist(f"{target}/resume")
 
     def log_lines(self) -> Iterator[str]:
         for daemon in self.daemons:

@@ -8,6 +8,7 @@ from datetime import datetime
 ID_PREFIX = "task-"
 TENANTS = ("shop", "kiosk")
 ORDER_SUPPLIERS = ("remembers", "unaskable", "forgets", "silent")
+CALLER = "calls"  # the supplier that calls back
 QUEUES = ("once", "again")  # the jobs of the second are idempotent
 LANES = {
     "echo": 480,
@@ -17,6 +18,7 @@ LANES = {
     "deliver/unaskable": 50,
     "deliver/forgets": 180,
     "deliver/silent": 55,
+    "deliver/calls": 60,
     "command/once": 4,
     "command/again": 1,
     "job/once": 20,
@@ -43,9 +45,14 @@ def first_try(task_id: str) -> str:
     return task_id.removesuffix("~retry")
 
 
+def is_declined(order_id: str) -> bool:
+    """By the supplier that calls back, after it has acknowledged the order."""
+    return number_of(order_id) % 7 == 0
+
+
 def tick_of(task_id: str) -> float:
     """The time in the id of a schedule's task, else 0."""
-    stamp = re.search(r"~(\d{8}T\d{6}Z)$", task_id)
+    stamp = task_id.endswith("Z") and re.search(r"~(\d{8}T\d{6}Z)$", task_id)
     return datetime.fromisoformat(stamp[1]).timestamp() if stamp else 0
 
 

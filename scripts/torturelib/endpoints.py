@@ -1,4 +1,4 @@
-"""Customers' endpoints, the application that sends them events, and what they were promised.
+"""Customers' endpoints, and the application that sends them events.
 
 Both tenants use the same names for their endpoints, accounts and sequences."""
 
@@ -13,12 +13,13 @@ import random
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatch
 
+from .clients import Client
 from .drafts import TENANTS, id_of, number_of, tenant_of
 from .flows import Shopper
-from .history import CANCEL_ASKED, History
-from .record import Record
+from .history import MAY_EXIST, History
 from .servers import reserve_port, within
 
 ENDPOINTS = {  # the account and the pattern of each
@@ -26,7 +27,9 @@ ENDPOINTS = {  # the account and the pattern of each
     "orders-of-a": ("a", "order.*"),
     "all-of-b": ("b", "*"),
     "own": (None, "*"),
+    "fickle": ("c", "*"),
 }
+FICKLE = "fickle"  # it has itself disabled now and then, and gets what it missed by replays
 TYPES = ("order.paid", "order.sent", "user.left")
 
 
@@ -59,12 +62,13 @@ class Receiver:
         self.history = history
         self.dice = random.Random(f"receiver {seed}")
         self.port = reserve_port()
+        self.is_fickle = True
         self.arrivals: dict[tuple[str, str], Arrivals] = defaultdict(Arrivals)
 
     async def start(self) -> asyncio.Server:
         return await asyncio.start_server(self.serve, "127.0.0.1", self.port)
 
-    def receive(self, path: str, headers: dict[str, str], body: bytes) -> bool:
+    def receive(self, path: str, headers: dict[str, str], body: bytes) -> int:
         _, tenant, name = path.split("/")
         event = json.loads(body)["event"]
         number = number_of(event)
@@ -77,9 +81,13 @@ class Receiver:
 
         arrivals = self.arrivals[event, name]
         arrivals.webhook_ids.add(headers["webhook-id"])
-        if accepts := self.dice.random() < 0.93:
-            arrivals.accepted_at = min(arrivals.accepted_at, time.time())
-        return accepts
+        lot = self.dice.random()
+        if lot < 0.07:
+            return 500
+        if lot < 0.17 and name == FICKLE and self.is_fickle:
+            return 410
+        arrivals.accepted_at = min(arrivals.accepted_at, time.time())
+        return 200
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
@@ -87,10 +95,10 @@ class Receiver:
                 request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
                 headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines)}
                 body = await reader.readexactly(int(headers["content-length"]))
-                status = "200 OK" if self.receive(request.split()[1], headers, body) else "500 Not Now"
+                status = self.receive(request.split()[1], headers, body)
                 if self.dice.random() < 0.02:
                     return
-                writer.write(f"HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n".encode())
+                writer.write(f"HTTP/1.1 {status} As It Is\r\nContent-Length: 0\r\n\r\n".encode())
 
 
 class Publisher(Shopper):
@@ -120,49 +128,34 @@ class Publisher(Shopper):
 
     async def publish(self, receiver: Receiver, over: asyncio.Event) -> None:
         while not over.is_set():
-            tenant, account = self.dice.choice(TENANTS), self.dice.choice(("a", "a", "b", "nobody", None))
+            tenant = self.dice.choice(TENANTS)
+            account = self.dice.choice(("a", "a", "b", "c", "nobody", None))
             sequence = f"events-{int(time.time())}-{self.dice.randrange(4)}"
             await self.submit_in_line(tenant, lambda: self.compose_event(tenant, account, sequence))
             await self.put(receiver, tenant, self.dice.choice(list(ENDPOINTS)))
             await asyncio.sleep(self.dice.uniform(0, 0.4))
 
 
-def check_deliveries(record: Record, receiver: Receiver) -> None:
-    made: dict[str, set[str]] = defaultdict(set)
-    for task_id, life in record.lives.items():
-        event, _, name = task_id.partition("~to~")
-        if name:
-            made[event].add(name)
-            record.figures["webhooks"] += 1
-            arrivals = receiver.arrivals.get((event, name), Arrivals())
-            if life.state != "Succeeded" or arrivals.accepted_at == math.inf:
-                record.violate("an event did not reach its endpoint", f"{task_id} {life}")
-            if len(arrivals.webhook_ids) > 1 + len(record.losses(event)):
-                record.violate("an event came under two webhook-ids", f"{task_id} {arrivals}")
-    for row in record.rows():
-        if row.lane == "event" and row.state != "Cancelled":
-            audience = audience_of(record.history.composed[number_of(row.id)])
-            if made[row.id] != audience or row.result != str(len(audience)):
-                record.violate("an event lacks a delivery, or has one too many", f"{row} {made[row.id]}")
-    for event, name in receiver.arrivals:
-        if name not in made[event] and not record.was_rewound(event):
-            record.violate("there is an effect without a task", f"{event} at {name}")
+class Mender(Client):
+    """Resumes the fickle endpoints, and replays what they missed."""
 
+    async def replay(self, tenant: str, **fields: object) -> str:
+        """Returns its result, if it came in time."""
+        number = self.history.new_task(tenant)
+        self.history.flags[number] |= MAY_EXIST
+        self.history.replays.add(id_of(number))
+        await self.request(tenant, "POST", f"/endpoints/{FICKLE}/resume")
+        body = json.dumps({"id": id_of(number)} | fields)
+        reply = await self.request(tenant, "POST", f"/endpoints/{FICKLE}/replay", body, "Prefer: wait=2\r\n")
+        return str(reply.body.get("result"))
 
-def check_order(record: Record, receiver: Receiver, first: str, second: str) -> None:
-    """The first must have been accepted before the second arrives, unless it was lost or cancelled."""
-    if record.life(first).state != "Succeeded" or record.losses(first):
-        return
-    if record.history.flags[number_of(first)] & CANCEL_ASKED:
-        return
-    for name in ENDPOINTS:
-        earlier, later = receiver.arrivals.get((first, name)), receiver.arrivals.get((second, name))
-        if earlier and later and later.first_at < earlier.accepted_at:
-            record.violate("events arrived out of sequence", f"{first} {earlier}, {second} {later} at {name}")
+    async def has_replayed_all(self) -> bool:
+        return [await self.replay(tenant) for tenant in TENANTS] == ["0"] * len(TENANTS)
 
-
-def audit_endpoints(record: Record, receiver: Receiver) -> None:
-    check_deliveries(record, receiver)
-    for line in record.history.lines:
-        for first, second in itertools.combinations(line, 2):
-            check_order(record, receiver, first, second)
+    async def mend(self, over: asyncio.Event) -> None:
+        while not over.is_set():
+            await asyncio.sleep(0.5)
+            tenant = self.dice.choice(TENANTS)
+            if (await self.request(tenant, "GET", f"/endpoints/{FICKLE}")).body.get("state") == "disabled":
+                self.history.decisions["resume of a disabled endpoint"] += 1
+                await self.replay(tenant, since=(datetime.now(UTC) - timedelta(minutes=1)).isoformat())

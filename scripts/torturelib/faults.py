@@ -10,29 +10,35 @@ from collections.abc import Callable, Coroutine, Iterator
 from signal import SIGCONT, SIGHUP, SIGKILL, SIGSTOP, SIGTERM
 
 from .cluster import Cluster
-from .drafts import ORDER_SUPPLIERS
+from .drafts import CALLER, ORDER_SUPPLIERS
 from .history import History
 from .postgres import SqlError
 from .proxy import Cut
-from .servers import Daemon, Server, send, within
+from .servers import PATIENCE, Daemon, Server, send, within
 from .store_faults import StoreFaults
 
 Fault = Callable[[], Coroutine[None, None, bool]]  # says whether it struck
 
-MEAN_PAUSE = 0.7
+OPENING_PAUSE = 0.35
 LONGEST_FREEZE = 3.5
 STORE_PAUSE = 8  # long enough for an operator to deal with a restore
+REST = 25  # a fault of the store does not come again for this many times as long as it took
 SUPPLIER_FAULTS = (
     "slow reject unavailable throttle accept_async drop_before_commit drop_after_commit error_after_commit "
     "truncate wrong_order query_down"
 ).split()
 
 
+def by_weight(dice: random.Random, weights: dict[Fault, int]) -> Fault:
+    return dice.choices(list(weights), list(weights.values()))[0]
+
+
 class Faults:
-    def __init__(self, cluster: Cluster, history: History, seed: int) -> None:
+    def __init__(self, cluster: Cluster, history: History, seed: int, mean_pause: float) -> None:
         self.cluster = cluster
         self.history = history
         self.seed = seed
+        self.mean_pause = mean_pause
         self.dice = random.Random(f"targets {seed}")
         self.counts: Counter[str] = Counter()
         self.to_daemons: dict[Fault, int] = {
@@ -127,7 +133,7 @@ class Faults:
                 return (await daemon.control("reload")).returncode == 0
 
         daemon.settings.write(without, moved)
-        if not await within(60, has_reloaded):
+        if not await within(PATIENCE, has_reloaded):
             raise RuntimeError(f"the daemon in {daemon.home} would not reload")
         if not without:
             daemon.settings.note_whole_again()
@@ -147,7 +153,7 @@ class Faults:
         return await self.roll_out(moved=True)
 
     async def drop_supplier(self) -> bool:
-        sections = [f"supplier.{name}" for name in (*ORDER_SUPPLIERS, "hook")] + ["command.once"]
+        sections = [f"supplier.{name}" for name in (*ORDER_SUPPLIERS, CALLER, "hook")] + ["command.once"]
         return await self.roll_out(without=self.dice.choice(sections))
 
     async def drop_tenant(self) -> bool:
@@ -205,10 +211,10 @@ class Faults:
         daemons, because a later takeover would rescue a task that a living worker had forgotten."""
         dice = random.Random(f"schedule {self.seed}")
         every = self.to_daemons | self.to_others
-        yield from ((fault, MEAN_PAUSE / 2) for fault in every)
+        yield from ((fault, OPENING_PAUSE) for fault in every)
         for weights, end in (every, until - 3), (self.to_others, until):
             while time.monotonic() < end:
-                yield dice.choices(list(weights), list(weights.values()))[0], dice.uniform(0, 2 * MEAN_PAUSE)
+                yield by_weight(dice, weights), dice.uniform(0, 2 * self.mean_pause)
 
     async def strike(self, fault: Fault) -> None:
         with open(self.cluster.folder / "faults", "a") as journal:
@@ -217,18 +223,28 @@ class Faults:
             self.counts[fault.__name__] += 1
 
     async def upset_store(self, until: float) -> None:
-        """One fault at a time: each once, however long that takes, and then by weight. A large store is slow
-        to copy, so it gets longer pauses."""
+        """One fault at a time: each once, however long that takes, and then by weight. Copies get slower
+        as the store grows, and so come more rarely, and not just before the end."""
         dice = random.Random(f"store {self.seed}")
+        took: dict[Fault, float] = {}
+        ended_at: dict[Fault, float] = {}
+
+        async def strike_timed(fault: Fault) -> None:
+            began = time.monotonic()
+            await self.strike(fault)
+            ended_at[fault] = time.monotonic()
+            took[fault] = ended_at[fault] - began
+
+        def is_due(fault: Fault) -> bool:
+            return ended_at[fault] + REST * took[fault] < time.monotonic() < until - 4 * took[fault]
+
         await asyncio.sleep(1)
         for fault in self.to_store:
-            await self.strike(fault)
-        took = 0.0
-        while time.monotonic() + (pause := dice.uniform(0, 2 * max(STORE_PAUSE, 2 * took))) < until:
+            await strike_timed(fault)
+        while time.monotonic() + (pause := dice.uniform(0, 2 * STORE_PAUSE)) < until:
             await asyncio.sleep(pause)
-            began = time.monotonic()
-            await self.strike(dice.choices(list(self.to_store), list(self.to_store.values()))[0])
-            took = time.monotonic() - began
+            if due := {fault: weight for fault, weight in self.to_store.items() if is_due(fault)}:
+                await strike_timed(by_weight(dice, due))
 
     async def run(self, until: float) -> None:
         """Returns with every server up again, and with the usual settings."""

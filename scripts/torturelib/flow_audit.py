@@ -17,6 +17,7 @@ SELECT id, md5(sequence), date_part('epoch', coalesce(deadline, 'infinity')), dr
           FROM json_array_elements(progress::json->'log') attempt
          WHERE attempt->>'action' = 'send' AND attempt->>'status' IS NOT NULL)
   FROM taskwell.task WHERE follows OR sequence IS NOT NULL OR deadline IS NOT NULL"""
+CONTRADICTED = "SELECT id FROM taskwell.task WHERE contradicted AND state <> 'Succeeded'"
 
 MEETS = {"succeeded": ("Succeeded",), "failed": ("Failed", "Cancelled"), "finished": TERMINAL}
 CLOCK_ERROR = 0.25  # of a worker's idea of the store's time
@@ -36,6 +37,7 @@ class FlowAudit:
         self.violate = record.violate
         self.ties: dict[str, Ties] = {}
         self.members: dict[str, list[str]] = defaultdict(list)
+        self.contradicted = {task_id for (task_id,) in record.cluster.postgres.rows(CONTRADICTED)}
         self.blocked: set[str] = set()
         for task_id, sequence, deadline, after, sent_at in record.cluster.postgres.rows(TIES):
             named = json.loads(after or "{}")
@@ -60,7 +62,8 @@ class FlowAudit:
         for parent, condition in ties.after.items():
             ends = [life for life in map(self.life, self.tries(parent)) if life.state in TERMINAL]
             is_doomed |= any(end.state not in MEETS[condition] for end in ends)
-            if condition == "failed":  # a lost stretch may have retried it
+            if condition == "failed":  # a callback may contradict it, or a lost stretch have retried it
+                is_doomed |= parent in self.contradicted
                 rewinds = [rewind.ended_at for rewind in self.record.history.rewinds]
                 is_doomed |= any(end.finished_at < rewind < ended for end in ends for rewind in rewinds)
             met = [end.finished_at for end in ends if end.state in MEETS[condition]]
@@ -71,7 +74,7 @@ class FlowAudit:
 
     def check_deadline(self, row: Row, ties: Ties) -> None:
         life = self.life(row.id)
-        ran_at = life.taken_at if row.state == "Succeeded" and not row.is_order() else ties.last_answered_send
+        ran_at = life.asked_at if row.state == "Succeeded" and not row.is_order() else ties.last_answered_send
         if ran_at > ties.deadline + CLOCK_ERROR:
             self.violate("a task began after its deadline", f"{row}, {ties}")
         if row.error_code == "expired" and life.finished_at < ties.deadline - CLOCK_ERROR:

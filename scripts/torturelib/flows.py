@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from .clients import Application
-from .drafts import TENANTS, id_of, plain_draft
+from .drafts import CALLER, TENANTS, id_of, plain_draft
 from .history import Checkout
 from .wire import Reply
 
@@ -29,7 +29,7 @@ class Shopper(Application):
 
     def compose_checkout(self, tenant: str) -> list[int]:
         charge = self.compose(tenant, PLAIN_ORDER)
-        supplier = self.dice.choice(("remembers", "unaskable", "forgets", "forgets", "silent"))
+        supplier = self.dice.choice(("remembers", "unaskable", "forgets", "forgets", "silent", CALLER))
         order = self.compose(tenant, f"deliver/{supplier}", after=[id_of(charge)], **self.perhaps_deadline())
         mail = self.compose(tenant, PLAIN_ORDER, after=[id_of(order)])
         pack = self.compose(tenant, "job/once", after=[id_of(order)])

@@ -42,6 +42,13 @@ class Rewind:
     maybe_lost: set[str]  # the ids that the lost stretch may have made
 
 
+class Heard(NamedTuple):
+    """A callback that got 200."""
+
+    sent_at: float
+    answered_at: float
+
+
 class Checkout(NamedTuple):
     charge: str
     order: str
@@ -49,9 +56,18 @@ class Checkout(NamedTuple):
     refund: str
 
 
+def say(news: str) -> None:
+    print(time.strftime("%T"), news, flush=True)
+
+
 def fingerprint(state: str, result: str, error_code: str) -> int:
     """Of a terminal task. Never 0."""
     return zlib.crc32(f"{state} {result} {error_code}".encode()) | 1
+
+
+def only(mask: int, flags: bytes | bytearray) -> bytes:
+    """A loop over millions of tasks would hold up the clients and the proxy."""
+    return bytes(flags.translate(bytes(value & mask for value in range(256))))
 
 
 class History:
@@ -62,13 +78,16 @@ class History:
         self.rewinds: list[Rewind] = []
         self.offered: set[str] = set()  # since the last rewind: the ids that a request may have made
         self.forced_until: dict[str, float] = {}  # how late a forced resend of that task may have been taken
-        self.drawn = 0  # how many tasks have the draft that their number draws
-        self.composed: dict[int, str] = {}  # the drafts of the others
+        self.stored = 0  # how many were accepted, and not taken back by a rewind
+        self.composed: dict[int, str] = {}  # the drafts that a number did not draw
         self.checkouts: list[Checkout] = []
         self.atomic: list[list[str]] = []  # the ids of each atomic batch
         self.lines: list[list[str]] = []  # ids of one sequence, in the order in which they must run
         self.schedules: dict[int, str] = {}  # the `overlap` of each
         self.failed_jobs: set[str] = set()
+        self.verdicts: dict[str, Heard] = {}  # the last for each order id
+        self.contradictions = 0
+        self.replays: set[str] = set()
         self.reports: Counter[str] = Counter()
         self.answers: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()
@@ -76,12 +95,11 @@ class History:
 
     def violate(self, promise: str, evidence: str) -> None:
         if promise not in self.violations:
-            print(f"{time.strftime('%T')} VIOLATION {promise}: {evidence[:600]}", flush=True)
+            say(f"VIOLATION {promise}: {evidence[:600]}")
         self.violations[promise].append(evidence)
 
     def new_task(self, tenant: str = "") -> int:
         """For a given tenant it passes over the other's numbers, and the caller composes the draft."""
-        self.drawn += not tenant
         while True:
             self.flags.append(0)
             self.endings.append(0)
@@ -101,8 +119,10 @@ class History:
         backup, self.backup = self.backup, None
         self.rewinds.append(Rewind(backup.began_at, time.time(), self.offered))
         self.offered = set()
-        kept = backup.flags.ljust(len(self.flags), b"\0")
-        self.flags[:] = (now & ~STORED | then & STORED for now, then in zip(self.flags, kept, strict=True))
+        kept = int.from_bytes(only(STORED, backup.flags), "little")
+        asked = int.from_bytes(only(~STORED, self.flags), "little")
+        self.flags[:] = (kept | asked).to_bytes(len(self.flags), "little")
+        self.stored = only(ACCEPTED, self.flags).count(ACCEPTED)
         self.endings = backup.endings + array("I", [0]) * (len(self.endings) - len(backup.endings))
 
     def submitted(self, number: int, status: int, code: str | None) -> bool:
@@ -117,6 +137,7 @@ class History:
 
         if status in (200, 202):
             self.flags[number] |= MAY_EXIST | ACCEPTED
+            self.stored += not flags & ACCEPTED
         elif status == UNANSWERED or code == "commit_unknown":
             self.flags[number] |= MAY_EXIST
         elif status != UNSENT and code not in REFUSALS:

@@ -9,18 +9,20 @@ from .clients import Application, Client
 from .drafts import QUEUES, TENANTS, id_of, number_of, plain_draft, tenant_of
 
 LEASE = 1
-BATCH = 100
+USUAL, HURRIED = (100, 1.0), (300, 0.1)  # how many jobs a batch has, and the pause before it
 WAIT = "Prefer: wait=1\r\n"
 
 
 class Employer(Application):
-    async def employ(self, jobs: int, seconds: float) -> None:
-        """Spreads them over that time if it can, and leaves none out."""
+    async def employ(self, tasks: int, seconds: float, over: asyncio.Event) -> None:
+        """Hurries while the store is too small to have that many tasks after that time."""
         began = time.monotonic()
-        for sent in range(0, jobs, BATCH):
-            await asyncio.sleep(began + seconds * sent / jobs - time.monotonic())
+        while not over.is_set():
+            is_behind = self.history.stored < tasks * min(1, (time.monotonic() - began) / seconds)
+            size, pause = HURRIED if is_behind else USUAL
+            await asyncio.sleep(pause)
             tenant = self.dice.choice(TENANTS)
-            numbers = [self.history.new_task(tenant) for _ in range(min(BATCH, jobs - sent))]
+            numbers = [self.history.new_task(tenant) for _ in range(size)]
             for number in numbers:
                 draft = plain_draft(id_of(number), f"job/{self.dice.choice(QUEUES)}", self.dice)
                 self.history.composed[number] = json.dumps(draft)

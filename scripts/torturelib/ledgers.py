@@ -1,14 +1,23 @@
 """What really took effect, by the suppliers' and the commands' own files."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+
+from .drafts import CALLER, is_declined
 
 
 class Entry(NamedTuple):
     time: float
     digest: str  # of the body
+
+
+class Booking(NamedTuple):
+    supplier: str
+    key: str
+    order_id: str
+    reference: str
 
 
 class Ledgers:
@@ -18,6 +27,8 @@ class Ledgers:
         self.sizes_read: dict[Path, int] = defaultdict(int)
         self.orders: dict[str, list[str]] = {}  # the references for each order id
         self.first: dict[str, Entry] = {}  # of each order id
+        self.declined: set[str] = set()  # order ids that were booked, but have no effect
+        self.untold: deque[Booking] = deque()  # that no callback has been considered for
         self.runs: Counter[str] = Counter()  # of commands and jobs
 
     def new_lines(self, path: Path) -> list[str]:
@@ -32,8 +43,13 @@ class Ledgers:
         self.runs.update(self.new_lines(self.of_runs))
         for path in self.of_orders:
             for line in self.new_lines(path):
-                time, event, _, _, order_id, reference, digest = line.split("\t")
-                if event == "order":
+                time, event, supplier, key, order_id, reference, digest = line.split("\t")
+                if event != "order":
+                    continue
+                self.untold.append(Booking(supplier, key, order_id, reference))
+                if supplier == CALLER and is_declined(order_id):
+                    self.declined.add(order_id)
+                else:
                     self.orders.setdefault(order_id, []).append(reference)
                     entry = Entry(datetime.fromisoformat(time).timestamp(), digest)
                     self.first[order_id] = min(entry, self.first.get(order_id, entry))

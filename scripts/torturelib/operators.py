@@ -18,6 +18,10 @@ def attempts_of(task: Any) -> Any:
     return task.get("delivery", task).get("attempts", [])
 
 
+def was_refused(task: Any) -> bool:
+    return any(attempt.get("reason") == "rejected" for attempt in attempts_of(task))
+
+
 def cannot_be_sent(task: Any) -> bool:
     """A dependent in doubt gets a cancel request in place of being skipped."""
     is_overdue = "expires_at" in task and datetime.fromisoformat(task["expires_at"]).timestamp() < time.time()
@@ -119,7 +123,7 @@ class Reconciler(Operator):
             await self.resolve(task, "confirm", reference=effects[-1])
         elif not self.is_quiet(task):
             return
-        elif any(attempt.get("reason") == "rejected" for attempt in attempts_of(task)):
+        elif was_refused(task) or first_try(task["id"]) in self.cluster.ledgers.declined:
             await self.resolve(task, "reject", force=True)  # a refusal leaves earlier sends in doubt
         elif cannot_be_sent(task):
             await self.resolve(task, "abandon", force=True)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from subprocess import PIPE
 
-from .servers import Server
+from .servers import PATIENCE, Server
 from .settings import PASSWORD
 
 DATABASE = "store"
@@ -23,7 +23,11 @@ SETTINGS = (
     "synchronous_commit=off",
     "wal_writer_delay=10s",
     "fsync=off",  # the machine never loses power, and a copy opens much sooner
+    "full_page_writes=off",
     "checkpoint_timeout=30s",
+    "max_wal_size=512MB",
+    "maintenance_work_mem=256MB",
+    "max_connections=200",
     "wal_keep_size=512MB",  # for a standby that has yet to start
     "shared_buffers=256MB",
     "authentication_timeout=3s",  # even a crash waits this long for a client that is frozen while it connects
@@ -42,6 +46,10 @@ class SqlError(Exception):
 def url_of(*ports: int, database: str = DATABASE) -> str:
     hosts = ",".join(f"127.0.0.1:{port}" for port in ports)
     return f"postgresql://postgres@{hosts}/{database}?sslmode=disable"
+
+
+def columns_of(line: str) -> list[str]:
+    return line.rstrip("\n").split("\t")
 
 
 class Postgres(Server):
@@ -92,7 +100,7 @@ class Postgres(Server):
         await self.start()
 
     async def promote(self) -> None:
-        await self.sql("SELECT pg_promote()", "postgres")
+        await self.sql(f"SELECT pg_promote(true, {PATIENCE})", "postgres")
 
     def psql(self, statements: str, database: str) -> list[str]:
         durably = "SET synchronous_commit = on"
@@ -119,12 +127,15 @@ class Postgres(Server):
         if await psql.wait() != 0:
             raise SqlError(f"{script} did not load; see {self.output}")
 
-    def rows(self, query: str) -> Iterator[list[str]]:
+    def lines(self, query: str) -> Iterator[str]:
         argv = [f"{self.bin}/psql", *self.psql(query, DATABASE)]
         with subprocess.Popen(argv, stdout=PIPE, text=True) as psql:
-            yield from (line.rstrip("\n").split("\t") for line in psql.stdout or ())
+            yield from psql.stdout or ()
         if psql.returncode != 0:
             raise SqlError(query)
+
+    def rows(self, query: str) -> Iterator[list[str]]:
+        return map(columns_of, self.lines(query))
 
     async def is_ready(self) -> bool:
         with contextlib.suppress(SqlError):

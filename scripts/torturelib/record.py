@@ -1,6 +1,7 @@
 """What the store has when the run is over, as all the audits see it."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from .cluster import Cluster
 from .drafts import tick_of
 from .history import STRAGGLE, History, Rewind
+from .postgres import columns_of
 
 ROWS = """
 SELECT id, concat_ws('/', t.kind, shown.target), shown.state, t.result, t.error_code, shown.reason, t.due_at,
@@ -17,12 +19,13 @@ SELECT id, concat_ws('/', t.kind, shown.target), shown.state, t.result, t.error_
           FROM json_array_elements(t.progress::json->'log') attempt WHERE attempt->>'action' = 'send'),
        EXISTS (SELECT FROM taskwell.blocked b WHERE b.id = t.id AND b.tenant = t.tenant)
   FROM taskwell.task t JOIN taskwell.tasks shown USING (id, tenant)
- WHERE id NOT LIKE 'probe-%'"""
+ WHERE id LIKE 'task-%'"""
 
 # A daemon claims a job only to put it aside for a person.
 FIRST_TAKEN = """
-SELECT id, date_part('epoch', min(noted_at))
-  FROM (SELECT unnest(ids) AS id, lease, noted_at FROM witness.taken) taken JOIN taskwell.task USING (id)
+SELECT id, date_part('epoch', min(noted_at)), date_part('epoch', min(asked_at))
+  FROM (SELECT unnest(ids) AS id, lease, noted_at, asked_at FROM witness.taken) taken
+  JOIN taskwell.task USING (id)
  WHERE kind <> 'job' OR lease IS NULL GROUP BY id"""
 
 
@@ -56,6 +59,7 @@ class Life(NamedTuple):
     finished_at: float
     was_held: bool = False
     taken_at: float = math.inf  # when it first got a slot or a job's worker
+    asked_at: float = math.inf  # when that transaction began, which may then have been frozen
 
 
 NO_LIFE = Life("", math.inf, math.inf)
@@ -69,35 +73,41 @@ class Record:
         self.figures: Counter[str] = Counter()
         self.ledgers = cluster.ledgers
         self.ledgers.catch_up()
-        taken = {task_id: float(moment) for task_id, moment in cluster.postgres.rows(FIRST_TAKEN)}
+        self.row_file = cluster.folder / "rows"  # read many times, and too large to keep in memory
+        with open(self.row_file, "w") as file:
+            file.writelines(cluster.postgres.lines(ROWS))
+        taken = {task_id: tuple(map(float, times)) for task_id, *times in cluster.postgres.rows(FIRST_TAKEN)}
         self.lives = {
             row.id: Life(
-                row.state,
+                sys.intern(row.state),
                 float(row.created_at),
                 float(row.finished_at),
                 row.was_held == "t",
-                taken.get(row.id, math.inf),
+                *taken.pop(row.id, ()),
             )
             for row in self.rows()
         }
+        self.offer_losses: dict[str, list[Rewind]] = {}
+        for rewind in history.rewinds:
+            for task_id in rewind.maybe_lost:
+                if self.life(task_id).created_at > rewind.ended_at:
+                    self.offer_losses.setdefault(task_id, []).append(rewind)
 
     def rows(self) -> Iterator[Row]:
-        return map(Row._make, self.cluster.postgres.rows(ROWS))
+        with open(self.row_file) as file:
+            yield from (Row._make(columns_of(line)) for line in file)
 
     def life(self, task_id: str) -> Life:
         return self.lives.get(task_id, NO_LIFE)
 
-    def may_have_made(self, rewind: Rewind, task_id: str) -> bool:
-        if tick := tick_of(task_id):
-            return rewind.began_at - STRAGGLE < tick < rewind.ended_at
-        return task_id in rewind.maybe_lost
-
     def losses(self, task_id: str) -> list[Rewind]:
         """The rewinds that may have lost the task. It may have had an effect before each of them."""
+        if not (tick := tick_of(task_id)):
+            return self.offer_losses.get(task_id, [])
         return [
             rewind
             for rewind in self.history.rewinds
-            if self.may_have_made(rewind, task_id) and self.life(task_id).created_at > rewind.ended_at
+            if rewind.began_at - STRAGGLE < tick < rewind.ended_at < self.life(task_id).created_at
         ]
 
     def was_rewound(self, task_id: str) -> bool:

@@ -2,24 +2,28 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
 import json
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from .audit import Audit
-from .clients import Application, Client
+from .callbacks import Caller, audit_callbacks
+from .clients import Application, Client, Pace
 from .cluster import Cluster
 from .drafts import QUEUES, TENANTS
-from .endpoints import Publisher, Receiver, audit_endpoints
+from .endpoint_audit import audit_endpoints
+from .endpoints import Mender, Publisher, Receiver
 from .faults import Faults
 from .flow_audit import FlowAudit
 from .flows import Shopper
-from .history import History
+from .history import History, say
 from .jobs import Employer, JobWorker
 from .operators import Meddler, Reconciler
 from .record import Record
@@ -34,7 +38,9 @@ AnyClient = TypeVar("AnyClient", bound=Client)
 APPLICATIONS = 48
 SHOPPERS = 4
 PUBLISHERS = 2
-MUST_BE_FOUND = ("orders", "most active", "held", "in flows", "refunds", "ticks", "jobs", "webhooks")
+CALLERS = 4
+THREADS = 100  # each waits for a program, and a client's may wait for a lock
+MUST_BE_FOUND = "orders,most active,held,in flows,refunds,ticks,jobs,webhooks,callbacks".split(",")
 LONGEST_CALM = 90
 WORK_IS_LEFT = """
 SELECT true FROM taskwell.task t
@@ -42,11 +48,6 @@ SELECT true FROM taskwell.task t
    AND (NOT EXISTS (SELECT FROM taskwell.blocked b WHERE b.id = t.id AND b.tenant = t.tenant)
         OR (state = 'Queued' AND deadline IS NOT NULL))
 UNION ALL SELECT true FROM taskwell.review LIMIT 1"""
-
-# A rewind can lose a resume.
-STILL_PAUSED = """
-SELECT CASE kind WHEN 'command' THEN '/commands/' ELSE '/suppliers/' END || name
-  FROM taskwell.target WHERE paused"""
 
 
 @dataclass
@@ -57,8 +58,9 @@ class Plan:
     seed: int
     seconds: float
     rate: float
-    jobs: int
+    tasks: int
     job_workers: int
+    fault_pause: float
 
 
 class Cast:
@@ -81,8 +83,9 @@ class Cast:
 async def show_progress(history: History, faults: Faults) -> None:
     while True:
         await asyncio.sleep(60)
-        tasks = history.drawn + len(history.composed)
-        print(f"{time.strftime('%T')} {tasks:,} tasks, {kills(faults):,} kills", flush=True)
+        violations = sum(map(len, history.violations.values()))
+        counts = f"{history.stored:,} tasks, {kills(faults):,} kills, {len(history.rewinds)} rewinds"
+        say(f"{counts}, {violations:,} violations")
 
 
 def kills(faults: Faults) -> int:
@@ -91,16 +94,18 @@ def kills(faults: Faults) -> int:
 
 async def torment(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) -> None:
     over = asyncio.Event()
+    pace = Pace(plan.rate)
     timekeeper = cast.new(Timekeeper)
     await asyncio.gather(timekeeper.begin(), cast.new(Publisher).begin(receiver))
     async with asyncio.TaskGroup() as load:
         for _ in range(APPLICATIONS):
-            load.create_task(cast.new(Application).apply(plan.rate, over))
+            load.create_task(cast.new(Application).apply(pace, over))
         for _ in range(SHOPPERS):
             load.create_task(cast.new(Shopper).shop(over))
         for _ in range(PUBLISHERS):
             load.create_task(cast.new(Publisher).publish(receiver, over))
-        load.create_task(cast.new(Employer).employ(plan.jobs, plan.seconds))
+        load.create_task(cast.new(Employer).employ(plan.tasks, plan.seconds, over))
+        load.create_task(cast.new(Mender).mend(over))
         load.create_task(cast.new(Meddler).operate(over))
         load.create_task(cast.new(Reconciler).operate(over))
         load.create_task(timekeeper.operate(over))
@@ -108,38 +113,43 @@ async def torment(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) ->
         await faults.run(time.monotonic() + plan.seconds)
         progress.cancel()
         over.set()
+    receiver.is_fickle = False
     await timekeeper.end()
 
 
-async def calm_down(cluster: Cluster, reconciler: Reconciler) -> None:
+async def calm_down(cluster: Cluster, reconciler: Reconciler, mender: Mender, patience: float) -> None:
     async def is_calm() -> bool:
         await asyncio.sleep(0.4)
-        for target in (await cluster.postgres.sql(STILL_PAUSED)).split():
-            await cluster.insist(f"{target}/resume")
+        await cluster.resume_all()
         await reconciler.settle_all("reason=restored&limit=1000")
-        return not await cluster.postgres.sql(WORK_IS_LEFT)
+        return not await cluster.postgres.sql(WORK_IS_LEFT) and await mender.has_replayed_all()
 
     await asyncio.sleep(1)  # for a statement that the proxy still holds
-    await within(LONGEST_CALM, is_calm)
+    await within(patience, is_calm)
 
 
 async def torment_and_calm(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) -> None:
-    """Jobs' workers and customers' endpoints serve through both."""
+    """Jobs' workers, callbacks and customers' endpoints serve through both."""
     async with await receiver.start(), asyncio.TaskGroup() as serving:
         posts = itertools.islice(itertools.cycle(itertools.product(TENANTS, QUEUES)), plan.job_workers)
         workers = [serving.create_task(cast.new(JobWorker).work(tenant, queue)) for tenant, queue in posts]
+        workers += [serving.create_task(cast.new(Caller).call_back()) for _ in range(CALLERS)]
         await torment(plan, cast, receiver, faults)
-        await calm_down(cast.cluster, cast.new(Reconciler))
+        say("the faults are over")
+        patience = LONGEST_CALM + plan.seconds / 20
+        await calm_down(cast.cluster, cast.new(Reconciler), cast.new(Mender), patience)
         for worker in workers:
             worker.cancel()
 
 
 def audit(cluster: Cluster, history: History, receiver: Receiver) -> Record:
+    gc.disable()  # it would go through millions of objects again and again
     record = Record(cluster, history)
     Audit(record).run()
     FlowAudit(record).run()
     audit_ticks(record)
     audit_endpoints(record, receiver)
+    audit_callbacks(record)
     if not all(record.figures[name] for name in MUST_BE_FOUND):
         history.violate("the run did too little to prove anything", str(record.figures))
     return record
@@ -172,9 +182,10 @@ def show(title: str, counts: Counter[str]) -> None:
 
 async def run(plan: Plan) -> bool:
     history = History()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
     with contextlib.closing(Cluster(plan.folder, plan.daemon, plan.stub)) as cluster:
         await cluster.start(WITNESSES)
-        faults = Faults(cluster, history, plan.seed)
+        faults = Faults(cluster, history, plan.seed, plan.fault_pause)
         receiver = Receiver(history, plan.seed)
         with contextlib.closing(Cast(cluster, history, plan.seed)) as cast:
             await torment_and_calm(plan, cast, receiver, faults)
@@ -183,6 +194,8 @@ async def run(plan: Plan) -> bool:
         for daemon in cluster.daemons:
             if (status := await daemon.end(signal.SIGTERM)) != 0:
                 history.violate("a stop failed", f"{daemon.home.name} gave status {status}")
+        say("the audit begins")
+        await cluster.postgres.sql("ANALYZE")
         record = audit(cluster, history, receiver)
 
     show("faults", faults.counts + Counter({"connections cut": cluster.proxy.cuts}))
@@ -197,5 +210,5 @@ async def run(plan: Plan) -> bool:
             sep="\n    ",
         )
     total = sum(map(len, history.violations.values()))
-    print(f"{len(record.lives):,} tasks, {kills(faults):,} kills, {total:,} violations")
+    say(f"{len(record.lives):,} tasks, {kills(faults):,} kills, {total:,} violations")
     return total == 0

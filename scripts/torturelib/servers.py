@@ -13,6 +13,8 @@ from pathlib import Path
 from .settings import ENVIRONMENT, Settings
 from .wire import Connection
 
+PATIENCE = 300  # a large store takes minutes to load, and nothing starts meanwhile
+
 reservations: list[socket.socket] = []
 
 
@@ -88,7 +90,7 @@ class Server:
                     )
             return await self.is_ready()
 
-        if not await within(60, is_up):
+        if not await within(PATIENCE, is_up):
             raise RuntimeError(f"{self.home.name} did not start; see {self.output}")
 
     async def end(self, number: signal.Signals) -> int | None:

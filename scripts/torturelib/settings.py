@@ -1,5 +1,6 @@
 """A daemon's settings, and the ways in which they differ from the other's while a change is rolled out."""
 
+import base64
 import configparser
 import math
 import os
@@ -14,8 +15,10 @@ MAX_ACTIVE = 16
 RESERVE = MAX_ACTIVE // 4
 GUESTS = [f"guest{index}" for index in range(RESERVE + 1)]  # tenants whose lanes hold no slot
 PASSWORD = "torture"  # the database's: a daemon with commands refuses a server that they could enter
+CALLBACK_SECRET = b"what the supplier signs its callbacks with"
 ENVIRONMENT = os.environ | {f"TOKEN_{tenant}": token_of(tenant) for tenant in (*TENANTS, *GUESTS)}
 ENVIRONMENT |= {"PGPASSWORD": PASSWORD, "SECRETS_KEY": "only for the torture run, on loopback"}
+ENVIRONMENT |= {"CALLBACK_SECRET": f"whsec_{base64.b64encode(CALLBACK_SECRET).decode()}"}
 
 SUPPLIER_TIMES = """connect_timeout = 300ms
 read_timeout = 500ms
@@ -66,6 +69,16 @@ settle = 4s
 
 [supplier.silent]
 url = {careless}/orders
+{times}
+
+[supplier.calls]
+url = {careless}/orders
+header.Supplier-Id = calls
+confirmed_values = shipped
+rejected_values = declined
+callback_secret = env:CALLBACK_SECRET
+callback_at = /data
+callback_within = 2s
 {times}
 
 [supplier.hook]

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import itertools
 import json
-from signal import SIGINT, SIGQUIT
+from signal import SIGINT, SIGQUIT, Signals
 
 from .cluster import Cluster
 from .history import History
 from .postgres import DATABASE, SqlError
-from .servers import Daemon, within
+from .servers import PATIENCE, Daemon, within
 from .wire import Connection
 
 LOST_STRETCH = 0.3  # at least
@@ -36,7 +36,7 @@ class StoreFaults:
                     return True
             return False
 
-        if not await within(30, has_committed):
+        if not await within(PATIENCE, has_committed):
             raise RuntimeError("the daemons did not take up their work again")
 
     async def await_answer(self, query: str) -> None:
@@ -45,7 +45,7 @@ class StoreFaults:
                 return bool(await self.cluster.postgres.sql(query))
             return False
 
-        if not await within(30, has_answer):
+        if not await within(PATIENCE, has_answer):
             raise RuntimeError(f"no answer to {query}")
 
     async def judge(self, fault: str) -> bool:
@@ -57,6 +57,7 @@ class StoreFaults:
             self.history.violate("tasks were held although nothing was lost", fault)
         elif self.excess < before:
             self.history.violate("a loss went unnoticed", fault)
+        await self.cluster.resume_all()  # a rewind can lose a resume, and so can an outage
         return True
 
     async def crash_postgres(self) -> bool:
@@ -69,6 +70,14 @@ class StoreFaults:
         await self.cluster.spare.start_standby(self.cluster.postgres)
         await self.await_answer("SELECT 1 FROM pg_stat_replication WHERE state = 'streaming'")
 
+    async def hand_over(self, stop: Signals, fault: str) -> bool:
+        """It may take both daemons to prove that nothing was lost, so neither is taken down meanwhile."""
+        async with self.cluster.daemons[0].busy, self.cluster.daemons[1].busy:
+            await self.cluster.postgres.end(stop)
+            self.cluster.swap()
+            await self.cluster.postgres.promote()
+            return await self.judge(fault)
+
     async def failover_without_loss(self) -> bool:
         await self.attach_standby()
         await self.cluster.postgres.sql("ALTER SYSTEM SET synchronous_standby_names = '*'")
@@ -76,20 +85,12 @@ class StoreFaults:
         await self.await_answer("SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'")
         await asyncio.sleep(0.4)  # for a renewal, by which a daemon learns that its commits wait
         await self.await_commit(*self.cluster.daemons)
-        await self.cluster.postgres.end(SIGQUIT)
-        self.cluster.swap()
-        await self.cluster.postgres.promote()
-        return await self.judge("failover_without_loss")
+        return await self.hand_over(SIGQUIT, "failover_without_loss")
 
     async def switch_over(self) -> bool:
-        """A clean stop hands all to an asynchronous standby. Only both daemons together can prove that, so
-        neither is taken down meanwhile."""
+        """A clean stop hands all to an asynchronous standby."""
         await self.attach_standby()
-        async with self.cluster.daemons[0].busy, self.cluster.daemons[1].busy:
-            await self.cluster.postgres.end(SIGINT)
-            self.cluster.swap()
-            await self.cluster.postgres.promote()
-            return await self.judge("switch_over")
+        return await self.hand_over(SIGINT, "switch_over")
 
     async def failover_with_loss(self) -> bool:
         self.history.begin_backup()

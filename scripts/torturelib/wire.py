@@ -40,6 +40,8 @@ class Connection:
         self, method: str, path: str, body: str = "", headers: str = "", tenant: str = "shop"
     ) -> Reply:
         failure = UNSENT
+        if tenant:
+            headers += f"Authorization: Bearer {token_of(tenant)}\r\n"
         if self.streams and self.streams[0].at_eof():
             self.close()
         try:
@@ -49,7 +51,6 @@ class Connection:
                 failure = UNANSWERED
                 writer.write(
                     f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\n"
-                    f"Authorization: Bearer {token_of(tenant)}\r\n"
                     f"{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode("ascii")
                 )
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
