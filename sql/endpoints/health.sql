@@ -10,9 +10,9 @@ BEGIN
 END
 $$;
 
--- Takes in how calls went: whether any `succeeded`, and the latest `failure` after that. A failure under an earlier
--- revision does not count. Returns each endpoint that had a failure and is now disabled or deleted, with a `cause` if
--- this call disabled it.
+-- Takes in how calls went: whether any `succeeded`, and after that the time of the first failure and the reason of the
+-- latest. A failure under an earlier revision does not count. Returns each endpoint that had a failure and is now
+-- disabled or deleted, with a `cause` if this call disabled it.
 CREATE OR REPLACE FUNCTION taskwell.note_calls(expects timestamptz, reports taskwell.endpoint_calls[])
 RETURNS TABLE (tenant text, name text, cause text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -25,7 +25,7 @@ BEGIN
                    WHERE r.failure IS NOT NULL
                       OR (SELECT e.failing_since FROM taskwell.endpoint e WHERE e.tenant = r.tenant AND e.name = r.name)
                          IS NOT NULL
-                   ORDER BY r.tenant, r.name LOOP -- against deadlocks
+                   ORDER BY r.tenant COLLATE "C", r.name COLLATE "C" LOOP -- against deadlocks
         IF report.succeeded THEN
             UPDATE taskwell.endpoint e SET failing_since = NULL
              WHERE e.tenant = report.tenant AND e.name = report.name AND e.state <> 'disabled';
@@ -33,7 +33,8 @@ BEGIN
         CONTINUE WHEN report.failure IS NULL;
 
         UPDATE taskwell.endpoint e
-           SET failing_since = coalesce(e.failing_since, steady), last_failure = report.failure, last_failure_at = now()
+           SET failing_since = least(e.failing_since, report.failing_since), last_failure = report.failure,
+               last_failure_at = now()
          WHERE e.tenant = report.tenant AND e.name = report.name AND e.revision = report.revision RETURNING * INTO one;
         cause := CASE WHEN FOUND AND report.gone THEN 'gone'
                       WHEN steady >= one.failing_since + one.disable_after_us * interval '1 us' THEN 'failing' END;

@@ -49,7 +49,8 @@ CREATE TABLE taskwell.endpoint_to_close (tenant text COLLATE "C", name text COLL
 
 CREATE TYPE taskwell.endpoint_seen AS (n integer, tenant text, name text, revision bigint);
 CREATE TYPE taskwell.endpoint_calls AS (
-    tenant text, name text, uid text, revision bigint, succeeded boolean, failure text, gone boolean);
+    tenant text, name text, uid text, revision bigint, succeeded boolean, failure text, gone boolean,
+    failing_since timestamptz);
 CREATE TYPE taskwell.endpoint_demand AS (
     n integer, tenant text, name text, revision bigint, stage smallint, priority smallint, since timestamptz,
     wanted integer, newest boolean, opening text);

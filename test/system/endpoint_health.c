@@ -53,8 +53,7 @@ STORY(endpoint_health, one_that_dies_is_disabled_once_and_a_replay_brings_what_i
     struct reply *resumed = post(other, "/endpoints/shop/resume", NULL);
     assert_at(resumed, "/state", "enabled");
     assert_at(resumed, "/failing_since", ABSENT);
-    cr_assert_str_eq(replay(one, "r", text(", 'since': '%s'", at(get(one, "/tasks/got"), "/created_at"))),
-                     "5");
+    cr_assert_str_eq(replay(one, "r", text(", 'since': '%s'", at(news, "/failing_since"))), "5");
     for (int i = 0; i < 5; i++)
         cr_assert_eq(occurrences(accepted_bodies("shop"), text("m%d", i)), 1);
     cr_assert_eq(occurrences(accepted_bodies("shop"), " "), 5);
@@ -70,6 +69,40 @@ STORY(endpoint_health, one_that_dies_is_disabled_once_and_a_replay_brings_what_i
         "2");
     cr_assert(received("operator") == 1 && received("bystander") == 0);
     cr_assert_eq(logged(one, "ENDPOINT_DISABLED") + logged(other, "ENDPOINT_DISABLED"), 1);
+}
+
+STORY(endpoint_health, a_replay_from_failing_since_goes_by_when_an_event_was_missed)
+{
+    struct daemon *daemon = daemon_start("%s", with_secrets_key());
+
+    receiver_start();
+    add_endpoint(daemon, "shop", "'retry_schedule': []");
+    for (int i = 0; i < 2; i++) {
+        receiver_answers("shop", i ? 200 : 500);
+        send_event(daemon, text("before%d", i), "");
+        await_state(daemon, text("before%d~to~shop", i), i ? "Succeeded" : "Failed");
+        eventually(same(at(get(daemon, "/endpoints/shop"), "/failing_since"), ABSENT) == i);
+    }
+
+    /* It was submitted two hours ago, and its delivery has waited for one. */
+    receiver_answers("shop", 500);
+    post(daemon, "/endpoints/shop/pause", NULL);
+    send_event(daemon, "old", "");
+    sql(daemon->database,
+        "UPDATE taskwell.task SET created_at = created_at - interval '1 h' WHERE id = 'old~to~shop';"
+        "UPDATE taskwell.task SET created_at = created_at - interval '2 h',"
+        "       finished_at = finished_at - interval '1 h' WHERE id = 'old';"
+        "INSERT INTO taskwell.late_finish SELECT date_trunc('minute', finished_at), created_at, tenant"
+        "  FROM taskwell.task WHERE id = 'old'");
+    post(daemon, "/endpoints/shop/resume", NULL);
+    await_state(daemon, "old~to~shop", "Failed");
+    eventually(!same(at(get(daemon, "/endpoints/shop"), "/failing_since"), ABSENT));
+
+    const char *since = at(get(daemon, "/endpoints/shop"), "/failing_since");
+    receiver_answers("shop", 200);
+    cr_assert_str_eq(replay(daemon, "r", text(", 'since': '%s'", since)), "1");
+    cr_assert_str_eq(replay(daemon, "all", text(", 'all': true, 'since': '%s'", since)), "0");
+    cr_assert_str_eq(accepted_bodies("shop"), "\"before1\" \"old\"");
 }
 
 STORY(endpoint_health, a_410_disables_at_once_and_fails_all_that_waits)
@@ -149,7 +182,6 @@ STORY(endpoint_health, those_that_hang_hold_up_neither_orders_nor_the_healthy)
     queue_tasks(daemon, "fine", 50, "'kind': 'event', 'type': 'paid', 'account': 'well'");
     eventually(received("healthy") == 51);
     cr_assert_eq(received("hang0") + received("hang1"), 30); /* The rest is the reserve. */
-    ;
 }
 
 STORY(endpoint_health, more_endpoints_than_a_window_holds_all_get_their_turn)

@@ -251,10 +251,12 @@ STORY(events, retention_takes_an_event_and_its_deliveries_together)
     await_state(daemon, "r", "Succeeded");
 
     sql(daemon->database, "SELECT taskwell.prune(1, 100)");
-    assert_sql(daemon->database, "e e~to~bad e~to~bad~retry e~to~good e~to~good~r",
+    assert_sql(daemon->database, "e e~to~bad e~to~bad~retry e~to~good e~to~good~r r",
                "SELECT string_agg(id, ' ' ORDER BY id) FROM taskwell.task");
     delete_endpoint(daemon, "bad");
+    await_state(daemon, "e~to~bad~retry", "Cancelled");
     assert_sql(daemon->database, "5", "SELECT taskwell.prune(1, 100)");
+    assert_sql(daemon->database, "1", "SELECT taskwell.prune(1, 100)");
 }
 
 STORY(events, retention_takes_events_with_many_deliveries_a_few_at_a_time)

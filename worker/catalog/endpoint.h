@@ -57,6 +57,7 @@ enum { FAILURE_ROOM = 24, UID_ROOM = 37 };
 struct call_record {
     bool succeeded;             /* some did */
     char failure[FAILURE_ROOM]; /* the reason of the latest to fail after that, or empty */
+    usec failing_since;         /* monotonic: when the first of those failed */
     bool gone;                  /* a 410 */
     int64_t revision;           /* under which it failed, */
     char uid[UID_ROOM];         /* and whose that was */

@@ -271,6 +271,8 @@ static void merge_calls(struct endpoint_lane *lane, struct call_record earlier,
 
     lane->calls = !stays_gone && (later->succeeded || has_failure(later)) ? *later : earlier;
     lane->calls.succeeded = earlier.succeeded || later->succeeded;
+    if (has_failure(&earlier) && has_failure(later) && !later->succeeded)
+        lane->calls.failing_since = MIN(earlier.failing_since, later->failing_since);
     if (lane->is_unreported || (!lane->calls.succeeded && !has_failure(&lane->calls)))
         return;
     lane->is_unreported = true;

@@ -119,6 +119,8 @@ void endpoint_review_add_record(struct endpoint_review *review, const char *tena
     statement_bool(review->records, record->succeeded);
     statement_text(review->records, record->failure[0] != '\0' ? record->failure : NULL);
     statement_bool(review->records, record->gone);
+    statement_moment(review->records,
+                     steady_now(store_clock(review->transaction.store), record->failing_since));
 }
 
 void endpoint_review_add_seen(struct endpoint_review *review, const char *tenant, const char *name,

@@ -31,7 +31,7 @@ static void encode(struct statement *statement, struct write *const *writes, siz
         statement_text(statement, task->draft.endpoint);
         statement_text(statement, task->draft.type);
         statement_text(statement, fan_out->action->key);
-        statement_moment(statement, MAX(task->draft.since, 1));
+        statement_moment(statement, MAX(task->draft.since, 0));
         statement_moment(statement, MAX(MIN(task->draft.until, task->started_at), 1));
         statement_bool(statement, task->draft.all);
     }

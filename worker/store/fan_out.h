@@ -1,4 +1,4 @@
-/* store/fan_out.h - makes the next deliveries of an event or a replay; see sql/endpoints/fan_out.sql. */
+/* store/fan_out.h - makes the next deliveries of an event or a replay; see sql/endpoints/. */
 #pragma once
 
 #include "store/write.h"

@@ -24,18 +24,19 @@ static struct tally read_tally(const struct task *task)
     return tally;
 }
 
-/* A replay goes by an event's type, key and endpoint here, and its deliveries by a filled payload. */
+/* A replay goes by an event's type, key and endpoint here, and its deliveries by a filled payload.
+ * Retention goes by a replay's endpoint. */
 static char *write_progress(const struct task *task, const struct tally *tally)
 {
     struct buffer out = { 0 };
     char key[KEY_DIGITS + 1];
 
     buffer_add_char(&out, '{');
+    json_put_text(&out, "endpoint", task->draft.endpoint);
     if (task->draft.kind == &kind_event) {
         digest_key(key, task);
         json_put_text(&out, "type", task->draft.type);
         json_put_text(&out, "key", key);
-        json_put_text(&out, "endpoint", task->draft.endpoint);
         json_put_text(&out, "payload", task->payload);
     }
     if (tally->passed != NULL) {
@@ -52,7 +53,7 @@ static struct step next_stretch(const struct task *task, const struct tally *tal
                          .action = { .type = ACTION_FAN_OUT, .passed = string_copy(tally->passed) } };
 
     digest_key(step.action.key, task);
-    if (tally->passed != NULL || task->payload != NULL)
+    if (tally->passed != NULL || task->payload != NULL || task->draft.kind != &kind_event)
         step.progress = write_progress(task, tally);
     return step;
 }
