@@ -88,6 +88,7 @@ BEGIN
                           SELECT FROM taskwell.task c WHERE c.id = d.child AND c.tenant = d.tenant
                              AND (c.finished_at IS NULL OR (c.state <> 'Succeeded' AND c.finished_at >= cutoff)) OFFSET 0) c
                     WHERE d.parent = t.id AND d.tenant = t.tenant OFFSET 0)
+           OR (t.kind = 'replay' AND taskwell.has_replayed_deliveries(t))
            OR (t.follows AND t.error_code IS DISTINCT FROM 'skipped' AND EXISTS (
                   SELECT FROM taskwell.dependency d WHERE d.child = t.id AND d.tenant = t.tenant AND d.condition = 'failed'
                   OFFSET 0)));

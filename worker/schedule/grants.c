@@ -220,6 +220,7 @@ void grant_return_call(struct grant *grant)
 static struct call_record record_of(const struct grant *grant, const struct observation *seen)
 {
     struct call_record record = { .succeeded = status_is_success(seen->status),
+                                  .failing_since = clock_monotonic(),
                                   .gone = seen->status == 410,
                                   .revision = grant->endpoint->revision };
 

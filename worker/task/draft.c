@@ -332,7 +332,7 @@ static bool read_for_endpoint(struct draft *draft, const struct json *const valu
     if (!endpoint_name_is_valid(span_of(draft->endpoint)))
         return refuse(problem, "field \"endpoint\" is not the name of an endpoint");
 
-    /* Each endpoint has the event's sequence to itself; see delivery_to() in fan_out.sql. */
+    /* Each endpoint has the event's sequence to itself; see delivery() in fan_out.sql. */
     char *shared = draft->ties.sequence;
     if (shared != NULL && draft->endpoint_uid != NULL) {
         draft->ties.sequence = string_format("%s\t%s\t%s", shared, draft->endpoint, draft->endpoint_uid);
