@@ -16,6 +16,7 @@ HELP = {
     "backlog": "tasks to drain, or in the client's file; batch, sql and cancel use a part of that",
     "timeout": "seconds allowed to submit or finish a fixed number of tasks",
     "supplier_ms": "how long the sink takes to answer an order",
+    "db_ms": "the round trip to PostgreSQL, which a relay adds for the servers and for pgbench",
     "pad": "random letters that wrk adds to the payload of each delivery",
     "waiters": "polls: long polls at once",
     "tasks": "memory: tasks to watch it over. listing: tasks in the store",
@@ -39,6 +40,7 @@ class Options:
     backlog: int = 100_000
     timeout: int = 300
     supplier_ms: int = 0
+    db_ms: int = 0
     pad: int = 0
     waiters: int = 5000
     tasks: int = 1_000_000

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import BENCH, Failure
-from .processes import PASSWORD, environment, output_of, serving
+from .processes import PASSWORD, compiled, environment, output_of, serving
 from .wire import wait_until
 
+SOCKET = ".s.PGSQL.5432"
 SETTINGS = (
     "listen_addresses=",
     "fsync=on",
@@ -36,10 +37,14 @@ class Database:
     sockets: Path
     name: str
     user: str = "postgres"
+    relay: Path | None = None  # the folder of another socket, which `url` then names
 
     def __post_init__(self) -> None:
-        self.url = f"postgresql://{self.user}@{urllib.parse.quote(str(self.sockets), safe='')}/{self.name}"
-        self.psql = [str(program("psql")), "-XAtq", "-vON_ERROR_STOP=1", self.url]
+        self.url = self.url_by(self.relay or self.sockets)
+        self.psql = [str(program("psql")), "-XAtq", "-vON_ERROR_STOP=1", self.url_by(self.sockets)]
+
+    def url_by(self, sockets: Path) -> str:
+        return f"postgresql://{self.user}@{urllib.parse.quote(str(sockets), safe='')}/{self.name}"
 
     def sql(self, *statements: str) -> str:
         return output_of([*self.psql, *(f"--command={statement}" for statement in statements)]).strip()
@@ -85,15 +90,26 @@ class Database:
 class Postgres:
     sockets: Path
     pid: int
+    relay: Path | None
 
     def empty_database(self) -> Database:
         upkeep = Database(self.sockets, "postgres")
         upkeep.sql("DROP DATABASE IF EXISTS bench WITH (FORCE)", "CREATE DATABASE bench")
-        return Database(self.sockets, "bench")
+        return Database(self.sockets, "bench", relay=self.relay)
 
 
 @contextlib.contextmanager
-def running(home: Path) -> Iterator[Postgres]:
+def relayed(sockets: Path, round_trip_ms: int) -> Iterator[Path]:
+    """Runs distance.c, and yields the folder of its socket."""
+    folder = sockets / "relay"
+    folder.mkdir(0o711)
+    argv = [compiled("distance", folder, "libevent"), folder / SOCKET, sockets / SOCKET, str(round_trip_ms)]
+    with serving(argv, folder / "distance.log", (folder / SOCKET).exists):
+        yield folder
+
+
+@contextlib.contextmanager
+def running(home: Path, round_trip_ms: int = 0) -> Iterator[Postgres]:
     home.mkdir(0o711)
     become = []
     if os.geteuid() == 0:
@@ -110,4 +126,5 @@ def running(home: Path) -> Iterator[Postgres]:
     argv = [*become, str(program("postgres")), data, f"-k{home}", *(f"--{setting}" for setting in SETTINGS)]
     upkeep = Database(home, "postgres")
     with serving(argv, home / "postgres.log", lambda: upkeep.sql("SELECT 1"), None, signal.SIGQUIT) as pid:
-        yield Postgres(home, pid)
+        with relayed(home, round_trip_ms) if round_trip_ms else contextlib.nullcontext() as relay:
+            yield Postgres(home, pid, relay)

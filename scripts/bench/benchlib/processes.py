@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from . import Failure
+from . import BENCH, Failure
 from .wire import wait_until
 
 Argv = Sequence[str | Path]
@@ -29,6 +29,13 @@ def output_of(argv: Argv, env: dict[str, str] | None = None) -> str:
     if done.returncode != 0:
         raise Failure(f"{Path(argv[0]).name} failed: {(done.stderr or done.stdout).strip()}")
     return done.stdout
+
+
+def compiled(name: str, folder: Path, *libraries: str) -> Path:
+    """Builds one of the benchmarks' C programs into the folder."""
+    flags = output_of(["pkg-config", "--cflags", "--libs", *libraries]).split()
+    output_of(["cc", "-O2", "-o", folder / name, BENCH / f"{name}.c", *flags])
+    return folder / name
 
 
 @contextlib.contextmanager

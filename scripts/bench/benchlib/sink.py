@@ -1,12 +1,11 @@
-"""Builds, runs and asks the supplier in sink.c."""
+"""Runs and asks the supplier in sink.c."""
 
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import BENCH
-from .processes import output_of, serving
+from .processes import serving
 from .wire import Address, Client
 
 
@@ -33,11 +32,6 @@ class Sink:
             yield
         finally:
             self.client.call("POST", "/release")
-
-
-def build(folder: Path) -> None:
-    libraries = output_of(["pkg-config", "--cflags", "--libs", "libevent_openssl", "openssl"]).split()
-    output_of(["cc", "-O2", "-o", folder / "sink", BENCH / "sink.c", *libraries])
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from . import postgres, sink
 from .options import Options
-from .processes import output_of, scratch_folder
+from .processes import compiled, output_of, scratch_folder
 from .wire import Address
 
 
@@ -31,8 +31,8 @@ def make_certificate(path: Path) -> Path:
 
 @contextlib.contextmanager
 def prepared(options: Options) -> Iterator[Site]:
-    with scratch_folder() as folder, postgres.running(folder / "postgres") as cluster:
-        sink.build(folder)
+    with scratch_folder() as folder, postgres.running(folder / "postgres", options.db_ms) as cluster:
+        compiled("sink", folder, "libevent_openssl", "openssl")
         yield Site(options, folder, cluster, make_certificate(folder / "certificate.pem"))
 
 
