@@ -4,6 +4,8 @@ RETURNS SETOF taskwell.saved LANGUAGE plpgsql AS $$
 DECLARE
     step taskwell.step;
     task taskwell.task;
+    endings taskwell.step[];
+    others taskwell.step[];
 BEGIN
     FOREACH step IN ARRAY steps LOOP
         SELECT * INTO task FROM taskwell.task t
@@ -12,10 +14,17 @@ BEGIN
         CONTINUE WHEN NOT FOUND;
         CONTINUE WHEN NOT taskwell.dequeue(task);
         IF step.state::taskwell.state >= 'Succeeded' THEN
-            RETURN QUERY SELECT * FROM taskwell.finish(ARRAY[step]);
+            endings := endings || step;
         ELSE
-            RETURN QUERY SELECT * FROM taskwell.save(expects, ARRAY[step]);
+            others := others || step;
         END IF;
     END LOOP;
+    -- Of two steps for one task, the fence lets only one through.
+    IF endings IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM taskwell.finish(endings);
+    END IF;
+    IF others IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM taskwell.save(expects, others);
+    END IF;
 END
 $$;

@@ -83,3 +83,59 @@ STORY(api_batch, drafts_of_a_kibibyte_take_little_more_room_than_their_bytes)
     assert_at(get(daemon, "/tasks/t7"), "/text", letters);
     cr_assert_lt(sql_number(daemon->database, "SELECT pg_table_size('taskwell.task') / 500"), 2500);
 }
+
+static int begin_batch(const struct daemon *daemon, const char *path, const char *first, const char *second)
+{
+    return http_begin(daemon, .path = path,
+                      .body = quoted(text("[{'id': '%s', 'text': 'x', 'delay': '1h'}, "
+                                          "{'id': '%s', 'text': 'x', 'delay': '1h'}]",
+                                          first, second)));
+}
+
+/* The worker reads its connections in turn, so it has taken in all that was sent before this. */
+static void await_requests_read(const struct daemon *daemon)
+{
+    assert_status(get(daemon, "/healthz"), 200);
+}
+
+STORY(api_batch, batches_that_come_together_share_a_commit_and_each_id_is_created_once)
+{
+    struct database *database = database_new();
+    struct proxy *proxy = proxy_start(database);
+    struct daemon *daemon = daemon_start_on(database, "workers = 1");
+
+    proxy_arm(proxy, HOLD_AFTER_COMMIT, "ahead-1");
+    int ahead = begin_batch(daemon, "/batch", "ahead-1", "ahead-2");
+    eventually(proxy_has_sprung(proxy));
+    int one = begin_batch(daemon, "/batch", "a", "both");
+    await_requests_read(daemon);
+    int other = begin_batch(daemon, "/batch", "both", "b");
+    await_requests_read(daemon);
+    proxy_release(proxy);
+
+    assert_status(http_finish(ahead), 200);
+    cr_assert_str_eq(results(http_finish(one)), "a=202/" ABSENT " both=202/" ABSENT " ");
+    cr_assert_str_eq(results(http_finish(other)), "both=200/" ABSENT " b=202/" ABSENT " ");
+    assert_sql(database, "1", "SELECT count(DISTINCT created_at) FROM taskwell.tasks WHERE id IN ('a', 'b')");
+}
+
+STORY(api_batch, atomic_batches_that_were_sent_behind_each_other_each_meet_their_own_fate)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+    struct database *user = database_session(daemon->database);
+
+    /* The first configures the connection, and the second prepares the statements. */
+    assert_status(http_finish(begin_batch(daemon, "/batch?atomic=true", "a-1", "a-2")), 200);
+    assert_status(http_finish(begin_batch(daemon, "/batch?atomic=true", "b-1", "b-2")), 200);
+    sql(user, "BEGIN; SELECT taskwell.submit('%s')", quoted("{'id': 'locked', 'text': 'other'}"));
+
+    int blocked = begin_batch(daemon, "/batch?atomic=true", "c-1", "locked"), behind[12];
+    for (int i = 0; i < 12; i++)
+        behind[i] = begin_batch(daemon, "/batch?atomic=true", text("d-%d", i), text("e-%d", i));
+    for (int i = 0; i < 12; i++)
+        cr_assert_str_eq(results(http_finish(behind[i])),
+                         text("d-%d=202/" ABSENT " e-%d=202/" ABSENT " ", i, i));
+    sql(user, "COMMIT");
+    assert_contains(http_finish(blocked)->body, "id_conflict");
+    cr_assert_str_eq(row_state(daemon->database, "c-1"), "");
+}

@@ -133,11 +133,13 @@ static void on_child_observed(void *arg, const struct observation *seen)
 
 static void on_looked_up(void *arg, const struct problem *problem)
 {
-    struct task *found = ((struct act *)arg)->lookup.found;
+    struct act *act = arg;
+    struct control_lookup *lookup = act->lookup;
 
     on_observed(arg, &(struct observation){ .ending = problem ? ENDING_WITHHELD : ENDING_COMPLETE,
-                                            .control = found });
-    task_free(found);
+                                            .control = lookup->found });
+    task_free(lookup->found);
+    free(lookup);
 }
 
 void act_start(struct act *act, const struct action *action, const struct task *task, usec intended_at)
@@ -165,8 +167,9 @@ void act_start(struct act *act, const struct action *action, const struct task *
         stretch_start(act->means->stretches, task, action, on_observed, act);
         break;
     case ACTION_FIND_CONTROL:
-        act->lookup.transaction = (struct transaction){ .done = on_looked_up, .arg = act };
-        store_find_control(act->means->store, act->means->query_link, &act->lookup, task, &action->control);
+        act->lookup = memory_new(1, sizeof *act->lookup);
+        act->lookup->transaction = (struct transaction){ .done = on_looked_up, .arg = act };
+        store_find_control(act->means->store, act->means->query_link, act->lookup, task, &action->control);
         break;
     }
 }

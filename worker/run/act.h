@@ -29,7 +29,7 @@ struct act {
     struct loan loan; /* the token that the call bears, if any */
     struct token_waiter token_waiter;
     struct child *child;
-    struct control_lookup lookup;
+    struct control_lookup *lookup;
 };
 
 /* Calls back exactly once, after it has returned. `intended_at` is when the worker began to commit the

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "run/intake.h"
 #include "store/callbacks.h"
-#include "store/read.h"
 #include "task/delivery/callback.h"
 
 #define REPEAT_HINT "Send the callback again."
@@ -24,7 +23,6 @@ struct hearing {
     void *arg;
 
     int tries;
-    int32_t rewinds; /* of the store, before the candidates were read */
     struct candidates candidates;
     struct task *task; /* one of them */
     struct step step;
@@ -56,10 +54,11 @@ static void ignore(struct hearing *hearing, const char *cause)
     end(hearing, NULL);
 }
 
+static void on_found(struct write *write, enum write_outcome outcome, const struct problem *problem);
+
 static void search(struct hearing *hearing)
 {
     const struct intake *intake = hearing->intake;
-    const struct callback *callback = &hearing->callback;
     struct problem problem;
 
     if (intake->departure->closing || hearing->tries++ == MOST_TRIES) {
@@ -68,10 +67,10 @@ static void search(struct hearing *hearing)
         end(hearing, &problem);
         return;
     }
-    hearing->rewinds = store_mark(intake->store)->rewinds;
-    store_find_candidates(intake->store, reader_link(intake->reader), &hearing->candidates,
-                          hearing->supplier->name, callback->key ? callback->key_start : NULL,
-                          callback->order_id);
+    hearing->candidates.supplier = hearing->supplier->name;
+    hearing->candidates.key_start = hearing->callback.key ? hearing->callback.key_start : NULL;
+    hearing->candidates.order_id = hearing->callback.order_id;
+    scheduler_write(intake->reporter->scheduler, candidates_search(&hearing->candidates, on_found, hearing));
 }
 
 static void on_contradicted(void *arg, const struct problem *problem)
@@ -121,11 +120,12 @@ static void commit(struct hearing *hearing, usec wall)
 
     if (task->started_at == 0 && type != WRITE_RESOLVE) /* A claim does not write it. */
         task->started_at = wall;
-    hearing->write =
-        (struct write){ .type = type,
-                        .save = { .task = task, .step = &hearing->step, .rewinds = hearing->rewinds },
-                        .done = on_written,
-                        .arg = hearing };
+    hearing->write = (struct write){
+        .type = type,
+        .save = { .task = task, .step = &hearing->step, .rewinds = hearing->candidates.write.rewinds },
+        .done = on_written,
+        .arg = hearing
+    };
     scheduler_write(hearing->intake->reporter->scheduler, &hearing->write);
 }
 
@@ -145,12 +145,12 @@ static void decide(struct hearing *hearing)
         end(hearing, NULL);
 }
 
-static void on_found(void *arg, const struct problem *problem)
+static void on_found(struct write *write, enum write_outcome outcome, const struct problem *problem)
 {
-    struct hearing *hearing = arg;
+    struct hearing *hearing = write->arg;
     const char *cause = NULL;
 
-    if (problem != NULL) {
+    if (outcome != WRITE_COMMITTED) {
         end(hearing, problem);
         return;
     }
@@ -177,7 +177,6 @@ void run_callback(const struct intake *intake, const struct supplier *supplier, 
     hearing->supplier = supplier;
     hearing->taken = taken;
     hearing->arg = arg;
-    hearing->candidates.transaction = (struct transaction){ .done = on_found, .arg = hearing };
     hearing->contradiction.transaction = (struct transaction){ .done = on_contradicted, .arg = hearing };
     store_count_load(intake->store, 1);
 

@@ -13,28 +13,44 @@ void candidates_clear(struct candidates *candidates)
     candidates->tasks = NULL;
 }
 
-static void decode_candidates(struct transaction *transaction)
+static void encode_searches(struct statement *statement, struct write *const *writes, size_t count,
+                            const struct commit_context *context)
 {
-    struct candidates *candidates = (struct candidates *)transaction;
-    const PGresult *result = transaction->query.statements[0].result;
+    (void)context;
+    statement_begin_array(statement, ELEMENT_ROW);
+    for (size_t i = 0; i < count; i++) {
+        const struct candidates *candidates = (struct candidates *)writes[i];
 
-    candidates->tasks = memory_new((size_t)PQntuples(result) + 1, sizeof(struct task *));
-    ROW_EACH (row, result)
-        candidates->tasks[candidates->count++] = row_task(&row);
+        statement_begin_numbered_row(statement);
+        statement_text(statement, candidates->supplier);
+        statement_text(statement, candidates->key_start);
+        statement_text(statement, candidates->order_id);
+    }
 }
 
-void store_find_candidates(struct store *store, struct link *link, struct candidates *candidates,
-                           const char *supplier, const char *key_start, const char *order_id)
+static void decode_searches(const PGresult *result, struct write *const *writes, size_t count)
 {
-    struct statement *statement =
-        query_add(transaction_begin(&candidates->transaction, store, decode_candidates),
-                  "SELECT * FROM taskwell.candidates($1, $2, $3)");
+    (void)count;
+    ROW_EACH (row, result) {
+        struct candidates *candidates = (struct candidates *)writes[row_number(&row)];
+
+        candidates->tasks = memory_resize(candidates->tasks, candidates->count + 1, sizeof(struct task *));
+        candidates->tasks[candidates->count++] = row_task(&row);
+    }
+}
+
+struct write *candidates_search(struct candidates *candidates,
+                                void (*done)(struct write *, enum write_outcome, const struct problem *),
+                                void *arg)
+{
+    static const struct routine routine = { "SELECT n, (task).* FROM taskwell.candidates($1)",
+                                            encode_searches, decode_searches, false };
 
     candidates_clear(candidates);
-    statement_text(statement, supplier);
-    statement_text(statement, key_start);
-    statement_text(statement, order_id);
-    link_send(link, &candidates->transaction.query);
+    candidates->write = (struct write){
+        .type = WRITE_ROUTINE, .routine = &routine, .weight = READING_WEIGHT, .done = done, .arg = arg
+    };
+    return &candidates->write;
 }
 
 static void decode_contradiction(struct transaction *transaction)

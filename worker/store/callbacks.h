@@ -3,16 +3,21 @@
 #pragma once
 
 #include "store/transaction.h"
+#include "store/write.h"
 
 struct candidates {
-    struct transaction transaction;
+    struct write write;                          /* first, so that the routine finds the rest */
+    const char *supplier, *key_start, *order_id; /* either of the last two may be NULL */
+
     struct task **tasks;
     size_t count;
 };
 
-/* Either of the two names may be NULL. It frees what an earlier search found. */
-void store_find_candidates(struct store *store, struct link *link, struct candidates *candidates,
-                           const char *supplier, const char *key_start, const char *order_id);
+/* The search changes nothing. It goes in a commit to share its statement, and to see what that commit saves:
+ * a callback often follows hard on the reply. It frees what an earlier search found. */
+struct write *candidates_search(struct candidates *candidates,
+                                void (*done)(struct write *, enum write_outcome, const struct problem *),
+                                void *arg);
 void candidates_clear(struct candidates *candidates);
 
 struct contradiction {

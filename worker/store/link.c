@@ -1,13 +1,11 @@
 #include "store/link.h"
 
-#include <assert.h>
 #include <event2/event.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "store/dial.h"
 #include "store/row.h"
@@ -16,20 +14,15 @@
 #define LONGEST_PATIENCE HOUR
 #define COMMIT_ALLOWANCE SECOND /* statement_timeout covers neither the commit nor a frozen server */
 
-#define OUR_REFUSALS "TW" /* the class of SQLSTATE by which sql/store refuses to go on */
-
 enum { BINARY = 1 };
 
-/* What a result that is still to come belongs to. */
-struct awaited {
-    struct statement *statement;
-    bool preparing;
-};
+TAILQ_HEAD(queries, query);
 
 struct link {
     struct link_setup setup;
     LIST_ENTRY(link) in_group;
-    TAILQ_HEAD(, query) waiting;
+    struct queries waiting, flying;
+    size_t flying_count;
     struct event *alarm, *readable, *writable;
     usec alarm_at; /* FOREVER while it is not set */
 
@@ -45,45 +38,11 @@ struct link {
     const char **prepared;
     size_t prepared_count;
 
-    struct query *flying;
-    struct awaited awaited[2 * (QUERY_MAX_STATEMENTS + 3)];
-    size_t awaited_count, answered_count;
-
     void (*notified)(void *arg, const char *payload);
     void *notified_arg;
 };
 
 static void advance(struct link *link);
-
-struct statement *query_add(struct query *query, const char *sql)
-{
-    assert(query->count < QUERY_MAX_STATEMENTS);
-    query->statements[query->count] = (struct statement){ .sql = sql };
-    return &query->statements[query->count++];
-}
-
-void query_clear(struct query *query)
-{
-    while (query->count > 0)
-        statement_free(&query->statements[--query->count]);
-}
-
-void problem_unanswered(struct problem *problem, const struct problem *cause, const char *hint)
-{
-    problem_set(problem, 503, "commit_unknown", "the commit was sent but not answered; %s", cause->detail);
-    problem_hint(problem, hint);
-}
-
-void problem_unavailable(struct problem *problem, const char *cause)
-{
-    problem_set(problem, 503, "store_unavailable", "the store is unavailable: %s", cause);
-}
-
-static void set_fate(struct query *query, enum fate fate, const char *cause)
-{
-    query->fate = fate;
-    problem_unavailable(&query->problem, cause);
-}
 
 /* The alarm is only ever brought forward, so a busy link does not pay for a timer with each query. */
 static void wake_by(struct link *link, usec time)
@@ -110,67 +69,39 @@ static void disconnect(struct link *link)
     link->prepared_count = 0;
 }
 
-static void land(struct link *link)
+static void fail_all(struct queries *queries, enum fate fate, const char *cause)
 {
-    struct query *query = link->flying;
+    struct query *query;
 
-    link->flying = NULL;
-    query->done(query);
+    TAILQ_FOREACH (query, queries, queue)
+        query_set_fate(query, fate, cause);
+    while ((query = TAILQ_FIRST(queries)) != NULL) {
+        TAILQ_REMOVE(queries, query, queue);
+        query->done(query);
+    }
 }
 
 static void break_off(struct link *link, const char *cause)
 {
+    struct queries lost = TAILQ_HEAD_INITIALIZER(lost);
+
     note_trouble(link, cause);
     disconnect(link);
+    link->after_break |= link->flying_count > 0;
+    link->flying_count = 0;
+    TAILQ_CONCAT(&lost, &link->flying, queue);
     if (link->notified != NULL)
         link->notified(link->notified_arg, NULL);
-    if (link->flying != NULL) {
-        link->after_break = true;
-        set_fate(link->flying, FATE_IN_DOUBT, link->trouble);
-        land(link);
-    }
-}
-
-static enum fate fate_of_error(const char *state)
-{
-    if (strcmp(state, "55P03") == 0 || strncmp(state, "40", 2) == 0)
-        return FATE_BLOCKED;
-    if (strncmp(state, "22", 2) == 0 || strncmp(state, "23", 2) == 0 || strncmp(state, "54", 2) == 0)
-        return FATE_REFUSED;
-    return FATE_UNAVAILABLE;
-}
-
-static void note_error(struct link *link, const PGresult *result)
-{
-    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-
-    if (link->flying->fate == FATE_IN_DOUBT)
-        return;
-    if (state == NULL || message == NULL) { /* libpq's own: the connection is about to break */
-        set_fate(link->flying, FATE_IN_DOUBT, "the connection failed");
-        return;
-    }
-    /* A data error's message may quote the data. */
-    enum fate fate = fate_of_error(state);
-    char *cause = string_format("%s (SQLSTATE %s)", fate == FATE_REFUSED ? "bad data" : message, state);
-    set_fate(link->flying, fate, cause);
-    link->flying->met_full_disk = strcmp(state, "53100") == 0;
-    if (fate != FATE_BLOCKED && string_after(state, OUR_REFUSALS) == NULL)
-        log_warn("SQL_FAILED", "connection", link->setup.name, "sqlstate", state, "error", cause);
-    free(cause);
-
-    /* A read-only server, one in recovery, or prepared statements that a migration or a restore has outdated.
-     */
-    link->setup.group->demotions += strstr("25006 55000 0A000 XX000", state) != NULL;
+    fail_all(&lost, FATE_IN_DOUBT, cause);
 }
 
 static void take_result(struct link *link, PGresult *result)
 {
+    struct query *query = TAILQ_FIRST(&link->flying);
     ExecStatusType status = PQresultStatus(result);
 
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) {
-        struct awaited awaited = link->awaited[link->answered_count++];
+        struct awaited awaited = query->awaited[query->answered_count++];
         if (!awaited.preparing) {
             PQclear(awaited.statement->result);
             awaited.statement->result = result;
@@ -179,7 +110,7 @@ static void take_result(struct link *link, PGresult *result)
         link->prepared = memory_resize(link->prepared, link->prepared_count + 1, sizeof *link->prepared);
         link->prepared[link->prepared_count++] = awaited.statement->sql;
     } else if (status != PGRES_PIPELINE_ABORTED) {
-        note_error(link, result);
+        link->setup.group->demotions += query_note_error(query, result, link->setup.name);
     }
     PQclear(result);
 }
@@ -187,12 +118,16 @@ static void take_result(struct link *link, PGresult *result)
 /* Only a Sync with no error before it is a commit. */
 static void end_transaction(struct link *link)
 {
-    if (link->flying->fate == FATE_COMMITTED && !link->configured) {
+    struct query *query = TAILQ_FIRST(&link->flying);
+
+    if (query->fate == FATE_COMMITTED && !link->configured) {
         link->configured =
             !link->setup.group->is_pooling && row_bool(&(struct row){ .result = link->configure.result });
         link->after_break = false;
     }
-    land(link);
+    TAILQ_REMOVE(&link->flying, query, queue);
+    link->flying_count--;
+    query->done(query);
 }
 
 /* libpq 15 can leave the end of a TLS record inside OpenSSL, and the socket then never wakes for it. */
@@ -221,24 +156,25 @@ static void on_readable(evutil_socket_t socket, short what, void *arg)
     bool alive = consume_input(link->connection);
 
     (void)socket, (void)what;
-    while (alive && link->flying != NULL && !PQisBusy(link->connection)) {
+    while (alive && link->flying_count > 0 && !PQisBusy(link->connection)) {
         PGresult *result = PQgetResult(link->connection);
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
             take_notifications(link);
             end_transaction(link);
             advance(link);
-            return;
-        }
-        if (result != NULL)
+            if (link->flying_count == 0)
+                return;
+        } else if (result != NULL) {
             take_result(link, result);
+        }
         alive = PQstatus(link->connection) == CONNECTION_OK;
     }
     if (alive)
         take_notifications(link);
 
     /* All else that a server says unasked is that it is closing. Better to know before a commit is sent. */
-    if (!alive || (link->flying == NULL && link->notified == NULL)) {
+    if (!alive || (link->flying_count == 0 && link->notified == NULL)) {
         break_off(link, "the connection was closed");
         advance(link);
     }
@@ -263,7 +199,16 @@ static void on_writable(evutil_socket_t socket, short what, void *arg)
     event_active(link->readable, EV_READ, 0); /* libpq reads while it waits to write */
 }
 
-static void send_statement(struct link *link, struct statement *statement)
+static bool is_prepared(const struct link *link, const struct statement *statement)
+{
+    size_t known = 0;
+
+    while (known < link->prepared_count && link->prepared[known] != statement->sql)
+        known++;
+    return known < link->prepared_count;
+}
+
+static void send_statement(struct link *link, struct query *query, struct statement *statement)
 {
     const char *values[STATEMENT_MAX_PARAMETERS];
     int sizes[STATEMENT_MAX_PARAMETERS], formats[STATEMENT_MAX_PARAMETERS];
@@ -275,46 +220,45 @@ static void send_statement(struct link *link, struct statement *statement)
     }
     if (link->configured) {
         char name[24];
-        size_t known = 0;
+
         snprintf(name, sizeof name, "%p", (const void *)statement->sql);
-        while (known < link->prepared_count && link->prepared[known] != statement->sql)
-            known++;
-        if (known == link->prepared_count) {
+        if (!is_prepared(link, statement)) {
             PQsendPrepare(link->connection, name, statement->sql, statement->count, statement->types);
-            link->awaited[link->awaited_count++] = (struct awaited){ statement, true };
+            query->awaited[query->awaited_count++] = (struct awaited){ statement, true };
         }
         PQsendQueryPrepared(link->connection, name, statement->count, values, sizes, formats, BINARY);
     } else {
         PQsendQueryParams(link->connection, statement->sql, statement->count, statement->types, values, sizes,
                           formats, BINARY);
     }
-    link->awaited[link->awaited_count++] = (struct awaited){ statement, false };
+    query->awaited[query->awaited_count++] = (struct awaited){ statement, false };
 }
 
-static void send_preamble(struct link *link)
+static void send_preamble(struct link *link, struct query *query)
 {
-    send_statement(link, &link->isolation); /* too late once any query has run */
+    send_statement(link, query, &link->isolation); /* too late once any query has run */
     statement_free(&link->configure);
     link->configure = (struct statement){ .sql = "SELECT taskwell.configure($1, $2, $3, $4)" };
     statement_integer(&link->configure, PQbackendPID(link->connection));
     statement_bigint(&link->configure, (link->setup.timeout + MILLISECOND - 1) / MILLISECOND);
     statement_bigint(&link->configure, link->setup.lock_timeout / MILLISECOND);
     statement_bool(&link->configure, link->after_break);
-    send_statement(link, &link->configure);
+    send_statement(link, query, &link->configure);
 
     if (link->setup.guard != NULL) {
         statement_free(&link->guard);
         link->guard = (struct statement){ 0 };
         link->setup.guard(link->setup.guard_arg, &link->guard);
-        send_statement(link, &link->guard);
+        send_statement(link, query, &link->guard);
     }
 }
 
 static void launch(struct link *link, struct query *query)
 {
     TAILQ_REMOVE(&link->waiting, query, queue);
-    link->flying = query;
-    link->awaited_count = link->answered_count = 0;
+    TAILQ_INSERT_TAIL(&link->flying, query, queue);
+    link->flying_count++;
+    query->awaited_count = query->answered_count = 0;
     query->fate = FATE_COMMITTED;
     query->met_full_disk = false;
     query->sent_at = clock_monotonic();
@@ -323,11 +267,11 @@ static void launch(struct link *link, struct query *query)
     wake_by(link, query->deadline);
 
     if (!link->configured)
-        send_preamble(link);
+        send_preamble(link, query);
     if (query->is_patient)
-        send_statement(link, &link->no_timeout);
+        send_statement(link, query, &link->no_timeout);
     for (size_t i = 0; i < query->count; i++)
-        send_statement(link, &query->statements[i]);
+        send_statement(link, query, &query->statements[i]);
     PQpipelineSync(link->connection);
     if (PQstatus(link->connection) != CONNECTION_OK)
         event_active(link->readable, EV_READ, 0);
@@ -340,9 +284,9 @@ static void on_notice(void *arg, const PGresult *notice)
 {
     struct link *link = arg;
 
-    if (link->flying != NULL &&
+    if (link->flying_count > 0 &&
         span_is(span_of(PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION)), "SyncRepWaitForLSN"))
-        set_fate(link->flying, FATE_IN_DOUBT, "its standby did not confirm the commit");
+        query_set_fate(TAILQ_FIRST(&link->flying), FATE_IN_DOUBT, "its standby did not confirm the commit");
 }
 
 static void adopt(struct link *link, PGconn *connection)
@@ -364,18 +308,14 @@ static void adopt(struct link *link, PGconn *connection)
 /* Fails the queries whose deadline is no later than `time`, but none that their callbacks add. */
 static void fail_waiting(struct link *link, usec time, const char *cause)
 {
-    TAILQ_HEAD(, query) failed = TAILQ_HEAD_INITIALIZER(failed);
+    struct queries failed = TAILQ_HEAD_INITIALIZER(failed);
     struct query *query;
 
     while ((query = TAILQ_FIRST(&link->waiting)) != NULL && query->deadline <= time) {
         TAILQ_REMOVE(&link->waiting, query, queue);
         TAILQ_INSERT_TAIL(&failed, query, queue);
-        set_fate(query, FATE_UNAVAILABLE, cause);
     }
-    while ((query = TAILQ_FIRST(&failed)) != NULL) {
-        TAILQ_REMOVE(&failed, query, queue);
-        query->done(query);
-    }
+    fail_all(&failed, FATE_UNAVAILABLE, cause);
 }
 
 static void dial_failed(struct link *link, const char *cause)
@@ -408,7 +348,7 @@ static bool is_resting(const struct link *link)
 
 static bool is_idle(const struct link *link)
 {
-    return link->connection != NULL && link->flying == NULL && TAILQ_EMPTY(&link->waiting);
+    return link->connection != NULL && link->flying_count == 0 && TAILQ_EMPTY(&link->waiting);
 }
 
 static bool is_outdated(const struct link *link)
@@ -445,6 +385,28 @@ void link_group_shrink(struct link_group *group)
             disconnect(link);
 }
 
+static bool may_pipeline(const struct link *link)
+{
+    return link->setup.pipelines && link->configured && !is_outdated(link) && link->flying_count < LINK_DEPTH;
+}
+
+bool link_has_room(const struct link *link)
+{
+    return may_pipeline(link) && TAILQ_EMPTY(&link->waiting);
+}
+
+/* A statement that is yet to be prepared waits, since a transaction ahead of it may be doing just that. */
+static bool may_launch(const struct link *link, const struct query *query)
+{
+    size_t ready = 0;
+
+    if (link->flying_count == 0)
+        return link->connection != NULL;
+    while (ready < query->count && is_prepared(link, &query->statements[ready]))
+        ready++;
+    return ready == query->count && may_pipeline(link);
+}
+
 /* Never calls back. */
 static void advance(struct link *link)
 {
@@ -452,14 +414,14 @@ static void advance(struct link *link)
 
     if (next == NULL)
         return;
-    if (link->connection != NULL && link->flying == NULL && is_outdated(link))
+    if (link->connection != NULL && link->flying_count == 0 && is_outdated(link))
         disconnect(link); /* to look for the new primary */
     if (link->connection == NULL && link->dial < 0 && link->setup.group->is_pooling)
         borrow_connection(link);
-    if (link->connection != NULL && link->flying == NULL) {
+    for (; next != NULL && may_launch(link, next); next = TAILQ_FIRST(&link->waiting))
         launch(link, next);
+    if (next == NULL)
         return;
-    }
     wake_by(link, is_resting(link) ? 0 : next->deadline);
     if (link->connection != NULL || link->dial >= 0 || is_resting(link))
         return;
@@ -481,15 +443,15 @@ static void on_alarm(evutil_socket_t socket, short what, void *arg)
 
     (void)socket, (void)what;
     link->alarm_at = FOREVER;
-    if (link->flying != NULL && link->flying->deadline <= now)
+    if (link->flying_count > 0 && TAILQ_FIRST(&link->flying)->deadline <= now)
         break_off(link, "it did not answer in time");
     if (is_resting(link))
         fail_waiting(link, FOREVER, link->trouble);
     else
         fail_waiting(link, now, "it did not answer in time");
 
-    if (link->flying != NULL)
-        wake_by(link, link->flying->deadline);
+    if (link->flying_count > 0)
+        wake_by(link, TAILQ_FIRST(&link->flying)->deadline);
     advance(link);
 }
 
@@ -501,6 +463,7 @@ struct link *link_new(struct link_setup setup)
     link->isolation.sql = "SET transaction_isolation = 'read committed'";
     link->no_timeout.sql = "SELECT set_config('statement_timeout', '0', true)";
     TAILQ_INIT(&link->waiting);
+    TAILQ_INIT(&link->flying);
     LIST_INSERT_HEAD(&setup.group->links, link, in_group);
     link->alarm = memory_require(evtimer_new(setup.loop, on_alarm, link));
     link->readable = memory_require(event_new(setup.loop, -1, 0, on_readable, link));

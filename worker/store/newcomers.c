@@ -59,15 +59,27 @@ static void encode_newcomer(struct statement *statement, const struct newcomer *
     statement_text(statement, task->draft.account);
 }
 
-bool inserts_are_in_flow(const struct inserts *inserts)
+static bool have_ties(struct newcomer *const *newcomers, size_t count)
 {
-    for (size_t i = 0; i < inserts->count; i++) {
-        const struct ties *ties = &inserts->newcomers[i]->task->draft.ties;
+    for (size_t i = 0; i < count; i++) {
+        const struct ties *ties = &newcomers[i]->task->draft.ties;
 
         if (ties_may_block(ties) || ties->expires)
             return true;
     }
-    return inserts->first->parent != NULL || inserts->first->atomic;
+    return false;
+}
+
+bool insert_is_plain(const struct insert *insert)
+{
+    return insert->newcomers[0]->task->state != STATE_RUNNING && insert->parent == NULL && !insert->atomic &&
+           !have_ties(insert->newcomers, insert->count);
+}
+
+bool inserts_are_in_flow(const struct inserts *inserts)
+{
+    return have_ties(inserts->newcomers, inserts->count) || inserts->first->parent != NULL ||
+           inserts->first->atomic;
 }
 
 /* Adds the call with all its parameters but the last two. */

@@ -5,13 +5,16 @@
 #include "store/row.h"
 #include "store/write.h"
 
-/* The newcomers of all of a commit's inserts. `first` is one of those: a retry or a batch is alone in its
- * commit. */
+/* The newcomers of all of a commit's inserts. `first` is one of those: a retry, or a batch that is not
+ * plain, is alone in its commit. */
 struct inserts {
     struct newcomer **newcomers; /* to be sorted */
     size_t count;
     const struct insert *first;
 };
+
+/* Its tasks go into the queue, and have nothing to do with each other or with any other. */
+bool insert_is_plain(const struct insert *insert);
 
 /* Returns the statement that it added. If the inserts are `in_flow`, they may have news: see follow.sql. */
 struct statement *inserts_encode(const struct inserts *inserts, struct query *query, usec steady);

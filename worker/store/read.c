@@ -91,7 +91,8 @@ struct reader *reader_new(struct store *store)
     struct reader *reader = memory_new(1, sizeof *reader);
 
     reader->store = store;
-    reader->link = store_link(store, (struct link_role){ .name = "taskwell read", .priority = ORDINARY });
+    reader->link = store_link(
+        store, (struct link_role){ .name = "taskwell read", .priority = ORDINARY, .pipelines = true });
     reader->flush = memory_require(event_new(store_loop(store), -1, 0, on_flush, reader));
     reader->query = (struct query){ .done = on_read, .arg = reader };
     TAILQ_INIT(&reader->pending);

@@ -94,6 +94,7 @@ struct link *store_link(struct store *store, struct link_role role)
         .lock_timeout = role.lock_timeout,
         .priority = role.priority,
         .group = &store->links,
+        .pipelines = role.pipelines,
         .guard = role.guard == GUARD_NOTHING  ? NULL
                  : role.guard == GUARD_WRITES ? guard_writes
                                               : guard_reads,

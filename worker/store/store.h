@@ -39,6 +39,7 @@ struct link_role {
     usec lock_timeout;
     enum loop_priority priority;
     enum link_guard guard;
+    bool pipelines;
 };
 
 struct link *store_link(struct store *store, struct link_role role);

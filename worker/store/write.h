@@ -18,6 +18,10 @@ enum write_type {
     WRITE_TYPES = WRITE_ROUTINE
 };
 
+/* Writes that no slot bounds wait for the next transaction once this one is full. Each may bring a large row
+ * back, so even a small one has its weight. */
+enum { BATCH_WEIGHT = 4 << 20, INSERT_WEIGHT = 4 << 10, READING_WEIGHT = 32 << 10 };
+
 enum presence { PRESENCE_ABSENT, PRESENCE_CREATED, PRESENCE_SAME, PRESENCE_CONFLICT };
 
 struct newcomer {

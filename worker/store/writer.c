@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "shm/counters.h"
 #include "store/batch.h"
+#include "store/newcomers.h"
 #include "store/store.h"
 
 #define SHORT_LOCK_TIMEOUT (20 * MILLISECOND)
@@ -17,18 +18,27 @@
  * cost. */
 #define PATIENT_LOCK_TIMEOUT (500 * MILLISECOND)
 
-/* Writes that no slot bounds wait for the next transaction once this one is full. Each may bring a large row
- * back, so even a small one has its weight. */
-enum { BATCH_WEIGHT = 4 << 20, INSERT_WEIGHT = 4 << 10, READING_WEIGHT = 32 << 10 };
+/* Writes that go apart do not wait for each other's answers, unless those under way weigh this much. */
+enum { PIPELINE_WEIGHT = BATCH_WEIGHT / 8 };
 
 enum role { SHARED, SIDE, PATIENT, ROLES };
+
+/* The group of the writes that may share a transaction with any other. */
+enum { SOCIABLE = 0 };
+
+/* A transaction under way, or room for one. */
+struct flight {
+    struct channel *channel;
+    struct batch batch;
+    size_t weight;
+};
 
 struct channel {
     struct writer *writer;
     struct link *link;
     struct event *flush; /* the shared one is flushed by its caller */
     struct write_list pending;
-    struct batch batch;
+    struct flight flights[LINK_DEPTH];
 };
 
 struct writer {
@@ -75,11 +85,11 @@ static void answer_all(struct writer *writer, struct write_list *list, enum writ
 }
 
 /* Narrows down which write was blocked or refused. */
-static void set_aside(struct channel *channel)
+static void set_aside(struct channel *channel, struct batch *batch)
 {
     struct writer *writer = channel->writer;
-    struct write_list *writes = &channel->batch.writes;
-    const struct query *query = &channel->batch.query;
+    struct write_list *writes = &batch->writes;
+    const struct query *query = &batch->query;
     size_t count = 0;
 
     for (struct write *write = TAILQ_FIRST(writes), *next; write != NULL; write = next) {
@@ -103,11 +113,8 @@ static void set_aside(struct channel *channel)
     }
 }
 
-static void take_in_commit(struct channel *channel)
+static void take_in_commit(struct store *store, struct batch *batch)
 {
-    struct store *store = channel->writer->store;
-    struct batch *batch = &channel->batch;
-
     store_mark(store)->commit = batch->commit;
     store_note_mark(store);
     store_read_clock(store, batch->query.statements[0].result, batch->query.sent_at);
@@ -119,18 +126,19 @@ static void take_in_commit(struct channel *channel)
 
 static void on_batch_done(struct query *query)
 {
-    struct channel *channel = query->arg;
+    struct flight *flight = query->arg;
+    struct channel *channel = flight->channel;
     struct writer *writer = channel->writer;
-    struct batch *batch = &channel->batch;
+    struct batch *batch = &flight->batch;
 
     switch (query->fate) {
     case FATE_COMMITTED:
-        take_in_commit(channel);
+        take_in_commit(writer->store, batch);
         answer_all(writer, &batch->writes, WRITE_COMMITTED, NULL);
         break;
     case FATE_BLOCKED:
     case FATE_REFUSED:
-        set_aside(channel);
+        set_aside(channel, batch);
         break;
     case FATE_UNAVAILABLE:
         if (query->met_full_disk)
@@ -143,6 +151,7 @@ static void on_batch_done(struct query *query)
         break;
     }
     batch_clear(batch);
+    flight->weight = 0;
     if (role_of(channel) == SHARED)
         writer->committed(writer->arg, query->fate == FATE_UNAVAILABLE || query->fate == FATE_IN_DOUBT);
     else
@@ -162,40 +171,68 @@ static void fail_overdue(struct channel *channel)
     }
 }
 
+static size_t weight_of_newcomers(const struct insert *insert, size_t least)
+{
+    size_t weight = 0;
+
+    for (size_t i = 0; i < insert->count; i++)
+        weight += least + strlen(insert->newcomers[i]->task->source);
+    return weight;
+}
+
 /* 0 for a write that must go now. */
 static size_t weight_of(const struct write *write)
 {
     if (write->type == WRITE_INSERT && write->insert.newcomers[0]->task->state != STATE_RUNNING)
-        return INSERT_WEIGHT + strlen(write->insert.newcomers[0]->task->source);
+        return weight_of_newcomers(&write->insert, INSERT_WEIGHT);
     if (write->type == WRITE_PROBE)
-        return READING_WEIGHT + strlen(write->insert.newcomers[0]->task->source);
+        return weight_of_newcomers(&write->insert, write->insert.count > 1 ? INSERT_WEIGHT : READING_WEIGHT);
     if (write->type == WRITE_ROUTINE)
         return write->weight;
     return write->type == WRITE_CANCEL ? READING_WEIGHT : 0;
 }
 
-static void send_batch(struct channel *channel)
+static void send_batch(struct flight *flight)
 {
+    struct channel *channel = flight->channel;
+    struct batch *batch = &flight->batch;
     struct store *store = channel->writer->store;
     unsigned group = TAILQ_FIRST(&channel->pending)->group;
-    size_t total = 0;
 
     for (struct write *write = TAILQ_FIRST(&channel->pending), *next; write != NULL && write->group == group;
          write = next) {
         size_t weight = weight_of(write);
         next = TAILQ_NEXT(write, queue);
-        if (weight > 0 && total > BATCH_WEIGHT)
+        if (weight > 0 && flight->weight > BATCH_WEIGHT)
             continue;
-        total += weight;
+        flight->weight += weight;
         TAILQ_REMOVE(&channel->pending, write, queue);
-        TAILQ_INSERT_TAIL(&channel->batch.writes, write, queue);
+        TAILQ_INSERT_TAIL(&batch->writes, write, queue);
     }
-    channel->batch.commit = channel->writer->next_commit++;
-    batch_encode(&channel->batch,
-                 &(struct commit_context){ store_mark(store)->lease, channel->batch.commit,
-                                           store_mark(store)->rewinds,
-                                           steady_now(store_clock(store), clock_monotonic()) });
-    link_send(channel->link, &channel->batch.query);
+    batch->commit = channel->writer->next_commit++;
+    batch_encode(batch, &(struct commit_context){ store_mark(store)->lease, batch->commit,
+                                                  store_mark(store)->rewinds,
+                                                  steady_now(store_clock(store), clock_monotonic()) });
+    link_send(channel->link, &batch->query);
+}
+
+/* NULL if the first write has to wait. One that can share a transaction does, to be joined by others. */
+static struct flight *next_flight(struct channel *channel)
+{
+    const struct write *first = TAILQ_FIRST(&channel->pending);
+    struct flight *vacant = NULL;
+    size_t flying = 0, weight = 0;
+
+    for (struct flight *flight = channel->flights; flight < channel->flights + LINK_DEPTH; flight++) {
+        if (flight->batch.commit == 0)
+            vacant = flight;
+        flying += flight->batch.commit != 0;
+        weight += flight->weight;
+    }
+    if (first == NULL || flying == 0)
+        return first ? vacant : NULL;
+    return first->group != SOCIABLE && weight < PIPELINE_WEIGHT && link_has_room(channel->link) ? vacant
+                                                                                                : NULL;
 }
 
 static void on_flush(evutil_socket_t socket, short what, void *arg)
@@ -203,11 +240,9 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
     struct channel *channel = arg;
 
     (void)socket, (void)what;
-    if (channel->batch.commit != 0)
-        return;
     fail_overdue(channel);
-    if (!TAILQ_EMPTY(&channel->pending))
-        send_batch(channel);
+    for (struct flight *flight; (flight = next_flight(channel)) != NULL;)
+        send_batch(flight);
 }
 
 static void take(struct writer *writer, struct write *write, enum role role, unsigned group)
@@ -220,7 +255,7 @@ static void take(struct writer *writer, struct write *write, enum role role, uns
 
 void writer_add(struct writer *writer, struct write *write)
 {
-    take(writer, write, SHARED, 0);
+    take(writer, write, SHARED, SOCIABLE);
 }
 
 bool writer_has_writes(const struct writer *writer)
@@ -232,7 +267,7 @@ void writer_commit(struct writer *writer, void (*done)(void *arg, bool failed), 
 {
     writer->committed = done;
     writer->arg = arg;
-    send_batch(&writer->channels[SHARED]);
+    send_batch(writer->channels[SHARED].flights);
 }
 
 void writer_fail_overdue(struct writer *writer)
@@ -240,11 +275,12 @@ void writer_fail_overdue(struct writer *writer)
     fail_overdue(&writer->channels[SHARED]);
 }
 
-/* Single probes come in crowds under overload, and batch among themselves. */
 void writer_send_apart(struct writer *writer, struct write *write)
 {
-    take(writer, write, SIDE,
-         write->type == WRITE_PROBE && write->insert.count == 1 ? 0 : ++writer->last_group);
+    bool is_sociable =
+        write->type == WRITE_PROBE || (write->type == WRITE_INSERT && insert_is_plain(&write->insert));
+
+    take(writer, write, SIDE, is_sociable ? SOCIABLE : ++writer->last_group);
 }
 
 int64_t writer_oldest_open(const struct writer *writer)
@@ -252,8 +288,9 @@ int64_t writer_oldest_open(const struct writer *writer)
     int64_t oldest = writer->next_commit;
 
     for (enum role role = 0; role < ROLES; role++)
-        if (writer->channels[role].batch.commit != 0)
-            oldest = MIN(oldest, writer->channels[role].batch.commit);
+        for (size_t i = 0; i < LINK_DEPTH; i++)
+            if (writer->channels[role].flights[i].batch.commit != 0)
+                oldest = MIN(oldest, writer->channels[role].flights[i].batch.commit);
     return oldest;
 }
 
@@ -296,7 +333,7 @@ struct writer *writer_new(struct store *store)
 {
     static const struct link_role roles[ROLES] = {
         [SHARED] = { "taskwell write", SHORT_LOCK_TIMEOUT, URGENT, GUARD_WRITES },
-        [SIDE] = { "taskwell side", SHORT_LOCK_TIMEOUT, ORDINARY, GUARD_WRITES },
+        [SIDE] = { "taskwell side", SHORT_LOCK_TIMEOUT, ORDINARY, GUARD_WRITES, .pipelines = true },
         [PATIENT] = { "taskwell patient", PATIENT_LOCK_TIMEOUT, ORDINARY, GUARD_WRITES },
     };
     struct writer *writer = memory_new(1, sizeof *writer);
@@ -311,9 +348,12 @@ struct writer *writer_new(struct store *store)
         channel->writer = writer;
         channel->link = store_link(store, roles[role]);
         channel->flush = memory_require(event_new(store_loop(store), -1, 0, on_flush, channel));
-        channel->batch.query = (struct query){ .done = on_batch_done, .arg = channel };
         TAILQ_INIT(&channel->pending);
-        TAILQ_INIT(&channel->batch.writes);
+        for (struct flight *flight = channel->flights; flight < channel->flights + LINK_DEPTH; flight++) {
+            flight->channel = channel;
+            flight->batch.query = (struct query){ .done = on_batch_done, .arg = flight };
+            TAILQ_INIT(&flight->batch.writes);
+        }
     }
     return writer;
 }
