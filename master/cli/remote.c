@@ -254,6 +254,9 @@ static void read_reply(struct errand *errand, const char *url)
     if (errand->code != NULL && detail != NULL) {
         problem_set(problem, errand->status, errand->code, "%s", detail);
         problem_hint(problem, errand->status == 401 ? "Put a tenant's token in TASK_TOKEN." : errand->hint);
+    } else if (errand->status == 413) {
+        problem_set(problem, 413, "too_large", "the request is too large for \"%s\"", url);
+        problem_hint(problem, "A proxy in front of the daemon must let 16 MiB through.");
     } else {
         problem_set(problem, 502, "unreachable", "\"%s\" answered with status %d, but not as taskwell does",
                     url, errand->status);

@@ -1,4 +1,5 @@
 /* The client with files of drafts, and with a daemon that is busy or cut off. */
+#include "test/support/mock.h"
 #include "test/support/support.h"
 
 static struct outcome load(const struct daemon *daemon, const char *flag, const char *drafts)
@@ -13,6 +14,18 @@ static const char *numbered_drafts(int count, const char *more_fields)
     for (int i = 1; i <= count; i++)
         buffer_printf(&drafts, "{'id': 'bulk-%d', 'text': 'x'%s}\n", i, more_fields);
     return keep(buffer_take(&drafts));
+}
+
+STORY(cli_files, a_batch_that_is_too_large_for_a_proxy_is_refused)
+{
+    struct mock *proxy = mock_start();
+
+    mock_reply(proxy, 413, "<html>");
+
+    struct outcome outcome =
+        run_program(ARGS(built("taskwell"), "submit", "--url", proxy->url), quoted(numbered_drafts(1, "")));
+    assert_exit(outcome, 1);
+    assert_contains(outcome.err, "too large");
 }
 
 STORY(cli_files, a_dry_run_names_each_bad_line_and_needs_no_daemon)

@@ -97,6 +97,7 @@ export function decode(text) {
 
         return value === undefined ? token : `"${MARK}${values.push(value) - 1}"`;
     });
+    if (values.length === 0) return JSON.parse(text);
     return JSON.parse(marked, (_, item) =>
         typeof item === "string" && item.startsWith(MARK) ? values[Number(item.slice(MARK.length))] : item,
     );

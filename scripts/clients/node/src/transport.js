@@ -146,6 +146,8 @@ export class Transport {
                 reply.detail ?? "the batch was refused",
             );
             error.results = reply.results ?? [];
+        } else if (status === 413) {
+            error = new TaskwellError(status, "too_large", `the request is too large for ${this.#url.href}`);
         } else {
             const detail = `${this.#url.href} answered with status ${status}, but not as taskwell does`;
             error = new TaskwellError(status >= 300 ? status : 502, "unreachable", detail);

@@ -16,6 +16,9 @@ test("any id can be submitted, awaited and read", async () => {
     await assert.rejects(client.submit({ id: undefined, text: "hi" }), { code: "invalid_task" });
 });
 
+test("a request beyond any limit is too large", () =>
+    assert.rejects(client.enqueue("idle", "x".repeat(17 << 20)), { code: "too_large" }));
+
 test("a lost reply makes no second task", async () => {
     const draft = { text: "hi", labels: { by: unique() } };
 

@@ -46,6 +46,12 @@ def refusal_in(results: list[Object]) -> TaskwellError | None:
     return error
 
 
+def filter_text(name: str, value: object) -> object:
+    if value is None:
+        raise TypeError(f"the filter {name!r} has no value")
+    return "true" if value is True else value
+
+
 class Client:
     """Arguments that are left out come from TASK_URL, TASK_TOKEN and TASK_CA_FILE. Threads may share one."""
 
@@ -93,11 +99,11 @@ class Client:
         data = None if body is None else encode(body)
         return self._repeat(lambda _: self._transport.send(method, path, data, query))
 
-    def _pages(self, name: str, filters: Object) -> Iterator[Object]:
-        query = {key: "true" if value is True else value for key, value in with_times_spelt(filters).items()}
+    def _pages(self, collection: str, filters: Object) -> Iterator[Object]:
+        query = {name: filter_text(name, value) for name, value in with_times_spelt(filters).items()}
         while True:
-            page = self._call("GET", path_of(name), query=query)
-            yield from page[name]
+            page = self._call("GET", path_of(collection), query=query)
+            yield from page[collection]
             if not page.get("next"):
                 return
             query["cursor"] = page["next"]

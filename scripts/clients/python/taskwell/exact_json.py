@@ -52,8 +52,13 @@ def or_raw(convert: Callable[[str], object]) -> Callable[[str], object]:
     return parse
 
 
-DECODER = json.JSONDecoder(parse_int=or_raw(int), parse_float=or_raw(Decimal))
+DECODER = json.JSONDecoder(parse_float=Decimal)
+SLOW_DECODER = json.JSONDecoder(parse_int=or_raw(int), parse_float=or_raw(Decimal))
 
 
 def decode(data: bytes) -> Any:
-    return DECODER.decode(data.decode())
+    text = data.decode()
+    try:
+        return DECODER.decode(text)
+    except (ValueError, ArithmeticError):
+        return SLOW_DECODER.decode(text)

@@ -60,7 +60,7 @@ def success(job: Job, value: object) -> dict[str, Any]:
         data = value.encode() if isinstance(value, str) else encode(value)
         if len(data) > MAX_RESULT:
             raise ValueError(f"it has {len(data)} bytes, and may have {MAX_RESULT}")
-    except (TypeError, ValueError, RecursionError) as error:
+    except Exception as error:
         log.error("job %r succeeded, but its result is dropped: %s", job.id, error)
         return {"state": "Succeeded", "progress": {"result_dropped": str(error)[:200]}}
     return {"state": "Succeeded", "result": data.decode()}

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import selectors
 import socket
 import ssl
 from collections.abc import Mapping
@@ -20,6 +21,15 @@ def path_of(*parts: str) -> str:
     if any(part in ("", ".", "..") for part in parts):
         raise ValueError('an id or name may not be empty, "." or ".."')
     return "".join("/" + quote(part, safe="") for part in parts)
+
+
+def has_ended(idle: http.client.HTTPConnection) -> bool:
+    """Nothing is due on it, so anything to read is the other side's close."""
+    if idle.sock is None:
+        return True
+    with selectors.DefaultSelector() as selector:
+        selector.register(idle.sock, selectors.EVENT_READ)
+        return bool(selector.select(0))
 
 
 class Transport:
@@ -60,7 +70,9 @@ class Transport:
             self.close()
             self.pid = os.getpid()
         with contextlib.suppress(IndexError):
-            return self.idle.pop()
+            while has_ended(kept := self.idle.pop()):
+                kept.close()
+            return kept
         if self.trust:
             return http.client.HTTPSConnection(self.url.netloc, timeout=5, context=self.trust)
         return http.client.HTTPConnection(self.url.netloc, timeout=5)
@@ -113,6 +125,8 @@ class Transport:
             detail = reply.get("detail", "the batch was refused")
             error = TaskwellError(status, reply.get("code", "batch_refused"), detail)
             error.results = reply.get("results", [])
+        elif status == 413:
+            error = TaskwellError(status, "too_large", f"the request is too large for {self.url.geturl()}")
         else:
             detail = f"{self.url.geturl()} answered with status {status}, but not as taskwell does"
             error = TaskwellError(status if status >= 300 else 502, "unreachable", detail)

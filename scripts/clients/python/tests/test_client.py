@@ -1,5 +1,7 @@
 import os
+import socket
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -40,6 +42,25 @@ class Tasks(unittest.TestCase):
         with self.assertRaises(TimeoutError):
             client.wait(id, timeout=0.05)
         self.assertEqual(client.cancel(id)["state"], "Cancelled")
+
+    def test_a_filter_needs_a_value(self) -> None:
+        with self.assertRaisesRegex(TypeError, "queue"):
+            list(client.tasks(queue=None))
+
+    def test_a_connection_that_was_closed_while_idle_is_not_used(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+            listener.settimeout(20)
+            impatient = Client(f"127.0.0.1:{listener.getsockname()[1]}", retry_for=0)
+            for _ in range(2):
+                task = threads.submit(impatient.get, "a")
+                with listener.accept()[0] as connection:
+                    connection.recv(4096)
+                    connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+                self.assertEqual(task.result(), {})
+
+    def test_a_request_beyond_any_limit_is_too_large(self) -> None:
+        with self.assertRaisesRegex(TaskwellError, "too_large"):
+            client.enqueue("idle", "x" * (17 << 20))
 
     def test_numbers_are_not_rounded(self) -> None:
         payload = [2**80 + 1, Decimal("0.1234567890123456789012345678901234567890"), RawJSON("9" * 5000)]
