@@ -6,9 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/base64.h"
 #include "base/memory.h"
-
-enum { MAC_DIGITS = 44 };
 
 static const char PREFIX[] = "whsec_", SPACES[] = " \t\r\n";
 static const char BASE64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -68,15 +67,14 @@ void signature_mac(unsigned char mac[static SIGNATURE_MAC_SIZE], struct span key
 static void add_one(struct buffer *out, struct span secret, struct span head, struct span body)
 {
     struct buffer key = { 0 };
-    unsigned char mac[SIGNATURE_MAC_SIZE], digits[MAC_DIGITS + 1];
+    unsigned char mac[SIGNATURE_MAC_SIZE];
 
     add_key(&key, secret);
     signature_mac(mac, buffer_span(&key), head, body);
     buffer_free(&key);
 
-    EVP_EncodeBlock(digits, mac, sizeof mac);
     buffer_add_string(out, " v1,");
-    buffer_add(out, digits, MAC_DIGITS);
+    base64_add(out, (struct span){ (const char *)mac, sizeof mac });
 }
 
 void signature_add(struct buffer *out, const char *secrets, const char *id, int64_t seconds, struct span body)

@@ -15,7 +15,6 @@
 /* A token is replaced when a quarter of its life is left, or this much. */
 #define LONGEST_MARGIN MINUTE
 #define PAUSE_AFTER_FAILURE SECOND
-#define LONGEST_RETRY_AFTER DAY
 
 /* One supplier's. Times are monotonic. */
 struct token {
@@ -89,7 +88,7 @@ static void note_failure(struct token *token, const struct observation *seen, us
 {
     token->ending = seen->ending == ENDING_TIMED_OUT ? ENDING_TIMED_OUT : ENDING_CONNECT_FAILED;
     token->cause = cause_of_failure(token, seen);
-    token->quiet_until = now + MIN(seen->retry_after, LONGEST_RETRY_AFTER);
+    token->quiet_until = now + seen->retry_after;
     token->paused_until = MAX(token->quiet_until, now + PAUSE_AFTER_FAILURE);
     log_warn("TOKEN_FAILED", "supplier", token->supplier->name, "cause", token->cause);
 }

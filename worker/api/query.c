@@ -33,16 +33,20 @@ struct value {
     const char *name;
 };
 
+static bool read_choice(struct value value, const char *yes, const char *no, bool *is_yes)
+{
+    *is_yes = strcmp(value.text, yes) == 0;
+    return *is_yes || strcmp(value.text, no) == 0;
+}
+
 static bool read_atomic(struct query *query, struct value value)
 {
-    query->atomic = strcmp(value.text, "true") == 0;
-    return query->atomic || strcmp(value.text, "false") == 0;
+    return read_choice(value, "true", "false", &query->atomic);
 }
 
 static bool read_when_full(struct query *query, struct value value)
 {
-    query->queue_when_full = strcmp(value.text, "queue") == 0;
-    return query->queue_when_full || strcmp(value.text, "refuse") == 0;
+    return read_choice(value, "queue", "refuse", &query->queue_when_full);
 }
 
 static bool read_state(struct query *query, struct value value)
@@ -91,8 +95,7 @@ static bool read_finished_since(struct query *query, struct value value)
 
 static bool read_counts(struct query *query, struct value value)
 {
-    query->filter.counts = strcmp(value.text, "true") == 0;
-    return query->filter.counts || strcmp(value.text, "false") == 0;
+    return read_choice(value, "true", "false", &query->filter.counts);
 }
 
 static bool read_first(struct query *query, struct value value)
@@ -224,7 +227,7 @@ static const struct parameter {
     { "tenant", PARAMETERS_TENANT, .offset = offsetof(struct query, tenant) },
     { "when_full", PARAMETERS_WHEN_FULL, read_when_full, .expected = "queue or refuse" },
     { "atomic", PARAMETERS_ATOMIC, read_atomic, .expected = "true or false" },
-    { "from", PARAMETERS_FROM, read_from, .expected = "an RFC 3339 time such as 2030-01-31T09:00:00Z" },
+    { "from", PARAMETERS_FROM, read_from, .expected = A_TIME },
     { "state", PARAMETERS_FILTER, read_state,
       .expected = "Queued, Running, Unknown, Succeeded, Failed or Cancelled" },
     { "kind", PARAMETERS_FILTER, read_kind, .expected = KIND_NAMES },

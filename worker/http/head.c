@@ -12,10 +12,18 @@ static const char *phrase_of(int status)
         int status;
         const char *phrase;
     } phrases[] = {
-        { 200, "OK" },          { 202, "Accepted" },           { 503, "Service Unavailable" },
-        { 400, "Bad Request" }, { 401, "Unauthorized" },       { 403, "Forbidden" },
-        { 404, "Not Found" },   { 405, "Method Not Allowed" }, { 408, "Request Timeout" },
-        { 409, "Conflict" },    { 413, "Content Too Large" },
+        { 200, "OK" },
+        { 201, "Created" },
+        { 202, "Accepted" },
+        { 503, "Service Unavailable" },
+        { 400, "Bad Request" },
+        { 401, "Unauthorized" },
+        { 403, "Forbidden" },
+        { 404, "Not Found" },
+        { 405, "Method Not Allowed" },
+        { 408, "Request Timeout" },
+        { 409, "Conflict" },
+        { 413, "Content Too Large" },
     };
 
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
