@@ -5,6 +5,8 @@
 #include "base/embedded.h"
 #include "base/memory.h"
 
+#define CONSOLE "worker/console/"
+
 /* Scripts and styles come only from our own files, so a task's text can never run as either. */
 static const char file_headers[] =
     "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -52,8 +54,27 @@ void handle_openapi(struct exchange *exchange, const struct arguments *arguments
     serve(exchange, "worker/api/", span_of("openapi.json"));
 }
 
+/* Else a browser learns of each module only from the one that imports it, a round trip later. */
+static void announce_modules(struct buffer *headers)
+{
+    const char *before = "Link: ";
+
+    for (const struct embedded *file = embedded_files; file->path != NULL; file++) {
+        const char *name = string_after(file->path, CONSOLE);
+
+        if (name != NULL && span_is(span_of(strrchr(name, '.')), ".js")) {
+            buffer_printf(headers, "%s<console/%s>;rel=modulepreload", before, name);
+            before = ",";
+        }
+    }
+    buffer_add_string(headers, "\r\n");
+}
+
 void handle_console(struct exchange *exchange, const struct arguments *arguments)
 {
-    serve(exchange, "worker/console/",
-          arguments->segment.size > 0 ? arguments->segment : span_of("index.html"));
+    bool is_page = arguments->segment.size == 0;
+
+    if (is_page)
+        announce_modules(exchange_headers(exchange));
+    serve(exchange, CONSOLE, is_page ? span_of("index.html") : arguments->segment);
 }
