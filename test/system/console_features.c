@@ -129,3 +129,46 @@ STORY(console, what_is_not_known_is_not_shown_as_known)
     assert_at(supplier_named(daemon, "down"), "/health/sends", "unknown");
     browser_close(browser);
 }
+
+STORY(console, an_admin_pages_through_many_tenants_and_stops_a_bulk_action_and_lets_it_go_on)
+{
+    const char *settings = "workers = 1\n";
+
+    for (int i = 10; i < 40; i++)
+        settings = text("%s[tenant.t%d]\nadmin = yes\ntoken = file:%s\n", settings, i,
+                        scratch_file(text("t%d", i), text("the-token-of-tenant-%d", i)));
+    struct daemon *daemon = daemon_start("%s", settings);
+    daemon->token = "the-token-of-tenant-10";
+
+    /* The first twelve have nothing to show. */
+    for (int i = 22; i < 40; i++)
+        assert_status(post(daemon, text("/queues/of-t%d/pause?tenant=t%d", i, i), NULL), 200);
+    struct browser *browser = browser_open(text("%s/#/queues", daemon->url));
+    browser_type(browser, "#token", "the-token-of-tenant-10" ENTER);
+    browser_expect(browser, "main", "of-t22");
+    browser_click(browser, "#tenants a");
+    browser_expect(browser, "#tenants", "Tenants 25 to 30 of 30");
+    cr_assert(browser_shows(browser, "main", "of-t39") && !browser_shows(browser, "main", "of-t33"));
+
+    browser_go(browser, text("%s/#/tasks?since=3 months", daemon->url));
+    browser_expect(browser, "main", "must be an RFC 3339 time");
+
+    /* The + of the offset is as people type it. */
+    queue_tasks(daemon, "t", 101, "'text': 'x', 'delay': '1h'");
+    struct reply *plan =
+        post(daemon, "/bulk?since=2020-06-15T09:00:00+01:00", quoted("{'action': 'cancel'}"));
+    assert_contains(plan->head, "201 Created");
+    struct database *rival = lock_task(daemon->database, at(plan, "/groups/0/sample/0/id"));
+    assert_status(post(daemon, text("/bulk/%s/start", at(plan, "/id")), NULL), 200);
+    eventually(rows_where(daemon->database, "state = 'Cancelled'") > 0);
+    browser_type(browser, "#page", "4");
+    browser_expect(browser, "table", "created since 2020-06-1");
+    browser_click(browser, "[data-row]");
+    confirm(browser, "stop");
+    sql(rival, "COMMIT");
+    browser_expect(browser, "main header", "Stopped");
+    browser_expect(browser, "#report", "1 still to do");
+    confirm(browser, "start");
+    browser_expect(browser, "#report", "101 cancelled");
+    browser_close(browser);
+}

@@ -5,8 +5,9 @@ import { Refusal, get } from "./api.js";
 import { pauseButton } from "./change.js";
 import { field } from "./dialog.js";
 import { fill, html } from "./dom.js";
-import { inline, nothing, pager, pill, table, tenantSections, time } from "./parts.js";
-import { ALL, readEach } from "./session.js";
+import { inline, nothing, pager, pill, table, time } from "./parts.js";
+import { ALL } from "./session.js";
+import { tenantSections } from "./tenants.js";
 
 /** @import { Endpoint } from "./shapes.js" */
 
@@ -49,7 +50,9 @@ function row(endpoint, tenant) {
 }
 
 /** @type {import("./main.js").Page} */
-export function endpointsPage(root, { tenant: scope, query: { account, cursor } }) {
+export function endpointsPage(root, address) {
+  const { tenant: scope, query } = address;
+  const { account, cursor } = query;
   const results = html("div", { class: "stack" });
   const form = html(
     "form",
@@ -79,5 +82,5 @@ export function endpointsPage(root, { tenant: scope, query: { account, cursor } 
   });
   root.append(html("header", {}, html("h1", { class: "grow" }, "Endpoints"), form), results);
   return async () =>
-    fill(results, ...tenantSections(await readEach(scope, read), nothing("There is no such endpoint.")));
+    fill(results, ...(await tenantSections(address, read, nothing("There is no such endpoint."))));
 }

@@ -4,8 +4,8 @@ import { addressOf, searchAddress } from "./address.js";
 import { ifMissing, readTask } from "./api.js";
 import { fill, html } from "./dom.js";
 import { card, inline, nothing, statePill, targetOf, taskLink, tenantTag } from "./parts.js";
-import { readEach } from "./session.js";
 import { MOST_TASKS, readOrder, standing, withRetries } from "./story.js";
+import { readEach, tenantsIn } from "./tenants.js";
 import { timeline } from "./timeline.js";
 
 /** @import { Task } from "./shapes.js" */
@@ -23,10 +23,10 @@ async function search(scope, id) {
   }
   // In a path, the browser takes these two for steps. No task has such an id.
   const [byId, order] = await Promise.all([
-    id === "." || id === ".." ? { parts: [] } : readEach(scope, named, Infinity),
+    id === "." || id === ".." ? [] : readEach(tenantsIn(scope), named),
     readOrder(scope, id),
   ]);
-  const all = [...byId.parts.flatMap(({ value }) => value), ...order.tasks];
+  const all = [...byId.flat(), ...order.tasks];
   const tasks = [...new Map(all.map((task) => [JSON.stringify([task.tenant, task.id]), task])).values()];
   return { tasks: tasks.sort((a, b) => b.created_at.localeCompare(a.created_at)), more: order.next !== null };
 }

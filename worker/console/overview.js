@@ -20,7 +20,8 @@ import {
   time,
   unconfigured,
 } from "./parts.js";
-import { readEach, session } from "./session.js";
+import { session } from "./session.js";
+import { readEach } from "./tenants.js";
 import { count, counted, explain } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
@@ -186,12 +187,18 @@ function openWork(groups) {
   return table(["For", "State", "Reason", "#Tasks"], rows);
 }
 
-async function sequencesCard() {
-  /** @type {(tenant: string) => Promise<Sequence[]>} */
-  const read = async (tenant) => (await get("sequences", { tenant })).sequences;
-  const { parts, note } = await readEach(session.scope, read);
-  const rows = parts
-    .flatMap(({ tenant, value }) => value.map((sequence) => ({ tenant, ...sequence })))
+/** @param {string} tenant */
+async function readSequences(tenant) {
+  /** @type {{sequences: Sequence[]}} */
+  const { sequences } = await get("sequences", { tenant });
+  return sequences.map((sequence) => ({ tenant, ...sequence }));
+}
+
+/** @param {Group[]} blocked */
+async function sequencesCard(blocked) {
+  const tenants = new Set(blocked.flatMap(({ tenant }) => tenant ?? []));
+  const rows = (await readEach([...tenants], readSequences))
+    .flat()
     .sort((a, b) => a.since.localeCompare(b.since))
     .slice(0, MOST_SEQUENCES)
     .map(({ tenant, name, first, state, blocked, since }) => [
@@ -202,11 +209,7 @@ async function sequencesCard() {
     ]);
   return (
     rows.length > 0 &&
-    card(
-      "Sequences that have waited longest",
-      table(["Sequence", "Waits for", "#Held back", "Since"], rows),
-      note,
-    )
+    card("Sequences that have waited longest", table(["Sequence", "Waits for", "#Held back", "Since"], rows))
   );
 }
 
@@ -237,10 +240,11 @@ export function overviewPage(root) {
           targetsCard("command", status.commands, ({ paused }) => paused && pill("Paused", "Cancelled")),
         ),
     );
-    if (!groups?.some(({ reason }) => reason === "blocked")) fill(sequences);
+    const blocked = groups?.filter(({ reason }) => reason === "blocked") ?? [];
+    if (blocked.length === 0) fill(sequences);
     else if (performance.now() - sequencesReadAt > SEQUENCES_READ_MS) {
       sequencesReadAt = performance.now();
-      sequencesCard().then(
+      sequencesCard(blocked).then(
         (content) => fill(sequences, content),
         () => fill(sequences, card("Sequences", nothing("They are not known just now."))),
       );

@@ -49,25 +49,6 @@ export function tenantTag(tenant) {
   return !isClear && html("span", { class: "tag", title: "Tenant" }, tenant);
 }
 
-/**
- * A card for each tenant that has something to show.
- * @param {{parts: {tenant: string, value: Child[]}[], note: Child}} read As readEach() gives it.
- * @param {Child} ifNone
- */
-export function tenantSections({ parts, note }, ifNone) {
-  const cards = parts
-    .filter(({ value }) => value.length > 0)
-    .map(({ tenant, value }) =>
-      html(
-        "section",
-        { class: "card" },
-        tenant !== session.scope && html("h2", {}, `Tenant ${tenant}`),
-        ...value,
-      ),
-    );
-  return [...(cards.length > 0 ? cards : [ifNone]), note];
-}
-
 /** @param {Child[]} children */
 export function inline(...children) {
   return html("span", { class: "inline" }, ...children);
@@ -138,11 +119,7 @@ export function pill(text, tone = text) {
  * @param {boolean} [precise]
  */
 export function time(moment, precise = false) {
-  return html(
-    "time",
-    { datetime: moment, title: moment },
-    localTime(moment).slice(0, precise ? undefined : -4),
-  );
+  return html("time", { datetime: moment, title: moment }, localTime(moment, precise));
 }
 
 /**

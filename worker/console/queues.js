@@ -6,19 +6,9 @@ import { pauseButton } from "./change.js";
 import { taskButtons } from "./decide.js";
 import { fill, html } from "./dom.js";
 import { progressOf } from "./facts.js";
-import {
-  attemptsOf,
-  card,
-  inline,
-  nothing,
-  pill,
-  table,
-  taskLink,
-  tenantSections,
-  tenantTag,
-  time,
-} from "./parts.js";
-import { ALL, readEach } from "./session.js";
+import { attemptsOf, card, inline, nothing, pill, table, taskLink, tenantTag, time } from "./parts.js";
+import { ALL } from "./session.js";
+import { tenantSections } from "./tenants.js";
 import { count, duration, explain } from "./words.js";
 
 /** @import { Queue, Task, TaskPage } from "./shapes.js" */
@@ -58,7 +48,7 @@ function figures({ name, ready, queued, oldest_age_ms, running, unknown, workers
 }
 
 /** @type {import("./main.js").Page} */
-export function queuesPage(root, { tenant: scope }) {
+export function queuesPage(root, address) {
   /** @param {string} tenant */
   async function read(tenant) {
     const { queues, complete } = await readQueues(tenant);
@@ -86,7 +76,7 @@ export function queuesPage(root, { tenant: scope }) {
         { class: "muted" },
         "A job is ready when a worker could take it now. Oldest is the longest such wait.",
       ),
-      ...tenantSections(await readEach(scope, read), nothing("No queue has open jobs or workers.")),
+      ...(await tenantSections(address, read, nothing("No queue has open jobs or workers."))),
     );
 }
 

@@ -4,8 +4,8 @@ import { addressOf } from "./address.js";
 import { get } from "./api.js";
 import { pauseButton } from "./change.js";
 import { fill, html } from "./dom.js";
-import { inline, nothing, pager, pill, table, targetOf, tenantSections, time } from "./parts.js";
-import { readEach } from "./session.js";
+import { inline, nothing, pager, pill, table, targetOf, time } from "./parts.js";
+import { tenantSections } from "./tenants.js";
 
 /** @import { Schedule } from "./shapes.js" */
 
@@ -51,7 +51,9 @@ function row(schedule, tenant) {
 }
 
 /** @type {import("./main.js").Page} */
-export function schedulesPage(root, { tenant: scope, query: { cursor } }) {
+export function schedulesPage(root, address) {
+  const { cursor } = address.query;
+
   /** @param {string} tenant */
   async function read(tenant) {
     /** @type {{schedules: Schedule[], next?: string}} */
@@ -69,6 +71,6 @@ export function schedulesPage(root, { tenant: scope, query: { cursor } }) {
       root,
       html("h1", {}, "Schedules"),
       html("p", { class: "muted" }, "Each tick makes one task. Times are in your own time zone."),
-      ...tenantSections(await readEach(scope, read), nothing("There is no schedule.")),
+      ...(await tenantSections(address, read, nothing("There is no schedule."))),
     );
 }

@@ -96,7 +96,7 @@ export function searchPage(root, { tenant, query: { cursor, ...asked } }) {
       count_capped,
     } = await listTasks(tenant, { ...filter, cursor, count: "true" });
     const matches = `${count_capped ? "More than " : ""}${counted(count, "task")}`;
-    const readAt = localTime(new Date().toISOString()).slice(11, -4);
+    const readAt = localTime(new Date().toISOString()).slice(11);
 
     isRead = true;
     results.hidden = false;

@@ -6,7 +6,6 @@ import { byId, fill, html } from "./dom.js";
 
 export const ALL = "*";
 const KEY = "taskwell-tenant";
-const MOST_TENANTS_SHOWN = 12;
 
 export const session = {
   admin: false,
@@ -62,22 +61,4 @@ export function takeIdentity(status) {
     new URLSearchParams(location.search).get("tenant") || (session.tenants.length > 1 ? ALL : status.tenant);
   showWho(status);
   return true;
-}
-
-/**
- * Reads something that the API gives for one tenant at a time. Of ALL, it takes only the first few.
- * @template T
- * @param {string} scope
- * @param {(tenant: string) => Promise<T>} read
- * @param {number} [most]
- */
-export async function readEach(scope, read, most = MOST_TENANTS_SHOWN) {
-  const tenants = scope === ALL ? session.tenants : [scope];
-  const parts = await Promise.all(
-    tenants.slice(0, most).map(async (tenant) => ({ tenant, value: await read(tenant) })),
-  );
-  const note =
-    tenants.length > most &&
-    html("p", { class: "muted" }, `These are the first ${most} tenants. Choose any other at the top.`);
-  return { parts, note };
 }

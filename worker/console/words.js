@@ -42,27 +42,30 @@ export function duration(ms) {
   return `${count(ms / size)} ${unit === "m" ? "min" : unit}`;
 }
 
+/** Only these words, or "3 months" would be taken for minutes. */
+const AGO = /^(\d+(?:\.\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)(?: ago)?$/i;
+
 /**
  * An RFC 3339 time from a local one, or from how long ago, such as 90m. Other text stays, for the API to refuse.
  * @param {string} text
  */
 export function momentFrom(text) {
-  const [, number, unit] = /^(\d+(?:\.\d+)?) ?([dhms])[a-z]*(?: ago)?$/i.exec(text) ?? [];
+  const [, number, unit] = AGO.exec(text) ?? [];
   const isLocal = /^\d{4}-\d\d-\d\d([ T][\d:.]+)?$/.test(text);
   const date = unit
-    ? new Date(Date.now() - Number(number) * UNITS_MS[unit.toLowerCase()])
+    ? new Date(Date.now() - Number(number) * UNITS_MS[unit[0].toLowerCase()])
     : new Date(isLocal ? `${text.slice(0, 10)}T${text.slice(11) || "00:00"}` : NaN);
   return date.toJSON() ?? text;
 }
 
 /**
- * Local time, as 2027-01-31 09:00:00.000.
- * @param {string} moment
+ * Local time, as 2027-01-31 09:00:00. What the browser cannot read, such as a leap second, stays as it is.
+ * @param {string} moment The + of its offset may have become a space, in a URL.
+ * @param {boolean} [precise] To the millisecond.
  */
-export function localTime(moment) {
-  const date = new Date(moment);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
-    .toISOString()
-    .replace("T", " ")
-    .slice(0, -1);
+export function localTime(moment, precise = false) {
+  const date = new Date(moment.replace(/ (?=\d\d:\d\d$)/, "+"));
+  /** @type {string | null} */
+  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toJSON();
+  return local?.replace("T", " ").slice(0, precise ? -1 : -5) ?? moment;
 }
