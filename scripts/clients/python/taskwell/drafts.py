@@ -16,7 +16,7 @@ def spelt(value: object) -> object:
         return value.isoformat()
     if isinstance(value, timedelta):
         return f"{-(-value // timedelta(milliseconds=1))}ms"
-    return [spelt(item) for item in value] if isinstance(value, list) else value
+    return [spelt(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
 def with_times_spelt(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class Tasks(unittest.TestCase):
 
     def test_times_may_be_objects_and_a_waiting_task_can_be_cancelled(self) -> None:
         later = datetime.now(timezone.utc) + timedelta(hours=1)
-        id = client.enqueue("idle", run_at=later, retry_schedule=[timedelta(seconds=1.5)])
+        id = client.enqueue("idle", run_at=later, retry_schedule=(timedelta(seconds=1.5),))
         with self.assertRaises(TimeoutError):
             client.wait(id, timeout=0.05)
         self.assertEqual(client.cancel(id)["state"], "Cancelled")
