@@ -352,7 +352,7 @@ static enum verdict go_through(struct remote *remote, const struct cli_options *
     return verdict;
 }
 
-void bulk_say_dry_run(const char *verb, int64_t count)
+static void say_dry_run(const char *verb, int64_t count)
 {
     printf("\nWould ask to %s %" PRId64 " task%s. Nothing was changed.\n", verb, count, plural(count));
 }
@@ -373,7 +373,7 @@ enum verdict bulk_change(struct remote *remote, const struct cli_options *option
     if (planned && matches == 0 && !options->value[FLAG_JSON])
         puts("No task matches.");
     else if (planned && options->value[FLAG_DRY_RUN] && !options->value[FLAG_JSON])
-        bulk_say_dry_run(verb, changes_from(&plans, 0));
+        say_dry_run(verb, changes_from(&plans, 0));
     keep_first(&plans, 0);
     free(plans.items);
     return verdict;

@@ -16,5 +16,3 @@ enum verdict bulk_resume(struct remote *remote, const struct cli_options *option
 /* Stops it, and waits for the batch in hand. The errand is replaced with the one that has the report. */
 void bulk_stop(struct remote *remote, const struct cli_options *options, const struct json *bulk,
                struct errand *errand);
-
-void bulk_say_dry_run(const char *verb, int64_t count);

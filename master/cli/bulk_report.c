@@ -151,11 +151,9 @@ static void show_entry_as_json(struct reporter *reporter, const struct json *ent
     if (is_refusal(reporter->bulk, entry) && (reporter->named || !outcome_is(entry, "too_late"))) {
         show_gathered(reporter);
         show_refusal_as_json(entry);
-    } else if (!outcome_is(entry, "skipped") &&
+    } else if ((!outcome_is(entry, "skipped") || reporter->named) &&
                (!outcome_is(entry, "pending") || reporter->options->value[FLAG_DRY_RUN])) {
-        gather(reporter,
-               outcome_is(entry, "done") ? show_first(entry, "/retried_as", "/id") : json_member(entry, "id"),
-               json_member(entry, "tenant"));
+        gather(reporter, show_first(entry, "/retried_as", "/id"), json_member(entry, "tenant"));
     }
 }
 
@@ -216,7 +214,8 @@ enum verdict bulk_report(struct remote *remote, const struct cli_options *option
         show_group(&reporter, group);
         if (is_refusal(bulk, group))
             reporter.verdict = report_worse(reporter.verdict, VERDICT_REFUSED);
-        if (outcome_is(group, "done") && options->value[FLAG_WAIT])
+        if (options->value[FLAG_WAIT] && !options->value[FLAG_DRY_RUN] &&
+            (outcome_is(group, "done") || (named && outcome_is(group, "skipped"))))
             reporter.verdict = report_worse(reporter.verdict, await_verdict(group));
         if (is_failure(group) && named)
             each_entry(&reporter, group, name_refusal);

@@ -1,5 +1,5 @@
-/* master/cli/change.h - cancel, resolve and retry. A few named tasks get a request each. For more, and for
- * filters, the daemon carries out a bulk action. */
+/* master/cli/change.h - cancel, resolve and retry. One named task gets the API's request for that. Anything
+ * else is a bulk action, whose rules are the daemon's. */
 #pragma once
 
 #include "master/cli/remote.h"

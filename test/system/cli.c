@@ -47,7 +47,7 @@ STORY(cli, a_command_line_that_could_touch_too_much_is_refused)
     assert_exit(taskwell("resolve", "resend", "a", "--force=no"), 2);
     assert_exit(taskwell("resolve", "confirm", "--all", "--reference", "S-1"), 2);
     assert_contains(output_of(taskwell("cancel", "--all", "--dry-run"), 0), "cancel 1 task.");
-    assert_exit(taskwell("cancel", "a", "--dry-run"), 0);
+    assert_prints(taskwell("cancel", "a", "--dry-run"), "cancel 1 task.");
     cr_assert_str_eq(state_of(daemon, "a"), "Queued");
 }
 

@@ -137,12 +137,16 @@ STORY(cli, a_change_says_what_became_of_each_task)
     assert_prints(taskwell("bulk", "get", late, "--all"), "job had succeeded\n");
     assert_prints(taskwell("bulk"), text("\n%s cancel no done 4 ", late));
     assert_prints(taskwell("bulk", "get", plan), "planned");
-    assert_contains(complaint_of(taskwell("cancel", "job"), 0), "too late, it has succeeded");
+    assert_prints(taskwell("cancel", "job"), "job Succeeded");
+    assert_prints(taskwell("cancel", "job", "t1"), "1 had succeeded\n");
 
     assert_at(reply_of(output_of(taskwell("retry", "--state", "cancelled", "--limit", "1", "--json"), 0)),
               "/id", "t1~retry");
     assert_contains(complaint_of(taskwell("retry", "t1"), 0), "retried before");
-    assert_prints(taskwell("retry", "--state", "cancelled"), "\n t1 as t1~retry\n");
+    const char *both = output_of(taskwell("retry", "t1", "t2", "nobody", "--json"), 1);
+    cr_assert(contains(both, "t1~retry") && contains(both, "t2~retry") && contains(both, "not_found"), "%s",
+              both);
+    assert_prints(taskwell("retry", "--state", "cancelled"), "t1 as t1~retry");
     assert_prints(taskwell("list", "--finished-since", "1h", "--state", "cancelled", "--count"), "3\n");
 }
 

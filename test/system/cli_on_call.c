@@ -131,10 +131,9 @@ STORY(cli_on_call, a_reply_that_a_proxy_spoiled_is_no_reason_to_ask_again)
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         struct mock *proxy = mock_start();
 
-        mock_reply(proxy, 200, "{'id': 'first'}");
+        mock_reply(proxy, 503, "{'code': 'overloaded', 'detail': 'it stored nothing'}");
         mock_reply(proxy, replies[i].status, replies[i].body);
-        struct outcome outcome =
-            taskwell("resolve", "resend", "first", "second", "--url", proxy->url, "--retry-for", "1s");
+        struct outcome outcome = taskwell("resolve", "resend", "a", "--url", proxy->url, "--retry-for", "1s");
         cr_assert_eq(mock_count(proxy), 2, "after a %d", replies[i].status);
         assert_exit(outcome, 3);
         assert_contains(outcome.err, "may have taken effect");
