@@ -1,5 +1,6 @@
 /* master/cli/pause.c - pause and resume, for a supplier or a command. */
-#include "base/percent.h"
+#include <string.h>
+
 #include "master/cli/commands.h"
 #include "master/cli/show.h"
 
@@ -8,8 +9,8 @@ static void ask(struct remote *remote, const struct cli_options *options, const 
 {
     errand_free(errand);
     errand->body = span_of("");
-    buffer_printf(&errand->path, "/%ss/", sort);
-    percent_encode(&errand->path, options->words[0], fits_url);
+    errand_about_one_of(errand, strcmp(sort, "command") == 0 ? "commands" : "suppliers", options->words[0],
+                        "");
     buffer_printf(&errand->path, "/%s", options->command);
     remote_run(remote, errand);
 }

@@ -1,31 +1,15 @@
 #include "master/cli/try/transcript.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
 #include "catalog/credential.h"
-#include "master/cli/table.h"
+#include "master/cli/show.h"
 #include "task/delivery/quote.h"
 
 enum { LONGEST_VALUE = 100 };
-
-void transcript_say(const char *format, ...)
-{
-    struct buffer text = { 0 }, line = { 0 };
-    va_list arguments;
-
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    utf8_add_printable(&line, buffer_span(&text));
-    puts(buffer_span(&line).at);
-    fflush(stdout);
-    buffer_free(&text);
-    buffer_free(&line);
-}
 
 /* Each line gets the mark, so that a supplier's words cannot pass for ours. */
 static void show_body(const struct roundtrip *roundtrip, char mark, struct span body)
@@ -35,15 +19,15 @@ static void show_body(const struct roundtrip *roundtrip, char mark, struct span 
 
     char *words = roundtrip_quote(roundtrip, body);
 
-    transcript_say("  %c", mark);
+    show_line("  %c", mark);
     for (struct span rest = span_trim(span_of(words)); rest.at != NULL;) {
         struct span line = span_cut(&rest, '\n');
 
         line.size -= line.size > 0 && line.at[line.size - 1] == '\r';
-        transcript_say("  %c %.*s", mark, (int)line.size, line.at);
+        show_line("  %c %.*s", mark, (int)line.size, line.at);
     }
     if (body.size > QUOTE_MAX_SIZE)
-        transcript_say("  (the beginning of %zu bytes)", body.size);
+        show_line("  (the beginning of %zu bytes)", body.size);
     free(words);
 }
 
@@ -58,7 +42,7 @@ static void show_header(const struct roundtrip *roundtrip, const char *line)
     bool hidden = looks_like_credential(name) || span_is(name, "webhook-signature");
     char *words = hidden ? string_copy("[secret]") : roundtrip_quote(roundtrip, span_trim(value));
 
-    transcript_say("  > %.*s: %s", (int)name.size, name.at, words);
+    show_line("  > %.*s: %s", (int)name.size, name.at, words);
     free(words);
 }
 
@@ -67,7 +51,7 @@ void transcript_request(const struct roundtrip *roundtrip)
     const struct message *request = &roundtrip->request;
     char *url = roundtrip_quote(roundtrip, buffer_span(&request->url));
 
-    transcript_say("  > %s %s", request->method, url);
+    show_line("  > %s %s", request->method, url);
     for (size_t at = 0; at < request->head.size; at += strlen(request->head.bytes + at) + 1)
         show_header(roundtrip, request->head.bytes + at);
     show_body(roundtrip, '>', request->body);
@@ -116,15 +100,15 @@ static void show_finding(const struct roundtrip *roundtrip)
     const struct reading *reading = &roundtrip->reading;
 
     if (reading->finding == FINDING_NO_EFFECT)
-        transcript_say("  Counts as: no effect (%s)", reading->reason);
+        show_line("  Counts as: no effect (%s)", reading->reason);
     else if (reading->finding == FINDING_UNCLEAR)
-        transcript_say("  Counts as: %s (%s)", roundtrip->call == CALL_SEND ? "doubt" : "nothing learnt",
-                       reading->reason);
+        show_line("  Counts as: %s (%s)", roundtrip->call == CALL_SEND ? "doubt" : "nothing learnt",
+                  reading->reason);
     else
-        transcript_say("  Counts as: %s", reading->finding == FINDING_CONFIRMED  ? "confirmed"
-                                          : reading->finding == FINDING_REJECTED ? "rejected"
-                                          : reading->finding == FINDING_ABSENT   ? "absent"
-                                                                                 : "accepted, not finished");
+        show_line("  Counts as: %s", reading->finding == FINDING_CONFIRMED  ? "confirmed"
+                                     : reading->finding == FINDING_REJECTED ? "rejected"
+                                     : reading->finding == FINDING_ABSENT   ? "absent"
+                                                                            : "accepted, not finished");
 }
 
 void transcript_reply(const struct roundtrip *roundtrip)
@@ -132,14 +116,14 @@ void transcript_reply(const struct roundtrip *roundtrip)
     const struct observation *seen = &roundtrip->seen;
 
     if (seen->status != 0)
-        transcript_say("  < %d, after %" PRId64 " ms", seen->status,
-                       (roundtrip->ended - roundtrip->began) / MILLISECOND);
+        show_line("  < %d, after %" PRId64 " ms", seen->status,
+                  (roundtrip->ended - roundtrip->began) / MILLISECOND);
     else
-        transcript_say("  %s", seen->sent ? "No reply came." : "The request was not sent.");
+        show_line("  %s", seen->sent ? "No reply came." : "The request was not sent.");
     if (seen->location != NULL) {
         char *location = roundtrip_quote(roundtrip, span_of(seen->location));
 
-        transcript_say("  < Location: %s", location);
+        show_line("  < Location: %s", location);
         free(location);
     }
     show_body(roundtrip, '<', seen->output);

@@ -3,9 +3,6 @@
 
 #include "master/cli/try/roundtrip.h"
 
-/* One line, at once. What it quotes must be free of secrets already. */
-void transcript_say(const char *format, ...) PRINTF_LIKE(1, 2);
-
 /* Of a roundtrip that is prepared. */
 void transcript_request(const struct roundtrip *roundtrip);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "master/cli/commands.h"
+#include "master/cli/show.h"
 #include "master/cli/submit.h"
 #include "master/cli/try/fit.h"
 #include "master/cli/try/transcript.h"
@@ -92,13 +93,13 @@ static struct roundtrip call(const struct trial *trial, const char *heading, con
     struct roundtrip roundtrip = { .supplier = trial->supplier, .task = task, .call = type };
 
     putchar('\n');
-    transcript_say("%s", heading);
+    show_line("%s", heading);
     if (roundtrip_prepare(&roundtrip, trial->channel, reference)) {
         transcript_request(&roundtrip);
         roundtrip_perform(&roundtrip, trial->channel);
         transcript_reply(&roundtrip);
     } else {
-        transcript_say("  There is no access token, so the request was not sent.");
+        show_line("  There is no access token, so the request was not sent.");
     }
     return roundtrip;
 }
@@ -155,11 +156,11 @@ static void announce(const struct supplier *supplier, bool twice)
 {
     bool webhook = supplier->contract == CONTRACT_WEBHOOK;
 
-    transcript_say("This %s \"%s\".%s", webhook ? "sends a real webhook to" : "places a real order with",
-                   supplier->name,
-                   !twice    ? ""
-                   : webhook ? " It is sent twice."
-                             : " It is sent twice, which makes two if the supplier keeps duplicates.");
+    show_line("This %s \"%s\".%s", webhook ? "sends a real webhook to" : "places a real order with",
+              supplier->name,
+              !twice    ? ""
+              : webhook ? " It is sent twice."
+                        : " It is sent twice, which makes two if the supplier keeps duplicates.");
 }
 
 static bool some_tenant_may_use(const struct catalog *catalog, const struct supplier *supplier)
@@ -177,13 +178,13 @@ static enum verdict conclude(const struct trial *trial, const struct catalog *ca
 
     putchar('\n');
     if (!some_tenant_may_use(catalog, trial->supplier))
-        transcript_say("Note: A daemon takes no task for this supplier until a [tenant] section lists it.");
+        show_line("Note: A daemon takes no task for this supplier until a [tenant] section lists it.");
     for (size_t i = 0; i < fit.notes.count; i++)
-        transcript_say("Note: %s", fit.notes.items[i]);
+        show_line("Note: %s", fit.notes.items[i]);
     for (size_t i = 0; i < fit.faults.count; i++)
-        transcript_say("Problem: %s", fit.faults.items[i]);
-    transcript_say(fits ? "The settings of \"%s\" fit." : "The settings of \"%s\" were not shown to fit.",
-                   trial->supplier->name);
+        show_line("Problem: %s", fit.faults.items[i]);
+    show_line(fits ? "The settings of \"%s\" fit." : "The settings of \"%s\" were not shown to fit.",
+              trial->supplier->name);
     fit_free(&fit);
     return fits ? VERDICT_DONE : VERDICT_REFUSED;
 }
@@ -201,6 +202,7 @@ static enum verdict try_supplier(const struct cli_options *options, const struct
     struct trial trial = { .supplier = supplier, .task = task, .channel = channel_new(supplier) };
 
     signal(SIGPIPE, SIG_IGN);
+    setvbuf(stdout, NULL, _IOLBF, 0); /* so that a request is shown before it is sent */
     announce(supplier, twice);
     gather_evidence(&trial, twice);
 
