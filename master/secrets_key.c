@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "catalog/seal.h"
@@ -28,7 +29,10 @@ static bool make_key(int folder)
 
 bool secrets_key_provide(const struct state_dir *state_dir, struct catalog *catalog, struct problem *problem)
 {
-    bool exists = faccessat(state_dir->folder, KEY_FILE, F_OK, 0) == 0;
+    /* A key that is only out of reach, as behind a link to a disk that is not mounted, must not be replaced.
+     */
+    bool exists = fstatat(state_dir->folder, KEY_FILE, &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW) == 0 ||
+                  errno != ENOENT;
 
     if (!exists && catalog->secrets_keys.count > 0)
         return true;

@@ -53,6 +53,13 @@ STORY(private_store, it_is_durable_private_and_never_outlives_the_master)
     daemon_stop(daemon);
     cr_assert_not(process_is_alive(postmaster));
     assert_contains(taskwell("migrate", "--config", daemon->config).out, "up to date");
+
+    /* A key that is out of reach is not made anew. */
+    const char *key = text("%s/secrets_key", state_dir);
+    cr_assert(unlink(key) == 0 && symlink(scratch("unmounted/key"), key) == 0);
+    struct outcome refused = taskwell("start", "--config", daemon->config);
+    assert_exit(refused, 1);
+    cr_assert(lstat(key, &status) == 0 && S_ISLNK(status.st_mode));
 }
 
 STORY(private_store, it_comes_back_from_a_crash_of_its_own_or_of_everything)
