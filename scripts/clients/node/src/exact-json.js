@@ -77,6 +77,7 @@ function digitsOf(number) {
 function exactly(token) {
     const number = Number(token);
 
+    if (String(number) === token && !isRoundedInteger(number)) return undefined; // as most programs write it
     if (/^-?\d+$/.test(token)) return Number.isSafeInteger(number) ? undefined : BigInt(token);
     return digitsOf(token) === digitsOf(String(number)) && !isRoundedInteger(number)
         ? undefined
