@@ -1,13 +1,10 @@
 #include "test/support/flows.h"
 
+#include "test/support/stage.h"
+
 void submit_by_sql(struct database *session, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *draft = quoted(vtext(format, arguments));
-    va_end(arguments);
-    sql(session, "SELECT taskwell.submit('%s')", draft);
+    sql(session, "SELECT taskwell.submit('%s')", quoted(FORMATTED(format)));
 }
 
 const char *submit_error(struct database *session, const char *draft)

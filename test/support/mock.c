@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "test/support/process.h"
+#include "test/support/stage.h"
 
 enum { MOCK_ROOM = 256 };
 
@@ -161,18 +162,12 @@ static void *accept_peers(void *arg)
 static struct mock *start(SSL_CTX *tls)
 {
     struct server *server = keep(memory_new(1, sizeof *server));
-    int port = free_port();
-    struct sockaddr_in address = { .sin_family = AF_INET,
-                                   .sin_port = htons((uint16_t)port),
-                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    int port;
 
+    server->listener = socket_listen(&port);
     server->mock = (struct mock){ port, text("%s:%d", tls ? "https://localhost" : "http://127.0.0.1", port) };
     server->tls = tls;
-    server->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     pthread_mutex_init(&server->lock, NULL);
-    setsockopt(server->listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-    cr_assert(bind(server->listener, (struct sockaddr *)&address, sizeof address) == 0);
-    cr_assert(listen(server->listener, MOCK_ROOM) == 0);
     run_apart(accept_peers, server);
     return &server->mock;
 }

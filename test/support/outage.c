@@ -13,10 +13,7 @@ void outage_happen(const struct daemon *daemon, const struct stub *stub, int tak
     stub_fault(stub, "drop_before_commit", lost);
     stub_fault(stub, "query_down", 1000);
     for (int i = 1; i <= taken + lost; i++)
-        accept_task(daemon,
-                    "{'id': 'o-%d', 'kind': 'deliver', 'to': 'acme', 'order_id': 'o-%d', 'payload': "
-                    "{'order_id': 'o-%d'}}",
-                    i, i, i);
+        place_order(daemon, text("o-%d", i), "acme");
     eventually(count_at(get(daemon, "/tasks?needs_person=true"), "/tasks") == taken + lost);
     stub_fault(stub, "query_down", 0);
     cr_assert_eq(stub_orders(stub, NULL), taken);

@@ -4,20 +4,6 @@
 #include "test/support/orders.h"
 #include "test/support/outage.h"
 
-static void place_orders(const struct daemon *daemon, int count)
-{
-    struct buffer drafts = { 0 };
-
-    for (int i = 1; i <= count; i++)
-        buffer_printf(&drafts,
-                      "{'id': 'o-%d', 'kind': 'deliver', 'to': 'acme', 'order_id': 'o-%d', 'payload': "
-                      "{'order_id': 'o-%d'}}\n",
-                      i, i, i);
-    assert_exit(run_program(ARGS(built("taskwell"), "submit", "--url", daemon->url),
-                            quoted(keep(buffer_take(&drafts)))),
-                0);
-}
-
 /* Until every task is finished or waits for a person. */
 static void await_quiet(const struct daemon *daemon)
 {
@@ -86,7 +72,7 @@ STORY(cli_on_call, a_bulk_forced_resend_that_is_interrupted_and_run_again_orders
     struct daemon *daemon = aimed_at(
         daemon_start("workers = 1\n[supplier.acme]\nurl = %s/orders\npaused = yes\n" ONE_ROUND, stub->url));
 
-    place_orders(daemon, ORDERS);
+    queue_orders(daemon, "o-", ORDERS, "acme");
     daemon_stop(daemon);
     assert_exit(taskwell("migrate", "--rewound", "--config", daemon->config), 0);
     daemon_configure(daemon, "workers = 1\n[supplier.acme]\nurl = %s/orders\n" ONE_ROUND, stub->url);
@@ -183,7 +169,7 @@ STORY(cli_on_call, after_a_restore_the_cancelled_are_abandoned_and_the_rest_rese
     struct daemon *daemon = aimed_at(daemon_with_stub(stub, ONE_ROUND "paused = yes\n"));
     const char *abandon[CANCELLED + 5] = { built("taskwell"), "resolve", "abandon", "--force" };
 
-    place_orders(daemon, ORDERS);
+    queue_orders(daemon, "o-", ORDERS, "acme");
     daemon_stop(daemon);
     assert_exit(taskwell("migrate", "--rewound", "--config", daemon->config), 0);
     daemon_configure(daemon, "workers = 1\n[supplier.acme]\n%s" ONE_ROUND, stub->supplier);
@@ -217,7 +203,7 @@ STORY(cli_on_call, a_restored_order_that_is_just_being_asked_about_is_not_missed
     struct mock *look_up = mock_start();
     struct daemon *daemon = aimed_at(daemon_with_stub(stub, "paused = yes\n"));
 
-    place_orders(daemon, 2);
+    queue_orders(daemon, "o-", 2, "acme");
     daemon_stop(daemon);
     assert_exit(taskwell("migrate", "--rewound", "--config", daemon->config), 0);
     mock_add(look_up, .bytes = "");
