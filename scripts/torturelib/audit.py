@@ -1,4 +1,4 @@
-"""The verdict: the clients' history, the database, the ledgers and the logs must tell one story."""
+"""For every task, the clients' history, the database, the ledgers and the logs must tell one story."""
 
 import re
 from datetime import datetime
@@ -30,9 +30,9 @@ TROUBLE = re.compile(r"Sanitizer|runtime error|WORKER_HUNG|WORKER_DIED(?!.*KILL)
 
 class Audit:
     def __init__(self, record: Record) -> None:
-        self.cluster, self.history, self.violate = record.cluster, record.history, record.violate
+        self.postgres, self.history, self.violate = record.postgres, record.history, record.violate
         self.rows, self.lives, self.life, self.losses = record.rows, record.lives, record.life, record.losses
-        self.figures = record.figures
+        self.figures, self.log_lines = record.figures, record.evidence.log_lines
         self.runs, self.orders = record.ledgers.runs, record.ledgers.orders
 
     def most_runs(self, task_id: str) -> int:
@@ -140,7 +140,7 @@ class Audit:
                 self.check_held(row)
             elif row.was_held == "t":
                 self.violate("a task that is safe to repeat was held", str(row))
-        for (task_id,) in self.cluster.postgres.rows(STILL_QUEUED):
+        for (task_id,) in self.postgres.rows(STILL_QUEUED):
             self.violate("the queue has a task that does not wait", task_id)
 
     def check_nothing_lost(self) -> None:
@@ -158,9 +158,9 @@ class Audit:
                 self.violate("there is an effect without a task", task_id)
 
     def check_witnesses(self) -> None:
-        for task_id, change in self.cluster.postgres.rows("SELECT id, to_json(change) FROM witness.change"):
+        for task_id, change in self.postgres.rows("SELECT id, to_json(change) FROM witness.change"):
             self.violate("a finished task changed", f"{task_id} {change}")
-        for instance, active, moment in self.cluster.postgres.rows(MOST_ACTIVE):
+        for instance, active, moment in self.postgres.rows(MOST_ACTIVE):
             self.figures["most active"] = int(active)
             if int(active) > MAX_ACTIVE:
                 self.violate("too many tasks were active", f"{active} on {instance} at {moment}")
@@ -173,7 +173,7 @@ class Audit:
 
     def check_logs(self) -> None:
         unlogged = {task_id for task_id, life in self.lives.items() if life.state in TERMINAL}
-        for line in self.cluster.log_lines():
+        for line in self.log_lines():
             if final := FINAL_LINE.match(line):
                 logged_at, life = datetime.fromisoformat(final[1]).timestamp(), self.life(final[2])
                 if life.state == final[3] and logged_at >= life.finished_at - STAMP_LAG:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from .ledgers import Ledgers
@@ -71,12 +70,6 @@ class Cluster:
     async def resume_all(self) -> None:
         for target in (await self.postgres.sql(PAUSED)).split():
             await self.insist(f"{target}/resume")
-
-    def log_lines(self) -> Iterator[str]:
-        for daemon in self.daemons:
-            for path in daemon.log, daemon.output:
-                with open(path, errors="replace") as log:
-                    yield from log
 
     def close(self) -> None:
         for server in (*self.daemons, *self.stubs, self.postgres, self.spare):

@@ -5,8 +5,8 @@ import contextlib
 import json
 import random
 import time
-from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator
+from datetime import UTC, datetime
 from signal import SIGCONT, SIGHUP, SIGKILL, SIGSTOP, SIGTERM
 
 from .cluster import Cluster
@@ -40,7 +40,6 @@ class Faults:
         self.seed = seed
         self.mean_pause = mean_pause
         self.dice = random.Random(f"targets {seed}")
-        self.counts: Counter[str] = Counter()
         self.to_daemons: dict[Fault, int] = {
             self.kill_master: 5,
             self.kill_worker: 56,
@@ -71,6 +70,10 @@ class Faults:
             store.switch_over: 1,
         }
 
+    def note(self, news: str) -> None:
+        with open(self.cluster.folder / "faults", "a") as journal:
+            print(datetime.now(UTC).isoformat(timespec="milliseconds"), news, file=journal)
+
     def idle_daemon(self) -> Daemon | None:
         idle = [daemon for daemon in self.cluster.daemons if not daemon.busy.locked()]
         for daemon in idle:
@@ -87,6 +90,7 @@ class Faults:
         send(SIGSTOP, *pids)
         await asyncio.sleep(self.dice.uniform(0.2, LONGEST_FREEZE))
         send(SIGCONT, *pids)
+        self.note(f"thawed {pids}")
         return bool(pids)
 
     async def freeze_server(self, server: Server | None) -> bool:
@@ -114,11 +118,14 @@ class Faults:
                 await daemon.start()
         return daemon is not None
 
+    async def stop(self, daemon: Daemon) -> None:
+        if (status := await daemon.end(SIGTERM)) != 0:
+            self.history.violate("a stop failed", f"{daemon.home.name} gave status {status}")
+
     async def restart(self) -> bool:
         if daemon := self.idle_daemon():
             async with daemon.busy:
-                if (status := await daemon.end(SIGTERM)) != 0:
-                    self.history.violate("a stop failed", f"{daemon.home.name} gave status {status}")
+                await self.stop(daemon)
                 await daemon.start()
         return daemon is not None
 
@@ -195,7 +202,7 @@ class Faults:
             for mode in dice.sample(SUPPLIER_FAULTS, len(SUPPLIER_FAULTS)):
                 for stub in self.cluster.stubs:
                     await stub.post("/faults", json.dumps({"mode": mode, "count": dice.randint(1, 2)}))
-                    self.counts["supplier_fault"] += 1
+                    self.history.faults["supplier_fault"] += 1
                 await asyncio.sleep(0.25)
             for stub in self.cluster.stubs:
                 await stub.post("/release")
@@ -217,10 +224,9 @@ class Faults:
                 yield by_weight(dice, weights), dice.uniform(0, 2 * self.mean_pause)
 
     async def strike(self, fault: Fault) -> None:
-        with open(self.cluster.folder / "faults", "a") as journal:
-            print(f"{time.strftime('%T')}.{time.time_ns() // 10**6 % 1000:03} {fault.__name__}", file=journal)
+        self.note(fault.__name__)
         if await fault():
-            self.counts[fault.__name__] += 1
+            self.history.faults[fault.__name__] += 1
 
     async def upset_store(self, until: float) -> None:
         """One fault at a time: each once, however long that takes, and then by weight. Copies get slower
@@ -232,6 +238,7 @@ class Faults:
         async def strike_timed(fault: Fault) -> None:
             began = time.monotonic()
             await self.strike(fault)
+            self.note(f"{fault.__name__} is over")
             ended_at[fault] = time.monotonic()
             took[fault] = ended_at[fault] - began
 

@@ -37,9 +37,9 @@ class FlowAudit:
         self.violate = record.violate
         self.ties: dict[str, Ties] = {}
         self.members: dict[str, list[str]] = defaultdict(list)
-        self.contradicted = {task_id for (task_id,) in record.cluster.postgres.rows(CONTRADICTED)}
+        self.contradicted = {task_id for (task_id,) in record.postgres.rows(CONTRADICTED)}
         self.blocked: set[str] = set()
-        for task_id, sequence, deadline, after, sent_at in record.cluster.postgres.rows(TIES):
+        for task_id, sequence, deadline, after, sent_at in record.postgres.rows(TIES):
             named = json.loads(after or "{}")
             conditions = named if isinstance(named, dict) else dict.fromkeys(named, "succeeded")
             sequence = sequence and f"{tenant_of(number_of(task_id))}/{sequence}"
@@ -118,20 +118,20 @@ class FlowAudit:
     def check_checkout(self, checkout: Checkout) -> None:
         """By the suppliers' ledgers alone."""
         ledgers = self.record.ledgers
-        evidence = f"{checkout}: {self.story(*checkout)}"
+        case = f"{checkout}: {self.story(*checkout)}"
         charged, ordered, mailed, refunded = (ledgers.first.get(task_id) for task_id in checkout)
         for cause, effect in (charged, ordered), (ordered, mailed), (charged, refunded):
             if effect and not (cause and cause.time <= effect.time):
-                self.violate("a supplier got a step before the one that it follows", evidence)
+                self.violate("a supplier got a step before the one that it follows", case)
         if not refunded:
             return
         self.record.figures["refunds"] += 1
         if ordered and not any(map(self.record.was_rewound, (checkout.order, f"{checkout.order}~retry"))):
-            self.violate("an order that exists was refunded", evidence)
+            self.violate("an order that exists was refunded", case)
         payload = json.loads(self.record.history.composed[number_of(checkout.refund)])["payload"]
         bodies = (json.dumps(payload | {"payment": name}) for name in ledgers.orders.get(checkout.charge, []))
         if refunded.digest not in (hashlib.sha256(body.encode()).hexdigest() for body in bodies):
-            self.violate("a refund was not filled with its charge", evidence)
+            self.violate("a refund was not filled with its charge", case)
 
     def run(self) -> None:
         history = self.record.history

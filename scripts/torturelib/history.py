@@ -88,15 +88,22 @@ class History:
         self.verdicts: dict[str, Heard] = {}  # the last for each order id
         self.contradictions = 0
         self.replays: set[str] = set()
+        self.faults: Counter[str] = Counter()
         self.reports: Counter[str] = Counter()
         self.answers: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()
         self.violations: dict[str, list[str]] = defaultdict(list)
 
-    def violate(self, promise: str, evidence: str) -> None:
+    def violate(self, promise: str, case: str) -> None:
         if promise not in self.violations:
-            say(f"VIOLATION {promise}: {evidence[:600]}")
-        self.violations[promise].append(evidence)
+            say(f"VIOLATION {promise}: {case[:600]}")
+        self.violations[promise].append(case)
+
+    def count_violations(self) -> int:
+        return sum(map(len, self.violations.values()))
+
+    def count_kills(self) -> int:
+        return self.faults["kill_worker"] + self.faults["kill_master"]
 
     def new_task(self, tenant: str = "") -> int:
         """For a given tenant it passes over the other's numbers, and the caller composes the draft."""

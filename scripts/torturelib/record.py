@@ -4,12 +4,13 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from .cluster import Cluster
 from .drafts import tick_of
-from .history import STRAGGLE, History, Rewind
-from .postgres import columns_of
+from .evidence import Evidence
+from .history import STRAGGLE, Rewind
+from .postgres import Postgres, columns_of
 
 ROWS = """
 SELECT id, concat_ws('/', t.kind, shown.target), shown.state, t.result, t.error_code, shown.reason, t.due_at,
@@ -66,17 +67,15 @@ NO_LIFE = Life("", math.inf, math.inf)
 
 
 class Record:
-    def __init__(self, cluster: Cluster, history: History) -> None:
-        self.cluster = cluster
-        self.history = history
-        self.violate = history.violate
+    def __init__(self, evidence: Evidence, postgres: Postgres, row_file: Path) -> None:
+        self.evidence, self.history, self.ledgers = evidence, evidence.history, evidence.ledgers
+        self.postgres = postgres
+        self.violate = self.history.violate
         self.figures: Counter[str] = Counter()
-        self.ledgers = cluster.ledgers
-        self.ledgers.catch_up()
-        self.row_file = cluster.folder / "rows"  # read many times, and too large to keep in memory
+        self.row_file = row_file  # read many times, and too large to keep in memory
         with open(self.row_file, "w") as file:
-            file.writelines(cluster.postgres.lines(ROWS))
-        taken = {task_id: tuple(map(float, times)) for task_id, *times in cluster.postgres.rows(FIRST_TAKEN)}
+            file.writelines(postgres.lines(ROWS))
+        taken = {task_id: tuple(map(float, times)) for task_id, *times in postgres.rows(FIRST_TAKEN)}
         self.lives = {
             row.id: Life(
                 sys.intern(row.state),
@@ -88,7 +87,7 @@ class Record:
             for row in self.rows()
         }
         self.offer_losses: dict[str, list[Rewind]] = {}
-        for rewind in history.rewinds:
+        for rewind in self.history.rewinds:
             for task_id in rewind.maybe_lost:
                 if self.life(task_id).created_at > rewind.ended_at:
                     self.offer_losses.setdefault(task_id, []).append(rewind)

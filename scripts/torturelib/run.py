@@ -1,35 +1,32 @@
-"""One run from start to verdict: load and faults, then calm, then the audit."""
+"""One run up to its audit: load and faults, and then calm."""
 
 import asyncio
 import contextlib
-import gc
 import itertools
 import json
+import shutil
 import signal
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from .audit import Audit
-from .callbacks import Caller, audit_callbacks
+from .callbacks import Caller
 from .clients import Application, Client, Pace
 from .cluster import Cluster
 from .drafts import QUEUES, TENANTS
-from .endpoint_audit import audit_endpoints
 from .endpoints import Mender, Publisher, Receiver
+from .evidence import Evidence
 from .faults import Faults
-from .flow_audit import FlowAudit
 from .flows import Shopper
 from .history import History, say
 from .jobs import Employer, JobWorker
 from .operators import Meddler, Reconciler
-from .record import Record
+from .postgres import SqlError
 from .servers import Daemon, within
 from .settings import GUESTS, MAX_ACTIVE, RESERVE
-from .ticks import Timekeeper, audit_ticks
+from .ticks import Timekeeper
 from .wire import Connection
 from .witnesses import WITNESSES
 
@@ -40,8 +37,8 @@ SHOPPERS = 4
 PUBLISHERS = 2
 CALLERS = 4
 THREADS = 100  # each waits for a program, and a client's may wait for a lock
-MUST_BE_FOUND = "orders,most active,held,in flows,refunds,ticks,jobs,webhooks,callbacks".split(",")
 LONGEST_CALM = 90
+COUNT_DUE = "SET lock_timeout = '1s'; SELECT count(*) FROM taskwell.ready"
 WORK_IS_LEFT = """
 SELECT true FROM taskwell.task t
  WHERE finished_at IS NULL AND (due_at IS NOT NULL OR state <> 'Unknown' OR reason = 'restored')
@@ -80,16 +77,23 @@ class Cast:
             client.close()
 
 
-async def show_progress(history: History, faults: Faults) -> None:
-    while True:
-        await asyncio.sleep(60)
-        violations = sum(map(len, history.violations.values()))
-        counts = f"{history.stored:,} tasks, {kills(faults):,} kills, {len(history.rewinds)} rewinds"
-        say(f"{counts}, {violations:,} violations")
+async def count_due(cluster: Cluster) -> str:
+    try:
+        return f"{int(await cluster.postgres.sql(COUNT_DUE)):,} due"
+    except SqlError:
+        return "the store is away"
 
 
-def kills(faults: Faults) -> int:
-    return faults.counts["kill_worker"] + faults.counts["kill_master"]
+async def show_progress(plan: Plan, cluster: Cluster, history: History) -> None:
+    began = time.monotonic()
+    for minutes in itertools.count(1):
+        await asyncio.sleep(began + 60 * minutes - time.monotonic())
+        tasks, kills, scale = history.stored, history.count_kills(), plan.seconds / 60 / minutes
+        say(
+            f"{tasks:,} tasks, {kills:,} kills (on course for {tasks * scale:,.0f} and {kills * scale:,.0f}),"
+            f" {await count_due(cluster)}, {len(history.rewinds)} rewinds,"
+            f" {shutil.disk_usage(plan.folder).free >> 30} GiB free, {history.count_violations()} violations"
+        )
 
 
 async def torment(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) -> None:
@@ -109,7 +113,7 @@ async def torment(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) ->
         load.create_task(cast.new(Meddler).operate(over))
         load.create_task(cast.new(Reconciler).operate(over))
         load.create_task(timekeeper.operate(over))
-        progress = load.create_task(show_progress(cast.history, faults))
+        progress = load.create_task(show_progress(plan, cast.cluster, cast.history))
         await faults.run(time.monotonic() + plan.seconds)
         progress.cancel()
         over.set()
@@ -125,7 +129,8 @@ async def calm_down(cluster: Cluster, reconciler: Reconciler, mender: Mender, pa
         return not await cluster.postgres.sql(WORK_IS_LEFT) and await mender.has_replayed_all()
 
     await asyncio.sleep(1)  # for a statement that the proxy still holds
-    await within(patience, is_calm)
+    if not await within(patience, is_calm):
+        say("some work is still left")
 
 
 async def torment_and_calm(plan: Plan, cast: Cast, receiver: Receiver, faults: Faults) -> None:
@@ -140,19 +145,6 @@ async def torment_and_calm(plan: Plan, cast: Cast, receiver: Receiver, faults: F
         await calm_down(cast.cluster, cast.new(Reconciler), cast.new(Mender), patience)
         for worker in workers:
             worker.cancel()
-
-
-def audit(cluster: Cluster, history: History, receiver: Receiver) -> Record:
-    gc.disable()  # it would go through millions of objects again and again
-    record = Record(cluster, history)
-    Audit(record).run()
-    FlowAudit(record).run()
-    audit_ticks(record)
-    audit_endpoints(record, receiver)
-    audit_callbacks(record)
-    if not all(record.figures[name] for name in MUST_BE_FOUND):
-        history.violate("the run did too little to prove anything", str(record.figures))
-    return record
 
 
 async def count_slots(daemon: Daemon, history: History) -> None:
@@ -176,11 +168,16 @@ async def count_slots(daemon: Daemon, history: History) -> None:
         history.violate("slots were leaked or gained", f"{daemon.home.name} answered {statuses}")
 
 
-def show(title: str, counts: Counter[str]) -> None:
-    print(f"{title}: " + ", ".join(f"{name} {count:,}" for name, count in counts.most_common()))
+def collect(cluster: Cluster, history: History, receiver: Receiver) -> Evidence:
+    cluster.ledgers.catch_up()
+    history.faults["connections cut"] = cluster.proxy.cuts
+    lacked = [set(daemon.settings.lacked_until) for daemon in cluster.daemons]
+    logs = [path for daemon in cluster.daemons for path in (daemon.log, daemon.output)]
+    return Evidence(history, cluster.ledgers, receiver.arrivals, lacked, logs, cluster.postgres.home)
 
 
-async def run(plan: Plan) -> bool:
+async def run(plan: Plan) -> None:
+    """Leaves its evidence in the folder."""
     history = History()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
     with contextlib.closing(Cluster(plan.folder, plan.daemon, plan.stub)) as cluster:
@@ -192,23 +189,6 @@ async def run(plan: Plan) -> bool:
         for daemon in cluster.daemons:
             await count_slots(daemon, history)
         for daemon in cluster.daemons:
-            if (status := await daemon.end(signal.SIGTERM)) != 0:
-                history.violate("a stop failed", f"{daemon.home.name} gave status {status}")
-        say("the audit begins")
-        await cluster.postgres.sql("ANALYZE")
-        record = audit(cluster, history, receiver)
-
-    show("faults", faults.counts + Counter({"connections cut": cluster.proxy.cuts}))
-    show("answers to submits", history.answers)
-    show("answers to operators", history.decisions)
-    show("answers to jobs' workers", history.reports)
-    show("found", record.figures)
-    for promise, evidence in history.violations.items():
-        print(
-            f"VIOLATED {len(evidence):,} times: {promise}",
-            *(line[:600] for line in evidence[:5]),
-            sep="\n    ",
-        )
-    total = sum(map(len, history.violations.values()))
-    say(f"{len(record.lives):,} tasks, {kills(faults):,} kills, {total:,} violations")
-    return total == 0
+            await faults.stop(daemon)
+        collect(cluster, history, receiver).save(plan.folder)
+        await cluster.postgres.end(signal.SIGINT)

@@ -54,7 +54,7 @@ class Server:
         self.argv: list[str] = []
         self.process: subprocess.Popen[bytes] | None = None
         self.busy = asyncio.Lock()  # held by the fault that is working on it
-        home.mkdir()
+        home.mkdir(exist_ok=True)
 
     async def is_ready(self) -> bool:
         raise NotImplementedError

@@ -75,7 +75,7 @@ class Timekeeper(Client):
 def was_withdrawn(record: Record, row: Row) -> bool:
     """Whether each daemon's settings have at some time lacked what it needs."""
     names = tenant_of(number_of(row.id)), row.lane.partition("/")[2]
-    return all(daemon.settings.lacked_until.keys() & names for daemon in record.cluster.daemons)
+    return all(lacked.intersection(names) for lacked in record.evidence.lacked)
 
 
 def check_tick(record: Record, row: Row, tick: float) -> None:
