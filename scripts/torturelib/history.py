@@ -17,7 +17,7 @@ STRAGGLE = 5  # how late a worker that was frozen may still do what it had begun
 
 MAY_EXIST = 1  # some submit was not plainly refused
 ACCEPTED = 2  # one got 200 or 202
-SEEN_CANCELLED = 4
+SEEN_CANCELLED = 4  # on request. One that was skipped in a lost stretch may run after all
 CANCEL_ASKED = 8
 RETRY_ASKED = 16
 RETRY_ACCEPTED = 32
@@ -157,7 +157,8 @@ class History:
             ending = fingerprint(task["state"], task.get("result", ""), task.get("error", {}).get("code", ""))
             changed = self.endings[number] not in (0, ending)
             self.endings[number] = ending
-            self.flags[number] |= SEEN_CANCELLED * (task["state"] == "Cancelled")
+            if task["state"] == "Cancelled" and self.flags[number] & CANCEL_ASKED:
+                self.flags[number] |= SEEN_CANCELLED
         else:
             changed = ending_before != 0
         if changed:
