@@ -61,6 +61,20 @@ BEGIN
 END
 $$;
 
+-- Adds these tasks to what a commit has finished or parked, each with the time at which that was done. So they
+-- are still reported if its worker never hears of them.
+CREATE OR REPLACE FUNCTION taskwell.add_to_commit(lease_id bigint, commit_number bigint, tasks taskwell.shown[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants)
+    SELECT lease_id, commit_number,
+           row_number() OVER () + (SELECT coalesce(max(c.part), 0) FROM taskwell.lease_commit c
+                                    WHERE c.lease = lease_id AND c.number = commit_number),
+           coalesce(t.finished_at, t.placed_at), array_agg(t.id), array_agg(t.tenant)
+      FROM unnest(tasks) t GROUP BY coalesce(t.finished_at, t.placed_at);
+END
+$$;
+
 -- Settles commits that were never answered: either they are kept from landing, or their tasks go back to the
 -- queue. Returns each number that is settled, and beside it each task that it left unreported.
 CREATE OR REPLACE FUNCTION taskwell.settle(lease_id bigint, unanswered bigint[])
@@ -68,18 +82,23 @@ RETURNS TABLE (number bigint, task taskwell.shown) LANGUAGE plpgsql SET lock_tim
 #variable_conflict use_column
 DECLARE
     doubted bigint;
+    complete boolean;
 BEGIN
     FOREACH doubted IN ARRAY unanswered LOOP
         BEGIN
             INSERT INTO taskwell.lease_commit (lease, number, part) VALUES (lease_id, doubted, 0)
                 ON CONFLICT DO NOTHING;
-            CONTINUE WHEN (SELECT bool_or(taskwell.release(c, false) IS NULL) FROM taskwell.lease_commit c
-                            WHERE c.lease = lease_id AND c.number = doubted);
+            SELECT every(taskwell.release(c, false) IS NOT NULL) INTO complete FROM taskwell.lease_commit c
+             WHERE c.lease = lease_id AND c.number = doubted;
         EXCEPTION WHEN lock_not_available THEN -- it is still under way
             CONTINUE;
         END;
-        RETURN QUERY SELECT doubted, t FROM taskwell.lease_commit c LEFT JOIN taskwell.unreported(c, false) t ON true
-                      WHERE c.lease = lease_id AND c.number = doubted;
+        PERFORM taskwell.add_to_commit(lease_id, doubted, ARRAY(
+            SELECT t FROM taskwell.lease_commit c, taskwell.unreported(c, true) t
+             WHERE c.lease = lease_id AND c.number = doubted));
+        RETURN QUERY SELECT DISTINCT ON (t.id, t.tenant) doubted, t
+                       FROM taskwell.lease_commit c LEFT JOIN taskwell.unreported(c, false) t ON true
+                      WHERE c.lease = lease_id AND c.number = doubted AND complete;
     END LOOP;
 END
 $$;
@@ -100,8 +119,9 @@ END
 $$;
 
 -- Takes over from a lease that the caller has found dead, unless it was renewed since. Returns each task that its
--- worker left unreported, and last a row with how many were released.
-CREATE OR REPLACE FUNCTION taskwell.reap(lease_id bigint, renewals_seen bigint, logged_below bigint)
+-- worker left unreported, and last a row with how many were released. The caller's commit inherits the former.
+CREATE OR REPLACE FUNCTION taskwell.take_over(
+    heir bigint, commit_number bigint, lease_id bigint, renewals_seen bigint, logged_below bigint)
 RETURNS TABLE (released integer, task taskwell.shown) LANGUAGE plpgsql AS $$
 DECLARE
     dead taskwell.lease;
@@ -109,6 +129,7 @@ DECLARE
     tasks integer;
     total integer := 0;
     complete boolean := true;
+    unreported taskwell.shown[];
 BEGIN
     SELECT * INTO dead FROM taskwell.lease l WHERE l.id = lease_id AND l.renewals = renewals_seen
        FOR UPDATE SKIP LOCKED;
@@ -119,16 +140,18 @@ BEGIN
                  WHERE c.lease = lease_id AND c.made_at IS NOT NULL
                    AND c.number >= least(dead.oldest_open, (SELECT min(h) FROM unnest(dead.held) h)) LOOP
         tasks := taskwell.release(made, true);
+        unreported := unreported || ARRAY(
+            SELECT t FROM taskwell.unreported(made, tasks IS NULL OR made.number < greatest(dead.logged, logged_below)) t);
         complete := complete AND tasks IS NOT NULL;
         CONTINUE WHEN tasks IS NULL;
         total := total + tasks;
-        RETURN QUERY SELECT NULL::integer, t
-                       FROM taskwell.unreported(made, made.number < greatest(dead.logged, logged_below)) t;
         DELETE FROM taskwell.lease_commit c WHERE (c.lease, c.number, c.part) = (lease_id, made.number, made.part);
         dead.reaped := greatest(dead.reaped, made.number);
     END LOOP;
     UPDATE taskwell.lease l SET reaped = dead.reaped, ended_at = CASE WHEN complete THEN now() END
      WHERE l.id = lease_id;
+    PERFORM taskwell.add_to_commit(heir, commit_number, unreported);
+    RETURN QUERY SELECT DISTINCT ON (t.id, t.tenant) NULL::integer, t FROM unnest(unreported) t;
     released := total;
     RETURN NEXT;
 END

@@ -1,14 +1,14 @@
 -- After a rewind: takes every task from the worker that had it, and makes Unknown each open one that must not be
--- repeated blindly. Returns each task that this cancelled, and last the cause and how many it held. Returns nothing
--- if another worker was first or the store is empty.
+-- repeated blindly. Returns the cause and how many it held, or nothing if another worker was first or the store is empty.
 CREATE OR REPLACE FUNCTION taskwell.hold_restored()
-RETURNS TABLE (cause text, held bigint, unreported taskwell.shown) LANGUAGE plpgsql
+RETURNS TABLE (cause text, held bigint) LANGUAGE plpgsql
 SET lock_timeout = 0 SET enable_seqscan = on AS $$
 DECLARE
     rewind integer;
     task taskwell.task;
     step taskwell.step;
     steps taskwell.step[] := '{}';
+    cancelled taskwell.shown[];
 BEGIN
     SELECT s.rewound_by, s.rewinds INTO cause, rewind FROM taskwell.store s WHERE s.one FOR UPDATE;
     IF cause IS NULL THEN
@@ -17,7 +17,14 @@ BEGIN
     -- Waits for commits that are under way, and keeps out polls and submits from SQL.
     LOCK taskwell.lease_commit, taskwell.task, taskwell.later, taskwell.ready IN EXCLUSIVE MODE;
     PERFORM taskwell.release(c, true) FROM taskwell.lease_commit c;
-    RETURN QUERY SELECT NULL::text, NULL::bigint, t FROM taskwell.lease_commit c, taskwell.unreported(c, true) t;
+
+    -- Tasks that this has cancelled go to lease 0, which is nobody's. Whoever takes over from it logs them.
+    cancelled := ARRAY(SELECT t FROM taskwell.lease_commit c, taskwell.unreported(c, true) t);
+    IF cardinality(cancelled) > 0 THEN
+        INSERT INTO taskwell.lease (id, instance, duration_us, renewals, oldest_open, held, logged, renewed_in, ended_at)
+        VALUES (0, '', 0, 0, 0, '{}', 0, '', now()) ON CONFLICT (id) DO UPDATE SET ended_at = now();
+        PERFORM taskwell.add_to_commit(0, 0, cancelled);
+    END IF;
 
     held := 0;
     FOR task IN SELECT * FROM taskwell.task t

@@ -18,6 +18,44 @@ STORY(final_lines, another_host_logs_what_a_dead_one_finished)
     eventually(logged(heir, "TASK_FINAL id=a ", "state=Succeeded") > 0);
 }
 
+STORY(final_lines, none_is_lost_with_the_answer_to_a_takeover)
+{
+    struct database *database = database_new();
+    struct proxy *proxy = proxy_start(database);
+    struct daemon *daemon = daemon_start_on(database, "workers = 1\ndb_timeout = 30s");
+
+    proxy_arm(proxy, HOLD_AFTER_COMMIT, "completed:a");
+    accept_task(daemon, "{'id': 'a', 'text': 'x'}");
+    eventually(proxy_has_sprung(proxy));
+    daemon_kill(daemon);
+
+    /* The first heir is killed, and the second is cut off. */
+    proxy_arm(proxy, HOLD_AFTER_COMMIT, "taskwell.take_over");
+    daemon_launch(daemon);
+    eventually(proxy_has_sprung(proxy));
+    daemon_kill(daemon);
+    cr_assert_eq(finals_of(daemon, "a"), 0);
+    proxy_arm(proxy, CUT_AFTER_COMMIT, "taskwell.take_over");
+    daemon_launch(daemon);
+    eventually(finals_of(daemon, "a") == 1);
+    cr_assert(proxy_has_sprung(proxy));
+}
+
+STORY(final_lines, none_is_lost_with_the_answer_to_a_hold_after_a_rewind)
+{
+    struct database *database = database_new();
+    struct proxy *proxy = proxy_start(database);
+    struct daemon *daemon = daemon_start_on(database, "workers = 1");
+
+    occupy_slot(daemon, "a");
+    daemon_kill(daemon);
+    sql(database, "UPDATE taskwell.task SET cancel_requested = true; SELECT taskwell.rewind('a test', 0)");
+    proxy_arm(proxy, CUT_AFTER_COMMIT, "taskwell.hold_restored");
+    daemon_launch(daemon);
+    eventually(logged(daemon, "TASK_FINAL id=a ", "state=Cancelled") > 0);
+    cr_assert(proxy_has_sprung(proxy));
+}
+
 STORY(final_lines, a_cancel_whose_answer_was_cut_is_logged)
 {
     struct database *database = database_new();

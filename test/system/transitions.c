@@ -21,6 +21,34 @@ STORY(transitions, a_repeated_insert_holds_no_task_that_its_commit_queued)
     assert_sql(database, "1", "SELECT count(*) FROM taskwell.waiting");
 }
 
+STORY(transitions, a_settling_that_is_repeated_still_reports_what_it_cancelled)
+{
+    struct database *database = database_new();
+
+    submit_many(database, "a", 1);
+    sql(database, "SELECT taskwell.claim(1, 1, ARRAY[(0, tenant, kind, target, stage, priority, due_at, 1,"
+                  " false, false, false, NULL)::taskwell.demand]) FROM taskwell.ready;"
+                  " UPDATE taskwell.task SET cancel_requested = true");
+    for (int i = 0; i < 2; i++)
+        assert_sql(database, "a1 Cancelled",
+                   "SELECT string_agg((task).id || ' ' || (task).state, ',') FROM taskwell.settle(1, '{1}')");
+}
+
+STORY(transitions, one_cancel_ends_each_task_once_and_lets_none_of_them_go)
+{
+    struct database *database = database_new();
+
+    sql(database, "SELECT taskwell.submit(json_build_object('id', 'a' || n, 'text', 'x', 'sequence', 's'))"
+                  " FROM generate_series(1, 3) n");
+    sql(database, "SELECT taskwell.advance(1, 1, '-infinity')");
+    assert_sql(database, "3 2",
+               "SELECT count(*) FILTER (WHERE (task).state = 'Cancelled' AND NOT held)"
+               " || ' ' || count(*) FILTER (WHERE ended) FROM taskwell.cancel(ARRAY("
+               " SELECT (n, id, (SELECT min(tenant) FROM taskwell.task))::taskwell.key"
+               " FROM unnest('{a1, a2, a1, absent}'::text[]) WITH ORDINALITY k (id, n)))");
+    assert_sql(database, "a3", "SELECT string_agg(id, ',') FROM taskwell.ready");
+}
+
 static int64_t keys_read_by(struct database *database, const char *function, const char *id)
 {
     const char *count = "SELECT pg_stat_get_xact_tuples_returned('taskwell.task_pkey'::regclass)";

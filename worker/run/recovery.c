@@ -60,8 +60,10 @@ static void take_over_next(struct recovery *recovery)
         if (lease->dead) {
             lease->dead = false;
             recovery->busy = true;
-            store_take_over(recovery->setup.store, recovery->setup.link, &recovery->takeover, lease->id,
-                            lease->renewals);
+            recovery->takeover.lease = lease->id;
+            recovery->takeover.renewals = lease->renewals;
+            recovery->takeover.logged = store_logged_by(recovery->setup.store, lease->id);
+            writer_send_apart(recovery->setup.writer, takeover_write(&recovery->takeover));
         }
     }
 }
@@ -91,21 +93,21 @@ static void on_unreported(void *arg, const struct task *task)
     report_task(((struct recovery *)arg)->setup.reporter, task);
 }
 
-static void on_taken_over(void *arg, const struct problem *problem)
+static void on_taken_over(struct write *write, enum write_outcome outcome, const struct problem *problem)
 {
-    struct recovery *recovery = arg;
+    struct recovery *recovery = write->arg;
     int64_t released = recovery->takeover.released;
 
+    (void)problem;
     recovery->busy = false;
     if (released > 0) {
         log_warn("TAKEOVER", "tasks", LOG_NUMBER(released));
         store_counters(recovery->setup.store)->takeovers += released;
     }
-    log_flush();
-    if (problem != NULL)
+    if (outcome != WRITE_COMMITTED)
         return;
-    poller_start_over(
-        recovery->setup.poller); /* a claim of the dead that never committed may have hidden tasks */
+    /* A claim of the dead that never committed may have hidden tasks. */
+    poller_start_over(recovery->setup.poller);
     take_over_next(recovery);
 }
 
@@ -115,7 +117,7 @@ struct recovery *recovery_new(const struct recovery_setup *setup)
 
     recovery->setup = *setup;
     recovery->takeover =
-        (struct takeover){ .transaction = { on_taken_over, recovery }, .unreported = on_unreported };
+        (struct takeover){ .write = { .done = on_taken_over, .arg = recovery }, .unreported = on_unreported };
     return recovery;
 }
 

@@ -8,10 +8,11 @@
 #include "run/poller.h"
 #include "run/report.h"
 #include "store/lease.h"
+#include "store/writer.h"
 
 struct recovery_setup {
     struct store *store;
-    struct link *link;
+    struct writer *writer;
     struct segment *segment;
     const char *instance;
     const struct reporter *reporter;
@@ -19,7 +20,7 @@ struct recovery_setup {
 };
 
 struct recovery *recovery_new(const struct recovery_setup *setup);
-void recovery_free(struct recovery *recovery); /* after its link */
+void recovery_free(struct recovery *recovery); /* after its writer */
 
 /* For each lease that a renewal saw, and then once. `asked_at` is when that renewal began. `late_by` is how
  * much later than planned it was answered. If that is long for a lease, the watch of it starts anew, since

@@ -22,7 +22,7 @@ struct renewer {
     struct link *link;
     struct periodic renewing;
     struct renewal renewal;
-    struct takeover holding;
+    struct transaction holding;
     usec began_at, renewed_at; /* the second is 0 before the first renewal */
     int64_t last_oldest_open;
     int32_t rewinds;
@@ -47,18 +47,13 @@ static void begin_renewal(void *arg)
     free(held.items);
 }
 
-static void on_unreported(void *arg, const struct task *task)
-{
-    report_task(((struct renewer *)arg)->setup.reporter, task);
-}
-
 static void on_settled(void *arg, int64_t commit, const struct task *unreported)
 {
     struct renewer *renewer = arg;
 
     writer_settled(renewer->setup.writer, commit);
     if (unreported != NULL)
-        on_unreported(renewer, unreported);
+        report_task(renewer->setup.reporter, unreported);
     poller_hurry(renewer->setup.poller);
 }
 
@@ -66,7 +61,7 @@ static void on_lease_seen(void *arg, const struct lease_view *lease)
 {
     struct renewer *renewer = arg;
 
-    if (renewer->renewal.renewed)
+    if (renewer->renewal.renewed && !renewer->ends) /* a takeover would be a commit after the lease's end */
         recovery_see(renewer->setup.recovery, lease);
 }
 
@@ -200,7 +195,7 @@ struct renewer *renewer_new(const struct renewer_setup *setup)
                                          .registers = true,
                                          .settled = on_settled,
                                          .lease_seen = on_lease_seen };
-    renewer->holding = (struct takeover){ .transaction = { on_held, renewer }, .unreported = on_unreported };
+    renewer->holding = (struct transaction){ .done = on_held, .arg = renewer };
     periodic_init(&renewer->renewing, store_loop(setup->store), begin_renewal, renewer);
     periodic_hurry(&renewer->renewing);
     return renewer;

@@ -165,36 +165,46 @@ void store_renew(struct store *store, struct link *link, struct renewal *renewal
     link_send(link, query);
 }
 
-static void pass_on_unreported(struct takeover *takeover, struct row *row)
+static void encode_takeover(struct statement *statement, struct write *const *writes, size_t count,
+                            const struct commit_context *context)
 {
-    struct task *task = row_task(row);
+    const struct takeover *takeover = (struct takeover *)writes[0];
 
-    if (task != NULL)
-        takeover->unreported(takeover->transaction.arg, task);
-    task_free(task);
+    (void)count;
+    statement_bigint(statement, context->lease);
+    statement_bigint(statement, context->number);
+    statement_bigint(statement, takeover->lease);
+    statement_bigint(statement, takeover->renewals);
+    statement_bigint(statement, takeover->logged);
 }
 
-static void decode_takeover(struct transaction *transaction)
+static void decode_takeover(const PGresult *result, struct write *const *writes, size_t count)
 {
-    struct takeover *takeover = (struct takeover *)transaction;
+    struct takeover *takeover = (struct takeover *)writes[0];
 
-    ROW_EACH (row, transaction->query.statements[0].result) {
+    (void)count;
+    ROW_EACH (row, result) {
         takeover->released += row_number(&row);
-        pass_on_unreported(takeover, &row);
+
+        struct task *task = row_task(&row);
+        if (task != NULL)
+            takeover->unreported(takeover->write.arg, task);
+        task_free(task);
     }
 }
 
-void store_take_over(struct store *store, struct link *link, struct takeover *takeover, int64_t lease,
-                     int64_t renewals)
+struct write *takeover_write(struct takeover *takeover)
 {
-    struct query *query = transaction_begin(&takeover->transaction, store, decode_takeover);
-    struct statement *reap = query_add(query, "SELECT released, (task).* FROM taskwell.reap($1, $2, $3)");
+    static const struct routine routine = {
+        .sql = "SELECT released, (task).* FROM taskwell.take_over($1, $2, $3, $4, $5)",
+        .encode = encode_takeover,
+        .decode = decode_takeover
+    };
 
     takeover->released = 0;
-    statement_bigint(reap, lease);
-    statement_bigint(reap, renewals);
-    statement_bigint(reap, store_logged_by(store, lease));
-    link_send(link, query);
+    takeover->write.type = WRITE_ROUTINE;
+    takeover->write.routine = &routine;
+    return &takeover->write;
 }
 
 static void decode_holding(struct transaction *transaction)
@@ -203,18 +213,16 @@ static void decode_holding(struct transaction *transaction)
         const char *cause = row_text(&row);
         int64_t held = row_number(&row);
 
-        if (cause != NULL)
-            log_error("STORE_REWOUND", "cause", cause, "held", LOG_NUMBER(held), "hint",
-                      "Open orders and commands are Unknown, with the reason restored.");
-        pass_on_unreported((struct takeover *)transaction, &row);
+        log_error("STORE_REWOUND", "cause", cause, "held", LOG_NUMBER(held), "hint",
+                  "Open orders and commands are Unknown, with the reason restored.");
     }
 }
 
-void store_hold_restored(struct store *store, struct link *link, struct takeover *takeover)
+void store_hold_restored(struct store *store, struct link *link, struct transaction *transaction)
 {
-    struct query *query = transaction_begin(&takeover->transaction, store, decode_holding);
+    struct query *query = transaction_begin(transaction, store, decode_holding);
 
-    query_add(query, "SELECT cause, held, (unreported).* FROM taskwell.hold_restored()");
+    query_add(query, "SELECT * FROM taskwell.hold_restored()");
     query->is_patient = true;
     link_send(link, query);
 }

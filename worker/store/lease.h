@@ -3,7 +3,7 @@
 
 #include "base/lists.h"
 #include "store/transaction.h"
-#include "task/task.h"
+#include "store/write.h"
 
 enum trust { TRUST_WHOLE, TRUST_UNPROVEN, TRUST_REWOUND };
 
@@ -35,15 +35,17 @@ struct renewal {
 
 void store_renew(struct store *store, struct link *link, struct renewal *renewal);
 
+/* Releases the tasks of a dead lease, unless it was renewed after all. It is a numbered commit, so that what
+ * it finds unreported is not lost with its answer. */
 struct takeover {
-    struct transaction transaction;
-    void (*unreported)(void *arg, const struct task *task);
+    struct write write; /* its owner sets `done` and `arg` */
+
+    int64_t lease, renewals, logged;
+    void (*unreported)(void *arg, const struct task *task); /* called with the write's `arg` */
     int64_t released;
 };
 
-/* Releases the tasks of a dead lease, unless it was renewed after all. */
-void store_take_over(struct store *store, struct link *link, struct takeover *takeover, int64_t lease,
-                     int64_t renewals);
+struct write *takeover_write(struct takeover *takeover);
 
 /* Holds the open tasks of a store that went back in time, and logs STORE_REWOUND. */
-void store_hold_restored(struct store *store, struct link *link, struct takeover *takeover);
+void store_hold_restored(struct store *store, struct link *link, struct transaction *transaction);
