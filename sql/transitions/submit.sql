@@ -41,6 +41,8 @@ BEGIN
     SELECT t.draft INTO existing FROM taskwell.task t WHERE t.id = new.id AND t.tenant = submit.tenant;
     IF NOT FOUND AND refusal IS NOT NULL THEN
         RAISE foreign_key_violation USING MESSAGE = refusal, HINT = 'Submit that task first.';
+    ELSIF NOT FOUND THEN -- retention has just freed the id
+        RETURN taskwell.submit(draft, tenant);
     ELSIF NOT taskwell.same_draft(existing, source) THEN
         RAISE unique_violation USING MESSAGE = format('task %s already exists with a different draft', to_json(new.id)),
             HINT = 'Repeat the original draft, or use a new id.';

@@ -49,6 +49,33 @@ STORY(transitions, one_cancel_ends_each_task_once_and_lets_none_of_them_go)
     assert_sql(database, "a3", "SELECT string_agg(id, ',') FROM taskwell.ready");
 }
 
+STORY(transitions, a_blocked_task_that_is_resolved_with_its_parent_is_queued_once)
+{
+    struct database *database = database_new();
+
+    submit_many(database, "a", 1);
+    sql(database, "SELECT taskwell.submit('{\"id\": \"b\", \"text\": \"x\", \"after\": [\"a1\"]}');"
+                  " SELECT taskwell.advance(1, 1, '-infinity')");
+    sql(database, "SELECT taskwell.resolve(NULL, ARRAY(SELECT (0, id, tenant, placed_at, fence,"
+                  " CASE id WHEN 'b' THEN 'Queued' ELSE 'Succeeded' END, NULL, NULL, NULL, NULL, NULL, NULL,"
+                  " false, 0, NULL)::taskwell.step FROM taskwell.task))");
+    assert_sql(database, "b", "SELECT string_agg(id, ',') FROM taskwell.ready");
+}
+
+STORY(transitions, a_submit_takes_an_id_that_retention_frees_as_it_looks)
+{
+    struct database *database = database_new();
+
+    submit_many(database, "a", 1);
+    sql(database, "UPDATE taskwell.task SET state = 'Cancelled', finished_at = now(), due_at = NULL;"
+                  " DELETE FROM taskwell.ready;"
+                  " CREATE FUNCTION prune() RETURNS trigger LANGUAGE plpgsql AS"
+                  " 'BEGIN DELETE FROM taskwell.task WHERE finished_at IS NOT NULL; RETURN NULL; END';"
+                  " CREATE TRIGGER prune AFTER INSERT ON taskwell.task EXECUTE FUNCTION prune()");
+    submit_many(database, "a", 1);
+    cr_assert_str_eq(row_state(database, "a1"), "Queued");
+}
+
 static int64_t keys_read_by(struct database *database, const char *function, const char *id)
 {
     const char *count = "SELECT pg_stat_get_xact_tuples_returned('taskwell.task_pkey'::regclass)";
