@@ -19,12 +19,13 @@ BEGIN
             others := others || step;
         END IF;
     END LOOP;
-    -- Of two steps for one task, the fence lets only one through.
-    IF endings IS NOT NULL THEN
-        RETURN QUERY SELECT * FROM taskwell.finish(endings);
-    END IF;
+    -- Of two steps for one task, the fence lets only one through. The endings come last, since they may let go a
+    -- blocked task that save() would then queue again.
     IF others IS NOT NULL THEN
         RETURN QUERY SELECT * FROM taskwell.save(expects, others);
+    END IF;
+    IF endings IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM taskwell.finish(endings);
     END IF;
 END
 $$;
