@@ -6,3 +6,5 @@ ALTER TABLE taskwell.task
     ADD padding text COMPRESSION lz4,
     ALTER progress SET COMPRESSION lz4,
     SET (toast_tuple_target = 900);
+
+DROP FUNCTION IF EXISTS taskwell.hold_restored, taskwell.reap;

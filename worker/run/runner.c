@@ -110,8 +110,8 @@ static void start_periodic_work(struct runner *runner)
     runner->poller = poller_new(&(struct poller_setup){ intake->store, runner->poll_link, intake->query_link,
                                                         reporter->scheduler, reporter->lanes, setup->segment,
                                                         setup->worker, &runner->departure, runner->flows });
-    runner->recovery = recovery_new(&(struct recovery_setup){
-        intake->store, runner->poll_link, setup->segment, setup->instance, reporter, runner->poller });
+    runner->recovery = recovery_new(&(struct recovery_setup){ intake->store, intake->writer, setup->segment,
+                                                              setup->instance, reporter, runner->poller });
     runner->renewer = renewer_new(&(struct renewer_setup){
         intake->store, intake->writer, reporter->scheduler, intake->runs, runner->poller, runner->recovery,
         reporter, &runner->departure, setup->instance, setup->settings->server.lease });

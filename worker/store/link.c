@@ -264,6 +264,8 @@ static void launch(struct link *link, struct query *query)
     query->sent_at = clock_monotonic();
     query->deadline =
         query->sent_at + (query->is_patient ? LONGEST_PATIENCE : link->setup.timeout + COMMIT_ALLOWANCE);
+    if (link->flying_count > 1) /* it has yet to wait its turn */
+        query->deadline += link->setup.timeout;
     wake_by(link, query->deadline);
 
     if (!link->configured)

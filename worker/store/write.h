@@ -137,7 +137,7 @@ struct write {
     int64_t commit; /* its number, and how many rewinds the store had had by then; set by the store */
     int32_t rewinds;
 
-    unsigned group;
+    uint64_t group;
     TAILQ_ENTRY(write) queue;
 };
 

@@ -49,7 +49,7 @@ struct writer {
     void *arg;
     int64_t next_commit;
     struct numbers unanswered;
-    unsigned last_group; /* apart from the shared channel, a transaction is one group's writes */
+    uint64_t last_group; /* apart from the shared channel, a transaction is one group's writes */
 };
 
 static enum role role_of(const struct channel *channel)
@@ -197,7 +197,7 @@ static void send_batch(struct flight *flight)
     struct channel *channel = flight->channel;
     struct batch *batch = &flight->batch;
     struct store *store = channel->writer->store;
-    unsigned group = TAILQ_FIRST(&channel->pending)->group;
+    uint64_t group = TAILQ_FIRST(&channel->pending)->group;
 
     for (struct write *write = TAILQ_FIRST(&channel->pending), *next; write != NULL && write->group == group;
          write = next) {
@@ -245,7 +245,7 @@ static void on_flush(evutil_socket_t socket, short what, void *arg)
         send_batch(flight);
 }
 
-static void take(struct writer *writer, struct write *write, enum role role, unsigned group)
+static void take(struct writer *writer, struct write *write, enum role role, uint64_t group)
 {
     store_count_load(writer->store, 1);
     write->asked_at = clock_monotonic();
