@@ -1,8 +1,10 @@
 /* Any bytes as a supplier's reply. The input is a digit that picks the call and its status, a JSON Pointer to
- * the order within a query's reply, a line end, and the body. */
+ * the order within a query's reply, a line end, and the body. The last two also serve as Date and
+ * Retry-After. */
 #include "test/fuzz/fuzz.h"
 
 #include "action/response.h"
+#include "action/retry_after.h"
 #include "base/json.h"
 #include "base/json_mend.h"
 #include "base/memory.h"
@@ -86,6 +88,15 @@ static void check_absence(enum call_type call, const struct observation *seen)
     free(root);
 }
 
+static void check_retry_after(struct span header, const char *date)
+{
+    char *value = span_copy(header);
+    usec wait = retry_after_parse(value, date, 1000 * DAY);
+
+    assert(wait >= 0 && wait <= DAY);
+    free(value);
+}
+
 static void fuzz(struct span input)
 {
     static const int statuses[] = { 200, 201, 202, 302, 404, 500 };
@@ -106,6 +117,7 @@ static void fuzz(struct span input)
     supplier.query_at = first_line > 1 ? span_copy((struct span){ input.at + 1, first_line - 1 }) : NULL;
     supplier.send_at = choice & 128 ? supplier.query_at : NULL;
     response_add_head_line(&(struct response){ .status = 200 }, NULL, input);
+    check_retry_after(seen.output, supplier.query_at);
 
     struct reading reading = reading_of(&supplier, task, call, KEY_AS_HEX, &seen);
     char *quoted = quote_supplier(&supplier, NULL, seen.output, 1);

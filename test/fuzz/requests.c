@@ -4,12 +4,14 @@
  *     k   key_in_body, and a payload
  *     f   nothing, and the payload of a form
  *     o   nothing, and a token server's reply
+ *     a   a range of addresses, and an address to connect to
  *     p   nothing, and a traceparent */
 #include "test/fuzz/fuzz.h"
 
 #include "base/json.h"
 #include "base/percent.h"
 #include "base/utf8.h"
+#include "catalog/address.h"
 #include "catalog/template.h"
 #include "task/delivery/body.h"
 #include "task/delivery/filling.h"
@@ -144,6 +146,36 @@ static void check_traceparent(const char *text)
            (strlen(text) >= 55 && strlen(text) <= TRACEPARENT_MAX_SIZE && !utf8_has_control(span_of(text))));
 }
 
+/* Written apart from the guard's table, for the addresses that matter most. */
+static bool is_private(const unsigned char bytes[16])
+{
+    const unsigned char *v4 = bytes + 12;
+
+    if (memcmp(bytes, "\0\0\0\0\0\0\0\0\0\0\xFF\xFF", 12) != 0 &&
+        memcmp(bytes, "\0\x64\xFF\x9B\0\0\0\0\0\0\0\0", 12) != 0)
+        return bytes[0] < 0x20 || bytes[0] > 0x3F;
+    return v4[0] == 0 || v4[0] == 10 || v4[0] == 127 || v4[0] >= 224 || (v4[0] == 169 && v4[1] == 254) ||
+           (v4[0] == 172 && v4[1] / 16 == 1) || (v4[0] == 192 && v4[1] == 168);
+}
+
+/* Only a range that has the address lets it be private, or be reached without HTTPS. */
+static void check_address(const char *range, struct span text)
+{
+    struct network network;
+    struct guard guard = { .networks = { &network, network_parse(range, &network) } };
+    struct address address;
+
+    if (!address_parse(text, &address))
+        return;
+
+    bool is_listed = guard.networks.count > 0;
+    for (unsigned bit = 0; is_listed && bit < network.bits; bit++)
+        is_listed = ((address.bytes[bit / 8] ^ network.start.bytes[bit / 8]) & 0x80 >> bit % 8) == 0;
+    assert(is_listed || !guard_allows(&guard, &address, false));
+    assert(is_listed || !is_private(address.bytes) || !guard_allows(&guard, &address, true));
+    assert(!address_is_loopback(&address) || is_private(address.bytes));
+}
+
 static void fuzz(struct span input)
 {
     struct span line = span_cut(&input, '\n');
@@ -160,6 +192,8 @@ static void fuzz(struct span input)
         check_key_in_body(first, payload);
     else if (line.at[0] == 'f' && payload != NULL)
         check_form(payload);
+    else if (line.at[0] == 'a')
+        check_address(first, input);
     else if (line.at[0] == 'o')
         check_token_reply(input);
     else

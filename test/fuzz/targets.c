@@ -1,12 +1,21 @@
-/* Any bytes as a request's path and query, as a Prefer header, and as an id to put into a path or a cursor.
- */
-#include "base/percent.h"
+/* Any bytes as what a request has before its body: its path and query, its headers and the framing of its
+ * chunks. Also as an id to put into a path or a cursor. */
 #include "test/fuzz/fuzz.h"
+
+#include <event2/http.h>
+#include <event2/http_struct.h>
+#include <event2/keyvalq_struct.h>
+#include <strings.h>
+#include <sys/param.h>
+#include <sys/queue.h>
 
 #include "api/query.h"
 #include "api/uri.h"
 #include "base/json.h"
+#include "base/percent.h"
 #include "base/utf8.h"
+#include "http/chunks.h"
+#include "http/request.h"
 
 #define EVERY_PARAMETER (PARAMETERS_TENANT | PARAMETERS_WHEN_FULL | PARAMETERS_FILTER)
 
@@ -59,6 +68,66 @@ static void check_id(struct span bytes)
     free(id);
 }
 
+static int count_headers(const struct http_request *request, const char *name)
+{
+    const struct evkeyval *header;
+    int count = 0;
+
+    TAILQ_FOREACH (header, request->headers, next)
+        count += strcasecmp(header->key, name) == 0;
+    return count;
+}
+
+/* evhttp cuts a head into headers. What passes then has one reading of where it ends and who sent it. */
+static void check_headers(struct span head)
+{
+    struct evhttp_request *parsed = evhttp_request_new(NULL, NULL);
+    struct http_request request;
+
+    parsed->type = EVHTTP_REQ_POST;
+    parsed->major = parsed->minor = 1;
+    parsed->uri = string_copy("/");
+    while (head.at != NULL) {
+        struct span rest = span_trim(span_cut(&head, '\n'));
+        char *name = span_copy(span_cut(&rest, ':')), *value = span_copy(span_trim(rest));
+
+        if (value != NULL)
+            evhttp_add_header(evhttp_request_get_input_headers(parsed), name, value);
+        free(name);
+        free(value);
+    }
+    http_request_read(&request, parsed);
+
+    const char *length = http_request_header(&request, "Content-Length");
+    if (request.fault == NULL) {
+        assert(count_headers(&request, "Content-Length") + count_headers(&request, "Transfer-Encoding") <= 1);
+        assert(length == NULL || strspn(length, "0123456789") == strlen(length));
+        assert(count_headers(&request, "Authorization") == (request.authorization != NULL));
+        assert(count_headers(&request, "Host") == (request.host != NULL));
+    }
+    assert(request.fault == NULL || request.last);
+    evhttp_request_free(parsed);
+}
+
+static bool passes_chunk_watch(struct span bytes, size_t step)
+{
+    struct chunk_watch watch = { 0 };
+
+    for (size_t size; (size = MIN(step, bytes.size)) > 0; bytes = span_after(bytes, size))
+        if (!chunk_watch_feed(&watch, (struct span){ bytes.at, size }))
+            return false;
+    return true;
+}
+
+/* The verdict does not depend on how the bytes arrive. */
+static void check_chunks(struct span bytes)
+{
+    bool passes = passes_chunk_watch(bytes, SIZE_MAX);
+
+    assert(passes == passes_chunk_watch(bytes, 1 + bytes.size % 61));
+    assert(passes || bytes.size > CHUNK_LINE_MAX);
+}
+
 static void fuzz(struct span input)
 {
     struct uri target = uri_split(input);
@@ -79,6 +148,8 @@ static void fuzz(struct span input)
         assert(problem.status == 400);
     if (input.size > 0 && utf8_is_text(input))
         check_id(input);
+    check_headers(input);
+    check_chunks(input);
     query_free(&query);
     buffer_free(&decoded);
 }
