@@ -86,6 +86,8 @@ STORIES_OF(
     { BY_SHOP ONE_ROUND THEN ONE_ROUND, "start park change park send:ok => Succeeded CONFIRMED" },
     { "query_url = http://127.0.0.1/{param.shop}/{key}", "start => Queued PENDING not_configured" },
     { "key_in_body = /none", "start => Queued PENDING not_configured" },
+    { THEN "content_type = text/xml",
+      "send:429 send:429 change park back park send:ok => Succeeded CONFIRMED" },
     { ASKS THEN BY_SHOP ASKS, "send:crash change park query:ok => Succeeded CONFIRMED" },
     { ASKS THEN ASKS "header.Shop = {param.shop}",
       "send:crash change park query=not_possible resend!=not_possible => Unknown UNKNOWN not_configured" })

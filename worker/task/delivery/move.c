@@ -35,8 +35,9 @@ bool round_can_fill(const struct delivery *delivery, enum call_type type)
     if (type != CALL_SEND)
         return missing_param(supplier, type, &draft->params).at == NULL;
 
-    /* An order that could not be asked about afterwards is not sent. */
+    /* An order that could not be asked about afterwards is not sent. A notice is JSON under any type. */
     return missing_param_of_any(supplier, &draft->params).at == NULL &&
+           (delivery->task->announces != NULL || body_fits_type(supplier, draft->payload)) &&
            body_has_place_for_key(supplier, draft->payload);
 }
 

@@ -26,7 +26,7 @@ void round_open(struct delivery *delivery);
 /* False for what was accepted as a webhook and has no order id, while the contract is `order`. */
 bool round_can_send(const struct delivery *delivery);
 
-/* Whether the draft has all that today's templates and key_in_body ask of it for such a call. */
+/* Whether the draft has all that today's templates, content_type and key_in_body ask for such a call. */
 bool round_can_fill(const struct delivery *delivery, enum call_type type);
 
 /* Whether a first slot begins with the send. With OAuth a token comes first, and before any intent. */

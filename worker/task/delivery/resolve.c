@@ -129,7 +129,7 @@ static struct step resend(struct delivery *delivery)
                            "the supplier's contract is now \"order\", which needs an order_id");
     if (!round_can_fill(delivery, CALL_SEND))
         return step_refuse("not_possible",
-                           "the task lacks a param, or a place for the key, that the supplier now needs");
+                           "the task's params or payload do not fit what the supplier now needs");
 
     const char *risk = risk_of_resending(delivery);
     if (risk != NULL && !force)
