@@ -89,7 +89,8 @@ Test(log, text_cannot_forge_a_pair_or_a_line)
                      "level=warn event=E a=\"x state=Succeeded\" b=\"\\\"\\\\\" c=\"\" d=\"k=v\"\n");
 
     buffer_truncate(&content, 0);
-    log_error("E", "a", "\ntime=\r", "b", "\x1b[2J", "c", "\xc2\x9b", "d", "\xff");
+    log_error("E", "a", "\ntime=\r", "b", "\x1b[2J", "c", "\xc2\x9b", "d", "\xff", "e", "\u2028", "f",
+              (char[]){ '\xe2', '\x80', '\xae', '\0' } /* right to left */);
     for (const char *byte = after_time(); byte[1] != '\0'; byte++)
         cr_assert(*byte >= ' ' && *byte <= '~', "raw byte in %s", content.bytes);
 }

@@ -56,7 +56,7 @@ static bool needs_quotes(struct span value)
             return true;
         seen |= byte;
     }
-    return value.size == 0 || (seen >= 0x80 && (!utf8_is_text(value) || utf8_has_control(value)));
+    return value.size == 0 || (seen >= 0x80 && !utf8_is_printable(value));
 }
 
 static void add_quoted(struct buffer *out, struct span value)

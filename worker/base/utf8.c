@@ -90,6 +90,11 @@ bool utf8_is_blank(struct span text)
     return run_of(text, is_space) == text.size;
 }
 
+bool utf8_is_printable(struct span bytes)
+{
+    return run_of(bytes, is_printable) == bytes.size;
+}
+
 bool utf8_has_control(struct span text)
 {
     uint32_t character = 0;

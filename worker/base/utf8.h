@@ -26,5 +26,8 @@ void utf8_truncate(struct buffer *text, size_t size);
 /* Adds the bytes with U+FFFD for each that utf8_is_text() would refuse. */
 void utf8_add_repaired(struct buffer *out, struct span bytes);
 
+/* Whether utf8_add_printable() would add them as they are. */
+bool utf8_is_printable(struct span bytes);
+
 /* Adds the bytes for a terminal or a log: controls and malformed bytes become visible escapes. */
 void utf8_add_printable(struct buffer *out, struct span bytes);
