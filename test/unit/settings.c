@@ -130,6 +130,20 @@ Test(settings, argv_is_split_like_a_shell_but_not_expanded)
     settings_free(settings);
 }
 
+Test(settings, an_escaped_quote_does_not_move_the_comment)
+{
+    struct settings *settings = settings_text_load("[command.c]\nargv = echo \"5\\\" nails\" # or \"6\"\n"
+                                                   "[command.d]\nargv = echo \"a \\\" #1\" 'b\\' # it's\n");
+    const struct words *c = &catalog_command(&settings->catalog, "c")->argv,
+                       *d = &catalog_command(&settings->catalog, "d")->argv;
+
+    cr_assert(c->count == 2 && d->count == 3);
+    cr_expect_str_eq(c->items[1], "5\" nails");
+    cr_expect_str_eq(d->items[1], "a \" #1");
+    cr_expect_str_eq(d->items[2], "b\\");
+    settings_free(settings);
+}
+
 Test(settings, a_relative_path_starts_where_it_was_written)
 {
     cr_assert_eq(chdir("/usr"), 0);

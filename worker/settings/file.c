@@ -23,19 +23,29 @@ static char *place_of(const struct reading *reading)
     return string_format("%s:%u", reading->source->file, reading->line);
 }
 
+/* How far on the quote that `text` begins with is closed, or 0. As in a shell and in JSON, \" closes none. */
+static size_t closing_quote(struct span text)
+{
+    for (size_t i = 1; i < text.size; i++) {
+        if (text.at[i] == text.at[0])
+            return i;
+        i += text.at[i] == '\\' && text.at[0] == '"';
+    }
+    return 0;
+}
+
 /* A comment begins with `#` or `;`, first on the line or after a space, and not between quotes. */
 static struct span without_comment(struct span line)
 {
     for (size_t i = 0; i < line.size; i++) {
         const char *at = line.at + i;
-        const char *closing = *at == '"' || *at == '\'' ? memchr(at + 1, *at, line.size - i - 1) : NULL;
 
         if ((*at == '#' || *at == ';') && (i == 0 || isspace((unsigned char)at[-1])))
             line.size = i;
         else if (*at == '\\')
             i++;
-        else if (closing != NULL)
-            i += (size_t)(closing - at);
+        else if (*at == '"' || *at == '\'')
+            i += closing_quote(span_after(line, i));
     }
     return span_trim(line);
 }
