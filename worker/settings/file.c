@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/utf8.h"
 
 enum { MAX_FILE = 4 << 20, MAX_LINE = 16 << 10, MAX_SECTIONS = 4000, MAX_ASSIGNMENTS = 200 };
@@ -216,19 +215,21 @@ bool source_read_file(struct source *source, const char *path, struct problem *p
     source->file_folder =
         span_copy((struct span){ source->file, (size_t)(strrchr(source->file, '/') - source->file) });
 
-    char *text = memory_resize(NULL, MAX_FILE + 1, 1);
     FILE *file = fopen(source->file, "re");
-    size_t size = file ? fread(text, 1, MAX_FILE + 1, file) : 0;
+    struct buffer text = { 0 };
+    char block[BUFSIZ];
     bool gathered = false;
 
+    while (file != NULL && !feof(file) && !ferror(file) && text.size <= MAX_FILE)
+        buffer_add(&text, block, fread(block, 1, sizeof block, file));
     if (file == NULL || ferror(file))
         problem_say(problem, "could not read settings file \"%s\": %s", source->file, strerror(errno));
-    else if (size > MAX_FILE)
+    else if (text.size > MAX_FILE)
         problem_say(problem, "settings file \"%s\" is over 4 MiB", source->file);
     else
-        gathered = parse_file(source, with_plain_spaces(text, size), problem);
+        gathered = parse_file(source, with_plain_spaces(text.bytes, text.size), problem);
     if (file != NULL)
         fclose(file);
-    free(text);
+    buffer_free(&text);
     return gathered;
 }

@@ -158,8 +158,7 @@ static bool read_database(const struct assignment *assignment, char **url, struc
     if (options == NULL)
         return problem_say(problem, "not a PostgreSQL URL such as postgresql://user@host/database");
     for (const PQconninfoOption *option = options; option->keyword != NULL; option++)
-        has_password |=
-            option->val != NULL && *option->val != '\0' && strstr(option->keyword, "password") != NULL;
+        has_password |= option->val != NULL && *option->val != '\0' && *option->dispchar == '*';
     PQconninfoFree(options);
 
     if (!has_password || assignment->hidden || secret_is_reference(assignment->value))
