@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/json_body.h"
 #include "base/memory.h"
 #include "base/times.h"
 #include "base/utf8.h"
@@ -33,18 +34,7 @@ enum {
 
 struct json *endpoint_body_parse(struct span body, const char *const names[], struct problem *problem)
 {
-    if (body.size > MAX_BODY) {
-        problem_set(problem, 413, "too_large", "the body has %zu bytes, and the limit is 64 KiB", body.size);
-        return NULL;
-    }
-    body = utf8_without_bom(body);
-
-    struct json *root = json_parse(span_trim(body).size > 0 ? body : span_of("{}"), 2, problem);
-    if (root != NULL && (root->type == JSON_OBJECT || INVALID(problem, "the body must be a JSON object")) &&
-        json_check_members(root, names, "invalid_request", problem))
-        return root;
-    free(root);
-    return NULL;
+    return json_body_parse(body, MAX_BODY, names, problem);
 }
 
 /* Makes a 400 of what a check for the settings file has said. */

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
-#include "base/utf8.h"
+#include "base/json_body.h"
 
 #define INVALID(problem, ...) problem_set(problem, 400, "invalid_request", __VA_ARGS__)
 
@@ -24,24 +23,6 @@ int64_t bulk_id_parse(const char *text)
     size_t digits = text ? strspn(text, "0123456789") : 0;
 
     return digits > 0 && digits <= 18 && text[digits] == '\0' ? strtoll(text, NULL, 10) : 0;
-}
-
-/* To free. NULL unless the body is an object with no members but these, each once. */
-static struct json *parse_object(struct span body, const char *const names[], struct problem *problem)
-{
-    if (body.size > BULK_MAX_SIZE) {
-        problem_set(problem, 413, "too_large", "the body has %zu bytes, and the limit is %d MiB", body.size,
-                    BULK_MAX_SIZE >> 20);
-        return NULL;
-    }
-
-    struct json *root = json_parse(utf8_without_bom(body), 2, problem);
-
-    if (root != NULL && (root->type == JSON_OBJECT || INVALID(problem, "the body must be an object")) &&
-        json_check_members(root, names, "invalid_request", problem))
-        return root;
-    free(root);
-    return NULL;
 }
 
 static bool read_ids(struct bulk_plan *plan, const struct json *ids, struct problem *problem)
@@ -86,7 +67,7 @@ static bool read_plan(struct bulk_plan *plan, const struct json *root, struct pr
 bool bulk_plan_parse(struct bulk_plan *plan, struct span body, struct problem *problem)
 {
     static const char *const names[] = { "action", "force", "limit", "ids", "unsafe_in", NULL };
-    struct json *root = parse_object(body, names, problem);
+    struct json *root = json_body_parse(body, BULK_MAX_SIZE, names, problem);
 
     *plan = (struct bulk_plan){ 0 };
     bool valid = root != NULL && read_plan(plan, root, problem);
@@ -103,7 +84,7 @@ void bulk_plan_free(struct bulk_plan *plan)
 bool bulk_note_parse(char **note, struct span body, struct problem *problem)
 {
     static const char *const names[] = { "note", NULL };
-    struct json *root = parse_object(body.size > 0 ? body : span_of("{}"), names, problem);
+    struct json *root = json_body_parse(body, BULK_MAX_SIZE, names, problem);
 
     *note = json_text(json_given(root, "note"));
     bool valid = root != NULL &&
