@@ -193,7 +193,7 @@ static void check_task(const struct task *task)
     assert(abs(draft->priority) <= 100 && draft->delay >= 0 && draft->duration >= 0);
     check_ties(draft);
 
-    task_write(&shown, task, TASK_WHOLE);
+    task_write_under(&shown, task, TASK_WHOLE, NULL);
     struct json *root = json_parse(buffer_span(&shown), 1, &problem);
     const struct json *payload = json_member(root, "payload");
     assert(json_is_text(json_member(root, "id"), task->id));

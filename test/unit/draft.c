@@ -57,7 +57,7 @@ static void expect_written(const struct task *task, enum task_view view, const c
 {
     struct buffer out = { 0 };
 
-    task_write(&out, task, view);
+    task_write_under(&out, task, view, NULL);
     expect_json(out.bytes, text);
     buffer_free(&out);
 }

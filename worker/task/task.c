@@ -179,11 +179,6 @@ void task_free(struct task *task)
     free(task);
 }
 
-void task_write(struct buffer *out, const struct task *task, enum task_view view)
-{
-    task_write_under(out, task, view, NULL);
-}
-
 void task_write_under(struct buffer *out, const struct task *task, enum task_view view,
                       const struct catalog *catalog)
 {

@@ -78,10 +78,9 @@ bool task_fill(struct task *task, struct problem *problem);
 struct task *task_copy(const struct task *task);
 void task_free(struct task *task);
 
-/* Adds the task as the API shows it. */
 enum task_view { TASK_WHOLE, TASK_WITHOUT_PAYLOAD };
-void task_write(struct buffer *out, const struct task *task, enum task_view view);
 
-/* The same, but a key that was never sent has the form in which these settings would send it. */
+/* Adds the task as the API shows it. A key that was never sent has the form in which the catalog, which may
+ * be NULL, would send it. */
 void task_write_under(struct buffer *out, const struct task *task, enum task_view view,
                       const struct catalog *catalog);
