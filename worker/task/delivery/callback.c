@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "task/delivery/catch_up.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/learn.h"
@@ -181,7 +182,7 @@ static struct step while_open(struct delivery *delivery, struct reading *reading
     struct record *record = &delivery->record;
     bool is_sending = delivery->task->state == STATE_RUNNING && record_is_sending(record);
 
-    learn_of_changes(delivery);
+    catch_up(delivery);
 
     bool brings_news = is_news(record, reading->finding);
     switch (learn_of_callback(delivery, reading)) {

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "task/delivery/delivery.h"
-#include "task/delivery/learn.h"
 
 /* So many digits begin a key in both its formats. */
 enum { CALLBACK_KEY_START = 12 };
@@ -41,5 +40,5 @@ struct observation callback_observation(const struct callback *callback);
 /* Gives a task that is not stored yet its key, if callbacks will look for it by that. */
 void callback_prepare(const struct catalog *catalog, struct task *task);
 
-/* For EVENT_CALLBACK, in place of learn_of_changes(). The task may be in any state. */
+/* For EVENT_CALLBACK, in place of catch_up(). The task may be in any state. */
 struct step callback_decide(struct delivery *delivery);

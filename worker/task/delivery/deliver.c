@@ -6,10 +6,10 @@
 
 #include "task/delivery/body.h"
 #include "task/delivery/callback.h"
+#include "task/delivery/catch_up.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
 #include "task/delivery/filling.h"
-#include "task/delivery/learn.h"
 #include "task/delivery/move.h"
 #include "task/delivery/resolve.h"
 #include "task/delivery/round.h"
@@ -33,7 +33,7 @@ static struct step decide_for(const struct supplier *supplier, const struct task
 
     record_read(&delivery.record, task);
     if (event->type != EVENT_CALLBACK)
-        learn_of_changes(&delivery);
+        catch_up(&delivery);
 
     if (event->type == EVENT_CALLBACK)
         step = callback_decide(&delivery);
@@ -67,8 +67,8 @@ static struct opening open_for(const struct supplier *supplier, const struct tas
     struct delivery delivery = { .event = event, .supplier = supplier };
     struct opening opening = { .unrepeatable = supplier->contract == CONTRACT_ORDER };
 
-    if (round_opens_with_send(supplier)) {
-        round_open(&delivery);
+    if (move_opens_with_send(supplier)) {
+        move_open(&delivery);
         opening.progress = record_write(&delivery.record);
         opening.doubtful = opening.unrepeatable;
     }
@@ -157,7 +157,7 @@ static void describe(struct buffer *out, const struct task *task, const struct c
 
     record_read(&record, task);
     if (task->state != STATE_RUNNING)
-        learn_of_takeover(&record, 0);
+        catch_up_on_takeover(&record, 0);
     digest_key_as(key, task, shown_key_format(task, &record, catalog));
 
     json_add_name(out, "delivery");
@@ -231,7 +231,7 @@ static void bequeath(const struct task *task, struct task *retry)
     digest_key(key, task);
     retry->key = string_copy(key);
     record_read(&record, task);
-    learn_of_takeover(&record, task->finished_at);
+    catch_up_on_takeover(&record, task->finished_at);
 
     struct record heir = heir_of(&record, failed_as(task, "withdrawn"));
     if (heir.tried || heir.key_exposed)

@@ -9,6 +9,7 @@
  *     park.c      the ways to leave a slot
  *     namesake.c  whose order a query by order id has found
  *     control.c   how an absence is proved
+ *     catch_up.c  what has happened since the last event
  *     learn.c     what a call means after all that went before
  *     doubt.c     what doubt still allows
  *     record.c    what is remembered between events

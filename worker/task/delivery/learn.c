@@ -8,12 +8,9 @@
 #include "task/delivery/filling.h"
 #include "task/delivery/quote.h"
 
-/* Stands in for the window of a send from format 1 whose supplier this daemon lacks. */
-#define UNKNOWN_WINDOW HOUR
-
 /* ---- sends */
 
-static void take_terms(struct delivery *delivery)
+void learn_of_terms(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
     usec latest = delivery->event->latest;
@@ -36,7 +33,7 @@ void learn_of_intent(struct delivery *delivery)
     if (record->first_intent == 0)
         record->first_intent = delivery->event->latest;
     if (record->doubts == 0)
-        take_terms(delivery);
+        learn_of_terms(delivery);
     else if (supplier->settle < FOREVER)
         record->terms.settle = doubt_settle(delivery);
     record->call.window = supplier->window;
@@ -44,15 +41,14 @@ void learn_of_intent(struct delivery *delivery)
     record->denied = record->refused = false;
 }
 
-static void add_doubt(struct record *record, usec ended)
+void learn_of_doubt(struct record *record, usec ended)
 {
     record->doubts++;
     record->doubt_ended = MAX(ended, record->doubt_ended);
     record->query_owed = true;
 }
 
-/* Before the call is logged. */
-static void learn_of_request(struct record *record, const struct reading *reading, bool sent, usec ended)
+void learn_of_request(struct record *record, const struct reading *reading, bool sent, usec ended)
 {
     record->key_exposed |= sent;
     if (reading->finding == FINDING_NO_EFFECT)
@@ -61,7 +57,7 @@ static void learn_of_request(struct record *record, const struct reading *readin
     record->consent = CONSENT_NONE;
     record->terms_mixed |= record->call.strays;
     if (reading->finding == FINDING_UNCLEAR || reading->finding == FINDING_IN_PROGRESS) {
-        add_doubt(record, ended);
+        learn_of_doubt(record, ended);
         record_set_reason(record, reading->reason);
     }
 }
@@ -329,8 +325,8 @@ enum conclusion learn_of_callback(struct delivery *delivery, struct reading *rea
         if (record->doubts == 0) { /* The supplier has what we took for not sent. */
             record->first_intent = record->first_intent ? record->first_intent : delivery->event->latest;
             record->key_exposed = true;
-            take_terms(delivery);
-            add_doubt(record, delivery->event->now);
+            learn_of_terms(delivery);
+            learn_of_doubt(record, delivery->event->now);
         }
         acknowledge(record, delivery->event->now);
         return CONCLUDED_NOTHING;
@@ -340,104 +336,4 @@ enum conclusion learn_of_callback(struct delivery *delivery, struct reading *rea
     record->refused_by_callback = true;
     record_set_reason(record, "rejected");
     return CONCLUDED_NOTHING;
-}
-
-/* ---- what happened while nobody looked */
-
-static void learn_of_lost_call(struct record *record, usec taken_over, const char *reason)
-{
-    static const struct observation unseen = { .ending = ENDING_INTERRUPTED, .sent = true };
-    static const struct reading reading = { .finding = FINDING_UNCLEAR, .reason = "interrupted" };
-
-    if (record->call.began == 0)
-        return;
-
-    /* A worker may go on writing for its window before it learns that it lost the task. */
-    if (record->call.type == CALL_SEND) {
-        record->tried = true;
-        learn_of_request(record, &reading, true,
-                         taken_over + (record->call.window ? record->call.window : UNKNOWN_WINDOW));
-    }
-    record_log_call(record, &(struct call_end){ .seen = &unseen, .reason = reason });
-}
-
-void learn_of_takeover(struct record *record, usec taken_over)
-{
-    learn_of_lost_call(record, taken_over, "interrupted");
-}
-
-/* Format 1 kept no terms, so its doubt takes today's. Its log vouches for the contract that it stored. */
-static void meet_first_terms(struct delivery *delivery)
-{
-    struct record *record = &delivery->record;
-    bool was_webhook = record->terms.webhook;
-
-    if (record->doubts == 0 && !record_is_sending(record)) {
-        record->terms.webhook = delivery->supplier->contract == CONTRACT_WEBHOOK;
-        return;
-    }
-    record->terms = terms_of_format_1(delivery->supplier);
-    if (was_webhook || record->held || record->attempts.count > 0)
-        record->terms.webhook = was_webhook;
-    if (record_is_sending(record))
-        record->call.window = delivery->supplier->window;
-}
-
-static bool have_terms_changed(const struct delivery *delivery)
-{
-    const struct record *record = &delivery->record;
-    const struct supplier *supplier = delivery->supplier;
-
-    if (record->doubts == 0 || record->terms_mixed || supplier == NULL)
-        return record->terms_mixed;
-
-    /* A webhook may be repeated wherever its receiver has moved. */
-    if (record->terms.webhook && supplier->contract == CONTRACT_WEBHOOK)
-        return false;
-    return terms_differ(&record->terms, supplier);
-}
-
-/* The store may have lost any number of sends, the last of them just now, and a cancel. */
-static void learn_of_rewind(struct delivery *delivery)
-{
-    struct record *record = &delivery->record;
-    const struct task_event *event = delivery->event;
-    bool is_order = !record->terms.webhook || delivery->terms_changed;
-
-    record->rewinds = delivery->task->rewinds;
-    record->not_before = record->quiet_until;
-    record->consent = CONSENT_NONE;
-    record->answers = (struct answers){ 0 };
-    record->rounds = record->round_sends = record->crashes = record->paced_since = 0;
-    if (!is_order && event_until_scheduled(event, delivery->task) > 0)
-        return;
-
-    if (record->doubts == 0 && delivery->supplier != NULL)
-        take_terms(delivery);
-    if (record->first_intent == 0)
-        record->first_intent = delivery->task->created_at;
-    record->key_exposed = true;
-    add_doubt(record, event->now + (delivery->supplier ? delivery->supplier->window : UNKNOWN_WINDOW));
-    if (is_order) {
-        record->held = record->restored = true;
-        record->denied = record->refused = false;
-    }
-}
-
-void learn_of_changes(struct delivery *delivery)
-{
-    struct record *record = &delivery->record;
-    const struct task_event *event = delivery->event;
-    bool has_past = event->type != EVENT_START && event->type != EVENT_OBSERVED;
-    bool overtakes = event->type == EVENT_CALLBACK && delivery->task->state == STATE_RUNNING;
-
-    if (delivery->supplier != NULL && record->terms.url[0] == '\0')
-        meet_first_terms(delivery);
-
-    /* Only now is sure to be no earlier than the takeover. */
-    if (has_past)
-        learn_of_lost_call(record, event->now, overtakes ? "overtaken" : "interrupted");
-    delivery->terms_changed = have_terms_changed(delivery);
-    if (has_past && record->rewinds != delivery->task->rewinds)
-        learn_of_rewind(delivery);
 }

@@ -5,11 +5,14 @@
 
 enum conclusion { CONCLUDED_NOTHING, CONCLUDED_CONFIRMED, CONCLUDED_REJECTED };
 
-/* Before all else in an event: takes in a lost worker, a rewound store and today's settings. */
-void learn_of_changes(struct delivery *delivery);
+/* Makes today's settings the terms of the order. */
+void learn_of_terms(struct delivery *delivery);
 
-/* Logs the call in flight, if there is one, as that of a worker that had lost the task by `taken_over`. */
-void learn_of_takeover(struct record *record, usec taken_over);
+/* Counts one more request that may have arrived, and that ended then. */
+void learn_of_doubt(struct record *record, usec ended);
+
+/* Takes in what became of the send in flight. Call it before that is logged. */
+void learn_of_request(struct record *record, const struct reading *reading, bool sent, usec ended);
 
 /* Notes a send that starts now, and the terms that it is made under. */
 void learn_of_intent(struct delivery *delivery);

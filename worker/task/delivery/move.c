@@ -22,12 +22,12 @@ static usec call_room(const struct supplier *supplier)
     return supplier->connect_timeout + supplier->read_timeout;
 }
 
-bool round_can_send(const struct delivery *delivery)
+bool move_can_send(const struct delivery *delivery)
 {
     return delivery->supplier->contract == CONTRACT_WEBHOOK || delivery->task->draft.order_id != NULL;
 }
 
-bool round_can_fill(const struct delivery *delivery, enum call_type type)
+bool move_can_fill(const struct delivery *delivery, enum call_type type)
 {
     const struct supplier *supplier = delivery->supplier;
     const struct draft *draft = &delivery->task->draft;
@@ -41,7 +41,7 @@ bool round_can_fill(const struct delivery *delivery, enum call_type type)
            body_has_place_for_key(supplier, draft->payload);
 }
 
-bool round_opens_with_send(const struct supplier *supplier)
+bool move_opens_with_send(const struct supplier *supplier)
 {
     return supplier->oauth_token_url == NULL;
 }
@@ -98,7 +98,7 @@ static void note_send(struct delivery *delivery)
     learn_of_intent(delivery);
 }
 
-void round_open(struct delivery *delivery)
+void move_open(struct delivery *delivery)
 {
     delivery->record.rounds = 1;
     delivery->record.round_began = delivery->event->now;
@@ -133,7 +133,7 @@ struct step move_ask(struct delivery *delivery, enum call_type type, usec earlie
     usec start = MAX(delivery->event->now, MAX(earliest, delivery->record.not_before));
     usec left = round_ends(delivery) - start, room = call_room(delivery->supplier);
 
-    if (!round_can_fill(delivery, type))
+    if (!move_can_fill(delivery, type))
         return park_for_settings(delivery, REASON_NOT_CONFIGURED);
     if (left < LEAST_ROOM_TO_ASK && left < room)
         return park_after_round(delivery);
@@ -180,7 +180,7 @@ struct step move_send(struct delivery *delivery)
 
     if (early > 0)
         return park_within_round(delivery, early);
-    if (!round_can_fill(delivery, CALL_SEND))
+    if (!move_can_fill(delivery, CALL_SEND))
         return park_for_settings(delivery, REASON_NOT_CONFIGURED);
     if (!has_room && (record->round_sends > 0 || start > MAX(round_ends(delivery), now + 2 * FIRST_BACKOFF)))
         return park_after_round(delivery);
@@ -196,9 +196,9 @@ struct step move_send(struct delivery *delivery)
         record->round_began = now;
 
     struct step step = call(delivery, CALL_SEND, round_ends(delivery) - now);
-    step.opens = delivery->event->type == EVENT_START && round_opens_with_send(supplier) &&
+    step.opens = delivery->event->type == EVENT_START && move_opens_with_send(supplier) &&
                  !digest_key_is_owed(supplier, delivery->task);
-    if (!step.opens) { /* Else round_open() has written all the rest. */
+    if (!step.opens) { /* Else move_open() has written all the rest. */
         note_send(delivery);
         digest_request(record->call.digest, supplier, delivery->task, key_format_if(record->call.uuid));
     }

@@ -21,13 +21,13 @@ struct step move_act(const struct delivery *delivery, struct action action);
 struct step move_call_in_full(struct delivery *delivery, enum call_type type);
 
 /* Makes an empty record that of a delivery whose first send is in flight. Needs no task. */
-void round_open(struct delivery *delivery);
+void move_open(struct delivery *delivery);
 
 /* False for what was accepted as a webhook and has no order id, while the contract is `order`. */
-bool round_can_send(const struct delivery *delivery);
+bool move_can_send(const struct delivery *delivery);
 
 /* Whether the draft has all that today's templates, content_type and key_in_body ask for such a call. */
-bool round_can_fill(const struct delivery *delivery, enum call_type type);
+bool move_can_fill(const struct delivery *delivery, enum call_type type);
 
 /* Whether a first slot begins with the send. With OAuth a token comes first, and before any intent. */
-bool round_opens_with_send(const struct supplier *supplier);
+bool move_opens_with_send(const struct supplier *supplier);

@@ -98,7 +98,7 @@ static struct step query(struct delivery *delivery)
         return step_refuse("not_possible", LACKS_SUPPLIER);
     if (!doubt_can_query(delivery))
         return step_refuse("not_possible", "the supplier has no query_url that can find this order");
-    if (!round_can_fill(delivery, CALL_QUERY))
+    if (!move_can_fill(delivery, CALL_QUERY))
         return step_refuse("not_possible", "the task lacks a param that the supplier's query now needs");
     return park_with_free_round(delivery);
 }
@@ -124,10 +124,10 @@ static struct step resend(struct delivery *delivery)
         return step_refuse("not_possible", "its deadline has passed, so it is not sent again");
     if (delivery->supplier == NULL)
         return step_refuse("not_possible", LACKS_SUPPLIER);
-    if (!round_can_send(delivery))
+    if (!move_can_send(delivery))
         return step_refuse("not_possible",
                            "the supplier's contract is now \"order\", which needs an order_id");
-    if (!round_can_fill(delivery, CALL_SEND))
+    if (!move_can_fill(delivery, CALL_SEND))
         return step_refuse("not_possible",
                            "the task's params or payload do not fit what the supplier now needs");
 

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/utf8.h"
+#include "task/delivery/catch_up.h"
 #include "task/delivery/control.h"
 #include "task/delivery/digest.h"
 #include "task/delivery/doubt.h"
@@ -51,7 +52,7 @@ static struct step next_step_in_doubt(struct delivery *delivery)
 {
     struct record *record = &delivery->record;
     bool can_query = doubt_can_query(delivery), is_safe = doubt_allows_resend(delivery);
-    bool may_resend = is_safe && is_wanted(delivery) && round_can_send(delivery);
+    bool may_resend = is_safe && is_wanted(delivery) && move_can_send(delivery);
     usec next_query = record->answers.next_query;
 
     if (control_is_owed(delivery))
@@ -89,7 +90,7 @@ static struct step next_step(struct delivery *delivery)
         return step_expire();
     if (delivery->task->unfilled)
         return step_fail("invalid_task", string_copy("its payload could not be filled in"));
-    if (!round_can_send(delivery))
+    if (!move_can_send(delivery))
         return park_for_settings(delivery, "terms_changed");
     return has_sends_left(delivery) ? move_send(delivery) : park_after_round(delivery);
 }
@@ -271,7 +272,7 @@ static struct step after_reading(struct delivery *delivery, struct reading readi
 /* The reply is dropped, and asked for again. */
 static struct step without_namesake_search(struct delivery *delivery)
 {
-    learn_of_takeover(&delivery->record, delivery->event->now);
+    catch_up_on_takeover(&delivery->record, delivery->event->now);
     return delivery->event->leaving != LEAVING_NOT ? park_within_round(delivery, 0)
                                                    : park_after_round(delivery);
 }
