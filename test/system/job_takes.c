@@ -130,18 +130,24 @@ STORY(job_takes, a_commit_that_is_never_answered_strands_no_job_and_doubles_none
 
 STORY(job_takes, a_reload_or_a_stop_ends_waits_at_once_and_keeps_leases)
 {
+    enum { CROWD = 64 };
     struct daemon *daemon = daemon_start("workers = 1");
 
     accept_task(daemon, "{'id': 'a', " JOB "}");
-    const char *token = take_job(daemon, "a", NULL);
-    int waiter = take_begin(daemon, "{'id': 't'}");
-    await_waiting_takes(daemon->database, 1);
+    const char *token = take_job(daemon, "a", "{'id': 'lost'}");
+    int waiter = -1;
+    for (int i = 0; i < CROWD; i++)
+        waiter = take_begin(daemon, text("{'id': 't%d'}", i));
+    await_waiting_takes(daemon->database, CROWD);
+    int repeat = take_begin(daemon, "{'id': 'lost'}"); /* behind a crowd, it does not ask at once */
+    get(daemon, "/healthz");
     daemon_reload(daemon);
     cr_assert(socket_is_readable(waiter, 5 * SECOND));
     assert_at(http_finish(waiter), "/jobs", "[]");
+    assert_at(http_finish(repeat), "/jobs/0/token", token);
 
     waiter = take_begin(daemon, "{'id': 'u'}");
-    await_waiting_takes(daemon->database, 2);
+    await_waiting_takes(daemon->database, CROWD + 1);
     daemon_stop(daemon);
     assert_at(http_finish(waiter), "/jobs", "[]");
     daemon_launch(daemon);

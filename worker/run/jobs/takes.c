@@ -149,25 +149,6 @@ static void answer_empty(struct take *take)
     answer(take, NULL, span_of("[]"));
 }
 
-static void on_wait_over(evutil_socket_t socket, short what, void *arg)
-{
-    (void)socket, (void)what;
-    answer_empty(arg);
-}
-
-static void begin_waiting(struct take *take)
-{
-    struct queue *queue = take->queue;
-
-    if (take->timer == NULL)
-        take->timer =
-            memory_require(evtimer_new(store_loop(queue->takes->intake->store), on_wait_over, take));
-    set_timer(take->timer, take->deadline - clock_monotonic());
-    take->is_waiting = true;
-    TAILQ_INSERT_TAIL(&queue->waiting, take, waiting);
-    queue->waiting_count++;
-}
-
 static void ask_with(struct take *take, bool looks_far)
 {
     struct queue *queue = take->queue;
@@ -190,6 +171,34 @@ static void ask_with(struct take *take, bool looks_far)
 static void ask(struct take *take)
 {
     ask_with(take, false);
+}
+
+/* One that was put off may be a repeat, whose jobs would lapse if it never asked. */
+static void end_wait(struct take *take)
+{
+    if (take->is_put_off)
+        ask(take);
+    else
+        answer_empty(take);
+}
+
+static void on_wait_over(evutil_socket_t socket, short what, void *arg)
+{
+    (void)socket, (void)what;
+    end_wait(arg);
+}
+
+static void begin_waiting(struct take *take)
+{
+    struct queue *queue = take->queue;
+
+    if (take->timer == NULL)
+        take->timer =
+            memory_require(evtimer_new(store_loop(queue->takes->intake->store), on_wait_over, take));
+    set_timer(take->timer, take->deadline - clock_monotonic());
+    take->is_waiting = true;
+    TAILQ_INSERT_TAIL(&queue->waiting, take, waiting);
+    queue->waiting_count++;
 }
 
 /* Takes that are asking already will wake more if they leave jobs behind. */
@@ -411,7 +420,7 @@ void takes_end_waits(struct takes *takes)
     LIST_FOREACH (queue, &takes->all, all) {
         for (struct take *take = TAILQ_FIRST(&queue->waiting), *next; take != NULL; take = next) {
             next = TAILQ_NEXT(take, waiting);
-            answer_empty(take);
+            end_wait(take);
         }
     }
 }
