@@ -213,18 +213,18 @@ END
 $$;
 
 -- Puts back in the queue, as never begun, jobs that no reply has told a worker of. With no `id`, that is all those
--- with the token, which are slower to find. Returns each that has ended instead, since it was cancelled or is past its deadline.
+-- with the token, which are slower to find. Returns each that has ended instead, since it was cancelled.
 CREATE OR REPLACE FUNCTION taskwell.give_back(expects timestamptz, jobs taskwell.unsent[])
 RETURNS SETOF taskwell.shown LANGUAGE plpgsql AS $$
 DECLARE
+    whole_takes CONSTANT bigint[] := ARRAY(SELECT j.token FROM unnest(jobs) j WHERE j.id IS NULL);
     steps taskwell.step[];
 BEGIN
     WITH gone AS (
         DELETE FROM taskwell.held h
          USING (SELECT j.tenant, j.token, j.id FROM unnest(jobs) j WHERE j.id IS NOT NULL
                 UNION ALL
-                SELECT j.tenant, j.token, o.id FROM unnest(jobs) j JOIN taskwell.held o ON o.token = j.token
-                 WHERE j.id IS NULL) j
+                SELECT o.tenant, o.token, o.id FROM taskwell.held o WHERE whole_takes <> '{}' AND o.token = ANY (whole_takes)) j
          WHERE taskwell.same_id(h.id, j.id) AND h.tenant = j.tenant AND h.token = j.token AND NOT h.known
         RETURNING h.id, h.tenant)
     SELECT array_agg(taskwell.step_of(t)) INTO steps
