@@ -58,3 +58,16 @@ BEGIN
     RETURN coalesce(progress, t.progress);
 END
 $$;
+
+-- The step for a lapsed job whose deadline has come before its next run. It may have had its effect, so it waits for
+-- its worker's late report or a person.
+CREATE OR REPLACE FUNCTION taskwell.leave_in_doubt(t taskwell.task)
+RETURNS taskwell.step LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    step taskwell.step := taskwell.step_of(t);
+BEGIN
+    step.state := 'Unknown';
+    step.delay_us := NULL;
+    RETURN step;
+END
+$$;

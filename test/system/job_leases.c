@@ -57,6 +57,29 @@ STORY(job_leases, renewals_keep_a_job_and_a_late_report_keeps_it_from_its_retry)
     assert_sql(daemon->database, "0", "SELECT count(*) FROM taskwell.waiting");
 }
 
+STORY(job_leases, a_deadline_leaves_a_lapsed_job_in_doubt_and_starts_no_refund)
+{
+    struct daemon *daemon = daemon_start("workers = 1");
+
+    accept_task(daemon, "{'id': 'lapsed', " IDEMPOTENT ", 'retry_schedule': ['1m'], 'deadline': '1h'}");
+    accept_task(daemon, "{'id': 'resent', " IDEMPOTENT ", 'retry_schedule': [], 'deadline': '1h'}");
+    accept_task(daemon, "{'id': 'failed', " IDEMPOTENT ", 'retry_schedule': ['1m'], 'deadline': '1h'}");
+    accept_task(daemon, "{'id': 'refund', 'text': 'x', 'after': {'lapsed': 'failed'}}");
+    struct reply *taken = take(daemon, "{'max': 3}");
+    assert_status(report(daemon, "failed", at(taken, "/jobs/2/token"), FAILED), 200);
+    end_leases(daemon->database);
+    await_state(daemon, "resent", "Unknown");
+    assert_at(resolve(daemon, "resent", "{'action': 'resend'}"), "/state", "Queued");
+
+    sql(daemon->database, "WITH moved AS (UPDATE taskwell.task SET deadline = now() WHERE kind = 'job') "
+                          "UPDATE taskwell.expiry SET deadline = now()");
+    assert_at(await_state(daemon, "failed", "Failed"), "/error/code", "expired");
+    assert_at(await_state(daemon, "lapsed", "Unknown"), "/reason", "lease_lapsed");
+    cr_assert_eq(count_at(get(daemon, "/tasks?needs_person=true"), "/tasks"), 2);
+    assert_status(report(daemon, "lapsed", at(taken, "/jobs/0/token"), SUCCEEDED), 200);
+    assert_at(await_state(daemon, "refund", "Cancelled"), "/error/code", "skipped");
+}
+
 static void assert_still_held(const struct daemon *daemon, const char *token)
 {
     int64_t elapsed;

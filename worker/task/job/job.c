@@ -227,7 +227,9 @@ static struct job_step resend(struct decision *decision)
                           ? "the store was restored, so the job may have run or been cancelled since"
                           : "the job is not idempotent, and may already have had its effect");
     decision->history.failures = 0;
-    return move_on(decision, park(STATE_QUEUED, event_until_scheduled(context, task), NULL));
+    /* Only force says that the last run had no effect. Else the deadline must not end the doubt. */
+    return move_on(decision, park(STATE_QUEUED, event_until_scheduled(context, task),
+                                  context->resolution.force ? NULL : "lease_lapsed"));
 }
 
 static struct job_step resolve(struct decision *decision)
