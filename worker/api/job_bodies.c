@@ -5,7 +5,6 @@
 
 #include "base/json_mend.h"
 #include "base/memory.h"
-#include "base/times.h"
 #include "base/utf8.h"
 
 #define INVALID(problem, ...) problem_set(problem, 400, "invalid_request", __VA_ARGS__)
@@ -14,23 +13,6 @@ enum { TAKE_MAX_SIZE = 16 << 10 };
 
 /* Far more than a progress may have, so that one that is too deep gets an error of its own. */
 enum { REPORTS_EXTRA_DEPTH = 2000 };
-
-/* Puts each member that is not null at the place of its name. */
-static bool sort_members(const struct json *object, const char *const names[], size_t count,
-                         const struct json *values[], struct problem *problem)
-{
-    JSON_EACH (member, object) {
-        size_t place = 0;
-
-        while (place < count && !json_is_named(member, names[place]))
-            place++;
-        if (place == count || values[place] != NULL)
-            return INVALID(problem, "field %.*s is unknown or repeated", quoted_size(member->name),
-                           member->name.at);
-        values[place] = member->type == JSON_NULL ? NULL : member;
-    }
-    return true;
-}
 
 /* ---- a take */
 
@@ -48,16 +30,13 @@ static bool read_most(const struct json *value, bool has_id, unsigned *most, str
 
 static bool read_lease(const struct json *value, usec *lease, struct problem *problem)
 {
-    char *text = json_text(value);
-    bool valid = value == NULL || duration_parse(text ? span_of(text) : value->raw, lease);
-
-    free(text);
-    return (valid && *lease >= SECOND && *lease <= HOUR) ||
+    return value == NULL || (json_duration(value, lease) && *lease >= SECOND && *lease <= HOUR) ||
            INVALID(problem, "field \"lease\" must be a duration from \"1s\" to \"1h\"");
 }
 
-static bool read_name(const struct json *value, const char *field, char **name, struct problem *problem)
+static bool read_name(const struct json *object, const char *field, char **name, struct problem *problem)
 {
+    const struct json *value = json_given(object, field);
     struct span text = span_of(*name = json_text(value));
 
     return value == NULL ||
@@ -68,9 +47,7 @@ static bool read_name(const struct json *value, const char *field, char **name, 
 
 bool take_body_parse(struct take_body *take, struct span body, struct problem *problem)
 {
-    enum { MOST, LEASE, WORKER, ID, FIELDS };
-    static const char *const names[FIELDS] = { "max", "lease", "worker", "id" };
-    const struct json *values[FIELDS] = { NULL };
+    static const char *const names[] = { "max", "lease", "worker", "id", NULL };
 
     *take = (struct take_body){ .most = 1, .lease = 30 * SECOND };
     if (body.size > TAKE_MAX_SIZE)
@@ -83,11 +60,10 @@ bool take_body_parse(struct take_body *take, struct span body, struct problem *p
     bool valid =
         root != NULL &&
         (root->type == JSON_OBJECT || INVALID(problem, "the body must be an object such as {\"max\": 10}")) &&
-        sort_members(root, names, FIELDS, values, problem) &&
-        read_most(values[MOST], values[ID] != NULL, &take->most, problem) &&
-        read_lease(values[LEASE], &take->lease, problem) &&
-        read_name(values[WORKER], "worker", &take->worker, problem) &&
-        read_name(values[ID], "id", &take->id, problem);
+        json_check_members(root, names, "invalid_request", problem) &&
+        read_most(json_given(root, "max"), json_given(root, "id") != NULL, &take->most, problem) &&
+        read_lease(json_given(root, "lease"), &take->lease, problem) &&
+        read_name(root, "worker", &take->worker, problem) && read_name(root, "id", &take->id, problem);
     free(root);
     return valid;
 }
@@ -169,30 +145,29 @@ static bool read_texts(const struct json *result, const struct json *message, st
 static bool read_report(const struct json *object, const char *id, struct job_report *report,
                         struct problem *problem)
 {
-    enum { ID, TOKEN, STATE, RESULT, PROGRESS, MESSAGE, RETRY, FIELDS };
-    static const char *const names[FIELDS] = { "id",       "token",   "state", "result",
-                                               "progress", "message", "retry" };
-    const struct json *values[FIELDS] = { NULL };
+    static const char *const names[] = { "id",       "token",   "state", "result",
+                                         "progress", "message", "retry", NULL };
+    const struct json *retry = json_given(object, "retry");
 
     if (object->type != JSON_OBJECT)
         return INVALID(problem, "a report must be an object");
-    if (!sort_members(object, names, FIELDS, values, problem))
+    if (!json_check_members(object, names, "invalid_request", problem))
         return false;
     if (id == NULL || strlen(id) > DRAFT_MAX_DERIVED_ID)
         return INVALID(problem, "field \"id\" must be the id that the take gave");
-    if ((report->token = json_text(values[TOKEN])) == NULL)
+    if ((report->token = json_text(json_given(object, "token"))) == NULL)
         return INVALID(problem, "field \"token\" must be the token that the take gave");
-    if (values[RETRY] != NULL && values[RETRY]->type != JSON_TRUE && values[RETRY]->type != JSON_FALSE)
+    if (retry != NULL && retry->type != JSON_TRUE && retry->type != JSON_FALSE)
         return INVALID(problem, "field \"retry\" must be true or false");
-    report->forbids_retry = values[RETRY] != NULL && values[RETRY]->type == JSON_FALSE;
-    return read_state(values[STATE], &report->state, problem) &&
-           read_progress(values[PROGRESS], &report->progress, problem) &&
-           read_texts(values[RESULT], values[MESSAGE], report, problem);
+    report->forbids_retry = retry != NULL && retry->type == JSON_FALSE;
+    return read_state(json_given(object, "state"), &report->state, problem) &&
+           read_progress(json_given(object, "progress"), &report->progress, problem) &&
+           read_texts(json_given(object, "result"), json_given(object, "message"), report, problem);
 }
 
 static void pass_on(const struct json *object, report_fn *found, void *arg)
 {
-    char *id = object->type == JSON_OBJECT ? json_text(json_member(object, "id")) : NULL;
+    char *id = json_text(json_member(object, "id"));
     struct job_report report = { 0 };
     struct problem problem;
     bool valid = read_report(object, id, &report, &problem);
@@ -205,11 +180,11 @@ static void pass_on(const struct json *object, report_fn *found, void *arg)
 
 static bool pass_on_all(const struct json *root, report_fn *found, void *arg, struct problem *problem)
 {
-    static const char *const names[] = { "reports" };
-    const struct json *list = NULL;
+    static const char *const names[] = { "reports", NULL };
+    const struct json *list = json_member(root, "reports");
     size_t count = 0;
 
-    if (root->type == JSON_OBJECT && !sort_members(root, names, COUNT_OF(names), &list, problem))
+    if (root->type == JSON_OBJECT && !json_check_members(root, names, "invalid_request", problem))
         return false;
     if (list == NULL || list->type != JSON_ARRAY)
         return INVALID(problem, "the body must be an object such as {\"reports\": [...]}");
