@@ -51,7 +51,8 @@ $$;
 --   served      the levels not named are empty. `amount` is how long a far look took, in microseconds
 --   replaced    a later request has the take's id
 -- A request's `try` is its 'first', one after it was 'woken', or a 'further' one because none of the jobs that it got
--- could be handed out. A take gets no row if those before it have filled the answer.
+-- could be handed out. A take holds only jobs that fit a reply of `most_bytes`, since a repeat has to show them all. It
+-- gets no row if those before it have that much between them.
 CREATE OR REPLACE FUNCTION taskwell.take_jobs(
     expects timestamptz, most_bytes bigint, takes taskwell.take[], known taskwell.job_level[])
 RETURNS TABLE (n integer, what text, stage smallint, priority smallint, head timestamptz, amount bigint, token bigint,
@@ -67,6 +68,7 @@ DECLARE
     fence integer;
     placed_at timestamptz;
     follows boolean;
+    fills boolean;
     places tid[];
     ids text[];
     request_ids text[];
@@ -76,6 +78,7 @@ DECLARE
     began timestamptz;
     far_us bigint;
     bytes bigint := 0;
+    full_at bigint;
 BEGIN
     FOREACH k IN ARRAY takes LOOP
         EXIT WHEN bytes >= most_bytes;
@@ -104,7 +107,7 @@ BEGIN
                        t.state, t.request_id, t.draft, t.traceparent, t.progress, t.runs
                   FROM again h, LATERAL (SELECT * FROM taskwell.job t WHERE t.id = h.id AND t.tenant = k.tenant OFFSET 0) t
             LOOP
-                bytes := bytes + octet_length(draft) + coalesce(octet_length(inputs), 0);
+                bytes := bytes + taskwell.job_size(id, draft, inputs, false);
                 RETURN NEXT;
             END LOOP;
             CONTINUE WHEN FOUND;
@@ -122,6 +125,7 @@ BEGIN
         END IF;
 
         missing := k.wanted;
+        full_at := bytes + most_bytes;
         token := k.token;
         amount := k.lease_us;
         state := 'Queued';
@@ -130,34 +134,33 @@ BEGIN
         END IF;
         FOREACH level IN ARRAY levels LOOP
             head := level.head;
-            IF missing > 0 AND bytes < most_bytes THEN
+            IF missing > 0 AND bytes <= full_at THEN
                 what := 'job';
                 places := '{}';
                 ids := '{}';
                 request_ids := '{}';
                 fences := '{}';
                 placings := '{}';
-                FOR place, head, fence, placed_at, follows, notify_allowed, id, request_id, draft, traceparent,
+                FOR place, head, fence, placed_at, follows, fills, notify_allowed, id, request_id, draft, traceparent,
                     progress, runs IN
-                    SELECT q.ctid, q.due_at, t.fence, t.placed_at, t.follows,
+                    SELECT q.ctid, q.due_at, t.fence, t.placed_at, t.follows, t.fills,
                            t.request_id IS NULL AND t.notify IS NOT NULL AND taskwell.may_notify(t.id, t.tenant),
                            t.id, t.request_id, t.draft, t.traceparent, t.progress, t.runs
-                      FROM taskwell.ready q,
-                           LATERAL (SELECT * FROM taskwell.task t WHERE t.id = q.id AND t.tenant = k.tenant OFFSET 0) t
+                      FROM taskwell.ready q JOIN taskwell.task t ON taskwell.same_id(t.id, q.id) AND t.tenant = k.tenant
                      WHERE (q.tenant, q.kind, q.target, q.stage, q.priority)
                          = (k.tenant, 'job', k.queue, level.stage, level.priority) AND q.due_at >= level.head
                        AND t.state = 'Queued' AND (t.deadline <= now()) IS NOT TRUE
                      ORDER BY q.due_at LIMIT missing FOR UPDATE OF q SKIP LOCKED
                 LOOP
                     inputs := CASE WHEN follows THEN taskwell.job_inputs(id, tenant) END;
+                    bytes := bytes + least(taskwell.job_size(id, draft, inputs, fills), most_bytes);
+                    EXIT WHEN bytes > full_at;
                     places := places || place;
                     ids := ids || id;
                     request_ids := request_ids || request_id;
                     fences := fences || fence;
                     placings := placings || placed_at;
-                    bytes := bytes + octet_length(draft) + coalesce(octet_length(inputs), 0);
                     RETURN NEXT;
-                    EXIT WHEN bytes >= most_bytes;
                 END LOOP;
                 draft := NULL;
                 inputs := NULL;
@@ -170,7 +173,7 @@ BEGIN
                        k.tenant, k.queue, k.id, k.worker, k.run, j.request_id
                   FROM unnest(ids, fences, placings, request_ids) j (id, fence, placed_at, request_id);
                 missing := missing - cardinality(ids);
-                CONTINUE WHEN missing > 0 AND bytes < most_bytes;
+                CONTINUE WHEN missing > 0 AND bytes <= full_at;
             END IF;
             what := 'level';
             stage := level.stage;
@@ -186,6 +189,13 @@ BEGIN
         RETURN NEXT;
     END LOOP;
 END
+$$;
+
+-- The most that a job adds to a reply: see job_write_taken(). A fill copies results to at most 100 places, up to 1 MiB.
+CREATE OR REPLACE FUNCTION taskwell.job_size(id text, draft text, inputs text, fills boolean)
+RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT 1536 + octet_length(id) + octet_length(draft) + coalesce(octet_length(inputs), 0)
+           + CASE WHEN fills THEN least(100 * octet_length(inputs), 1 << 20) ELSE 0 END
 $$;
 
 -- The results that a job is given, or NULL if they are more than 8 MiB. With no more, any one job fits a reply.
@@ -214,7 +224,8 @@ $$;
 
 -- Puts back in the queue, as never begun, jobs that no reply has told a worker of. With no `id`, that is all those
 -- with the token, which are slower to find. Returns each that has ended instead, since it was cancelled.
-CREATE OR REPLACE FUNCTION taskwell.give_back(expects timestamptz, jobs taskwell.unsent[])
+CREATE OR REPLACE FUNCTION taskwell.give_back(
+    lease_id bigint, commit_number bigint, expects timestamptz, jobs taskwell.unsent[])
 RETURNS SETOF taskwell.shown LANGUAGE plpgsql AS $$
 DECLARE
     whole_takes CONSTANT bigint[] := ARRAY(SELECT j.token FROM unnest(jobs) j WHERE j.id IS NULL);
@@ -229,7 +240,12 @@ BEGIN
         RETURNING h.id, h.tenant)
     SELECT array_agg(taskwell.step_of(t)) INTO steps
       FROM gone JOIN taskwell.task t ON taskwell.same_id(t.id, gone.id) AND t.tenant = gone.tenant;
-    PERFORM taskwell.save(expects, steps) WHERE steps IS NOT NULL;
+    IF steps IS NULL THEN
+        RETURN;
+    END IF;
+    PERFORM taskwell.save(expects, steps);
+    INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants) -- as in move_jobs()
+    SELECT lease_id, commit_number, -4, now(), array_agg(s.id), array_agg(s.tenant) FROM unnest(steps) s;
     RETURN QUERY SELECT t.* FROM unnest(steps) s JOIN taskwell.shown t ON taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant
                   WHERE t.finished_at IS NOT NULL;
 END

@@ -74,6 +74,20 @@ STORY(job_takes, a_caller_that_has_hung_up_gets_no_job)
     struct reply *taken = http_finish(take_begin(daemon, NULL));
     assert_at(taken, "/jobs/0/attempt", "1");
     cr_assert_eq(count_at(get(daemon, "/tasks/a"), "/attempts"), 1);
+
+    /* This one's job ends as it is given back, in a commit that is never answered. */
+    struct database *locker = database_session(database);
+    accept_task(daemon, "{'id': 'given-back', " JOB "}");
+    sql(database, "UPDATE taskwell.task SET cancel_requested = true WHERE id = 'given-back'");
+    sql(locker, "BEGIN; LOCK taskwell.paused_queue");
+    waiter = take_begin(daemon, "{'worker': 'blocked'}");
+    eventually(lock_waiters(database, "taskwell patient") == 1);
+    close(waiter);
+    assert_status(get(daemon, "/healthz"), 200);
+    proxy_arm(proxy, CUT_AFTER_COMMIT, "given-back");
+    sql(locker, "COMMIT");
+    eventually(finals_of(daemon, "given-back") == 1);
+    cr_assert(proxy_has_sprung(proxy));
 }
 
 STORY(job_takes, a_repeat_gets_the_jobs_that_are_still_held_even_from_another_daemon)
@@ -164,7 +178,8 @@ STORY(job_takes, a_reply_stops_at_16_mib_and_the_rest_wait)
     struct reply *first = take(daemon, "{'max': 1000}");
     cr_assert_leq(first->size, 16 << 20);
     cr_assert_eq(count_at(first, "/jobs"), 16);
-    eventually(rows_where(daemon->database, "state = 'Queued'") == 2);
+    assert_sql(daemon->database, "2", /* none was taken and given back, which a crash could prevent */
+               "SELECT count(*) FROM taskwell.ready JOIN taskwell.task USING (id) WHERE fence = 0");
     cr_assert_eq(count_at(take(daemon, "{'max': 1000}"), "/jobs"), 2);
 }
 

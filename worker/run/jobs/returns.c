@@ -119,7 +119,7 @@ static struct parcel *parcel_new(struct returns *returns)
     return parcel;
 }
 
-void returns_give_back(struct returns *returns, const struct taking *taking, size_t first)
+void returns_give_back(struct returns *returns, const struct taking *taking)
 {
     struct parcel *parcel = parcel_new(returns);
 
@@ -128,7 +128,7 @@ void returns_give_back(struct returns *returns, const struct taking *taking, siz
                                            .tenant = keep(parcel, taking->tenant),
                                            .token = taking->token,
                                            .ended = on_ended };
-    for (size_t i = first; i < taking->count; i++)
+    for (size_t i = 0; i < taking->count; i++)
         words_add(&parcel->giving.ids, span_of(taking->jobs[i].task->id));
     send_parcel(parcel);
 }

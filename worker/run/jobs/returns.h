@@ -9,9 +9,8 @@
 struct returns *returns_new(const struct intake *intake, struct poller *poller);
 void returns_free(struct returns *returns); /* after the writer and the clerk */
 
-/* Puts back in the queue the take's jobs from this one on. If its commit was not answered, that is whatever
- * it took. */
-void returns_give_back(struct returns *returns, const struct taking *taking, size_t first);
+/* Puts the take's jobs back in the queue. If its commit was not answered, that is whatever it took. */
+void returns_give_back(struct returns *returns, const struct taking *taking);
 
 /* Fails a taken job as invalid_task. */
 void returns_fail(struct returns *returns, const struct taken *taken, const char *fault);

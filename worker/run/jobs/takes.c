@@ -7,10 +7,10 @@
 #include <sys/random.h>
 
 #include "base/memory.h"
+#include "run/jobs/handout.h"
 #include "run/jobs/outlook.h"
 #include "run/jobs/returns.h"
 #include "task/job/job.h"
-#include "task/permit.h"
 
 /* Once so many wait at one queue, a newcomer will find nothing either. Newcomers then ask together. */
 enum { CROWD = 64, CROWD_AT_ONCE = 512 };
@@ -241,51 +241,7 @@ static void put_off(struct takes *takes, struct take *take)
         set_timer(takes->crowd_timer, CROWD_PAUSE);
 }
 
-/* ---- handing out */
-
-/* A draft from SQL, which has no request id, may not have been checked yet. */
-static bool is_sound(const struct take *take, const struct taken *taken, struct problem *problem)
-{
-    const struct catalog *catalog = &take->queue->takes->intake->settings->catalog;
-    struct task *task = taken->task;
-    bool is_unchecked = task->request_id == NULL && task->runs == 0;
-
-    if (!task->valid)
-        return task_read_draft(task, problem);
-    if (task->draft.ties.after != NULL && task->inputs == NULL)
-        return problem_say(
-            problem, "the results of the tasks in \"after\" are more than the 8 MiB that a job may get");
-    return (!is_unchecked || permit_stored_task(catalog, task, taken->notify_allowed, problem)) &&
-           task_fill(task, problem);
-}
-
-/* Returns how many jobs it has written. */
-static size_t write_jobs(const struct take *take, struct buffer *out)
-{
-    const struct taking *taking = &take->taking;
-    struct takes *takes = take->queue->takes;
-    usec wall = steady_wall(store_clock(takes->intake->store), taking->write.asked_at);
-    struct problem problem;
-    size_t written = 0;
-
-    for (size_t i = 0; i < taking->count; i++) {
-        const struct taken *taken = &taking->jobs[i];
-        size_t size = out->size;
-
-        if (!is_sound(take, taken, &problem)) {
-            returns_fail(takes->returns, taken, problem.detail);
-            continue;
-        }
-        job_write_taken(out, taken->task, taken->token, wall + taken->lease);
-        if (written > 0 && out->size > TAKE_MAX_BYTES - sizeof "{\"jobs\":]}\n") {
-            buffer_truncate(out, size);
-            returns_give_back(takes->returns, taking, i);
-            break;
-        }
-        written++;
-    }
-    return written;
-}
+/* ---- what the store answered */
 
 static void conclude(struct take *take)
 {
@@ -293,13 +249,11 @@ static void conclude(struct take *take)
     const struct taking *taking = &take->taking;
     struct buffer jobs = { 0 };
 
-    buffer_add_char(&jobs, '[');
     if (take->is_abandoned || taking->result == TAKE_REPLACED) {
         if (taking->count > 0)
-            returns_give_back(takes->returns, taking, 0);
+            returns_give_back(takes->returns, taking);
         answer_empty(take);
-    } else if (write_jobs(take, &jobs) > 0) {
-        buffer_add_char(&jobs, ']');
+    } else if (handout_write(&jobs, taking, takes->intake, takes->returns)) {
         answer(take, NULL, buffer_span(&jobs));
     } else if (taking->result == TAKE_PUT_OFF) {
         ask(take);
@@ -336,7 +290,7 @@ static void on_taken(struct write *write, enum write_outcome outcome, const stru
         conclude(take);
     } else {
         if (outcome == WRITE_IN_DOUBT)
-            returns_give_back(queue->takes->returns, taking, 0);
+            returns_give_back(queue->takes->returns, taking);
         intake_explain(outcome, cause, "Repeat the take, with the same id.", &problem);
         answer(take, &problem, span_of(NULL));
     }

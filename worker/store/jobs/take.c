@@ -137,6 +137,8 @@ void taking_clear(struct taking *taking)
 static void encode_givings(struct statement *statement, struct write *const *writes, size_t count,
                            const struct commit_context *context)
 {
+    statement_bigint(statement, context->lease);
+    statement_bigint(statement, context->number);
     statement_moment(statement, context->steady);
     statement_begin_array(statement, ELEMENT_ROW);
     for (size_t n = 0; n < count; n++) {
@@ -164,7 +166,7 @@ static void decode_givings(const PGresult *result, struct write *const *writes, 
 
 struct write *giving_back_write(struct giving_back *giving)
 {
-    static const struct routine routine = { .sql = "SELECT * FROM taskwell.give_back($1, $2)",
+    static const struct routine routine = { .sql = "SELECT * FROM taskwell.give_back($1, $2, $3, $4)",
                                             .encode = encode_givings,
                                             .decode = decode_givings };
 
