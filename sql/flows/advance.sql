@@ -4,7 +4,7 @@
 -- It passes over what was due before `since`, and so over the dead rows that an old snapshot keeps.
 CREATE OR REPLACE FUNCTION taskwell.advance(lease_id bigint, commit_number bigint, since timestamptz)
 RETURNS TABLE (news text, wait_us bigint, oldest timestamptz, id text, tenant text, kind text, target text, state text,
-               error_code text, request_id text) LANGUAGE plpgsql AS $$
+               error_code text, reason text, request_id text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     most CONSTANT integer := 400;
@@ -38,11 +38,13 @@ BEGIN
     END IF;
     steps := steps || taskwell.expiries(since, most);
     IF steps IS NOT NULL THEN
-        PERFORM taskwell.finish(steps);
+        PERFORM taskwell.finish(ARRAY(SELECT s FROM unnest(steps) s WHERE s.state <> 'Unknown'));
+        PERFORM taskwell.save(NULL, array_agg(s)) FROM unnest(steps) s WHERE s.state = 'Unknown' HAVING count(*) > 0;
         INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants)
         SELECT lease_id, commit_number, -1, now(), array_agg(s.id), array_agg(s.tenant) FROM unnest(steps) s;
         RETURN QUERY
-        SELECT NULL, NULL::bigint, NULL::timestamptz, t.id, t.tenant, t.kind, t.target, t.state::text, t.error_code, t.request_id
+        SELECT NULL, NULL::bigint, NULL::timestamptz, t.id, t.tenant, t.kind, t.target, t.state::text, t.error_code,
+               t.reason, t.request_id
           FROM (SELECT DISTINCT s.id, s.tenant FROM unnest(steps) s) s
           JOIN taskwell.task t ON taskwell.same_id(t.id, s.id) AND t.tenant = s.tenant;
     END IF;
@@ -136,8 +138,9 @@ BEGIN
         CONTINUE WHEN (task.state = 'Queued' AND (task.deadline = due.deadline OR (due.refusal IS NOT NULL AND task.runs = 0)))
                       IS NOT TRUE;
         CONTINUE WHEN NOT taskwell.dequeue(task);
-        steps := steps || taskwell.last_step(task, 'Failed', CASE WHEN due.refusal IS NULL THEN 'expired' ELSE 'invalid_task' END,
-                                             coalesce(due.refusal, 'its deadline has passed'));
+        steps := steps || CASE WHEN task.reason = 'lease_lapsed' THEN taskwell.leave_in_doubt(task)
+                               WHEN due.refusal IS NULL THEN taskwell.last_step(task, 'Failed', 'expired', 'its deadline has passed')
+                               ELSE taskwell.last_step(task, 'Failed', 'invalid_task', due.refusal) END;
     END LOOP;
     RETURN steps;
 END
