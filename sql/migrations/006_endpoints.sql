@@ -51,8 +51,8 @@ CREATE TYPE taskwell.endpoint_seen AS (n integer, tenant text, name text, revisi
 CREATE TYPE taskwell.endpoint_calls AS (
     tenant text, name text, uid text, revision bigint, succeeded boolean, failure text, gone boolean,
     failing_since timestamptz);
-CREATE TYPE taskwell.endpoint_demand AS (
-    n integer, tenant text, name text, revision bigint, stage smallint, priority smallint, since timestamptz,
+CREATE TYPE taskwell.weighed_demand AS (
+    n integer, tenant text, kind text, target text, revision bigint, stage smallint, priority smallint, since timestamptz,
     wanted integer, newest boolean, opening text);
 CREATE TYPE taskwell.resealed AS (tenant text, name text, old text, new text);
 

@@ -199,3 +199,36 @@ STORY(endpoint_health, more_endpoints_than_a_window_holds_all_get_their_turn)
     eventually(rows_where(daemon->database, "reason = 'endpoint_deleted'") == PAUSED);
     cr_assert_eq(received(NULL), 1);
 }
+
+/* An event weighs what its draft does, so blanks spare the receiver 280 MB. */
+static void submit_large_events(struct daemon *daemon, const char *prefix, int count, const char *account)
+{
+    sql(daemon->database,
+        "SELECT taskwell.submit(format('{\"id\": \"%s%%s\", \"kind\": \"event\", \"type\": \"paid\", "
+        "\"account\": \"%s\", %%s \"payload\": 1}', n, repeat(' ', 1000000))::json) FROM generate_series(1, "
+        "%d) n",
+        prefix, account, count);
+}
+
+STORY(endpoint_health, large_events_wait_for_room_in_memory_and_small_ones_pass_them)
+{
+    enum { ENDPOINTS = 140, WITH_ROOM = (128 << 20) / 1000000 + 1 };
+    struct daemon *daemon = daemon_start("%sgrace = 0\nworkers = 1", with_secrets_key());
+
+    receiver_start();
+    const char *url = at(add_endpoint(daemon, "crowd", "'account': 'unused'"), "/url");
+    add_endpoint(daemon, "small", "");
+    for (int i = 0; i < ENDPOINTS; i++)
+        put_endpoint(daemon, text("e%d", i), text("{'url': '%s', 'account': 'crowd'}", url));
+
+    submit_large_events(daemon, "unheard", 18, "nobody");
+    submit_large_events(daemon, "answered", 1, "crowd");
+    eventually(rows_where(daemon->database, "state = 'Succeeded'") == 18 + 1 + ENDPOINTS);
+
+    receiver_answers("crowd", HANGS);
+    submit_large_events(daemon, "stuck", 1, "crowd");
+    eventually(received("crowd") >= ENDPOINTS + WITH_ROOM);
+    send_event(daemon, "small", "");
+    await_state(daemon, "small~to~small", "Succeeded");
+    assert_sql(daemon->database, text("%d", ENDPOINTS - WITH_ROOM), "SELECT count(*) FROM taskwell.ready");
+}

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
 #include "store/writer.h"
 
 /* A lane that waits for a slot makes no claim, and so would not learn of a higher limit. */
@@ -13,10 +12,14 @@
 /* Lanes that hold slots may be unable to take more, and must not fill a window by themselves. */
 enum { WINDOW_BEYOND_SLOTS = 128 };
 
+/* Twice what the endpoints that hang can hold in their quarter of the default slots. */
+enum { PAYLOAD_BUDGET = 128 << 20 };
+
 static void on_claimed(struct write *write, enum write_outcome outcome, const struct problem *problem)
 {
-    struct delivery_claim *demand = (struct delivery_claim *)write;
-    struct level *level = write->arg;
+    struct weighed_claim *demand = (struct weighed_claim *)write;
+    struct endpoint_pool *pool = write->arg;
+    struct level *level = demand->level;
     struct endpoint_lane *lane = (struct endpoint_lane *)level->lane;
     struct endpoint *endpoint = level->booking.endpoint;
 
@@ -26,24 +29,28 @@ static void on_claimed(struct write *write, enum write_outcome outcome, const st
     else if (outcome == WRITE_COMMITTED && lane->read_at != 0)
         lane->read_at = write->asked_at;
     level_end_claim(level, write, &demand->claim, outcome, demand->has_more);
-    endpoint_lane_settle(lane, !demand->outdated);
+    if (demand->deferred)
+        endpoint_lane_rest(lane, budget_close(&pool->budget, clock_monotonic()));
+    else
+        endpoint_lane_settle(lane, !demand->outdated);
     endpoint_release(endpoint);
     free(demand);
 }
 
-static struct write *claim_for(const struct candidate *candidate, const char *opening)
+static struct write *claim_for(struct endpoint_pool *pool, const struct candidate *candidate,
+                               const char *opening, usec now)
 {
     struct endpoint_lane *lane = (struct endpoint_lane *)candidate->lane;
-    struct delivery_claim *demand = memory_new(1, sizeof *demand);
     struct level *level = candidate->level;
+    struct weighed_claim *demand =
+        budget_begin_claim(&pool->budget, level, (struct opening){ .progress = string_copy(opening) }, now);
 
     level->booking = candidate->booking;
     level->booking.endpoint = endpoint_hold(lane->target.endpoint);
     lane->holds += level->want.granted;
-    demand->claim = level_begin_claim(level, (struct opening){ .progress = string_copy(opening) });
     demand->revision = lane->target.endpoint->revision;
     demand->write = (struct write){
-        .type = WRITE_ROUTINE, .routine = &claim_deliveries, .rides = true, .done = on_claimed, .arg = level
+        .type = WRITE_ROUTINE, .routine = &claim_deliveries, .rides = true, .done = on_claimed, .arg = pool
     };
     return &demand->write;
 }
@@ -99,7 +106,7 @@ usec endpoint_pool_fill(struct endpoint_pool *pool, struct writer *writer, const
     char *opening = allotment->count > 0 ? kind_webhook.open("", event).progress : NULL;
     for (size_t i = 0; i < allotment->count; i++) {
         if (allotment->candidates[i].want->granted > 0)
-            writer_add(writer, claim_for(&allotment->candidates[i], opening));
+            writer_add(writer, claim_for(pool, &allotment->candidates[i], opening, now));
         else
             rest_if_held_back(&allotment->candidates[i], now);
     }
@@ -131,6 +138,7 @@ void endpoint_pool_init(struct endpoint_pool *pool, struct segment *segment, uns
 {
     setup.window_size = size + WINDOW_BEYOND_SLOTS;
     pool->size = size;
+    pool->budget.size = PAYLOAD_BUDGET;
     pool->lanes = endpoint_lanes_new(&setup);
     grants_init(&pool->grants, segment_annex(segment, ANNEX_FOR_ENDPOINTS), worker, size);
     pool->grants.ended = on_grant_ended;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schedule/allot.h"
+#include "schedule/budget.h"
 #include "schedule/endpoint_lanes.h"
 
 struct writer;
@@ -12,6 +13,7 @@ struct endpoint_pool {
     struct grants grants;
     struct levels levels;
     struct allotment allotment;
+    struct budget budget;
     struct endpoint_lanes *lanes;
 };
 

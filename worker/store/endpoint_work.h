@@ -1,22 +1,9 @@
-/* store/endpoint_work.h - what the scheduler asks about endpoints: their deliveries, their rows, and whether
- * their calls disable them. */
+/* store/endpoint_work.h - what the scheduler asks about endpoints: their rows, and whether their calls
+ * disable them. */
 #pragma once
 
 #include "catalog/endpoint.h"
 #include "store/transaction.h"
-#include "store/write.h"
-
-/* Each task that it takes has its event's payload. See sql/endpoints/claim.sql. */
-struct delivery_claim {
-    struct write write; /* first, so that the routine finds the rest */
-    struct claim claim;
-    int64_t revision;
-
-    bool outdated; /* the endpoint has another revision, and nothing was taken */
-    bool has_more;
-};
-
-extern const struct routine claim_deliveries;
 
 /* One transaction, which takes in the records first. See sql/endpoints/health.sql. */
 struct endpoint_review {
