@@ -26,20 +26,25 @@ RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- A stretch looks at `most` endpoints of the event's account, by name. For each whose task has not changed hands, this
--- returns how many deliveries it now has, and where it ended unless it was the last.
+-- returns how many deliveries it now has, and where it ended unless it was the last. Unless they are in a flow, it
+-- names the endpoints whose deliveries are `due` from the place `head`, so that its worker need not wait for a poll.
 CREATE OR REPLACE FUNCTION taskwell.fan_out(expects timestamptz, stretches taskwell.stretch[])
-RETURNS TABLE (n integer, deliveries bigint, passed text, refusal text) LANGUAGE plpgsql AS $$
+RETURNS TABLE (n integer, deliveries bigint, passed text, refusal text, head timestamptz, due text) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     plain taskwell.new_task[];
     tied taskwell.new_task[];
     held integer[];
     ends text[];
+    counts integer[];
+    names text[];
+    place timestamptz;
 BEGIN
     WITH event AS MATERIALIZED (
-        SELECT s.n, s.id, s.tenant, s.type, s.key, t.*, e.*
+        SELECT s.n, s.id, s.tenant, s.type, s.key, s.fence, t.*, e.*
           FROM unnest(stretches) s,
-               LATERAL (SELECT t.account, t.priority, t.request_id, t.traceparent, t.sequence, t.deadline FROM taskwell.task t
+               LATERAL (SELECT t.account, t.priority, t.request_id, t.traceparent, t.sequence, t.deadline,
+                               t.sequence IS NOT NULL OR t.deadline IS NOT NULL AS is_tied FROM taskwell.task t
                          WHERE t.id = s.id AND t.tenant = s.tenant AND t.fence = s.fence AND t.finished_at IS NULL OFFSET 0) t,
                LATERAL (SELECT array_agg(e.name) FILTER (WHERE e.takes) AS names, array_agg(e.uid) FILTER (WHERE e.takes) AS uids,
                                CASE WHEN count(*) = s.most THEN max(e.name) END AS ends_at
@@ -52,27 +57,30 @@ BEGIN
                                   FROM taskwell.endpoint e
                                  WHERE s.endpoint IS NOT NULL AND e.tenant = s.tenant AND e.name = s.endpoint
                                 OFFSET 0) e) e)
-    SELECT * INTO held, ends, plain, tied
-      FROM (SELECT array_agg(t.n), array_agg(t.ends_at) FROM event t) events,
+    SELECT * INTO held, ends, counts, names, plain, tied
+      FROM (SELECT array_agg(t.n), array_agg(t.ends_at), array_agg(CASE WHEN t.fence = 0 THEN coalesce(cardinality(t.names), 0) END),
+                   array_agg(CASE WHEN NOT t.is_tied THEN array_to_string(t.names, ' ') END) FROM event t) events,
            (SELECT array_agg(d.delivery) FILTER (WHERE NOT d.is_tied), array_agg(d.delivery) FILTER (WHERE d.is_tied)
-              FROM (SELECT t.sequence IS NOT NULL OR t.deadline IS NOT NULL AS is_tied,
+              FROM (SELECT t.is_tied,
                            taskwell.delivery(t.id || '~to~' || e.name, e.name, e.uid, t.id, t.tenant, t.account, t.type, t.key,
                                              t.priority, t.request_id, t.traceparent, t.sequence, t.deadline, 0) AS delivery
                       FROM event t, unnest(t.names, t.uids) e (name, uid) OFFSET 0) d) deliveries;
 
     IF plain IS NOT NULL THEN
-        PERFORM taskwell.insert(now(), true, expects, plain);
+        SELECT min(i.head) INTO place FROM taskwell.insert(now(), true, expects, plain) i;
     END IF;
     IF tied IS NOT NULL THEN
         PERFORM taskwell.insert_in_flow(now(), expects, tied);
     END IF;
-    -- Counted, since an earlier try may have made one for an endpoint that has changed since.
+    -- Counted but on the first try, since an earlier one may have made a delivery for an endpoint that has changed since.
     RETURN QUERY
-    SELECT h.n, (SELECT count(*) FROM taskwell.task t
-                  WHERE t.id > s.id || '~to~' || s.passed AND t.id <= s.id || '~to~' || coalesce(h.ends_at, '~')
-                    AND t.tenant = s.tenant AND t.id = s.id || '~to~' || t.target),
-           h.ends_at, NULL::text
-      FROM unnest(held, ends) h (n, ends_at), LATERAL (SELECT (stretches[h.n + 1]).* OFFSET 0) s; -- they count from 0
+    SELECT h.n, coalesce(h.made, (
+               SELECT count(*) FROM (SELECT (stretches[h.n + 1]).* OFFSET 0) s, LATERAL ( -- they count from 0
+                   SELECT FROM taskwell.task t
+                    WHERE t.id > s.id || '~to~' || s.passed AND t.id <= s.id || '~to~' || coalesce(h.ends_at, '~')
+                      AND t.tenant = s.tenant AND t.id = s.id || '~to~' || t.target OFFSET 0) t)),
+           h.ends_at, NULL::text, place, CASE WHEN place IS NOT NULL THEN h.names END
+      FROM unnest(held, ends, counts, names) h (n, ends_at, made, names);
 END
 $$;
 

@@ -13,7 +13,7 @@ $$;
 -- An event from before `since` counts too if the endpoint missed it only after that: its fan-out or its last delivery
 -- ended then. So the first stretch goes back to where such a delivery was created, and from there to its event.
 CREATE OR REPLACE FUNCTION taskwell.replay(expects timestamptz, stretches taskwell.stretch[])
-RETURNS TABLE (n integer, deliveries bigint, passed text, refusal text) LANGUAGE plpgsql AS $$
+RETURNS TABLE (n integer, deliveries bigint, passed text, refusal text, head timestamptz, due text) LANGUAGE plpgsql AS $$
 DECLARE
     stretch CONSTANT taskwell.stretch := stretches[1];
     id_ending CONSTANT text := '~' || taskwell.first_try(stretch.id); -- so its retry takes up the same work

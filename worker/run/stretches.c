@@ -1,6 +1,7 @@
 #include "run/stretches.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "store/fan_out.h"
@@ -14,10 +15,23 @@ struct stretch {
     STAILQ_ENTRY(stretch) large;
 };
 
+/* A poll would find them too, but later, and so would every other worker's. */
+static void expect_deliveries(struct scheduler *scheduler, const struct fan_out *fan_out)
+{
+    struct level_key level = { .tenant = fan_out->task->tenant,
+                               .kind = kind_webhook.name,
+                               .stage = STAGE_UNTRIED,
+                               .priority = fan_out->task->draft.priority };
+
+    for (char *rest = fan_out->due; (level.target = strsep(&rest, " ")) != NULL;)
+        scheduler_expect(scheduler, &level, fan_out->head, true);
+}
+
 static void end(struct stretch *stretch)
 {
     struct fan_out *fan_out = &stretch->fan_out;
 
+    expect_deliveries(stretch->stretches->scheduler, fan_out);
     stretch->observed(stretch->arg,
                       &(struct observation){ .ending = fan_out->held ? ENDING_COMPLETE : ENDING_INTERRUPTED,
                                              .status = fan_out->deliveries,
@@ -25,6 +39,7 @@ static void end(struct stretch *stretch)
                                              .errors = span_of(fan_out->refusal) });
     free(fan_out->passed);
     free(fan_out->refusal);
+    free(fan_out->due);
     free(stretch);
 }
 

@@ -148,6 +148,8 @@ void grant_end(struct grant *grant)
     struct grants *grants = grant->grants;
 
     leave_lane(grant);
+    grants->weight -= grant->weight;
+    grant->weight = 0;
     if (grant->endpoint != NULL) {
         grants->ended(grant);
         endpoint_release(grant->endpoint);

@@ -17,6 +17,7 @@ struct grant {
     bool is_quick; /* its target has answered within moments of late */
     usec spacing;  /* of the rate, when it was granted */
     uint64_t offer;
+    size_t weight; /* of its task: see budget.h */
 
     struct endpoint *endpoint; /* held, as it was at the claim; NULL for other targets */
     struct call_record calls;  /* to it */
@@ -31,6 +32,7 @@ struct grants {
     unsigned departed; /* tasks that have left their lanes since the last was filled */
 
     unsigned quick; /* tasks at work that are expected back within moments */
+    size_t weight;  /* of all at work */
 
     bool is_committing;
     unsigned promised; /* to the riders of the commit under way */

@@ -110,6 +110,8 @@ static void start_claimed(struct level *level, const struct write *write, const 
     atomic_llong *queued = &counters_of(level->levels->grants->segment)->queued;
 
     *queued -= *queued > 0;
+    start.grant.weight = claimed->weight;
+    start.grant.grants->weight += claimed->weight;
     grant_take_slot(&start.grant);
     level->levels->start(level->levels->arg, &start);
 }

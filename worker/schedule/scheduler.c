@@ -130,7 +130,7 @@ static void start_granted(struct scheduler *scheduler, usec now)
             admit(scheduler, candidate->lane->applicants, &candidate->booking, &event);
         }
     }
-    event_pool_fill(&scheduler->events, scheduler->setup.writer, may_claim, now);
+    wake_by(scheduler, event_pool_fill(&scheduler->events, scheduler->setup.writer, may_claim, now));
     wake_by(scheduler, endpoint_pool_fill(&scheduler->endpoints, scheduler->setup.writer,
                                           may_claim ? &event : NULL, now));
 }

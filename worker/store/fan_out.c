@@ -47,6 +47,8 @@ static void decode(const PGresult *result, struct write *const *writes, size_t c
         fan_out->deliveries = (int)row_number(&row);
         fan_out->passed = string_copy(row_text(&row));
         fan_out->refusal = string_copy(row_text(&row));
+        fan_out->head = row_moment(&row);
+        fan_out->due = string_copy(row_text(&row));
     }
 }
 

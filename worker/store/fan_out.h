@@ -10,7 +10,9 @@ struct fan_out {
 
     bool held; /* false if the task has changed hands */
     int deliveries;
-    char *passed, *refusal; /* the caller's to free; may be NULL */
+    char *passed, *refusal; /* the caller's to free, like `due`; may be NULL */
+    char *due; /* endpoints, parted by spaces, whose deliveries are in the queue from `head` on */
+    usec head;
 };
 
 /* Fills in all but the write's `done` and `arg`. Returns whether it is small enough for the shared commit. */

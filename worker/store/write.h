@@ -75,6 +75,7 @@ struct level_key {
 struct claimed {
     struct task *task;
     bool notify_allowed; /* by some daemon; only of a draft from SQL */
+    size_t weight;       /* only from a weighed claim */
 };
 
 struct claim {
