@@ -10,6 +10,28 @@ CREATE TYPE taskwell.filter AS (
     parent text, account text, cursor_at timestamptz, cursor_id text, cursor_tenant text);
 CREATE TYPE taskwell.match AS (id text COLLATE "C", created_at timestamptz);
 
+-- The index of labels gives its tasks in no order. So it also knows four periods in which each was created, by their
+-- middles: see find_labelled(). These two functions must never change, since the index holds their results.
+CREATE FUNCTION taskwell.period_key(length interval, moment timestamptz)
+RETURNS interval LANGUAGE sql IMMUTABLE AS $$
+    SELECT date_bin(length, moment, 'epoch') - timestamptz 'epoch' + length / 2
+$$;
+CREATE FUNCTION taskwell.period_keys(moment timestamptz)
+RETURNS interval[] LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY[taskwell.period_key('4 s', moment), taskwell.period_key('2 min', moment),
+                 taskwell.period_key('1 h', moment), taskwell.period_key('48 h', moment)]
+$$;
+
+SET LOCAL maintenance_work_mem = '256MB';
+DROP INDEX taskwell.task_labelled, taskwell.task_troubled;
+-- Each period's search reads the whole list of entries that are not sorted in yet, so that is kept short.
+CREATE INDEX task_labelled ON taskwell.task USING gin (labels jsonb_path_ops, taskwell.period_keys(created_at))
+  WITH (gin_pending_list_limit = 64) WHERE labels IS NOT NULL;
+-- With the lane, summary() needs only the index.
+CREATE INDEX task_troubled ON taskwell.task
+    (tenant COLLATE "POSIX", trouble, created_at, reason, kind COLLATE "POSIX", target COLLATE "POSIX")
+ WHERE trouble IS NOT NULL;
+
 -- An index on `finished_at` would make every finish write to all the indexes. So a task is found by when it was
 -- created, which for most is just before it finished. For the others this says in which second to look.
 CREATE TABLE taskwell.late_finish (

@@ -3,7 +3,8 @@ CREATE OR REPLACE FUNCTION taskwell.find(f taskwell.filter, wanted integer)
 RETURNS TABLE (tenant text, id text, created_at timestamptz) LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT own.tenant, m.id, m.created_at FROM taskwell.filters_by_tenant(f) own, taskwell.find_of_tenant(own, wanted) m
+    SELECT own.tenant, m.id, m.created_at
+      FROM taskwell.filters_by_tenant(f) own, taskwell.find_of_tenant(own, wanted, true) m
      ORDER BY m.created_at DESC, m.id COLLATE "C" DESC, own.tenant COLLATE "C" DESC LIMIT wanted;
 END
 $$;
@@ -38,20 +39,23 @@ RETURNS text[] LANGUAGE sql STABLE AS $$
     SELECT ARRAY(SELECT tenant FROM seen WHERE tenant <> '')
 $$;
 
--- At least the newest `wanted` of one tenant's matches, in any order.
+-- At least `wanted` of one tenant's matches, in any order. They include the `newest` if that is asked for.
 --
 -- There are two ways. A walk goes back in time along an index of a tenant, a lane, an account or a troubled state,
--- until the page is full: that is quick if matches are common. A gathering takes all matches from an index that is not in the
--- order of time, or from the queue: that is quick if they are few. Where both are possible, a short walk comes
--- first, then a gathering that gives up if it finds too many, and then a walk to the end.
+-- until the page is full: that is quick if matches are common. A gathering takes all matches from an index that is not
+-- in the order of time, or from the queue: that is quick if they are few. Where both are possible, a short walk comes
+-- first, then a gathering that gives up if it finds too many, and then a walk to the end. Labels are gathered a
+-- period at a time instead, unless any matches will do and the short walk found few.
 --
 -- Each statement is planned for the filter at hand.
-CREATE OR REPLACE FUNCTION taskwell.find_of_tenant(f taskwell.filter, wanted integer)
+CREATE OR REPLACE FUNCTION taskwell.find_of_tenant(f taskwell.filter, wanted integer, newest boolean)
 RETURNS SETOF taskwell.match LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = on SET enable_sort = off SET work_mem = '32MB' AS $$
 DECLARE
-    short_walk CONSTANT integer := 4000 + least(10 * wanted, 10000);
-    too_many CONSTANT integer := 20000 + wanted;
+    by_label CONSTANT boolean := f.labels IS NOT NULL AND num_nonnulls(f.order_id, f.parent) = 0;
+    short_walk CONSTANT integer := CASE WHEN by_label THEN 1000 ELSE 4000 + least(10 * wanted, 10000) END;
+    short_queue CONSTANT integer := 5000;
+    too_many CONSTANT integer := wanted + CASE WHEN newest THEN 20000 ELSE 0 END;
     tagged CONSTANT boolean := num_nonnulls(f.order_id, f.labels, f.parent) > 0;
     in_trouble CONSTANT taskwell.state := taskwell.trouble_sought(f);
     horizon timestamptz; -- where the short walk ends
@@ -66,6 +70,7 @@ BEGIN
           OR (f.kind IS NOT NULL AND f.target IS NULL AND in_trouble IS NULL) THEN
         SELECT t.created_at INTO horizon FROM taskwell.task t
          WHERE t.tenant COLLATE "POSIX" = f.tenant AND t.created_at BETWEEN f.since AND f.cursor_at
+           AND (f.finished_since IS NULL OR t.created_at >= f.finished_since - taskwell.lateness())
            AND CASE WHEN in_trouble IS NOT NULL THEN t.trouble = in_trouble
                     WHEN f.target IS NOT NULL
                     THEN t.kind COLLATE "POSIX" = f.target_kind AND t.target COLLATE "POSIX" = f.target
@@ -87,7 +92,7 @@ BEGIN
             among := ARRAY(SELECT q.id FROM taskwell.matching_in_queue(f) q
                             ORDER BY q.created_at DESC, q.id DESC LIMIT wanted);
         -- The queue knows no labels or order ids, so with those it helps only if it is short.
-        ELSIF f.state = 'Queued' AND NOT EXISTS (SELECT FROM (SELECT FROM taskwell.waiting OFFSET short_walk) q) THEN
+        ELSIF f.state = 'Queued' AND NOT EXISTS (SELECT FROM (SELECT FROM taskwell.waiting OFFSET short_queue) q) THEN
             among := ARRAY(SELECT q.id FROM taskwell.matching_in_queue(f) q);
         END IF;
     END IF;
@@ -95,13 +100,17 @@ BEGIN
     IF among IS NOT NULL THEN
         matches := ARRAY(SELECT (t.id, t.created_at)::taskwell.match FROM taskwell.matching(f) t
                           WHERE t.id = ANY (among));
+    ELSIF by_label AND (newest OR cardinality(matches) > short_walk / 10) THEN
+        RETURN QUERY SELECT * FROM unnest(taskwell.find_labelled(f, wanted, newest));
+        RETURN;
     ELSIF tagged OR f.finished_since IS NULL THEN
         matches := ARRAY(SELECT (t.id, t.created_at)::taskwell.match FROM taskwell.matching(f) t
                           WHERE tagged OR (t.tenant COLLATE "POSIX" = f.tenant
                                            AND t.created_at BETWEEN f.since AND f.cursor_at)
                           LIMIT too_many);
     END IF;
-    IF among IS NULL AND (cardinality(matches) = too_many OR (NOT tagged AND f.finished_since IS NOT NULL)) THEN
+    IF among IS NULL AND ((newest AND cardinality(matches) = too_many)
+                          OR (NOT tagged AND f.finished_since IS NOT NULL)) THEN
         matches := taskwell.walk(f, f.since, wanted);
     END IF;
     RETURN QUERY SELECT * FROM unnest(matches);

@@ -39,7 +39,7 @@ BEGIN
         IF taskwell.queue_can_tell(own) THEN
             matches := matches + (SELECT count(*) FROM (SELECT FROM taskwell.matching_in_queue(own) LIMIT most) q);
         ELSE
-            matches := matches + (SELECT count(*) FROM taskwell.find_of_tenant(own, most));
+            matches := matches + (SELECT count(*) FROM taskwell.find_of_tenant(own, most, false));
         END IF;
         EXIT WHEN matches >= most;
     END LOOP;

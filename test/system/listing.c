@@ -133,6 +133,9 @@ STORY(listing, old_matches_are_gathered_or_found_by_walking_on)
 {
     static const char *const filters[][2] = {
         { "label=age:old", "labels ->> 'age' = 'old'" },
+        { "label=era:first", "labels ? 'era'" },
+        { "label=era:first&since=2019-12-30T01:00:00Z",
+          "labels ? 'era' AND created_at >= '2019-12-30T01:00Z'" },
         { "label=age:old&label=no:such", "false" },
         { "label=age:old&label=shop:7", "labels ->> 'age' = 'old' AND labels ->> 'shop' = '7'" },
         { "label=shop:7&to=a", "labels ->> 'shop' = '7' AND kind = 'deliver' AND target = 'a'" },
@@ -150,6 +153,10 @@ STORY(listing, old_matches_are_gathered_or_found_by_walking_on)
     struct daemon *daemon = start();
 
     fill(daemon->database, 28000);
+    sql(daemon->database, /* spread over periods of every length */
+        "UPDATE taskwell.task SET labels = labels || '{\"era\": \"first\"}',"
+        "    created_at = created_at - (substr(id, 2)::integer - 200) ^ 3 * interval '1 s'"
+        " WHERE state = 'Succeeded' AND length(id) = 4 AND id > 't200'");
     add_running(daemon);
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         assert_listed(daemon, filters[i][0], filters[i][1], 20, 3);
