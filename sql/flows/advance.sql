@@ -122,40 +122,36 @@ END
 $$;
 
 -- Takes out of the queue up to `most` Queued tasks whose deadline has passed, and returns the steps that end them.
--- It forgets any other, since save() notes the deadline again for a task that comes back.
+-- It forgets any other, since save() notes the deadline again for a task that comes back. Locked tasks are passed
+-- over and do not count, so several workers can share a burst.
 CREATE OR REPLACE FUNCTION taskwell.expiries(since timestamptz, most integer)
 RETURNS taskwell.step[] LANGUAGE plpgsql AS $$
 DECLARE
-    due taskwell.expiry;
-    task taskwell.task;
-    steps taskwell.step[];
+    due taskwell.expiry[];
 BEGIN
-    FOR due IN SELECT * FROM taskwell.expiry x WHERE x.deadline BETWEEN since AND now() ORDER BY x.deadline LIMIT most LOOP
-        SELECT * INTO task FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant
-           FOR NO KEY UPDATE SKIP LOCKED;
-        CONTINUE WHEN NOT FOUND AND EXISTS (SELECT FROM taskwell.task t WHERE t.id = due.id AND t.tenant = due.tenant);
-        DELETE FROM taskwell.expiry x WHERE (x.deadline, x.tenant, x.id) = (due.deadline, due.tenant, due.id);
-        CONTINUE WHEN (task.state = 'Queued' AND (task.deadline = due.deadline OR (due.refusal IS NOT NULL AND task.runs = 0)))
-                      IS NOT TRUE;
-        CONTINUE WHEN NOT taskwell.dequeue(task);
-        steps := steps || CASE WHEN task.reason = 'lease_lapsed' THEN taskwell.leave_in_doubt(task)
-                               WHEN due.refusal IS NULL THEN taskwell.last_step(task, 'Failed', 'expired', 'its deadline has passed')
-                               ELSE taskwell.last_step(task, 'Failed', 'invalid_task', due.refusal) END;
-    END LOOP;
-    RETURN steps;
+    WITH taken AS (
+        DELETE FROM taskwell.expiry x WHERE x.ctid = ANY (ARRAY(
+            SELECT x.ctid FROM taskwell.expiry x
+             WHERE x.deadline BETWEEN since AND now() AND (
+                   EXISTS (SELECT FROM taskwell.task t WHERE t.id = x.id AND t.tenant = x.tenant FOR NO KEY UPDATE SKIP LOCKED)
+                   OR NOT EXISTS (SELECT FROM taskwell.task t WHERE t.id = x.id AND t.tenant = x.tenant OFFSET 0))
+             ORDER BY x.deadline LIMIT most))
+        RETURNING x)
+    SELECT array_agg(x) INTO due FROM taken;
+
+    RETURN (
+        SELECT array_agg(CASE WHEN t.reason = 'lease_lapsed' THEN taskwell.leave_in_doubt(t)
+                              WHEN x.refusal IS NULL THEN taskwell.last_step(t, 'Failed', 'expired', 'its deadline has passed')
+                              ELSE taskwell.last_step(t, 'Failed', 'invalid_task', x.refusal) END)
+          FROM unnest(due) x JOIN taskwell.task t ON taskwell.same_id(t.id, x.id) AND t.tenant = x.tenant
+         WHERE CASE WHEN t.state = 'Queued' AND (t.deadline = x.deadline OR (x.refusal IS NOT NULL AND t.runs = 0))
+                    THEN taskwell.dequeue(t) END);
 END
 $$;
 
--- The step that ends a task which has no slot, with an error.
-CREATE OR REPLACE FUNCTION taskwell.last_step(task taskwell.task, state text, code text, message text)
-RETURNS taskwell.step LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    step taskwell.step := taskwell.step_of(task);
-BEGIN
-    step.state := state;
-    step.reason := code;
-    step.error_code := code;
-    step.error_message := message;
-    RETURN step;
-END
+-- The step that ends a task which has no slot, with an error. It is step_of() as an expression, which is far cheaper.
+CREATE OR REPLACE FUNCTION taskwell.last_step(t taskwell.task, state text, code text, message text)
+RETURNS taskwell.step LANGUAGE sql IMMUTABLE AS $$
+    SELECT (0, t.id, t.tenant, t.placed_at, t.fence, state, NULL, t.progress, NULL, code, message, code, t.doubtful, 0, NULL
+           )::taskwell.step
 $$;

@@ -1,28 +1,34 @@
--- Sequences share 1,024 advisory locks, since PostgreSQL has room for only so many.
 CREATE OR REPLACE FUNCTION taskwell.lock_of(sequence text, tenant text)
 RETURNS integer LANGUAGE sql IMMUTABLE AS $$
-    SELECT hashtext(tenant || sequence) & 1023
+    SELECT hashtext(tenant || sequence)
 $$;
 
 -- One transaction at a time decides for a sequence. This leaves for review those that another holds, and returns their
--- locks. The locks' class is "twsq" in ASCII.
+-- locks.
+--
+-- PostgreSQL has room for only so many advisory locks. So sequences form 1,024 groups, and a caller with many locks
+-- whole groups. One with few shares the group's lock and takes the sequence's own, since such callers are many and
+-- would often meet. The locks' classes are "twsq" and "twsr" in ASCII.
 CREATE OR REPLACE FUNCTION taskwell.lock_sequences(sequences taskwell.named[])
 RETURNS integer[] LANGUAGE plpgsql AS $$
 DECLARE
+    are_many CONSTANT boolean := cardinality(sequences) > 64;
     one taskwell.named;
-    busy taskwell.named[];
-    locks integer[] := '{}';
+    lock integer;
+    busy integer[] := '{}';
 BEGIN
     FOREACH one IN ARRAY sequences LOOP
-        IF NOT pg_try_advisory_xact_lock(x'74777371'::integer, taskwell.lock_of(one.name, one.tenant)) THEN
-            busy := busy || one;
-            locks := locks || taskwell.lock_of(one.name, one.tenant);
-        END IF;
+        lock := taskwell.lock_of(one.name, one.tenant);
+        CONTINUE WHEN CASE WHEN are_many THEN pg_try_advisory_xact_lock(x'74777371'::integer, lock & 1023)
+                           ELSE pg_try_advisory_xact_lock_shared(x'74777371'::integer, lock & 1023)
+                                AND pg_try_advisory_xact_lock(x'74777372'::integer, lock) END;
+        busy := busy || lock;
     END LOOP;
-    IF busy IS NOT NULL THEN
-        PERFORM taskwell.review_sequences(busy);
+    IF busy <> '{}' THEN -- by the lock, as callers go: it may have come free for a later sequence that has it too
+        PERFORM taskwell.review_sequences(
+            ARRAY(SELECT s FROM unnest(sequences) s WHERE taskwell.lock_of(s.name, s.tenant) = ANY (busy)));
     END IF;
-    RETURN locks;
+    RETURN busy;
 END
 $$;
 
