@@ -11,6 +11,7 @@ DECLARE
     late taskwell.late_finish[];
     maybe_blocked boolean := false;
     had_deadline boolean := false;
+    passed_turns boolean := false;
 BEGIN
     FOREACH e IN ARRAY endings LOOP
         IF e.notify IS NOT NULL THEN
@@ -46,9 +47,9 @@ BEGIN
         PERFORM taskwell.weigh_quietly(taskwell.dependents(parents, weighed_at_once), false);
     END IF;
     IF sequences IS NOT NULL THEN
-        PERFORM taskwell.pass_turns(sequences);
+        passed_turns := taskwell.pass_turns(sequences);
     END IF;
-    IF num_nonnulls(notices, parents, sequences) > 0 THEN
+    IF passed_turns OR num_nonnulls(notices, parents) > 0 THEN
         RETURN QUERY SELECT * FROM taskwell.news();
     END IF;
 END

@@ -97,9 +97,11 @@ BEGIN
           FROM judged s WHERE (s.blocked).id IS NOT NULL AND NOT s.goes
     ), dependencies AS (
         INSERT INTO taskwell.dependency (condition, parent, tenant, child, named, stands_for)
-        SELECT a.value::taskwell.condition, taskwell.first_try(a.key), s.tenant, s.id, a.key,
-               taskwell.latest_try(a.key, s.tenant)
-          FROM judged s, jsonb_each_text(s.after) a WHERE s.after IS NOT NULL
+        SELECT d.condition, p.first_try, p.tenant, d.child, p.named, p.latest_try
+          FROM (SELECT a.key AS named, s.tenant, taskwell.first_try(a.key), taskwell.latest_try(a.key, s.tenant),
+                       array_agg(a.value::taskwell.condition) AS conditions, array_agg(s.id) AS children
+                  FROM judged s, jsonb_each_text(s.after) a WHERE s.after IS NOT NULL GROUP BY 1, 2) p,
+               unnest(p.conditions, p.children) d (condition, child)
     ), expiries AS (
         INSERT INTO taskwell.expiry (deadline, tenant, id)
         SELECT s.deadline, s.tenant, s.id FROM judged s WHERE s.deadline IS NOT NULL AND s.started_at IS NULL

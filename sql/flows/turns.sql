@@ -34,36 +34,37 @@ $$;
 
 -- Lets the first blocked task of each of these sequences go, unless its last is still open or the first has parents
 -- to wait for. A task that commits late may have an earlier place than the open one, and then follows it.
+-- Returns whether there is news().
 CREATE OR REPLACE FUNCTION taskwell.pass_turns(sequences taskwell.named[])
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     busy CONSTANT integer[] := taskwell.lock_sequences(sequences);
+    idle tid[];
+    turns taskwell.turn[];
     tasks taskwell.named[];
 BEGIN
-    WITH vacant AS MATERIALIZED (
-        SELECT s.name, s.tenant, last.ctid, next.id, next.created_at
-          FROM (SELECT DISTINCT s.* FROM unnest(sequences) s WHERE taskwell.lock_of(s.name, s.tenant) <> ALL (busy)) s
-          LEFT JOIN LATERAL (SELECT h.ctid, h.id, h.created_at FROM taskwell.turn h
-                              WHERE h.sequence = s.name AND h.tenant = s.tenant OFFSET 0) last ON true
-          LEFT JOIN LATERAL (SELECT b.id, b.created_at, b.awaits FROM taskwell.blocked b
-                              WHERE b.sequence = s.name AND b.tenant = s.tenant
-                              ORDER BY b.submit, b.arrival LIMIT 1) next ON NOT next.awaits
-         WHERE last.id IS NULL OR NOT EXISTS (
-               SELECT FROM taskwell.task t WHERE t.id = last.id AND t.tenant = s.tenant
-                  AND t.created_at = last.created_at AND t.finished_at IS NULL OFFSET 0)
-    ), idle AS (
-        DELETE FROM taskwell.turn h WHERE h.ctid = ANY (ARRAY(SELECT v.ctid FROM vacant v WHERE v.id IS NULL))
-    ), passed AS (
-        UPDATE taskwell.turn h SET id = v.id, created_at = v.created_at FROM vacant v
-         WHERE h.ctid = v.ctid AND v.id IS NOT NULL
-    ), begun AS (
-        INSERT INTO taskwell.turn (sequence, tenant, id, created_at)
-        SELECT v.name, v.tenant, v.id, v.created_at FROM vacant v WHERE v.ctid IS NULL AND v.id IS NOT NULL)
-    SELECT array_agg((v.id, v.tenant)::taskwell.named) INTO tasks FROM vacant v WHERE v.id IS NOT NULL;
+    SELECT array_agg(last.ctid) FILTER (WHERE next.id IS NULL AND last.id IS NOT NULL),
+           array_agg((next.created_at, s.name, s.tenant, next.id)::taskwell.turn) FILTER (WHERE next.id IS NOT NULL),
+           array_agg((next.id, s.tenant)::taskwell.named) FILTER (WHERE next.id IS NOT NULL)
+      INTO idle, turns, tasks FROM (SELECT DISTINCT * FROM unnest(sequences)) s
+      LEFT JOIN LATERAL (SELECT h.ctid, h.id, h.created_at FROM taskwell.turn h
+                          WHERE h.sequence = s.name AND h.tenant = s.tenant OFFSET 0) last ON true
+      LEFT JOIN LATERAL (SELECT b.id, b.created_at, b.awaits FROM taskwell.blocked b
+                          WHERE b.sequence = s.name AND b.tenant = s.tenant
+                          ORDER BY b.submit, b.arrival LIMIT 1) next ON NOT next.awaits
+     WHERE taskwell.lock_of(s.name, s.tenant) <> ALL (busy) AND NOT EXISTS (
+           SELECT FROM taskwell.task t WHERE t.id = last.id AND t.tenant = s.tenant
+              AND t.created_at = last.created_at AND t.finished_at IS NULL OFFSET 0);
 
-    IF tasks IS NOT NULL THEN
+    IF idle IS NOT NULL THEN
+        DELETE FROM taskwell.turn h WHERE h.ctid = ANY (idle);
+    END IF;
+    IF turns IS NOT NULL THEN
+        INSERT INTO taskwell.turn SELECT * FROM unnest(turns)
+            ON CONFLICT (sequence, tenant) DO UPDATE SET id = excluded.id, created_at = excluded.created_at;
         PERFORM taskwell.unblock(tasks);
     END IF;
+    RETURN turns IS NOT NULL OR busy <> '{}';
 END
 $$;
 

@@ -9,21 +9,27 @@ RETURNS taskwell.doom[] LANGUAGE plpgsql AS $$
 DECLARE
     own taskwell.named[];
     busy taskwell.named[];
+    hindered taskwell.named[];
     free taskwell.named[];
     sequenced taskwell.named[];
     superseded taskwell.named[];
     doomed taskwell.doom[];
 BEGIN
-    WITH child AS MATERIALIZED (
-        SELECT k.name, k.tenant, CASE WHEN own.locked THEN taskwell.lock_parents(k.name, k.tenant, careful) END AS locked
-          FROM (SELECT DISTINCT * FROM unnest(tasks)) k LEFT JOIN LATERAL (
-               SELECT true AS locked FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits
-                  FOR UPDATE SKIP LOCKED) own ON true
-         WHERE own.locked OR EXISTS (
-               SELECT FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits OFFSET 0))
-    SELECT array_agg((c.name, c.tenant)::taskwell.named) FILTER (WHERE c.locked),
-           array_agg((c.name, c.tenant)::taskwell.named) FILTER (WHERE c.locked IS NOT TRUE)
-      INTO own, busy FROM child c;
+    SELECT array_agg((k.name, k.tenant)::taskwell.named) FILTER (WHERE own.locked),
+           array_agg((k.name, k.tenant)::taskwell.named) FILTER (WHERE own.locked IS NULL)
+      INTO own, busy
+      FROM (SELECT DISTINCT * FROM unnest(tasks)) k LEFT JOIN LATERAL (
+           SELECT true AS locked FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits
+              FOR UPDATE SKIP LOCKED) own ON true
+     WHERE own.locked OR EXISTS (
+           SELECT FROM taskwell.blocked b WHERE b.id = k.name AND b.tenant = k.tenant AND b.awaits OFFSET 0);
+    IF own IS NOT NULL THEN
+        hindered := taskwell.lock_parents(own, careful);
+    END IF;
+    IF hindered IS NOT NULL THEN
+        busy := busy || hindered;
+        own := ARRAY(SELECT k FROM unnest(own) k EXCEPT SELECT k FROM unnest(hindered) k);
+    END IF;
 
     IF own IS NOT NULL THEN
         SELECT array_agg(k) FILTER (WHERE v.ended AND v.doom IS NULL AND NOT v.retried AND b.sequence IS NULL),
@@ -55,25 +61,37 @@ BEGIN
 END
 $$;
 
--- Returns false if somebody else has locked one. The lock on a failed parent keeps out a retry that was decided on
--- before it had this compensation.
-CREATE OR REPLACE FUNCTION taskwell.lock_parents(task_id text, task_tenant text, careful boolean)
-RETURNS boolean LANGUAGE plpgsql AS $$
+-- Returns the tasks that have a parent which somebody else has locked. The lock on a failed parent keeps out a retry
+-- that was decided on before it had this compensation.
+CREATE OR REPLACE FUNCTION taskwell.lock_parents(tasks taskwell.named[], careful boolean)
+RETURNS taskwell.named[] LANGUAGE plpgsql AS $$
 DECLARE
-    parent_id text;
-    unmarked boolean;
+    unmarked taskwell.named[];
+    busy taskwell.named[];
 BEGIN
-    FOR parent_id IN SELECT a.stands_for FROM taskwell.awaited a WHERE a.child = task_id AND a.tenant = task_tenant
-                     AND CASE WHEN a.state < 'Succeeded' THEN careful ELSE a.state > 'Succeeded' AND a.condition = 'failed' END LOOP
-        SELECT t.followed IS NULL AND t.finished_at IS NULL INTO unmarked FROM taskwell.task t
-         WHERE t.id = parent_id AND t.tenant = task_tenant FOR NO KEY UPDATE SKIP LOCKED;
-        IF NOT FOUND THEN
-            RETURN false;
-        ELSIF unmarked THEN
-            UPDATE taskwell.task t SET followed = true WHERE t.id = parent_id AND t.tenant = task_tenant;
-        END IF;
-    END LOOP;
-    RETURN true;
+    SELECT array_agg((p.id, p.tenant)::taskwell.named) FILTER (WHERE own.is_unmarked),
+           array_agg((p.id, p.tenant)::taskwell.named) FILTER (WHERE own.is_unmarked IS NULL)
+      INTO unmarked, busy
+      FROM (SELECT d.stands_for AS id, d.tenant, bool_or(d.condition = 'failed') AS is_compensated
+              FROM unnest(tasks) k JOIN taskwell.dependency d ON taskwell.same_id(d.child, k.name) AND d.tenant = k.tenant
+             WHERE careful OR d.condition = 'failed' GROUP BY 1, 2) p
+     CROSS JOIN LATERAL (
+           SELECT t.id FROM taskwell.task t WHERE t.id = p.id AND t.tenant = p.tenant
+              AND CASE WHEN t.state < 'Succeeded' THEN careful ELSE t.state > 'Succeeded' AND p.is_compensated END
+           OFFSET 0) needed
+      LEFT JOIN LATERAL (SELECT t.followed IS NULL AND t.finished_at IS NULL AS is_unmarked FROM taskwell.task t
+                          WHERE t.id = needed.id AND t.tenant = p.tenant FOR NO KEY UPDATE SKIP LOCKED) own ON true;
+    IF unmarked IS NOT NULL THEN
+        UPDATE taskwell.task t SET followed = true FROM unnest(unmarked) k
+         WHERE taskwell.same_id(t.id, k.name) AND t.tenant = k.tenant;
+    END IF;
+    IF busy IS NULL THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(SELECT k FROM unnest(tasks) k WHERE EXISTS (
+                     SELECT FROM taskwell.dependency d
+                      WHERE d.child = k.name AND d.tenant = k.tenant
+                        AND (d.stands_for, d.tenant) IN (SELECT * FROM unnest(busy)) IS TRUE OFFSET 0));
 END
 $$;
 

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 from functools import partial
 
 from . import Failure
@@ -89,8 +90,29 @@ def end_all(bench: Bench[Taskwell], cancel: str) -> Result:
     return result | percentiles(waits) | {"cpu_pct": meter.percentages()}
 
 
+def expire_all(bench: Bench[Taskwell], count: int) -> Result:
+    """Gives the tasks one deadline, and times from it until the last has ended."""
+    bench.begin()
+    database = bench.server.database
+    deadline = datetime.now(timezone.utc) + timedelta(seconds=2 + count / 10_000)
+    ending = {**GATE, "deadline": deadline.isoformat()}
+    submit_all(bench, ({"id": f"{bench.prefix}-{n}", **ending} for n in range(count)))
+    if (early := (deadline - datetime.now(timezone.utc)).total_seconds()) < 0:
+        raise Failure("the deadline passed before all were submitted")
+    time.sleep(early)
+    meter = bench.meter()
+    with database.session() as ask:
+        while ask("SELECT EXISTS (SELECT FROM taskwell.expiry)") == "t":
+            time.sleep(0.02)
+        seconds = (datetime.now(timezone.utc) - deadline).total_seconds()
+    result = {"seconds": round(seconds, 1), "cpu_pct": meter.percentages()}
+    if (expired := bench.server.count(bench.prefix, "Failed")) != count:
+        raise Failure(f"only {expired} tasks expired")
+    return result
+
+
 def cascades(site: Site) -> Iterator[Figure]:
-    """other work while a long chain is skipped, and while one task's many dependents are let go"""
+    """other work while a long chain is skipped or many dependents are let go, and a burst of expiries"""
     count, template = site.options.backlog, "{seconds} s; others " + LATENCY + ", worst {worst_ms} ms"
     with fresh(site, Taskwell) as bench:
         cancel = behind_gate(bench, count, "succeeded", chained=True)
@@ -98,6 +120,7 @@ def cascades(site: Site) -> Iterator[Figure]:
         cancel = behind_gate(bench, count, "failed", chained=False)
         yield Figure(f"letting {count:,} dependents go", template, end_all(bench, cancel))
         bench.await_finished(count)
+        yield Figure(f"expiring {count:,} at once", "{seconds} s", expire_all(bench, count))
 
 
 def blocked(site: Site) -> Iterator[Figure]:
