@@ -78,9 +78,11 @@ BEGIN
                                            CASE WHEN plan.action IN ('retry', 'resend') THEN -m.age ELSE m.age END),
                m.id, m.tenant, m.created_at, t.attempt, t.fence,
                CASE WHEN t.skip IS NULL THEN 'pending' ELSE 'skipped' END, t.skip
-          FROM match m, LATERAL (
+          FROM match m LEFT JOIN LATERAL (
                SELECT taskwell.last_move(plan.action, t) AS attempt, t.fence, taskwell.why_skipped(plan, f, t) AS skip
-                 FROM taskwell.task t WHERE t.id = m.id AND t.tenant = m.tenant OFFSET 0) t
+                 FROM taskwell.task t WHERE t.id = m.id AND t.tenant = m.tenant
+                  AND plan.action <> 'cancel' -- which needs none of these
+               OFFSET 0) t ON true
          WHERE m.age <= most)
     SELECT encode(convert_to((extract(epoch FROM m.created_at) * 1000000)::bigint || ':' || m.id, 'UTF8'), 'hex')
            || '.' || encode(convert_to(m.tenant, 'UTF8'), 'hex')

@@ -84,13 +84,12 @@ BEGIN
         IF horizon IS NULL OR cardinality(matches) = wanted THEN
             RETURN QUERY SELECT * FROM unnest(matches);
             RETURN;
-        END IF;
-        IF f.after IS NOT NULL THEN
+        ELSIF taskwell.queue_can_tell(f) THEN
+            RETURN QUERY SELECT * FROM taskwell.matching_in_queue(f) q ORDER BY q.created_at DESC, q.id DESC LIMIT wanted;
+            RETURN;
+        ELSIF f.after IS NOT NULL THEN
             among := ARRAY(SELECT d.child FROM taskwell.dependency d
                             WHERE d.parent = taskwell.first_try(f.after) AND d.tenant = f.tenant);
-        ELSIF taskwell.queue_can_tell(f) THEN
-            among := ARRAY(SELECT q.id FROM taskwell.matching_in_queue(f) q
-                            ORDER BY q.created_at DESC, q.id DESC LIMIT wanted);
         -- The queue knows no labels or order ids, so with those it helps only if it is short.
         ELSIF f.state = 'Queued' AND NOT EXISTS (SELECT FROM (SELECT FROM taskwell.waiting OFFSET short_queue) q) THEN
             among := ARRAY(SELECT q.id FROM taskwell.matching_in_queue(f) q);

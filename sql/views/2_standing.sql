@@ -20,7 +20,8 @@ SELECT t.tenant, t.id, t.kind, t.target, t.order_id, t.labels, t.priority, t.req
           AND NOT EXISTS (SELECT FROM taskwell.ready q
                            WHERE (q.tenant, q.kind, q.target, q.priority, q.due_at, q.id)
                                = (t.tenant, t.kind, t.target, t.priority, t.due_at, t.id)
-                             AND q.stage = ANY ('{0,1,2}') OFFSET 0)
+                             AND q.stage = CASE WHEN t.state = 'Unknown' THEN 2 ELSE least(t.runs, 1) END -- as stage()
+                          OFFSET 0)
           AND NOT EXISTS (SELECT FROM taskwell.later q
                            WHERE (q.by_wall, q.due_at, q.tenant, q.id) = (t.by_wall, t.due_at, t.tenant, t.id)
                           OFFSET 0) AS claimed
