@@ -55,6 +55,17 @@ STORY(console, a_job_in_doubt_holds_back_its_flow_until_a_person_settles_it)
     await_state(daemon, "ship", "Succeeded");
     browser_type(browser, "#page", "/pack" ENTER);
     browser_expect(browser, ".flow", "Cancelled: skipped");
+
+    sql(daemon->database, "SELECT taskwell.submit(json_build_object('id', 'j' || n, 'kind', 'job', 'queue', "
+                          "'q' || n, 'payload',"
+                          " ARRAY[repeat('x', n * 200), 'the end'])) FROM generate_series(1, 102) n");
+    browser_type(browser, "#page", "1");
+    browser_expect(browser, "main", "And 2 tasks in 2 other groups.");
+    browser_go(browser, text("%s/#/tasks/j102", daemon->url));
+    browser_expect(browser, "#payload", "xxx");
+    cr_assert_not(browser_shows(browser, "#payload", "the end"));
+    browser_click(browser, "button[name=whole]");
+    browser_expect(browser, "#payload", "the end");
     browser_close(browser);
 }
 

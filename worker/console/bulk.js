@@ -28,7 +28,7 @@ const FILTER_WORDS = {
 /** @param {string} pair As in a query. */
 function filterWords(pair) {
   const [[name, value]] = new URLSearchParams(pair);
-  const [key, ...rest] = pair.slice("label=".length).split(":");
+  const [key, ...rest] = pair.slice("label=".length).replaceAll("+", " ").split(":");
   if (name === "label" && rest.length > 0)
     return `label ${labelText([decodeURIComponent(key), decodeURIComponent(rest.join(":"))])}`;
   return FILTER_WORDS[name]?.(value) ?? `${name.replace("_", " ")} ${value}`;

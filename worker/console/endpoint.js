@@ -131,7 +131,11 @@ function facts(endpoint, tenant) {
     [
       "Disabled",
       disabled_at &&
-        inline(time(disabled_at), DISABLED_BY[disabled_reason], "Resume it, then replay what it missed."),
+        inline(
+          time(disabled_at),
+          DISABLED_BY[disabled_reason],
+          "Note since when it has failed. Then resume it, and replay from that time.",
+        ),
     ],
     ["Failing since", failing_since && time(failing_since)],
     ["Last failure", lastFailure(endpoint)],

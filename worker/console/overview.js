@@ -9,6 +9,7 @@ import { live, statuses } from "./live.js";
 import {
   card,
   filterOf,
+  grouped,
   inline,
   nothing,
   pill,
@@ -31,11 +32,18 @@ import { count, counted, explain } from "./words.js";
 const MOST_NAMED_SLOTS = 32;
 const SEQUENCES_READ_MS = 10_000;
 const MOST_SEQUENCES = 10;
+const MOST_GROUPS = 100;
 const UNKNOWN = "–";
 
-/** @param {(group: Group) => boolean} fits */
-function countOpen(fits) {
-  return live.groups ? count(sum(live.groups.filter(fits), (group) => group.count)) : UNKNOWN;
+/** @param {Group[]} groups */
+const tasksIn = (groups) => sum(groups, (group) => group.count);
+
+/**
+ * @param {string} state
+ * @param {Group[] | undefined} groups
+ */
+function countOpen(state, groups) {
+  return groups ? count(tasksIn(groups.filter((group) => group.state === state))) : UNKNOWN;
 }
 
 /**
@@ -58,11 +66,7 @@ function figures() {
   const recent = status ? live.rates.slice(-3) : [];
   const forPerson = sum(groups ?? [], (group) => group.needs_person);
   const inState = (/** @type {string} */ state) =>
-    figure(
-      state,
-      countOpen((group) => group.state === state),
-      searchAddress(session.scope, { state }),
-    );
+    figure(state, countOpen(state, groups), searchAddress(session.scope, { state }));
   return [
     session.admin &&
       figure(
@@ -150,19 +154,18 @@ function health({ paused, down, was_down, active, max_concurrent }) {
  */
 function targetsCard(sort, configured, healthOf) {
   const [word, title] = sort === "supplier" ? /** @type {const} */ (["to", "Supplier"]) : [sort, "Command"];
-  const names = new Set([
-    ...configured.map(({ name }) => name),
-    ...(live.groups ?? []).flatMap((group) => group[word] ?? []),
-  ]);
+  const open = grouped(live.groups ?? [], (group) => group[word]);
+  const names = new Set([...configured.map(({ name }) => name), ...open.keys()]);
   const byName = new Map(configured.map((target) => [target.name, target]));
   const rows = [...names].map((name) => {
     const target = byName.get(name);
+    const groups = live.groups && (open.get(name) ?? []);
     return [
       html("a", { href: searchAddress(session.scope, { [word]: name }) }, name),
       target ? healthOf(target) : pill("Not configured", "Failed"),
       count(target?.active ?? 0),
-      countOpen((group) => group[word] === name && group.state === "Queued"),
-      countOpen((group) => group[word] === name && group.state === "Unknown"),
+      countOpen("Queued", groups),
+      countOpen("Unknown", groups),
       session.admin && target && pauseButton(sort, target),
     ];
   });
@@ -175,16 +178,28 @@ function targetsCard(sort, configured, healthOf) {
 function openWork(groups) {
   if (!groups) return nothing("They are not known just now.");
   if (groups.length === 0) return nothing("No task is open.");
-  const rows = groups.map((group) => [
-    inline(
-      html("a", { href: searchAddress(group.tenant, filterOf(group)) }, targetOf(group) ?? group.kind),
-      tenantTag(group.tenant),
-    ),
-    inline(pill(group.state), unconfigured(group)),
-    group.reason && html("code", { title: explain(group.reason) }, group.reason),
-    count(group.count),
-  ]);
-  return table(["For", "State", "Reason", "#Tasks"], rows);
+  const ranked = [...groups].sort((a, b) => b.needs_person - a.needs_person || b.count - a.count);
+  const rest = ranked.slice(MOST_GROUPS);
+  const shown = new Set(ranked.slice(0, MOST_GROUPS));
+  // In the daemon's order, so that rows keep their places.
+  const rows = groups
+    .filter((group) => shown.has(group))
+    .map((group) => [
+      inline(
+        html("a", { href: searchAddress(group.tenant, filterOf(group)) }, targetOf(group) ?? group.kind),
+        tenantTag(group.tenant),
+      ),
+      inline(pill(group.state), unconfigured(group)),
+      group.reason && html("code", { title: explain(group.reason) }, group.reason),
+      count(group.count),
+    ]);
+  return html(
+    "div",
+    {},
+    table(["For", "State", "Reason", "#Tasks"], rows),
+    rest.length > 0 &&
+      nothing(`And ${counted(tasksIn(rest), "task")} in ${counted(rest.length, "other group")}.`),
+  );
 }
 
 /** @param {string} tenant */

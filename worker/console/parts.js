@@ -161,6 +161,22 @@ export function table(headings, rows) {
 }
 
 /**
+ * In their order, and without those that have no key.
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => string | undefined} keyOf
+ */
+export function grouped(items, keyOf) {
+  /** @type {Map<string, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key !== undefined && !groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/**
  * @template T
  * @param {T[]} items
  * @param {(item: T) => number} valueOf

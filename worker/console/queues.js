@@ -112,12 +112,13 @@ export function queuePage(root, { name, tenant }) {
 
   return async () => {
     if (tenant === ALL) return location.replace("#/queues");
-    const [{ queues }, running, unknown] = await Promise.all([
+    const [{ queues, complete }, running, unknown] = await Promise.all([
       readQueues(tenant),
       jobsIn("Running"),
       jobsIn("Unknown"),
     ]);
     const queue = queues.find((one) => one.name === name);
+    const isKnown = queue !== undefined || complete;
     const workers = (queue?.workers ?? []).map((worker) => [
       worker.name,
       count(worker.running),
@@ -137,7 +138,9 @@ export function queuePage(root, { name, tenant }) {
       html(
         "section",
         { class: "card" },
-        queue ? table(HEADINGS, [figures(queue, tenant)]) : nothing("It is idle."),
+        queue
+          ? table(HEADINGS, [figures(queue, tenant)])
+          : nothing(isKnown ? "It is idle." : `Only the first ${count(queues.length)} queues have figures.`),
       ),
       html(
         "div",
@@ -156,10 +159,11 @@ export function queuePage(root, { name, tenant }) {
           : nothing("No job is running."),
         more(running, "Running"),
       ),
-      card(
-        "Workers",
-        workers.length > 0 ? table(["Worker", "#Running", "Last seen"], workers) : nothing("None lately."),
-      ),
+      isKnown &&
+        card(
+          "Workers",
+          workers.length > 0 ? table(["Worker", "#Running", "Last seen"], workers) : nothing("None lately."),
+        ),
     );
   };
 }

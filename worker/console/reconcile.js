@@ -4,10 +4,13 @@ import { searchAddress } from "./address.js";
 import { bulkButtons } from "./bulk.js";
 import { fill, html } from "./dom.js";
 import { live } from "./live.js";
-import { filterOf, nothing, pill, sum, targetOf, tenantTag, unconfigured } from "./parts.js";
+import { filterOf, grouped, nothing, pill, sum, targetOf, tenantTag, unconfigured } from "./parts.js";
+import { session } from "./session.js";
 import { count, counted, explain } from "./words.js";
 
 /** @import { Group } from "./shapes.js" */
+
+const MOST_LANES = 100;
 
 const STEPS = [
   ["Ask again", "Always safe. Orders that the supplier has are confirmed and leave this page."],
@@ -70,16 +73,17 @@ function laneCard(groups) {
 
 /** @param {Group[]} groups */
 function laneCards(groups) {
-  /** @type {Map<string, Group[]>} */
-  const byLane = new Map();
   // In the daemon's order, by name, and not by count: buttons must not change places under the pointer.
-  for (const group of groups.filter(({ state }) => state === "Unknown")) {
-    const lane = `${group.tenant}/${group.kind}/${targetOf(group)}`;
-    byLane.set(lane, [...(byLane.get(lane) ?? []), group]);
-  }
-  return byLane.size > 0
-    ? [...byLane.values()].map(laneCard)
-    : [html("p", { class: "card nothing clear" }, "Nothing is in doubt.")];
+  const inDoubt = groups.filter(({ state }) => state === "Unknown");
+  const lanes = [...grouped(inDoubt, (group) => `${group.tenant}/${group.kind}/${targetOf(group)}`).values()];
+  const rest = sum(lanes.slice(MOST_LANES).flat(), (group) => group.count);
+  const all = searchAddress(session.scope, { state: "Unknown" });
+
+  if (lanes.length === 0) return [html("p", { class: "card nothing clear" }, "Nothing is in doubt.")];
+  return [
+    ...lanes.slice(0, MOST_LANES).map(laneCard),
+    rest > 0 && html("a", { href: all }, `And ${count(rest)} more in doubt. List all`),
+  ];
 }
 
 /** @type {import("./main.js").Page} */

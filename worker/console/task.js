@@ -16,6 +16,9 @@ import { timeline } from "./timeline.js";
 
 const DEPENDENTS_SHOWN = "10";
 
+/** In characters. A browser takes a second or more to lay out the largest payloads. */
+const PAYLOAD_SHOWN = 20_000;
+
 /**
  * This task may not be the last word on its order.
  * @param {Task} task
@@ -43,8 +46,31 @@ async function flowCard({ tenant = "", id }) {
   );
 }
 
+/**
+ * @param {string} source
+ * @param {number} most
+ * @param {() => void} showAll
+ */
+function payloadCard(source, most, showAll) {
+  const payload = payloadOf(source, most);
+  return (
+    payload !== "" &&
+    card(
+      payload.length > most ? "Payload: its start" : "Payload",
+      html("pre", { id: "payload", tabindex: 0 }, payload.slice(0, most)),
+      payload.length > most && html("button", { name: "whole", click: showAll }, "Show all"),
+    )
+  );
+}
+
 /** @type {import("./main.js").Page} */
 export function taskPage(root, { name: id, tenant }) {
+  let payloadShown = PAYLOAD_SHOWN;
+  function showAll() {
+    payloadShown = Infinity;
+    root.dispatchEvent(new Event("decided"));
+  }
+
   return async () => {
     if (tenant === ALL) return location.replace(addressOf(ALL, "find", id));
     const { task, source } = await readTask(tenant, id);
@@ -53,7 +79,6 @@ export function taskPage(root, { name: id, tenant }) {
       storyCard(task),
     ]);
     const flow = (task.after !== undefined || dependents.tasks.length > 0) && (await flowCard(task));
-    const payload = payloadOf(source);
     const hadFlow = root.querySelector(".flow") !== null;
 
     fill(
@@ -82,7 +107,7 @@ export function taskPage(root, { name: id, tenant }) {
           "div",
           { class: "stack" },
           card("Task", facts(task, dependents)),
-          payload !== "" && card("Payload", html("pre", { id: "payload", tabindex: 0 }, payload)),
+          payloadCard(source, payloadShown, showAll),
         ),
         card("Timeline", timeline(task)),
       ),

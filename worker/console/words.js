@@ -12,9 +12,11 @@ export function explain(reason = "") {
   return Object.hasOwn(REASONS, reason) ? REASONS[reason] : "";
 }
 
+const DIGITS = new Intl.NumberFormat("en-US");
+
 /** @param {number} number */
 export function count(number) {
-  return Math.round(number).toLocaleString("en-US");
+  return DIGITS.format(Math.round(number));
 }
 
 /**
