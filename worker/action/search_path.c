@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -12,8 +13,9 @@ char *search_path_find_in(const char *folders, const char *program)
     for (const char *folder = folders; strchr(program, '/') == NULL && *folder != '\0';) {
         size_t size = strcspn(folder, ":");
         char *path = string_format("%.*s/%s", (int)size, folder, program);
+        struct stat status;
 
-        if (access(path, X_OK) == 0)
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
             return path;
         free(path);
         folder += size + (folder[size] == ':');

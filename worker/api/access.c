@@ -35,8 +35,16 @@ bool access_check_site(const struct settings *settings, const char *host, const 
     return problem_hint(problem, "To serve other hosts and sites, configure a tenant with a token.");
 }
 
-/* The time taken depends on the length of what was given, and on nothing in the token. */
-static bool is_token(const char *token, struct span given)
+struct span access_bearer_token(const char *authorization)
+{
+    static const char scheme[] = "Bearer ";
+
+    if (authorization == NULL || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return (struct span){ 0 };
+    return span_trim(span_of(authorization + strlen(scheme)));
+}
+
+bool access_is_token(const char *token, struct span given)
 {
     size_t size = strlen(token), at = 0;
     volatile size_t difference = size ^ given.size;
@@ -45,28 +53,26 @@ static bool is_token(const char *token, struct span given)
         difference |= (unsigned char)(token[at] ^ given.at[i]);
         at += at < size;
     }
-    return difference == 0;
+    return difference == 0 && size > 0;
 }
 
 const struct tenant *access_caller(const struct settings *settings, const char *authorization,
                                    struct problem *problem)
 {
-    static const char scheme[] = "Bearer ";
+    struct span given = access_bearer_token(authorization);
     const struct tenant *caller = NULL;
 
     if (settings->catalog.open)
         return &settings->catalog.tenants[0];
-    if (authorization == NULL || strncasecmp(authorization, scheme, strlen(scheme)) != 0) {
+    if (given.size == 0) {
         problem_set(problem, 401, "unauthorized", "the request has no bearer token");
         problem_hint(problem, "Send the header \"Authorization: Bearer TOKEN\".");
         return NULL;
     }
 
-    const char *rest = authorization + strlen(scheme);
-    struct span given = span_of(rest + strspn(rest, " "));
     size_t matches = 0;
     for (size_t i = 0; i < settings->catalog.tenant_count; i++) {
-        if (is_token(secret_value(settings->catalog.tenants[i].token), given)) {
+        if (access_is_token(secret_value(settings->catalog.tenants[i].token), given)) {
             caller = &settings->catalog.tenants[i];
             matches++;
         }

@@ -8,6 +8,12 @@
 bool access_check_site(const struct settings *settings, const char *host, const char *origin,
                        struct problem *problem);
 
+/* Empty if the header, which may be NULL, has none. */
+struct span access_bearer_token(const char *authorization);
+
+/* The time taken depends on the length of what was given, and on nothing in the token. */
+bool access_is_token(const char *token, struct span given);
+
 /* The tenant that the header proves, or NULL with a 401 unauthorized. */
 const struct tenant *access_caller(const struct settings *settings, const char *authorization,
                                    struct problem *problem);

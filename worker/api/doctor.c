@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/access.h"
 #include "api/findings.h"
 #include "api/health.h"
 #include "api/routes.h"
@@ -13,7 +12,7 @@
 
 struct visit {
     struct exchange *exchange;
-    const char *tenant; /* NULL for all, as an admin who names none is shown */
+    const char *tenant; /* NULL for all */
     struct findings findings;
 };
 
@@ -128,10 +127,8 @@ static void on_counted(void *arg, const struct problem *problem, const struct ta
 void handle_doctor(struct exchange *exchange, const struct arguments *arguments)
 {
     struct visit *visit = memory_new(1, sizeof *visit);
-    bool is_for_all =
-        arguments->query.tenant == NULL && access_is_admin(exchange->api->setup.settings, exchange->caller);
 
     visit->exchange = exchange;
-    visit->tenant = is_for_all ? NULL : exchange_scope(exchange);
+    visit->tenant = exchange_widest_scope(exchange, &arguments->query);
     run_summary(exchange->api->intake, visit->tenant, on_counted, visit);
 }

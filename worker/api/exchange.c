@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/access.h"
 #include "base/memory.h"
 
 enum { KEPT_ROOM = 256 << 10 };
@@ -51,6 +52,13 @@ struct exchange *exchange_new(struct api *api, struct http_request *request)
 const char *exchange_scope(const struct exchange *exchange)
 {
     return exchange->all_tenants ? NULL : exchange->tenant;
+}
+
+const char *exchange_widest_scope(const struct exchange *exchange, const struct query *query)
+{
+    bool is_admin = access_is_admin(exchange->api->setup.settings, exchange->caller);
+
+    return is_admin && query->tenant == NULL ? NULL : exchange->tenant;
 }
 
 struct buffer *exchange_body(struct exchange *exchange)

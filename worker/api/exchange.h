@@ -42,6 +42,9 @@ struct exchange *exchange_new(struct api *api, struct http_request *request);
 /* The tenant whose tasks are meant, or NULL for all. */
 const char *exchange_scope(const struct exchange *exchange);
 
+/* The same for a report that shows everyone's to an admin who names no tenant. */
+const char *exchange_widest_scope(const struct exchange *exchange, const struct query *query);
+
 /* Both are empty between replies. Fill them just before replying. */
 struct buffer *exchange_body(struct exchange *exchange);
 struct buffer *exchange_headers(struct exchange *exchange);

@@ -10,8 +10,7 @@ static const struct {
                             "Make room there. taskwell goes on by itself." },
     [FINDING_STANDBY_MISSING] = { "standby_missing",
                                   "The database waits for a synchronous standby that is not there. Nothing "
-                                  "can "
-                                  "commit.",
+                                  "can commit.",
                                   "Bring the standby back, or empty synchronous_standby_names." },
     [FINDING_COMMITS_FAILING] = { "commits_failing",
                                   "The database can be read, but this daemon's commits do not go through.",
@@ -26,8 +25,7 @@ static const struct {
                                  "them. `taskwell summary` has more." },
     [FINDING_SUPPLIER_AILING] = { "supplier_ailing",
                                   "Calls to the supplier \"@\" fail or time out, so taskwell calls it less "
-                                  "often. Open tasks: "
-                                  "#.",
+                                  "often. Open tasks: #.",
                                   "`taskwell list --to NAME` finds its tasks, and `taskwell get` shows its "
                                   "replies." },
     [FINDING_NO_WORKER] = { "no_worker",

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "action/signature.h"
+#include "api/access.h"
 #include "base/base64.h"
 
 enum { MOST_TIMESTAMP_DIGITS = 12 };
@@ -44,12 +45,6 @@ static bool is_standard(const char *secret, const struct proof *proof, int64_t s
     return holds;
 }
 
-static struct span without_prefix(const char *value, const char *prefix)
-{
-    return span_trim(
-        span_of(strncasecmp(value, prefix, strlen(prefix)) == 0 ? value + strlen(prefix) : value));
-}
-
 static bool is_hex_of(struct span given, const unsigned char mac[static SIGNATURE_MAC_SIZE])
 {
     unsigned char bytes[SIGNATURE_MAC_SIZE];
@@ -68,7 +63,9 @@ static bool is_hex_of(struct span given, const unsigned char mac[static SIGNATUR
 
 static bool is_hmac(const char *secret, const char *value, struct span body)
 {
-    struct span given = without_prefix(value, "sha256=");
+    static const char prefix[] = "sha256=";
+    struct span given =
+        span_trim(span_of(value + (strncasecmp(value, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0)));
     unsigned char mac[SIGNATURE_MAC_SIZE];
     struct buffer digits = { 0 };
 
@@ -78,19 +75,6 @@ static bool is_hmac(const char *secret, const char *value, struct span body)
     bool holds = is_hex_of(given, mac) || are_equal(given, buffer_span(&digits));
     buffer_free(&digits);
     return holds;
-}
-
-/* Their MACs are compared, so that not even the secret's length shows. */
-static bool is_bearer(const char *secret, const char *value)
-{
-    static const char scheme[] = "Bearer ";
-    unsigned char ours[SIGNATURE_MAC_SIZE], theirs[SIGNATURE_MAC_SIZE];
-
-    if (strncasecmp(value, scheme, strlen(scheme)) != 0)
-        return false;
-    signature_mac(ours, span_of(secret), span_of(""), span_of(secret));
-    signature_mac(theirs, span_of(secret), span_of(""), without_prefix(value, scheme));
-    return CRYPTO_memcmp(ours, theirs, sizeof ours) == 0;
 }
 
 static bool read_timestamp(const struct proof *proof, usec wall, int64_t *seconds, struct problem *problem)
@@ -125,7 +109,7 @@ bool proof_check(const struct supplier *supplier, const struct proof *proof, str
 
         holds |= way == PROOF_STANDARD ? is_standard(secret, proof, seconds, body)
                  : way == PROOF_HMAC   ? is_hmac(secret, proof->value, body)
-                                       : is_bearer(secret, proof->value);
+                                       : access_is_token(secret, access_bearer_token(proof->value));
     }
     return holds || problem_set(problem, 401, "unauthorized", "the header %.100s does not prove the callback",
                                 proof_header(supplier));

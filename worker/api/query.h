@@ -11,8 +11,8 @@ enum parameters {
     PARAMETERS_PAGE = 1 << 4, /* of a filter, only `limit` and `cursor` */
     PARAMETERS_FROM = 1 << 5,
     PARAMETERS_ENDPOINTS = 1 << 6,
-    PARAMETERS_ALL_TENANTS = 1 << 8, /* `tenant` may be "*" */
-    PARAMETERS_BULK_PAGE = 1 << 9,
+    PARAMETERS_ALL_TENANTS = 1 << 7, /* `tenant` may be "*" */
+    PARAMETERS_BULK_PAGE = 1 << 8,
 };
 
 struct query {

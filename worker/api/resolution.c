@@ -19,9 +19,9 @@ static bool read_action(const struct json *value, enum resolve_action *action, s
 
 static bool read_text(const struct json *root, const char *name, const char **text, struct problem *problem)
 {
-    const struct json *value = json_member(root, name);
+    const struct json *value = json_given(root, name);
 
-    if (value == NULL || value->type == JSON_NULL)
+    if (value == NULL)
         return true;
     char *given = json_text(value);
     bool fits = given != NULL && strlen(given) <= RESOLUTION_MAX_TEXT;
@@ -35,7 +35,7 @@ static bool read_text(const struct json *root, const char *name, const char **te
 
 static bool read_attempt(const struct json *value, struct resolution *resolution, struct problem *problem)
 {
-    resolution->has_attempt = value != NULL && value->type != JSON_NULL;
+    resolution->has_attempt = value != NULL;
     return !resolution->has_attempt ||
            (json_integer(value, &resolution->attempt) && resolution->attempt >= 0) ||
            INVALID(problem, "field \"attempt\" must be a whole number, 0 or more");
@@ -43,20 +43,18 @@ static bool read_attempt(const struct json *value, struct resolution *resolution
 
 static bool read_resolution(struct resolution *resolution, const struct json *root, struct problem *problem)
 {
-    const struct json *action = json_member(root, "action"), *force = json_member(root, "force");
-    const struct json *attempt = json_member(root, "attempt");
+    static const char *const fields[] = { "action", "force", "attempt", "reference", "note", NULL };
+    const struct json *force = json_given(root, "force");
 
     if (root->type != JSON_OBJECT)
         return INVALID(problem, "the body must be an object such as {\"action\": \"query\"}");
-    JSON_EACH (member, root)
-        if (member != action && member != force && member != attempt &&
-            member != json_member(root, "reference") && member != json_member(root, "note"))
-            return INVALID(problem, "field %.*s is unknown or repeated", (int)member->name.size,
-                           member->name.at);
-    if (force != NULL && force->type != JSON_TRUE && force->type != JSON_FALSE && force->type != JSON_NULL)
+    if (!json_check_members(root, fields, "invalid_request", problem))
+        return false;
+    if (force != NULL && force->type != JSON_TRUE && force->type != JSON_FALSE)
         return INVALID(problem, "field \"force\" must be true or false");
     resolution->force = force != NULL && force->type == JSON_TRUE;
-    return read_action(action, &resolution->action, problem) && read_attempt(attempt, resolution, problem) &&
+    return read_action(json_member(root, "action"), &resolution->action, problem) &&
+           read_attempt(json_given(root, "attempt"), resolution, problem) &&
            read_text(root, "reference", &resolution->reference, problem) &&
            read_text(root, "note", &resolution->note, problem);
 }

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/access.h"
 #include "api/health.h"
 #include "api/routes.h"
 #include "api/tally.h"
@@ -16,10 +15,9 @@ struct open_tasks {
     int64_t count, needs_person;
 };
 
-/* An admin who names no tenant is shown all of them. */
 struct inquiry {
     struct exchange *exchange;
-    bool is_for_all;
+    const char *tenant; /* NULL for all */
 };
 
 static void write_supplier(struct buffer *out, struct segment *segment, const struct target *target,
@@ -50,8 +48,8 @@ static bool is_shown(const struct inquiry *inquiry, const char *supplier)
 {
     const struct catalog *catalog = &inquiry->exchange->api->setup.settings->catalog;
 
-    return inquiry->is_for_all ? catalog_supplier(catalog, supplier)
-                               : catalog_supplier_for(catalog, inquiry->exchange->tenant, supplier);
+    return inquiry->tenant ? catalog_supplier_for(catalog, inquiry->tenant, supplier)
+                           : catalog_supplier(catalog, supplier);
 }
 
 static int compare_targets(const void *one, const void *other)
@@ -133,9 +131,8 @@ void handle_suppliers(struct exchange *exchange, const struct arguments *argumen
     struct inquiry *inquiry = memory_new(1, sizeof *inquiry);
 
     inquiry->exchange = exchange;
-    inquiry->is_for_all =
-        arguments->query.tenant == NULL && access_is_admin(exchange->api->setup.settings, exchange->caller);
-    run_summary(exchange->api->intake, inquiry->is_for_all ? NULL : exchange->tenant, on_counted, inquiry);
+    inquiry->tenant = exchange_widest_scope(exchange, &arguments->query);
+    run_summary(exchange->api->intake, inquiry->tenant, on_counted, inquiry);
 }
 
 static void on_paused(void *arg, const struct problem *problem, const struct target *target)
