@@ -5,6 +5,7 @@ import http.client
 import itertools
 import json
 import re
+import shlex
 import socket
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ from pathlib import Path
 from . import Failure
 from . import daemon as taskwell
 from . import usage
-from .processes import scratch_folder
+from .processes import output_of, scratch_folder
 from .wire import Address, Client, wait_until
 
 MIB = 1 << 20
@@ -30,8 +31,8 @@ def draft(size: int = 40, more: bytes = b"") -> bytes:
 
 
 class Daemon:
-    def __init__(self, port: int) -> None:
-        self.port = port
+    def __init__(self, port: int, status_command: list[str]) -> None:
+        self.port, self.status_command = port, status_command
         self.sockets: list[socket.socket] = []
         self.workers = self.worker_pids()
 
@@ -44,6 +45,10 @@ class Daemon:
             client.request("GET" if body is None else method, path, body, headers)
             reply = client.getresponse()
             return reply.status, reply.read(), (time.perf_counter() - began) * 1000
+
+    def sql(self, statement: str) -> None:
+        psql = re.findall(r"(?m)^store: *(.*)", output_of(self.status_command))[0]
+        output_of([*shlex.split(psql), "-vON_ERROR_STOP=1", f"--command={statement}"])
 
     def connect(self, count: int, first_bytes: bytes = b"") -> list[socket.socket]:
         for _ in range(count):
@@ -100,7 +105,7 @@ def running(program: Path, workers: int = 1, settings: str = "") -> Iterator[Dae
         flags = ["--ephemeral", f"--workers={workers}", f"--config={home}/taskwell.ini"]
         stack.enter_context(taskwell.running(home, address, *flags, program=program, env={"SECRET": SECRET}))
         wait_until("the workers", lambda: len(Client(address).call("GET", "/status")["workers"]) == workers)
-        daemon = Daemon(address.port)
+        daemon = Daemon(address.port, [str(program), "status", f"--state-dir={home}/state"])
         for pid in daemon.workers:
             restrict(pid, f"--as={MEMORY_CAP}")
         try:
