@@ -143,7 +143,8 @@ STORY(console, what_is_not_known_is_not_shown_as_known)
 
 STORY(console, an_admin_pages_through_many_tenants_and_stops_a_bulk_action_and_lets_it_go_on)
 {
-    const char *settings = "workers = 1\n";
+    /* The first batch must wait for its locked task until Stop is pressed, however slow the browser is. */
+    const char *settings = "workers = 1\ndb_timeout = 1m\n";
 
     for (int i = 10; i < 40; i++)
         settings = text("%s[tenant.t%d]\nadmin = yes\ntoken = file:%s\n", settings, i,
