@@ -157,6 +157,13 @@ STORY(pause, the_list_of_suppliers_counts_only_the_callers_tasks)
     cr_assert_eq(count_at(get(rival, "/suppliers"), "/suppliers"), 1);
     assert_at(supplier_named(rival, "acme"), "/open", "0");
     assert_at(supplier_named(rival, "acme"), "/needs_person", "0");
+    assert_problem(get(rival, "/suppliers?tenant=shop"), 403, "not_allowed");
+
+    const struct daemon *ops = as_tenant(daemon, "ops");
+    struct reply *of_rival = get(ops, "/suppliers?tenant=rival");
+    assert_at(supplier_named(ops, "acme"), "/open", "3");
+    cr_assert_eq(count_at(of_rival, "/suppliers"), 1);
+    assert_at(of_rival, "/suppliers/0/open", "0");
 }
 
 STORY(pause, a_task_that_has_a_slot_makes_no_further_call)
