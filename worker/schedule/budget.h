@@ -14,5 +14,5 @@ struct budget {
 struct weighed_claim *budget_begin_claim(const struct budget *budget, struct level *level,
                                          struct opening opening, usec now);
 
-/* A claim has found no room. Returns when to ask again. */
-usec budget_close(struct budget *budget, usec now);
+/* The claim has found no room. Returns when to ask again, which may be past. */
+usec budget_close(struct budget *budget, const struct weighed_claim *demand, usec now);

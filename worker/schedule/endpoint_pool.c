@@ -30,7 +30,7 @@ static void on_claimed(struct write *write, enum write_outcome outcome, const st
         lane->read_at = write->asked_at;
     level_end_claim(level, write, &demand->claim, outcome, demand->has_more);
     if (demand->deferred)
-        endpoint_lane_rest(lane, budget_close(&pool->budget, clock_monotonic()));
+        endpoint_lane_rest(lane, budget_close(&pool->budget, demand, clock_monotonic()));
     else
         endpoint_lane_settle(lane, !demand->outdated);
     endpoint_release(endpoint);

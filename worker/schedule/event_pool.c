@@ -13,7 +13,7 @@ static void on_claimed(struct write *write, enum write_outcome outcome, const st
 
     (void)problem;
     if (demand->deferred && demand->room == 0 && demand->claim.count == 0)
-        budget_close(&pool->budget, clock_monotonic());
+        budget_close(&pool->budget, demand, clock_monotonic());
     level_end_claim(demand->level, write, &demand->claim, outcome, demand->has_more);
     free(demand);
 }

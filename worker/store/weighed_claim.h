@@ -7,9 +7,10 @@
 struct weighed_claim {
     struct write write; /* first, so that the routine finds the rest */
     struct claim claim;
-    struct level *level; /* the caller's */
-    int64_t revision;    /* of the endpoint */
-    size_t room;         /* for the large tasks of all claims of its routine in this commit */
+    struct level *level; /* the caller's, like the next */
+    usec began_at;
+    int64_t revision; /* of the endpoint */
+    size_t room;      /* for the large tasks of all claims of its routine in this commit */
 
     bool outdated; /* the endpoint has another revision, and nothing was taken */
     bool deferred; /* some found no room */
