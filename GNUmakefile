@@ -95,8 +95,8 @@ fuzz: fuzzers
 	done
 
 $(FUZZ:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/test/fuzz/%.o $(call objects,worker/base worker/catalog worker/settings worker/task) \
-		$(patsubst %,$(BUILD)/obj/worker/%.o,api/query api/uri api/proof api/job_bodies api/resolution http/chunks http/request \
-			action/signature action/response action/retry_after)
+		$(patsubst %,$(BUILD)/obj/worker/%.o,api/access api/query api/uri api/proof api/job_bodies api/resolution \
+			http/chunks http/request action/signature action/response action/retry_after)
 	@$(CC) $(CODE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 clean:
