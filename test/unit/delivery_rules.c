@@ -274,6 +274,19 @@ Test(delivery_rules, the_log_keeps_its_first_and_latest_attempts)
     story_end(&trial);
 }
 
+Test(delivery_rules, a_query_does_not_bring_in_the_reference_of_a_refused_resend)
+{
+    struct trial trial;
+
+    story_begin(&trial, ASKS ONE_ROUND);
+    story_play(&trial, "send:lost query:404 resend! park query:404 send:no query:no");
+    cr_expect(trial_needs_person(&trial));
+    cr_expect_str_eq(trial_shows(&trial, "/reference"), "");
+    story_play(&trial, "confirm");
+    cr_expect_null(trial.task->result);
+    story_end(&trial);
+}
+
 Test(delivery_rules, unreadable_progress_is_doubt)
 {
     struct trial trial;

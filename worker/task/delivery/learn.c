@@ -272,8 +272,9 @@ enum conclusion learn_from_call(struct delivery *delivery, struct reading *readi
 {
     struct record *record = &delivery->record;
 
-    /* A refused resend may have a reference of its own, and a query by that would show only the refusal. */
-    if (reading->finding == FINDING_REJECTED && record_is_sending(record) && doubt_binds(delivery)) {
+    /* A refused resend may have a reference of its own, by which nobody could find the first order. */
+    if (reading->finding == FINDING_REJECTED &&
+        (record_is_sending(record) ? doubt_binds(delivery) : record->may_be_two)) {
         free(reading->reference);
         reading->reference = NULL;
     }
