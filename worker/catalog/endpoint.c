@@ -86,8 +86,7 @@ static bool add_headers(struct supplier *supplier, const struct seal *seal, cons
     JSON_EACH (member, headers) {
         char *value = json_text(member);
 
-        supplier_add_header(supplier, json_text(&(struct json){ .type = JSON_STRING, .raw = member->name }))
-            ->secret = secret_holding(value);
+        supplier_add_header(supplier, json_name(member))->secret = secret_holding(value);
         seal_forget(value);
     }
     free(headers);
