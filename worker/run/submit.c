@@ -125,7 +125,7 @@ static void accept_created(struct submission *submission)
     struct applicant *applicant = &submission->applicant;
     struct task *task = submission->newcomer.task;
 
-    /* The task begins first, so that its call leaves ahead of the reply. */
+    /* The run takes the task over, but cannot end before the reply below has been made from it. */
     if (task->state == STATE_RUNNING) {
         if (applicant->write.rides)
             grant_take_slot(&applicant->grant);
