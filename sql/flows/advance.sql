@@ -12,6 +12,7 @@ DECLARE
     parents taskwell.bookmark[];
     sequences taskwell.named[];
     doomed taskwell.doom[];
+    overdue taskwell.step[];
     steps taskwell.step[];
 BEGIN
     since := least(since, now() - interval '1 s');
@@ -32,14 +33,18 @@ BEGIN
     END IF;
     IF doomed IS NOT NULL THEN
         steps := taskwell.skips(doomed, most);
+        PERFORM taskwell.finish(steps);
     END IF;
     IF sequences IS NOT NULL THEN
         PERFORM taskwell.pass_turns(sequences);
     END IF;
-    steps := steps || taskwell.expiries(since, most);
+    overdue := taskwell.expiries(since, most);
+    IF overdue IS NOT NULL THEN -- the endings come last, as in resolve()
+        PERFORM taskwell.save(NULL, array_agg(s)) FROM unnest(overdue) s WHERE s.state = 'Unknown' HAVING count(*) > 0;
+        PERFORM taskwell.finish(ARRAY(SELECT s FROM unnest(overdue) s WHERE s.state <> 'Unknown'));
+        steps := steps || overdue;
+    END IF;
     IF steps IS NOT NULL THEN
-        PERFORM taskwell.finish(ARRAY(SELECT s FROM unnest(steps) s WHERE s.state <> 'Unknown'));
-        PERFORM taskwell.save(NULL, array_agg(s)) FROM unnest(steps) s WHERE s.state = 'Unknown' HAVING count(*) > 0;
         INSERT INTO taskwell.lease_commit (lease, number, part, made_at, left_ids, left_tenants)
         SELECT lease_id, commit_number, -1, now(), array_agg(s.id), array_agg(s.tenant) FROM unnest(steps) s;
         RETURN QUERY
@@ -121,9 +126,9 @@ BEGIN
 END
 $$;
 
--- Takes out of the queue up to `most` Queued tasks whose deadline has passed, and returns the steps that end them.
--- It forgets any other, since save() notes the deadline again for a task that comes back. Locked tasks are passed
--- over and do not count, so several workers can share a burst.
+-- Takes out of the queue up to `most` Queued tasks whose deadline has passed, and returns the steps that end them, or
+-- that leave a lapsed job in doubt. It forgets any other, since save() notes the deadline again for a task that comes
+-- back. Locked tasks are passed over and do not count, so several workers can share a burst.
 CREATE OR REPLACE FUNCTION taskwell.expiries(since timestamptz, most integer)
 RETURNS taskwell.step[] LANGUAGE plpgsql AS $$
 DECLARE

@@ -61,6 +61,21 @@ STORY(queries, a_locked_task_holds_up_no_other_expiry)
     assert_sql(other, "a", "SELECT id FROM taskwell.expiry");
 }
 
+/* A lapsed job is blocked again when the task that it compensates is retried. */
+STORY(queries, a_lapsed_job_is_not_queued_by_a_parent_that_expires_with_it)
+{
+    struct database *database = database_new(), *worker = worker_of(database);
+
+    submit_by_sql(database, "{'id': 'order', " SUCCEEDS ", 'deadline': '2020-01-01T00:00:00Z'}");
+    submit_by_sql(database, "{'id': 'refund', 'kind': 'job', 'queue': 'q', 'after': {'order': 'failed'},"
+                            " 'deadline': '2020-01-01T00:00:00Z'}");
+    sql(database, "UPDATE taskwell.task SET reason = 'lease_lapsed' WHERE id = 'refund'");
+    sql(worker, "SELECT taskwell.advance(1, 1, '-infinity')");
+    assert_sql(worker, "Failed Unknown", "SELECT string_agg(state, ' ' ORDER BY id) FROM taskwell.standing");
+    assert_sql(worker, "0", "SELECT count(*) FROM taskwell.waiting");
+    assert_sql(worker, "1", "SELECT sum(need_person) FROM taskwell.summary(NULL)");
+}
+
 /* Returns how many of the sequences 1 to `last` the session did not get. */
 static int64_t lock_sequences(struct database *session, int last)
 {
