@@ -22,14 +22,15 @@ $$;
 
 -- Its id. After an outage or a restore the newest tasks are a backlog, and each order in doubt would read all of it.
 -- Since a backlog is worked off from its oldest end, halving finds where it begins. Only if that fails is it read.
+--
+-- Any finished task ends the backlog. To halve by controls would take a run of failures for it, and find an old one.
 CREATE OR REPLACE FUNCTION taskwell.control_of_tenant(
     of_kind text, of_target text, of_tenant text, address text, since timestamptz, before timestamptz)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
     first_look CONSTANT integer := 2000;
     sample CONSTANT integer := 100;
-    control text := taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, before, first_look);
-    sampled text;
+    control CONSTANT text := taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, before, first_look);
     early timestamptz;
     middle timestamptz;
     late timestamptz;
@@ -47,15 +48,16 @@ BEGIN
     END IF;
     WHILE late - early > interval '1 ms' LOOP
         middle := early + (late - early) / 2;
-        sampled := taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, middle, sample);
-        IF sampled IS NULL THEN
-            late := middle;
-        ELSE
-            control := sampled;
+        IF EXISTS (SELECT FROM (SELECT t.finished_at FROM taskwell.lane_tasks(of_kind, of_target, of_tenant, middle) t
+                                 ORDER BY t.created_at DESC LIMIT sample) t
+                    WHERE t.finished_at <= before) THEN
             early := middle;
+        ELSE
+            late := middle;
         END IF;
     END LOOP;
-    RETURN coalesce(control, taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, before, NULL));
+    RETURN coalesce(taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, late, NULL),
+                    taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, before, NULL));
 END
 $$;
 

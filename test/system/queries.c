@@ -44,6 +44,9 @@ STORY(queries, a_backlog_is_not_read_to_show_one_task_or_to_find_a_control)
     cr_assert_lt(reads_of(worker, "blocks_fetched", "ready_pkey", "Queued", state), 20);
     cr_assert_lt(reads_of(worker, "tuples_returned", "task_by_lane", "300", control), 7000);
 
+    sql(database, "UPDATE taskwell.task SET state = 'Failed' WHERE id::integer BETWEEN 101 AND 290");
+    cr_assert_lt(reads_of(worker, "tuples_returned", "task_by_lane", "300", control), 7000);
+
     sql(database, "UPDATE taskwell.task SET progress = NULL WHERE state = 'Succeeded' AND id <> '7'");
     assert_sql(worker, "7", "%s", control);
 }
