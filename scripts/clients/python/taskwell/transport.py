@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import os
-import selectors
 import socket
 import ssl
 from collections.abc import Mapping
@@ -27,9 +26,12 @@ def has_ended(idle: http.client.HTTPConnection) -> bool:
     """Nothing is due on it, so anything to read is the other side's close."""
     if idle.sock is None:
         return True
-    with selectors.DefaultSelector() as selector:
-        selector.register(idle.sock, selectors.EVENT_READ)
-        return bool(selector.select(0))
+    try:  # A selector would need a descriptor, and a job's function may have used them all.
+        idle.sock.setblocking(False)
+        idle.sock.recv(1)
+    except OSError as error:
+        return not isinstance(error, (BlockingIOError, ssl.SSLWantReadError))
+    return True
 
 
 class Transport:

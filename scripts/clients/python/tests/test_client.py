@@ -1,4 +1,5 @@
 import os
+import resource
 import socket
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -57,6 +58,13 @@ class Tasks(unittest.TestCase):
                     connection.recv(4096)
                     connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
                 self.assertEqual(task.result(), {})
+
+    def test_a_kept_connection_serves_a_process_that_is_out_of_descriptors(self) -> None:
+        id = client.enqueue("idle")
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+        self.assertEqual(client.get(id)["state"], "Queued")
 
     def test_a_request_beyond_any_limit_is_too_large(self) -> None:
         with self.assertRaisesRegex(TaskwellError, "too_large"):
