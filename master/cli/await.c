@@ -36,11 +36,16 @@ void await_task(struct remote *remote, const char *id, usec deadline, struct err
 void await_tasks(struct remote *remote, char *const ids[], size_t count, usec deadline,
                  struct errand errands[])
 {
+    bool waited = false; /* then only a finished task is still as it was read */
+
     for (size_t i = 0; i < count; i++)
         errand_about(&errands[i], ids[i], "");
     remote_run_all(remote, errands, count);
     for (size_t i = 0; i < count; i++) {
-        if (deadline != 0 && is_under_way(errands[i].reply)) {
+        const struct json *task = errands[i].reply;
+
+        if (deadline != 0 && (waited ? json_member(task, "finished_at") == NULL : is_under_way(task))) {
+            waited = true;
             errand_free(&errands[i]);
             await_task(remote, ids[i], deadline, &errands[i]);
         }

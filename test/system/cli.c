@@ -69,6 +69,32 @@ STORY(cli, many_tasks_are_awaited_in_their_order)
         cr_assert_not_null(line = strstr(line, text("completed:t%d\"", i)));
 }
 
+/* All three tasks succeed during the first wait. Until then "b" is in doubt, and "c" is not there. */
+static struct mock_answer answer_around_a_wait(const char *request)
+{
+    static bool waited;
+
+    waited |= contains(request, "Prefer: wait");
+    return (struct mock_answer){
+        .bytes = waited                          ? "HTTP/1.0 200 OK\r\n\r\n{\"state\":\"Succeeded\"}"
+                 : contains(request, "/tasks/a") ? "HTTP/1.0 200 OK\r\n\r\n{\"state\":\"Queued\"}"
+                 : contains(request, "/tasks/b")
+                     ? "HTTP/1.0 200 OK\r\n\r\n{\"state\":\"Unknown\"}"
+                     : "HTTP/1.0 404 No\r\n\r\n{\"code\":\"not_found\",\"detail\":\"not yet\"}",
+        .then = THEN_CLOSE
+    };
+}
+
+STORY(cli, what_was_read_before_a_wait_is_read_again)
+{
+    struct mock *daemon = mock_start();
+
+    mock_answer_with(daemon, answer_around_a_wait);
+    const char *tasks =
+        output_of(taskwell("get", "a", "b", "c", "--wait", "--json", "--url", daemon->url), 0);
+    cr_assert_eq(occurrences(tasks, "Succeeded"), 3);
+}
+
 STORY(cli, a_page_may_hold_any_number_of_values)
 {
     struct daemon *daemon = aimed_at(daemon_start("workers = 1"));
