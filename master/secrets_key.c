@@ -29,8 +29,7 @@ static bool make_key(int folder)
 
 bool secrets_key_provide(const struct state_dir *state_dir, struct catalog *catalog, struct problem *problem)
 {
-    /* A key that is only out of reach, as behind a link to a disk that is not mounted, must not be replaced.
-     */
+    /* A key that is only out of reach, as behind a link to an unmounted disk, must not be replaced. */
     bool exists = fstatat(state_dir->folder, KEY_FILE, &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW) == 0 ||
                   errno != ENOENT;
 

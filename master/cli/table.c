@@ -21,7 +21,7 @@ static size_t width_of(const char *text)
     return width;
 }
 
-void table_add_span(struct table *table, struct span text)
+static void table_add_span(struct table *table, struct span text)
 {
     size_t start = table->cells.size;
     size_t *widest = &table->widths[table->cell_count++ % table->columns];

@@ -15,7 +15,6 @@ struct table {
 
 /* Cells fill the rows from left to right. NULL is an empty cell. */
 void table_add(struct table *table, const char *text);
-void table_add_span(struct table *table, struct span text);
 void table_take(struct table *table, struct buffer *text); /* frees it */
 void table_add_count(struct table *table, int64_t count);
 
