@@ -184,10 +184,14 @@ static void flush(struct link *link)
 {
     int unsent = PQflush(link->connection);
 
-    if (unsent > 0)
-        event_add(link->writable, NULL);
-    else if (unsent < 0)
+    if (unsent < 0 || PQstatus(link->connection) != CONNECTION_OK) {
+        /* libpq may have closed the socket, and its number must be free for others to watch. */
+        event_del(link->readable);
+        event_del(link->writable);
         event_active(link->readable, EV_READ, 0);
+    } else if (unsent > 0) {
+        event_add(link->writable, NULL);
+    }
 }
 
 static void on_writable(evutil_socket_t socket, short what, void *arg)
@@ -275,10 +279,7 @@ static void launch(struct link *link, struct query *query)
     for (size_t i = 0; i < query->count; i++)
         send_statement(link, query, &query->statements[i]);
     PQpipelineSync(link->connection);
-    if (PQstatus(link->connection) != CONNECTION_OK)
-        event_active(link->readable, EV_READ, 0);
-    else
-        flush(link);
+    flush(link);
 }
 
 /* If its wait for a synchronous standby is cancelled, a commit is reported as done, with only a warning. */
