@@ -39,7 +39,7 @@
  * @typedef {{tasks: FlowTask[], complete: boolean}} Flow
  * @typedef {{name: string, first: string, state: string, blocked: number, since: string}} Sequence
  * @typedef {{name: string, cron?: string, time_zone?: string, every?: string, task: Partial<Task>,
- *   paused: boolean, overlap: string, next: string[], last?: {tick: string, id: string, state?: string},
+ *   paused: boolean, next: string[], last?: {tick: string, id: string, state?: string},
  *   last_skipped?: string}} Schedule
  * @typedef {{name: string, paused: boolean, queued: number, ready: number, running: number, unknown: number,
  *   oldest_age_ms: number, workers: {name: string, seen_at: string, running: number}[]}} Queue
