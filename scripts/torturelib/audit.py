@@ -60,12 +60,18 @@ class Audit:
         if row.state == "Cancelled" and not was_asked and not may_be_skipped:
             self.violate("a task was cancelled unasked", str(row))
 
+    def may_lapse_for_good(self, row: Row) -> bool:
+        """An idempotent job needs a person if its deadline comes between a lapse and its next run."""
+        return row.lane == "job/again" and '"deadline"' in self.history.composed.get(number_of(row.id), "")
+
     def has_right_outcome(self, row: Row) -> bool:
         kind = row.lane.partition("/")[0]
         if kind in ("echo", "wait"):
             return row.result == f"completed:{row.id}"
         if kind in ("command", "job") and row.state == "Succeeded":
             return self.runs[row.id] > 0
+        if kind == "job" and row.error_code == "abandoned":
+            return self.may_lapse_for_good(row)
         if kind == "job":
             return row.lane == "job/once" and row.id in self.history.failed_jobs
         return row.error_code == "failed" if kind == "fail" else kind != "command"
@@ -75,7 +81,7 @@ class Audit:
             row.state == "Unknown"
             and not row.due_at
             and row.reason != "restored"
-            and (row.is_unrepeatable() or row.lane == "command/again")
+            and (row.is_unrepeatable() or row.lane == "command/again" or self.may_lapse_for_good(row))
         )
         if row.is_blocked == "t" or row.error_code in ("skipped", "expired"):
             pass  # for the audit of flows
