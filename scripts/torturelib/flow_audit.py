@@ -11,12 +11,17 @@ from .drafts import first_try, number_of, tenant_of
 from .history import TERMINAL, Checkout
 from .record import Record, Row
 
+# A client's own task is judged by its draft, since the daemon may have got the columns wrong.
 TIES = """
-SELECT id, md5(sequence), date_part('epoch', coalesce(deadline, 'infinity')), draft::json -> 'after',
+SELECT id, md5(coalesce(asked ->> 'sequence', sequence)),
+       date_part('epoch', coalesce(created_at + (asked ->> 'deadline')::interval, deadline, 'infinity')),
+       draft::json -> 'after',
        (SELECT max(date_part('epoch', (attempt->>'started_at')::timestamptz))
           FROM json_array_elements(progress::json->'log') attempt
          WHERE attempt->>'action' = 'send' AND attempt->>'status' IS NOT NULL)
-  FROM taskwell.task WHERE follows OR sequence IS NOT NULL OR deadline IS NOT NULL"""
+  FROM taskwell.task, LATERAL (SELECT CASE WHEN id NOT LIKE '%~%' THEN draft::json END) own (asked)
+ WHERE follows OR sequence IS NOT NULL OR deadline IS NOT NULL
+    OR (id NOT LIKE '%~%' AND draft ~ '"(after|sequence|deadline)"')"""
 CONTRADICTED = "SELECT id FROM taskwell.task WHERE contradicted AND state <> 'Succeeded'"
 
 MEETS = {"succeeded": ("Succeeded",), "failed": ("Failed", "Cancelled"), "finished": TERMINAL}

@@ -83,7 +83,7 @@ class Shopper(Application):
 
     async def check_out(self, tenant: str) -> None:
         numbers = self.compose_checkout(tenant)
-        if self.dice.random() < 0.05:
+        if self.dice.random() < 0.1:
             await self.submit_spoilt(tenant, numbers)
         else:
             await self.submit_atomic(tenant, numbers)
@@ -94,6 +94,8 @@ class Shopper(Application):
         fields = self.perhaps_deadline() | {"sequence": sequence, "priority": self.dice.randrange(-2, 3)}
         if self.dice.random() < 0.1:
             fields["delay"] = f"{self.dice.randrange(200)}ms"
+        elif "deadline" in fields and self.dice.random() < 0.3:
+            fields["delay"] = "400ms"  # so that even an idle daemon meets overdue tasks
         return self.compose(tenant, self.dice.choice(TURN_LANES), **fields)
 
     async def submit_in_line(self, tenant: str, compose: Callable[[], int]) -> None:
