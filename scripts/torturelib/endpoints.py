@@ -21,6 +21,7 @@ from .drafts import TENANTS, id_of, number_of, tenant_of
 from .flows import Shopper
 from .history import MAY_EXIST, History
 from .servers import reserve_port, within
+from .wire import Reply
 
 ENDPOINTS = {  # the account and the pattern of each
     "all-of-a": ("a", "*"),
@@ -31,6 +32,8 @@ ENDPOINTS = {  # the account and the pattern of each
 }
 FICKLE = "fickle"  # it has itself disabled now and then, and gets what it missed by replays
 TYPES = ("order.paid", "order.sent", "user.left")
+WAIT = "Prefer: wait=2\r\n"
+LONGEST_REPLAY = 30
 
 
 def secret_of(tenant: str, name: str) -> bytes:
@@ -139,18 +142,24 @@ class Publisher(Shopper):
 class Mender(Client):
     """Resumes the fickle endpoints, and replays what they missed."""
 
-    async def replay(self, tenant: str, **fields: object) -> str:
-        """Returns its result, if it came in time."""
+    async def replay(self, tenant: str, **fields: object) -> Reply:
         number = self.history.new_task(tenant)
         self.history.flags[number] |= MAY_EXIST
         self.history.replays.add(id_of(number))
         await self.request(tenant, "POST", f"/endpoints/{FICKLE}/resume")
         body = json.dumps({"id": id_of(number)} | fields)
-        reply = await self.request(tenant, "POST", f"/endpoints/{FICKLE}/replay", body, "Prefer: wait=2\r\n")
-        return str(reply.body.get("result"))
+        return await self.request(tenant, "POST", f"/endpoints/{FICKLE}/replay", body, WAIT)
+
+    async def finds_nothing(self, tenant: str) -> bool:
+        """After a long run, a replay of all events outlasts one wait."""
+        task = (await self.replay(tenant)).body
+        ends_at = time.monotonic() + LONGEST_REPLAY
+        while task.get("state") in ("Queued", "Running") and time.monotonic() < ends_at:
+            task = (await self.request(tenant, "GET", f"/tasks/{task['id']}", "", WAIT)).body
+        return bool(task.get("result") == "0")
 
     async def has_replayed_all(self) -> bool:
-        return [await self.replay(tenant) for tenant in TENANTS] == ["0"] * len(TENANTS)
+        return all([await self.finds_nothing(tenant) for tenant in TENANTS])
 
     async def mend(self, over: asyncio.Event) -> None:
         while not over.is_set():
