@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from datetime import UTC, datetime
@@ -33,12 +34,19 @@ def by_weight(dice: random.Random, weights: dict[Fault, int]) -> Fault:
     return dice.choices(list(weights), list(weights.values()))[0]
 
 
+def matching(names: re.Pattern[str], weights: dict[Fault, int]) -> dict[Fault, int]:
+    return {fault: weight for fault, weight in weights.items() if names.search(fault.__name__)}
+
+
 class Faults:
-    def __init__(self, cluster: Cluster, history: History, seed: int, mean_pause: float) -> None:
+    def __init__(
+        self, cluster: Cluster, history: History, seed: int, mean_pause: float, names: re.Pattern[str]
+    ) -> None:
         self.cluster = cluster
         self.history = history
         self.seed = seed
         self.mean_pause = mean_pause
+        self.names = names
         self.dice = random.Random(f"targets {seed}")
         self.to_daemons: dict[Fault, int] = {
             self.kill_master: 5,
@@ -217,10 +225,10 @@ class Faults:
         """Each fault once, so that a short run has them all, and then by weight. The last few spare the
         daemons, because a later takeover would rescue a task that a living worker had forgotten."""
         dice = random.Random(f"schedule {self.seed}")
-        every = self.to_daemons | self.to_others
+        every = matching(self.names, self.to_daemons | self.to_others)
         yield from ((fault, OPENING_PAUSE) for fault in every)
-        for weights, end in (every, until - 3), (self.to_others, until):
-            while time.monotonic() < end:
+        for weights, end in (every, until - 3), (matching(self.names, self.to_others), until):
+            while weights and time.monotonic() < end:
                 yield by_weight(dice, weights), dice.uniform(0, 2 * self.mean_pause)
 
     async def strike(self, fault: Fault) -> None:
@@ -232,6 +240,7 @@ class Faults:
         """One fault at a time: each once, however long that takes, and then by weight. Copies get slower
         as the store grows, and so come more rarely, and not just before the end."""
         dice = random.Random(f"store {self.seed}")
+        chosen = matching(self.names, self.to_store)
         took: dict[Fault, float] = {}
         ended_at: dict[Fault, float] = {}
 
@@ -246,11 +255,11 @@ class Faults:
             return ended_at[fault] + REST * took[fault] < time.monotonic() < until - 4 * took[fault]
 
         await asyncio.sleep(1)
-        for fault in self.to_store:
+        for fault in chosen:
             await strike_timed(fault)
         while time.monotonic() + (pause := dice.uniform(0, 2 * STORE_PAUSE)) < until:
             await asyncio.sleep(pause)
-            if due := {fault: weight for fault, weight in self.to_store.items() if is_due(fault)}:
+            if due := {fault: weight for fault, weight in chosen.items() if is_due(fault)}:
                 await strike_timed(by_weight(dice, due))
 
     async def run(self, until: float) -> None:
@@ -261,6 +270,7 @@ class Faults:
             for fault, pause in self.schedule(until):
                 await asyncio.sleep(pause)
                 faults.create_task(self.strike(fault))
+            await asyncio.sleep(until - time.monotonic())
         suppliers.cancel()
         with contextlib.suppress(asyncio.CancelledError):
             await suppliers

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import re
 import shutil
 import signal
 import time
@@ -58,6 +59,7 @@ class Plan:
     tasks: int
     job_workers: int
     fault_pause: float
+    faults: re.Pattern[str]
 
 
 class Cast:
@@ -182,7 +184,7 @@ async def run(plan: Plan) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
     with contextlib.closing(Cluster(plan.folder, plan.daemon, plan.stub)) as cluster:
         await cluster.start(WITNESSES)
-        faults = Faults(cluster, history, plan.seed, plan.fault_pause)
+        faults = Faults(cluster, history, plan.seed, plan.fault_pause, plan.faults)
         receiver = Receiver(history, plan.seed)
         with contextlib.closing(Cast(cluster, history, plan.seed)) as cast:
             await torment_and_calm(plan, cast, receiver, faults)

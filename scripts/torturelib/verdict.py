@@ -15,7 +15,7 @@ from .postgres import Postgres
 from .record import Record
 from .ticks import audit_ticks
 
-MUST_BE_FOUND = "orders,most active,held,in flows,refunds,ticks,jobs,webhooks,callbacks".split(",")
+MUST_BE_FOUND = "orders,most active,in flows,refunds,ticks,jobs,webhooks,callbacks".split(",")
 
 
 def audit(record: Record) -> None:
@@ -24,7 +24,8 @@ def audit(record: Record) -> None:
     audit_ticks(record)
     audit_endpoints(record)
     audit_callbacks(record)
-    if not all(record.figures[name] for name in MUST_BE_FOUND):
+    needed = MUST_BE_FOUND + (["held"] if record.history.rewinds else [])
+    if not all(record.figures[name] for name in needed):
         record.violate("the run did too little to prove anything", str(record.figures))
 
 
