@@ -19,7 +19,7 @@ HELP = {
     "db_ms": "the round trip to PostgreSQL, which a relay adds for the servers and for pgbench",
     "pad": "random letters that wrk adds to the payload of each delivery",
     "waiters": "polls: long polls at once",
-    "tasks": "memory: tasks to watch it over. listing: tasks in the store",
+    "tasks": "memory: tasks to watch it over. listing, console: tasks in the store",
     "queued": "paused, blocked: tasks that wait",
     "finished": "history, migration: tasks in the store",
     "lanes": "lanes: lanes that each hold a task for tomorrow",

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import BENCH, Failure
-from .processes import PASSWORD, compiled, environment, output_of, serving
+from .processes import PASSWORD, Argv, compiled, environment, output_of, serving
 from .wire import wait_until
 
 SOCKET = ".s.PGSQL.5432"
@@ -103,7 +103,8 @@ def relayed(sockets: Path, round_trip_ms: int) -> Iterator[Path]:
     """Runs distance.c, and yields the folder of its socket."""
     folder = sockets / "relay"
     folder.mkdir(0o711)
-    argv = [compiled("distance", folder, "libevent"), folder / SOCKET, sockets / SOCKET, str(round_trip_ms)]
+    relay = compiled("distance", folder, "libevent")
+    argv: Argv = [relay, folder / SOCKET, sockets / SOCKET, str(round_trip_ms)]
     with serving(argv, folder / "distance.log", (folder / SOCKET).exists):
         yield folder
 
