@@ -30,6 +30,11 @@ def draft(size: int = 40, more: bytes = b"") -> bytes:
     return start + b"x" * max(1, size - len(start) - 2) + b'"}'
 
 
+def memory_of(pid: int) -> float:
+    """At its peak, in MiB."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
 class Daemon:
     def __init__(self, port: int, status_command: list[str]) -> None:
         self.port, self.status_command = port, status_command
@@ -41,7 +46,7 @@ class Daemon:
     ) -> tuple[int, bytes, float]:
         """One request on a new connection: its status, body and milliseconds."""
         began, headers = time.perf_counter(), {"Padding": "x" * padding, "Authorization": f"Bearer {SECRET}"}
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)) as client:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as client:
             client.request("GET" if body is None else method, path, body, headers)
             reply = client.getresponse()
             return reply.status, reply.read(), (time.perf_counter() - began) * 1000
@@ -70,8 +75,8 @@ class Daemon:
     def proc(self, name: str) -> Path:
         return Path(f"/proc/{self.workers[0]}/{name}")
 
-    def memory(self, field: str = "VmHWM") -> float:
-        return int(re.findall(field + r":\s*(\d+)", self.proc("status").read_text())[0]) / 1024
+    def memory(self) -> float:
+        return memory_of(self.workers[0])
 
     def forget_peak(self) -> None:
         self.proc("clear_refs").write_text("5")

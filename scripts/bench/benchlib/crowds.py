@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import TROUBLES, Failure
 from .capped import MIB
-from .scene import LARGE, Call, Json, Scene, encoded, filled, name, new_scene, schedule, task
+from .scene import LARGE, Call, Scene, encoded, event, filled, name, new_scene, schedule, task
 
 # A story fills a store, and yields crowds: a name, calls that are made at once, and what must come of them.
 Crowd = tuple[str, Sequence[Call], dict[str, int]]  # the last has the number of tasks for each filter
@@ -53,17 +53,20 @@ def ticks_and_callbacks(scene: Scene) -> Iterator[Crowd]:
 
 
 def events(scene: Scene) -> Iterator[Crowd]:
-    event: Json = {"kind": "event", "type": "t", "payload": "x" * LARGE}
     scene.repeat(600, lambda: scene.endpoint(events=["t", *(f"{i:0200}" for i in range(99))]))
     yield "32 lists of 600 endpoints of 20 KB", [("GET /endpoints?limit=1000", None)] * 32, {}
-    yield ("an event of 1 MiB goes to them all", [("POST /tasks", task(**event))],
-           {"kind=webhook&state=Succeeded": 600})
     gate = scene.submit(1)[0]
     for account in map(str, range(50)):
-        scene.ask(*scene.endpoint(account=account))
-        scene.submit(8, **event, account=account, after={gate: "finished"})
-    yield ("400 such events are let go at once, to 50 endpoints", [(f"POST /tasks/{gate}/cancel", {})],
-           {"kind=webhook&state=Succeeded": 1000})
+        scene.ask(f"PUT /endpoints/{account}", {"url": scene.url, "account": account})
+        scene.ask("POST /batch", [event(LARGE, account=account, after={gate: "finished"}) for _ in range(8)])
+    yield ("400 events of 1 MiB are let go at once, to 50 endpoints", [(f"POST /tasks/{gate}/cancel", {})],
+           {"kind=webhook&state=Succeeded": 400})
+    replays = [(f"POST /endpoints/{account}/replay", {"id": name(), "all": True}) for account in range(20)]
+    yield "20 replays of 8 such events", replays, {"kind=webhook&state=Succeeded": 560}
+    gate = scene.submit(1)[0]
+    scene.submit(2560, kind="event", type="t", account="0", after={gate: "finished"})
+    yield ("2,560 small events are let go at once", [(f"POST /tasks/{gate}/cancel", {})],
+           {"kind=webhook&state=Succeeded": 3120})
 
 
 STORIES = [flows, large_jobs, ticks_and_callbacks, events]

@@ -17,10 +17,13 @@ from .wire import wait_until
 Json = dict[str, Any]
 Call = tuple[str, object]  # such as "PUT /schedules/a", and its body
 
+SMALL = 64 << 10  # an event up to this size counts against no budget
 LARGE = MIB - 1000  # leaves room for the rest of a draft
+ALL_CALLS = 600  # more of 1 MiB than fit under the cap, so that only the budget can save a worker
 SETTINGS = """
 [server]
 grace = 100ms
+max_endpoint_calls = {calls}
 
 [supplier.hook]
 contract = webhook
@@ -35,16 +38,20 @@ callback_auth = bearer
 
 
 class Receiver(http.server.BaseHTTPRequestHandler):
-    """Takes a moment to answer, so that calls pile up."""
+    server: "Receivers"
 
     def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        time.sleep(0.02)
-        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+        with contextlib.suppress(ConnectionError):
+            if len(self.rfile.read(int(self.headers["Content-Length"]))) > SMALL:
+                with self.server.hold:
+                    pass
+            time.sleep(0.02)  # so that calls pile up
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
 
 
 class Receivers(http.server.ThreadingHTTPServer):
     request_queue_size = 1024
+    hold = threading.Lock()  # whoever has it keeps calls above SMALL from being answered
 
 
 class Scene:
@@ -91,15 +98,20 @@ class Scene:
         return f"PUT /endpoints/{name()}", {"url": self.url} | fields
 
     def repeat(self, count: int, make: Callable[[], Call]) -> None:
+        def once(_: int) -> None:
+            self.ask(*make())
+
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda _: self.ask(*make()), range(count)))
+            list(pool.map(once, range(count)))
 
     def count(self, query: str) -> int:
         return int(self.ask(f"GET /tasks?{query}&count=true&limit=1")["count"])
 
     def wait_for(self, count: int, query: str) -> None:
         wait_until(f"{count} tasks with {query}",
-                   lambda: self.daemon.has_lost_a_worker() or self.count(query) >= count, pause=0.1)
+                   lambda: self.daemon.has_lost_a_worker() or self.count(query) >= count, 0.1, seconds=120)
+        if self.daemon.has_lost_a_worker():
+            raise Failure("a worker died")
 
 
 @contextlib.contextmanager
@@ -108,14 +120,16 @@ def new_scene(program: Path) -> Iterator[Scene]:
         threading.Thread(target=receivers.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{receivers.server_port}/"
         try:
-            with capped.running(program, settings=SETTINGS.format(url=url)) as daemon:
+            with capped.running(program, settings=SETTINGS.format(url=url, calls=ALL_CALLS)) as daemon:
                 yield Scene(daemon, url)
         finally:
             receivers.shutdown()
 
 
 def encoded(body: object) -> bytes | None:
-    return None if body is None else json.dumps(body, separators=(",", ":")).encode()
+    if body is None or isinstance(body, bytes):
+        return body
+    return json.dumps(body, separators=(",", ":")).encode()
 
 
 def name() -> str:
@@ -126,8 +140,12 @@ def task(**fields: object) -> Json:
     return {"id": name()} | ({} if "kind" in fields else {"kind": "job", "queue": "q"}) | fields
 
 
+def event(size: int, **fields: object) -> Json:
+    return task(kind="event", type="t", payload="x" * size) | fields
+
+
 def filled(parents: list[str]) -> Json:
-    return {"kind": "deliver", "to": "hook", "after": parents, "payload": [""] * len(parents),
+    return {"kind": "deliver", "to": "hook", "after": sorted(set(parents)), "payload": [""] * len(parents),
             "fill": {f"/{place}": parent for place, parent in enumerate(parents)}}
 
 

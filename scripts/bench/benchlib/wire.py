@@ -64,9 +64,9 @@ class Client:
         return text
 
 
-def wait_until(what: str, check: Callable[[], object], pause: float = 0.02) -> None:
+def wait_until(what: str, check: Callable[[], object], pause: float = 0.02, seconds: float = 30) -> None:
     """Until `check` returns something true, without failing."""
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + seconds
     while True:
         problem, is_last_try = "not yet", time.monotonic() > deadline
         try:
