@@ -189,7 +189,9 @@ static void on_saved(struct write *write, enum write_outcome outcome, const stru
 
 static void save(struct run *run)
 {
-    if (run->step.type != STEP_ACT)
+    if (run->step.type == STEP_ACT)
+        grant_stall(&run->grant);
+    else
         grant_offer(&run->grant);
     run->save.type = run->step.type == STEP_FINISH ? WRITE_FINISH : WRITE_SAVE;
     run->save.save.task = run->task;

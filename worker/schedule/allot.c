@@ -162,7 +162,7 @@ void allotment_make(struct allotment *allotment, struct grants *grants, unsigned
     allotment->is_short = demand.submits + demand.limited + demand.queued > 0 || granted == max_active;
     allotment->at_work = pool.held;
     allotment->turns = pool.turns;
-    grants->offered = grants->departed = 0;
+    grants->offered = grants->stalled = grants->departed = 0;
     grants->commit++;
 }
 

@@ -143,6 +143,11 @@ void grant_withdraw(struct grant *grant)
     grants->offered -= grant->slot != SLOT_NONE && grant->offer == grants->commit;
 }
 
+void grant_stall(const struct grant *grant)
+{
+    grant->grants->stalled += grant->is_quick;
+}
+
 void grant_end(struct grant *grant)
 {
     struct grants *grants = grant->grants;

@@ -31,8 +31,9 @@ struct grants {
     unsigned offered;  /* slots that its saves give up */
     unsigned departed; /* tasks that have left their lanes since the last was filled */
 
-    unsigned quick; /* tasks at work that are expected back within moments */
-    size_t weight;  /* of all at work */
+    unsigned quick;   /* tasks at work that are expected back within moments */
+    unsigned stalled; /* those of them that cannot go on before the next commit */
+    size_t weight;    /* of all at work */
 
     bool is_committing;
     unsigned promised; /* to the riders of the commit under way */
@@ -84,6 +85,9 @@ void grant_offer(struct grant *grant);
 
 /* That save has failed. */
 void grant_withdraw(struct grant *grant);
+
+/* A save that its work has to wait for is about to be pending. */
+void grant_stall(const struct grant *grant);
 
 /* Gives up all that it still holds. */
 void grant_end(struct grant *grant);

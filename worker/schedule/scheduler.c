@@ -208,12 +208,13 @@ static void on_committed(void *arg, bool failed)
 static bool is_worth_waiting(const struct scheduler *scheduler, usec now)
 {
     const struct grants *grants = &scheduler->grants;
+    unsigned ready = grants->offered + grants->stalled;
 
     if (now >= scheduler->committed_at + LONGEST_GATHERING)
         return false;
-    if (grants->quick > 0)
-        return grants->offered * 4 < 3 * scheduler->allotment.at_work;
-    return scheduler->queued * 8 < 7 * scheduler->expected && grants->offered == 0 &&
+    if (grants->quick > grants->stalled)
+        return ready * 4 < 3 * scheduler->allotment.at_work;
+    return scheduler->queued * 8 < 7 * scheduler->expected && ready == 0 &&
            scheduler->room.count == 0 && scheduler->levels.count == 0;
 }
 
