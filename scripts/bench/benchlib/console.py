@@ -23,7 +23,7 @@ FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-componen
 
 # Each page's address, and an element that it has only once its data has come.
 PAGES = {
-    "overview": ("#/", "main .columns:not(.wide-first) a[href*='state=Queued']"),
+    "overview": ("#/", "main .columns:not(.wide-first) table a[href*='state=']"),
     "list": ("#/tasks", "#results a[href^='#/tasks/']"),
     "task": ("#/tasks/t500", "main dl"),
     "reconcile": ("#/reconcile", "main .reason"),
