@@ -11,7 +11,8 @@
 #include "shm/workers.h"
 #include "task/delivery/reading.h"
 
-#define QUICK_CALL (10 * MILLISECOND)
+/* To wait for longer calls costs more than the commits that it saves. */
+#define QUICK_CALL (3 * MILLISECOND)
 
 void grants_init(struct grants *grants, struct segment *segment, unsigned worker, unsigned slot_count)
 {
