@@ -214,8 +214,8 @@ static bool is_worth_waiting(const struct scheduler *scheduler, usec now)
         return false;
     if (grants->quick > grants->stalled)
         return ready * 4 < 3 * scheduler->allotment.at_work;
-    return scheduler->queued * 8 < 7 * scheduler->expected && ready == 0 &&
-           scheduler->room.count == 0 && scheduler->levels.count == 0;
+    return scheduler->queued * 8 < 7 * scheduler->expected && ready == 0 && scheduler->room.count == 0 &&
+           scheduler->levels.count == 0;
 }
 
 static void on_fill(evutil_socket_t socket, short what, void *arg)
