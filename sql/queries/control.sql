@@ -21,9 +21,10 @@ END
 $$;
 
 -- Its id. After an outage or a restore the newest tasks are a backlog, and each order in doubt would read all of it.
--- Since a backlog is worked off from its oldest end, halving finds where it begins. Only if that fails is it read.
+-- Since a backlog is worked off from its oldest end, a search finds where it begins. Only if that fails is it read.
 --
--- Any finished task ends the backlog. To halve by controls would take a run of failures for it, and find an old one.
+-- A stale replica also has an old control, so the search must not land far back. It gallops from the newest end before
+-- it halves, which keeps it clear of older open tasks. And any finished task ends the backlog, also a failed one.
 CREATE OR REPLACE FUNCTION taskwell.control_of_tenant(
     of_kind text, of_target text, of_tenant text, address text, since timestamptz, before timestamptz)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -31,6 +32,7 @@ DECLARE
     first_look CONSTANT integer := 2000;
     sample CONSTANT integer := 100;
     control CONSTANT text := taskwell.control_among(of_kind, of_target, of_tenant, address, since, before, before, first_look);
+    stride interval := '1 s';
     early timestamptz;
     middle timestamptz;
     late timestamptz;
@@ -47,12 +49,13 @@ BEGIN
         RETURN NULL;
     END IF;
     WHILE late - early > interval '1 ms' LOOP
-        middle := early + (late - early) / 2;
+        middle := greatest(late - stride, early + (late - early) / 2);
         IF EXISTS (SELECT FROM (SELECT t.finished_at FROM taskwell.lane_tasks(of_kind, of_target, of_tenant, middle) t
                                  ORDER BY t.created_at DESC LIMIT sample) t
                     WHERE t.finished_at <= before) THEN
             early := middle;
         ELSE
+            stride := (late - middle) * 2;
             late := middle;
         END IF;
     END LOOP;

@@ -47,6 +47,14 @@ STORY(queries, a_backlog_is_not_read_to_show_one_task_or_to_find_a_control)
     sql(database, "UPDATE taskwell.task SET state = 'Failed' WHERE id::integer BETWEEN 101 AND 290");
     cr_assert_lt(reads_of(worker, "tuples_returned", "task_by_lane", "300", control), 7000);
 
+    /* The orders before the backlog came an hour apart, and a long run of them is still in doubt. */
+    sql(database,
+        "UPDATE taskwell.task SET created_at = created_at - (300 - id::integer) * interval '1 hour' "
+        "WHERE id::integer < 300;"
+        "UPDATE taskwell.task SET state = 'Unknown', finished_at = NULL WHERE id::integer BETWEEN 41 AND "
+        "240");
+    cr_assert_lt(reads_of(worker, "tuples_returned", "task_by_lane", "300", control), 7000);
+
     sql(database, "UPDATE taskwell.task SET progress = NULL WHERE state = 'Succeeded' AND id <> '7'");
     assert_sql(worker, "7", "%s", control);
 }
