@@ -35,7 +35,7 @@ WITH held AS (
       FROM witness.taken JOIN taskwell.lease ON lease.id = taken.lease,
            unnest(ids, placed) one (id, placed_at), taskwell.task
      WHERE task.id = one.id AND task.placed_at = coalesce(one.placed_at, made_at)
-       AND state IN ('Succeeded', 'Failed') AND kind NOT IN ('job', 'event', 'webhook')
+       AND state IN ('Succeeded', 'Failed') AND kind NOT IN ('job', 'event', 'replay', 'webhook')
        AND target IS DISTINCT FROM 'calls')
 SELECT instance, sum(change) OVER (PARTITION BY instance ORDER BY moment, change) AS active, moment
   FROM held, LATERAL (VALUES (made_at, 1), (finished_at, -1)) AS event (moment, change)
