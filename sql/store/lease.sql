@@ -42,21 +42,25 @@ BEGIN
         RETURN;
     END IF;
     SELECT * INTO before FROM taskwell.lease l WHERE l.id = lease_id FOR UPDATE;
-    IF before.renewals >= renewal THEN -- a renewal may come late too
-        RETURN;
-    END IF;
-
-    INSERT INTO taskwell.lease (id, instance, duration_us, renewals, oldest_open, held, logged, renewed_in, ended_at)
+    INSERT INTO taskwell.lease AS l
+           (id, instance, duration_us, renewals, oldest_open, held, logged, renewed_in, ended_at)
     VALUES (lease_id, own_instance, duration, renewal, oldest, kept, logged_below, here,
             CASE WHEN ending THEN now() END)
         ON CONFLICT (id) DO UPDATE
        SET renewals = renewal, oldest_open = oldest, held = kept, logged = logged_below, renewed_in = here,
-           ended_at = excluded.ended_at;
+           ended_at = excluded.ended_at
+     WHERE l.renewals < renewal; -- a renewal may come late too
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+
+    -- A commit from `oldest` on stays even if it holds nothing, or a mark that names it would prove a rewind.
     DELETE FROM taskwell.lease_commit c
      WHERE c.lease = lease_id AND c.number >= before.oldest_open AND c.number < oldest
        AND c.number <> ALL (kept) AND c.made_at IS NOT NULL;
     DELETE FROM taskwell.lease_commit c
-     WHERE c.lease = lease_id AND c.number = ANY (before.held) AND c.number <> ALL (kept) AND c.made_at IS NOT NULL;
+     WHERE c.lease = lease_id AND c.number = ANY (before.held) AND c.number < oldest
+       AND c.number <> ALL (kept) AND c.made_at IS NOT NULL;
     RETURN NEXT;
 END
 $$;

@@ -128,6 +128,9 @@ BEGIN
         END IF;
         cause := 'it is on a new timeline, and not every daemon has shown that nothing was lost';
     END IF;
+    RAISE LOG 'taskwell found that its store went back in time: %', cause USING DETAIL = (
+        SELECT concat('Marks and their leases: ', string_agg(format('%s %s', m, l), ', '))
+          FROM unnest(marks) m LEFT JOIN taskwell.lease l ON l.id = m.lease);
     PERFORM taskwell.rewind(cause, (SELECT max(m.rewinds) FROM unnest(marks) m));
     RETURN 'rewound';
 END

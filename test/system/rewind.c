@@ -337,3 +337,29 @@ STORY(rewind, a_daemon_that_only_renewed_its_lease_notices_too)
     daemon_launch(idle);
     assert_noticed(&backlog, idle);
 }
+
+STORY(rewind, an_answer_from_before_it_is_not_believed_and_proves_no_second_one)
+{
+    struct database *database = database_new();
+    struct proxy *proxy = proxy_start(database);
+    struct daemon *daemon = daemon_start_on(database, "workers = 1\nlease = 1s\ndb_timeout = 30s");
+
+    accept_task(daemon, "{'id': 'kept', 'text': 'x'}");
+    await_state(daemon, "kept", "Succeeded");
+    const char *dump = dump_take(database);
+
+    proxy_arm(proxy, HOLD_AFTER_COMMIT, "undone");
+    int client = submit_begin(daemon, "{'id': 'undone', 'text': 'x'}");
+
+    eventually(proxy_has_sprung(proxy) && *row_state(database, "undone") != '\0');
+    dump_restore(dump, database, NULL);
+    eventually(logged(daemon, "STORE_REWOUND") == 1);
+    int64_t renewals = sql_number(database, "SELECT max(renewals) FROM taskwell.lease");
+
+    eventually(sql_number(database, "SELECT max(renewals) FROM taskwell.lease") > renewals + 1);
+    proxy_release(proxy);
+    assert_problem(http_finish(client), 503, "commit_unknown");
+    eventually(submit(daemon, "{'id': 'undone', 'text': 'x'}")->status == 202);
+    await_state(daemon, "undone", "Succeeded");
+    assert_sql(database, "1", "SELECT taskwell.rewinds()");
+}

@@ -34,6 +34,48 @@ STORY(transitions, a_settling_that_is_repeated_still_reports_what_it_cancelled)
                    "SELECT string_agg((task).id || ' ' || (task).state, ',') FROM taskwell.settle(1, '{1}')");
 }
 
+static const char *renewal(int number, int oldest_open, const char *held)
+{
+    return text("SELECT count(*) FROM taskwell.renew(1, 'here', 1000000, %d, %d, '{%s}', 0, false)", number,
+                oldest_open, held);
+}
+
+static void assert_trusted(struct database *database, int commit, int renewal)
+{
+    assert_sql(database, "trusted",
+               "SELECT taskwell.judge_store('here', 0, ARRAY[(1, %d, %d, 0, false, true)::taskwell.mark])",
+               commit, renewal);
+}
+
+STORY(transitions, a_commit_that_overtook_an_open_one_proves_no_rewind_once_its_tasks_have_ended)
+{
+    struct database *database = database_new();
+
+    sql(database, "SELECT taskwell.open_commit(1, 2, 0, NULL, NULL, NULL, NULL, NULL)");
+    assert_sql(database, "1", "%s", renewal(1, 1, "2"));
+    assert_sql(database, "1", "%s", renewal(2, 1, ""));
+    assert_trusted(database, 2, 2);
+
+    assert_sql(database, "1", "%s", renewal(3, 3, ""));
+    assert_sql(database, "0", "SELECT count(*) FROM taskwell.lease_commit");
+    assert_trusted(database, 2, 3);
+}
+
+STORY(transitions, a_first_renewal_that_lands_beside_the_second_proves_no_rewind)
+{
+    struct database *database = database_new(), *late = database_session(database);
+    struct database *second = database_session(database);
+
+    assert_sql(second, "1", "BEGIN; %s", renewal(2, 1, ""));
+    sql(late, "SET application_name = late");
+    PQsendQuery(late->connection, renewal(1, 1, ""));
+    eventually(lock_waiters(database, "late") == 1);
+    sql(second, "COMMIT");
+    PQclear(PQgetResult(late->connection));
+    assert_sql(database, "2", "SELECT renewals FROM taskwell.lease");
+    assert_trusted(database, 0, 2);
+}
+
 STORY(transitions, one_cancel_ends_each_task_once_and_lets_none_of_them_go)
 {
     struct database *database = database_new();

@@ -31,6 +31,7 @@ struct flight {
     struct channel *channel;
     struct batch batch;
     size_t weight;
+    int32_t rewinds; /* as the worker knew them when it was sent */
 };
 
 struct channel {
@@ -131,6 +132,8 @@ static void on_batch_done(struct query *query)
     struct writer *writer = channel->writer;
     struct batch *batch = &flight->batch;
 
+    if (query->fate == FATE_COMMITTED && flight->rewinds != store_mark(writer->store)->rewinds)
+        query_set_fate(query, FATE_IN_DOUBT, "it has gone back in time since"); /* which may have undone it */
     switch (query->fate) {
     case FATE_COMMITTED:
         take_in_commit(writer->store, batch);
@@ -210,8 +213,8 @@ static void send_batch(struct flight *flight)
         TAILQ_INSERT_TAIL(&batch->writes, write, queue);
     }
     batch->commit = channel->writer->next_commit++;
-    batch_encode(batch, &(struct commit_context){ store_mark(store)->lease, batch->commit,
-                                                  store_mark(store)->rewinds,
+    flight->rewinds = store_mark(store)->rewinds;
+    batch_encode(batch, &(struct commit_context){ store_mark(store)->lease, batch->commit, flight->rewinds,
                                                   steady_now(store_clock(store), clock_monotonic()) });
     link_send(channel->link, &batch->query);
 }
