@@ -66,7 +66,7 @@ class Faults:
             self.pause: 2,
         }
         self.rolling = asyncio.Lock()  # held while the daemons' settings differ from the usual ones
-        store = StoreFaults(cluster, history)
+        self.store = store = StoreFaults(cluster, history)
         self.to_store: dict[Fault, int] = {
             store.restore_dump: 1,
             store.crash_postgres: 3,

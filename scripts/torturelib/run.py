@@ -147,6 +147,7 @@ async def torment_and_calm(plan: Plan, cast: Cast, receiver: Receiver, faults: F
         await calm_down(cast.cluster, cast.new(Reconciler), cast.new(Mender), patience)
         for worker in workers:
             worker.cancel()
+    await faults.store.check_rewinds("after the last fault of the store")
 
 
 async def count_slots(daemon: Daemon, history: History) -> None:

@@ -48,15 +48,18 @@ class StoreFaults:
         if not await within(PATIENCE, has_answer):
             raise RuntimeError(f"no answer to {query}")
 
-    async def judge(self, fault: str) -> bool:
+    async def check_rewinds(self, fault: str) -> None:
         """The store must have counted every loss, and nothing else."""
-        await self.await_commit(*self.cluster.daemons)
         counted = int(await self.cluster.postgres.sql("SELECT taskwell.rewinds()"))
         before, self.excess = self.excess, counted - len(self.history.rewinds)
         if self.excess > before:
             self.history.violate("tasks were held although nothing was lost", fault)
         elif self.excess < before:
             self.history.violate("a loss went unnoticed", fault)
+
+    async def judge(self, fault: str) -> bool:
+        await self.await_commit(*self.cluster.daemons)
+        await self.check_rewinds(fault)
         await self.cluster.resume_all()  # a rewind can lose a resume, and so can an outage
         return True
 
