@@ -71,8 +71,10 @@ STORY(transitions, a_first_renewal_that_lands_beside_the_second_proves_no_rewind
     PQsendQuery(late->connection, renewal(1, 1, ""));
     eventually(lock_waiters(database, "late") == 1);
     sql(second, "COMMIT");
-    PQclear(PQgetResult(late->connection));
-    assert_sql(database, "2", "SELECT renewals FROM taskwell.lease");
+    PGresult *renewed = PQgetResult(late->connection);
+
+    cr_assert_str_eq(PQgetvalue(renewed, 0, 0), "0");
+    PQclear(renewed);
     assert_trusted(database, 0, 2);
 }
 
