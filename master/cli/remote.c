@@ -115,7 +115,7 @@ static size_t on_bytes(const char *bytes, size_t size, size_t count, void *arg)
 }
 
 /* libcurl sends a request again by itself when a reused connection dies. Whether to is our decision. */
-static int on_connected(void *arg, const char *peer, const char *local, int peer_port, int local_port)
+static int on_connected(void *arg, char *peer, char *local, int peer_port, int local_port)
 {
     struct transfer *transfer = arg;
 
