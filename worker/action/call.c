@@ -45,6 +45,7 @@ struct exchange {
 
     bool sent;     /* a connection was ready for the request */
     bool withheld; /* one was ready too late */
+    bool redials;  /* one had ended while idle, and another is needed */
     curl_off_t uploaded;
     struct response response;
 };
@@ -135,6 +136,10 @@ static int before_request(void *arg, char *peer, char *local, int peer_port, int
 
     (void)peer, (void)local, (void)peer_port, (void)local_port;
     if (exchange->sent)
+        return CURL_PREREQFUNC_ABORT;
+    exchange->redials = transfers_is_hung_up(exchange->pool, call->handle);
+    SET(call->handle, CURLOPT_FORBID_REUSE, (long)exchange->redials);
+    if (exchange->redials)
         return CURL_PREREQFUNC_ABORT;
     expect_more(call);
     exchange->withheld = clock_monotonic() > exchange->not_after;
@@ -235,9 +240,16 @@ static void on_transfer_ended(CURL *handle, CURLcode result)
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
 
     struct call *call = (void *)private;
+    struct exchange *exchange = &call->exchange;
 
-    finish(call, call->exchange.sent ? response_ending(&call->exchange.response, result)
-                                     : ending_before_request(call, result));
+    if (exchange->redials) {
+        exchange->redials = false;
+        transfers_remove(exchange->pool, handle);
+        exchange->pool = transfers_add(call->caller->transfers, handle);
+        return;
+    }
+    finish(call, exchange->sent ? response_ending(&exchange->response, result)
+                                : ending_before_request(call, result));
 }
 
 static void fit_to_supplier(struct call *call, const struct supplier *supplier)

@@ -7,6 +7,10 @@
 
 #include "action/retry_after.h"
 
+#if !CURL_AT_LEAST_VERSION(8, 6, 0) /* the libcurl that runs may be later than its headers */
+#define CURLE_TOO_LARGE 100
+#endif
+
 enum {
     MAX_HEAD_SIZE = 1 << 17,
     MAX_BODY_SIZE = 1 << 20,
@@ -66,7 +70,8 @@ enum ending response_ending(const struct response *response, CURLcode result)
         return ENDING_COMPLETE;
     if (result == CURLE_OPERATION_TIMEDOUT)
         return ENDING_TIMED_OUT;
-    if (response->too_large || result == CURLE_OUT_OF_MEMORY) /* The latter is how an endless header ends. */
+    /* An endless header ends with one of these results, by libcurl's version. */
+    if (response->too_large || result == CURLE_TOO_LARGE || result == CURLE_OUT_OF_MEMORY)
         return ENDING_TOO_LARGE;
     if (response->head_size > 0 || result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
         return ENDING_TRUNCATED;
