@@ -1,6 +1,7 @@
 #include "action/call.h"
 
 #include <event2/event.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -127,6 +128,18 @@ static void expect_more(struct call *call)
     wake_at(call, now + call->supplier->read_timeout, now);
 }
 
+/* Of the connection that a transfer was given. A late libcurl does not look at one that it has just used. */
+static bool has_ended_while_idle(CURL *handle)
+{
+    struct pollfd idle = { .fd = CURL_SOCKET_BAD, .events = POLLIN };
+    long connects = 0;
+
+    curl_easy_getinfo(handle, CURLINFO_NUM_CONNECTS, &connects);
+    if (connects == 0)
+        curl_easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &idle.fd);
+    return idle.fd != CURL_SOCKET_BAD && poll(&idle, 1, 0) > 0;
+}
+
 /* When a reused connection dies without a reply, libcurl writes the request again on another, and may then
  * report that it could not connect. This is the one gate before each write, and it opens once. */
 static int before_request(void *arg, char *peer, char *local, int peer_port, int local_port)
@@ -137,9 +150,8 @@ static int before_request(void *arg, char *peer, char *local, int peer_port, int
     (void)peer, (void)local, (void)peer_port, (void)local_port;
     if (exchange->sent)
         return CURL_PREREQFUNC_ABORT;
-    exchange->redials = transfers_is_hung_up(exchange->pool, call->handle);
-    SET(call->handle, CURLOPT_FORBID_REUSE, (long)exchange->redials);
-    if (exchange->redials)
+    exchange->redials = has_ended_while_idle(call->handle);
+    if (exchange->redials) /* libcurl then closes it */
         return CURL_PREREQFUNC_ABORT;
     expect_more(call);
     exchange->withheld = clock_monotonic() > exchange->not_after;

@@ -8,13 +8,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/lists.h"
 #include "base/loop_priority.h"
 #include "base/memory.h"
-
-#if !CURL_AT_LEAST_VERSION(8, 2, 0) /* the libcurl that runs may be later than its headers */
-#define CURLINFO_CONN_ID (CURLINFO_OFF_T + 64)
-#endif
 
 enum {
     /* Smaller pools would cost more than they save: each reads the trusted certificates for itself. */
@@ -26,22 +21,18 @@ enum {
     POOL_CONNECTIONS = 2 * POOL_TRANSFERS,
 };
 
-enum { NO_CONNECTION = -1 };
-
 struct pool {
     TAILQ_ENTRY(pool) link;
     struct transfers *transfers;
     CURLM *multi;
     size_t count;
-    struct event *timer;    /* libcurl's */
-    struct event *idle;     /* frees a pool that a peak left behind, with its connections */
-    struct numbers hung_up; /* the ids of its connections that have ended, until libcurl closes them */
+    struct event *timer; /* libcurl's */
+    struct event *idle;  /* frees a pool that a peak left behind, with its connections */
 };
 
 struct watch {
-    struct event *event;   /* NULL if the socket is not watched */
-    bool resting;          /* its connection waits for the next transfer */
-    curl_off_t connection; /* that connection's id */
+    struct event *event; /* NULL if the socket is not watched */
+    bool resting;        /* its connection waits for the next transfer */
 };
 
 struct transfers {
@@ -52,16 +43,7 @@ struct transfers {
     size_t watch_count;
 };
 
-static void drive(struct pool *pool, curl_socket_t socket, int readiness)
-{
-    int count;
-
-    curl_multi_socket_action(pool->multi, socket, readiness, &count);
-    for (CURLMsg *news; (news = curl_multi_info_read(pool->multi, &count)) != NULL;) {
-        if (news->msg == CURLMSG_DONE)
-            pool->transfers->ended(news->easy_handle, news->data.result);
-    }
-}
+static void drive(struct pool *pool, curl_socket_t socket, int readiness);
 
 static struct watch *watch_of(struct transfers *transfers, curl_socket_t socket)
 {
@@ -70,7 +52,7 @@ static struct watch *watch_of(struct transfers *transfers, curl_socket_t socket)
 
         transfers->watches = memory_resize(transfers->watches, count, sizeof *transfers->watches);
         while (transfers->watch_count < count)
-            transfers->watches[transfers->watch_count++] = (struct watch){ .connection = NO_CONNECTION };
+            transfers->watches[transfers->watch_count++] = (struct watch){ 0 };
     }
     return &transfers->watches[socket];
 }
@@ -79,8 +61,7 @@ static void stop_watching(struct watch *watch)
 {
     if (watch->event != NULL)
         event_free(watch->event);
-    watch->event = NULL;
-    watch->resting = false;
+    *watch = (struct watch){ 0 };
 }
 
 /* A server ends an idle connection with a close, a reset, or a 408 that nobody asked for. libcurl can miss
@@ -104,17 +85,9 @@ static void on_socket_ready(evutil_socket_t socket, short what, void *arg)
     if (watch->resting) {
         stop_watching(watch);
         hang_up(socket);
-        if (watch->connection != NO_CONNECTION)
-            numbers_add(&pool->hung_up, watch->connection);
         return;
     }
     drive(pool, socket, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
-}
-
-static void on_timer(evutil_socket_t socket, short what, void *arg)
-{
-    (void)socket, (void)what;
-    drive(arg, CURL_SOCKET_TIMEOUT, 0);
 }
 
 static bool was_answered(CURL *transfer)
@@ -123,14 +96,6 @@ static bool was_answered(CURL *transfer)
 
     curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &status);
     return status != 0;
-}
-
-static curl_off_t connection_of(CURL *transfer)
-{
-    curl_off_t id = NO_CONNECTION;
-
-    curl_easy_getinfo(transfer, CURLINFO_CONN_ID, &id);
-    return id;
 }
 
 /* A connection stays watched between transfers, which saves two system calls of six. Only one that carried a
@@ -144,7 +109,6 @@ static int watch_socket(CURL *transfer, curl_socket_t socket, int wanted, void *
     (void)unused;
     if (is_reading && (wanted == CURL_POLL_IN || (wanted == CURL_POLL_REMOVE && was_answered(transfer)))) {
         watch->resting = wanted == CURL_POLL_REMOVE;
-        watch->connection = connection_of(transfer);
         return 0;
     }
     stop_watching(watch);
@@ -159,14 +123,43 @@ static int watch_socket(CURL *transfer, curl_socket_t socket, int wanted, void *
     return 0;
 }
 
+/* A reply from the same host can come so soon that libcurl never asks to have its socket watched for it. */
+static void watch_new_connection(struct pool *pool, CURL *transfer)
+{
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    long connects = 0;
+
+    curl_easy_getinfo(transfer, CURLINFO_NUM_CONNECTS, &connects);
+    if (connects > 0 && was_answered(transfer))
+        curl_easy_getinfo(transfer, CURLINFO_ACTIVESOCKET, &socket);
+    if (socket != CURL_SOCKET_BAD && watch_of(pool->transfers, socket)->event == NULL) {
+        watch_socket(transfer, socket, CURL_POLL_IN, pool, NULL);
+        watch_socket(transfer, socket, CURL_POLL_REMOVE, pool, NULL);
+    }
+}
+
+static void drive(struct pool *pool, curl_socket_t socket, int readiness)
+{
+    int count;
+
+    curl_multi_socket_action(pool->multi, socket, readiness, &count);
+    for (CURLMsg *news; (news = curl_multi_info_read(pool->multi, &count)) != NULL;) {
+        if (news->msg == CURLMSG_DONE) {
+            watch_new_connection(pool, news->easy_handle);
+            pool->transfers->ended(news->easy_handle, news->data.result);
+        }
+    }
+}
+
+static void on_timer(evutil_socket_t socket, short what, void *arg)
+{
+    (void)socket, (void)what;
+    drive(arg, CURL_SOCKET_TIMEOUT, 0);
+}
+
 static int close_socket(void *arg, curl_socket_t socket)
 {
-    struct pool *pool = arg;
-    struct watch *watch = watch_of(pool->transfers, socket);
-
-    stop_watching(watch);
-    numbers_remove(&pool->hung_up, watch->connection);
-    watch->connection = NO_CONNECTION;
+    stop_watching(watch_of(((struct pool *)arg)->transfers, socket));
     return close(socket);
 }
 
@@ -189,7 +182,6 @@ static void pool_free(struct pool *pool)
     curl_multi_cleanup(pool->multi);
     event_free(pool->timer);
     event_free(pool->idle);
-    free(pool->hung_up.items);
     free(pool);
 }
 
@@ -259,11 +251,6 @@ struct pool *transfers_add(struct transfers *transfers, CURL *transfer)
     if (curl_multi_add_handle(pool->multi, transfer) != CURLM_OK)
         abort();
     return pool;
-}
-
-bool transfers_is_hung_up(const struct pool *pool, CURL *transfer)
-{
-    return numbers_have(&pool->hung_up, connection_of(transfer));
 }
 
 void transfers_remove(struct pool *pool, CURL *transfer)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <curl/curl.h>
-#include <stdbool.h>
 
 /* Many servers close an idle connection after five seconds, and a close that crosses a send is doubt. */
 enum { MAX_IDLE_SECONDS = 3 };
@@ -23,7 +22,3 @@ void transfers_free(struct transfers *transfers);
 /* Nothing happens to it before this returns to the loop. It is to be removed from the pool that it got. */
 struct pool *transfers_add(struct transfers *transfers, CURL *transfer);
 void transfers_remove(struct pool *pool, CURL *transfer);
-
-/* Whether it was given a connection that ended while idle. A late libcurl looks at each only once a second.
- */
-bool transfers_is_hung_up(const struct pool *pool, CURL *transfer);

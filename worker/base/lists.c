@@ -33,13 +33,6 @@ void numbers_add(struct numbers *numbers, int64_t number)
     numbers->items[numbers->count++] = number;
 }
 
-void numbers_remove(struct numbers *numbers, int64_t number)
-{
-    for (size_t i = 0; i < numbers->count; i++)
-        if (numbers->items[i] == number)
-            numbers->items[i] = numbers->items[--numbers->count];
-}
-
 bool numbers_have(const struct numbers *numbers, int64_t number)
 {
     for (size_t i = 0; i < numbers->count; i++)

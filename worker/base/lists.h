@@ -17,5 +17,4 @@ void words_add(struct words *words, struct span word);
 void words_free(struct words *words);
 bool words_have(const struct words *words, struct span word);
 void numbers_add(struct numbers *numbers, int64_t number);
-void numbers_remove(struct numbers *numbers, int64_t number); /* the rest may change places */
 bool numbers_have(const struct numbers *numbers, int64_t number);

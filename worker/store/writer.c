@@ -304,7 +304,11 @@ const struct numbers *writer_unanswered(const struct writer *writer)
 
 void writer_settled(struct writer *writer, int64_t commit)
 {
-    numbers_remove(&writer->unanswered, commit);
+    struct numbers *unanswered = &writer->unanswered;
+
+    for (size_t i = 0; i < unanswered->count; i++)
+        if (unanswered->items[i] == commit)
+            unanswered->items[i] = unanswered->items[--unanswered->count];
 }
 
 int64_t writer_logged(struct writer *writer)
