@@ -128,7 +128,8 @@ static void expect_more(struct call *call)
     wake_at(call, now + call->supplier->read_timeout, now);
 }
 
-/* Of the connection that a transfer was given. A late libcurl does not look at one that it has just used. */
+/* Of the connection that a transfer was given. A late libcurl does not look at one that it has just used.
+ * An early one does, and names no socket here. */
 static bool has_ended_while_idle(CURL *handle)
 {
     struct pollfd idle = { .fd = CURL_SOCKET_BAD, .events = POLLIN };
