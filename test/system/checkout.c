@@ -1,6 +1,10 @@
 /* Charge, then order, then mail, and refund if the order fails. The stub's ledger is the judge. */
 #include "test/support/flows.h"
 
+/* A kill uses up a round, so an order needs more rounds than there are kills. */
+enum { KILLS = 6 };
+#define AMPLE_ROUNDS "retry_schedule = 10ms, 10ms, 10ms, 10ms, 10ms, 10ms, 10ms\n"
+
 static const struct scenario {
     const char *name, *charge_fault, *supplier, *order_fault;
     bool charged, ordered;
@@ -62,19 +66,19 @@ static bool settle_doubts(const struct daemon *daemon, const struct stub *stub)
     return rows_where(daemon->database, "finished_at IS NULL") == 0;
 }
 
-static void run_checkouts(int rounds, bool kills)
+static void run_checkouts(int batches, bool kills)
 {
     struct stub *stub = stub_start();
     struct daemon *daemon =
-        daemon_start("workers = 2\n[supplier.bank]\n%skey_retention = forever\n" FEW_ROUNDS UNHURRIED
-                     "[supplier.acme]\n%skey_retention = forever\n" FEW_ROUNDS UNHURRIED
-                     "[supplier.blind]\nurl = %s/orders\n" FEW_ROUNDS UNHURRIED,
+        daemon_start("workers = 2\n[supplier.bank]\n%skey_retention = forever\n" AMPLE_ROUNDS UNHURRIED
+                     "[supplier.acme]\n%skey_retention = forever\n" AMPLE_ROUNDS UNHURRIED
+                     "[supplier.blind]\nurl = %s/orders\n" AMPLE_ROUNDS UNHURRIED,
                      stub->supplier, stub->supplier, stub->url);
     struct database *user = database_session(daemon->database);
 
-    for (int round = 0; round < rounds; round++) {
+    for (int batch = 0; batch < batches; batch++) {
         for (size_t i = 0; i < COUNT_OF(scenarios); i++)
-            check_out(user, text("%s%d", scenarios[i].name, round), &scenarios[i]);
+            check_out(user, text("%s%d", scenarios[i].name, batch), &scenarios[i]);
         if (kills) {
             int seen = stub_count(stub, "POST", "/orders");
 
@@ -86,10 +90,10 @@ static void run_checkouts(int rounds, bool kills)
     }
     eventually_within(2 * PATIENCE, settle_doubts(daemon, stub));
 
-    for (int round = 0; round < rounds; round++) {
+    for (int batch = 0; batch < batches; batch++) {
         for (const struct scenario *scenario = scenarios; scenario < scenarios + COUNT_OF(scenarios);
              scenario++) {
-            const char *sale = text("%s%d", scenario->name, round);
+            const char *sale = text("%s%d", scenario->name, batch);
             int ordered = in_ledger(stub, sale, "order");
 
             /* A kill may keep an order from a supplier that cannot be asked, and the person then abandons it.
@@ -103,7 +107,7 @@ static void run_checkouts(int rounds, bool kills)
         }
     }
     if (!kills)
-        cr_assert_eq(stub_count(stub, "POST", "/orders"), 13 * rounds);
+        cr_assert_eq(stub_count(stub, "POST", "/orders"), 13 * batches);
     await_no_leftovers(daemon->database);
 }
 
@@ -114,5 +118,5 @@ STORY(checkout, each_way_makes_the_right_calls_once)
 
 STORY(checkout, so_it_does_with_kills_throughout)
 {
-    run_checkouts(6, true);
+    run_checkouts(KILLS, true);
 }
